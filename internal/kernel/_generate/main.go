@@ -1,0 +1,15 @@
+// Command _generate writes the AVX2 kernels. Run it with go generate in the
+// parent folder.
+package main
+
+import "github.com/mmcloughlin/avo/build"
+
+func main() {
+	build.ConstraintExpr("!purego")
+	multiplyKernels()
+	vectorKernels()
+	gateKernels()
+	patchKernels()
+	resampleKernels()
+	build.Generate()
+}

@@ -1,0 +1,22 @@
+//go:build !purego
+
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+func init() {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+		return
+	}
+	panel = panelAVX2
+
+	affine, combine, product, dot = affineAVX2, combineAVX2, productAVX2, dotAVX2
+	relu, wherePositive, within, adam = reluAVX2, wherePositiveAVX2, withinAVX2, adamAVX2
+
+	energy, mix, gate = energyAVX2, mixAVX2, gateAVX2
+	energyBack, mixBack, gateBack = energyBackAVX2, mixBackAVX2, gateBackAVX2
+
+	gather, gatherDifference, overlapAdd = gatherAVX2, gatherDifferenceAVX2, overlapAddAVX2
+	depthwise, depthwiseTaps = depthwiseAVX2, depthwiseTapsAVX2
+	halve, stretch = halveAVX2, stretchAVX2
+}
