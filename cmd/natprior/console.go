@@ -1,0 +1,134 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
+)
+
+// A console carries everything that a command says: results to standard
+// output, messages and progress to standard error. It is safe for concurrent use.
+type console struct {
+	quiet, json bool
+
+	out, err io.Writer
+	columns  func() int // of the terminal on standard error; 0 if that is none
+
+	mu     sync.Mutex
+	status string // the progress line now on the terminal
+}
+
+func newConsole(cmd *cli.Command) *console {
+	return &console{
+		quiet: cmd.Bool("quiet"), json: cmd.Bool("json"), out: os.Stdout, err: os.Stderr,
+		columns: func() int {
+			width, _, _ := term.GetSize(int(os.Stderr.Fd()))
+			return max(width, 0)
+		},
+	}
+}
+
+// note writes one line to standard error, unless --quiet was given.
+func (c *console) note(format string, args ...any) {
+	if !c.quiet {
+		_ = c.write(c.err, printable(fmt.Sprintf(format, args...))+"\n")
+	}
+}
+
+// warn writes one line to standard error, even under --quiet.
+func (c *console) warn(format string, args ...any) {
+	_ = c.write(c.err, "natprior: "+printable(fmt.Sprintf(format, args...))+"\n")
+}
+
+// print writes results to standard output as they are: pass file names and
+// text from files through printable first.
+func (c *console) print(text string) error { return c.write(c.out, text) }
+
+// printJSON writes value to standard output as one line of JSON.
+func printJSON[T any](c *console, value T) error {
+	line, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return c.print(string(line) + "\n")
+}
+
+// write puts text above the progress line.
+func (c *console) write(w io.Writer, text string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status := c.status
+	c.redraw("")
+	_, err := io.WriteString(w, text)
+	c.redraw(status)
+	return err
+}
+
+// setStatus replaces the progress line on the terminal.
+func (c *console) setStatus(status string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.redraw(status)
+}
+
+// redraw overwrites with spaces, which needs no escape codes and so suits every terminal.
+func (c *console) redraw(status string) {
+	if status != c.status {
+		fmt.Fprintf(c.err, "\r%*s\r%s", utf8.RuneCountInString(c.status), "", status)
+		c.status = status
+	}
+}
+
+// unprintable reports whether r would break a line, steer a terminal or reorder text.
+func unprintable(r rune) bool {
+	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+}
+
+// printable spells out control characters and invalid bytes, as \n or \x1b.
+func printable(text string) string {
+	var b strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		char := text[:size]
+		if unprintable(r) {
+			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
+		}
+		b.WriteString(char)
+		text = text[size:]
+	}
+	return b.String()
+}
+
+// shellQuote returns a path as one word of a shell command that can be pasted.
+func shellQuote(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+./:,@", r)
+	}
+	switch {
+	case strings.ContainsFunc(path, unprintable):
+		return "$'" + printable(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(path)) + "'"
+	case path == "" || strings.ContainsFunc(path, special):
+		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path
+}
+
+// count spells a number of things: "1 file", "2 files".
+func count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprintf("%d %s", n, thing)
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/urfave/cli/v3"
+)
+
+// maxThreads is above the processor count of any one machine; far more
+// threads than processors would only take memory.
+const maxThreads = 4096
+
+// withCommonFlags adds --threads, --quiet and --json to a command's own flags.
+// newConsole reads the last two.
+func withCommonFlags(own ...cli.Flag) []cli.Flag {
+	return append(own,
+		&cli.IntFlag{
+			Name: "threads", Usage: "use `N` processor cores", DefaultText: "all",
+			Validator: func(n int) error {
+				if n < 1 || n > maxThreads {
+					return errors.New("must be from 1 to 4096")
+				}
+				return nil
+			},
+			Action: func(_ context.Context, _ *cli.Command, n int) error {
+				runtime.GOMAXPROCS(n)
+				return nil
+			},
+		},
+		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress or notes, only warnings and errors"},
+		&cli.BoolFlag{Name: "json", Usage: "print results as JSON, one object a line"},
+	)
+}
+
+// seedFlag is read with cmd.Uint64("seed").
+func seedFlag() cli.Flag {
+	return &cli.Uint64Flag{Name: "seed", Usage: "seed `N` of the random numbers"}
+}
+
+// forceFlag is read with cmd.Bool("force").
+func forceFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "force", Aliases: []string{"f"}, Usage: "replace existing files"}
+}
+
+// outputFlag is read with cmd.String("output").
+func outputFlag(usage string) cli.Flag {
+	return &cli.StringFlag{
+		Name: "output", Aliases: []string{"o"}, Usage: usage, OnlyOnce: true,
+		Validator: func(path string) error {
+			if path == "" {
+				return errors.New("the name is empty")
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,108 @@
+// Natprior learns priors of natural images and removes noise with them.
+//
+// Run "natprior help" for the commands; docs/command-line.md describes them.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v3"
+)
+
+// Exit statuses.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// cleanUpTime is how long further interrupts are ignored after the first, so
+// that a double press of Ctrl-C does not leave a temporary file behind.
+const cleanUpTime = 2 * time.Second
+
+// errReported makes the program fail without a further message, for commands
+// that have said what went wrong as it happened.
+var errReported = errors.New("failures were reported")
+
+// usageError is a mistake in the command line, as opposed to a failure of the work.
+type usageError struct{ error }
+
+// usagef returns an error that ends the program with the status for wrong usage.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func commands() []*cli.Command {
+	return []*cli.Command{}
+}
+
+func main() {
+	// A closed pipe must surface as a write error, so that clean-up runs.
+	signal.Ignore(syscall.SIGPIPE)
+	signals := []os.Signal{os.Interrupt, syscall.SIGHUP}
+	signals = slices.DeleteFunc(signals, signal.Ignored) // as under nohup
+	ctx, stop := signal.NotifyContext(context.Background(), append(signals, syscall.SIGTERM)...)
+	context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpTime, stop) })
+	os.Exit(run(ctx, os.Args))
+}
+
+// run carries out a command line and returns the exit status.
+func run(ctx context.Context, args []string) int {
+	root := &cli.Command{
+		Name:           "natprior",
+		Usage:          "learn priors of natural images and remove noise with them",
+		Version:        version(),
+		Commands:       commands(),
+		Action:         needSubcommand,
+		ExitErrHandler: func(context.Context, *cli.Command, error) {},
+	}
+	_ = root.Walk(func(cmd *cli.Command) error {
+		cmd.HideHelpCommand = len(cmd.Commands) == 0 // a file may be called "help"
+		cmd.DisableSliceFlagSeparator = true         // and may hold commas
+		cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+			return usagef("%w (see %s --help)", err, cmd.FullName())
+		}
+		return nil
+	})
+
+	err := root.Run(ctx, args)
+	if err == nil {
+		return exitDone
+	}
+	screen := newConsole(root)
+	switch {
+	case errors.Is(err, errReported):
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+		screen.warn("interrupted")
+	default:
+		screen.warn("%v", err)
+	}
+	// A cli.ExitCoder is the complaint about an unknown help topic.
+	if errors.As(err, new(usageError)) || errors.As(err, new(cli.ExitCoder)) {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// needSubcommand is the action of a command that only groups others.
+func needSubcommand(_ context.Context, cmd *cli.Command) error {
+	if cmd.Args().Present() {
+		return usagef("unknown command %q (see %s --help)", cmd.Args().First(), cmd.FullName())
+	}
+	cmd.Root().Writer = os.Stderr
+	return usageError{errors.Join(errReported, cli.ShowSubcommandHelp(cmd))}
+}
+
+// version is the module version that the Go tool recorded in the program.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
