@@ -26,14 +26,14 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	}
 	var paths []string
 	others := 0
-	for _, file := range walk.Files(inputs, nil) {
+	for _, file := range walk.Files(inputs) {
 		switch {
-		case file.Err != nil && file.Named:
+		case file.Err != nil && file.Named():
 			return nil, file.Err
 		case file.Err != nil:
 			screen.warn("%v", file.Err)
-		case file.Named || isImage(file.Path):
-			paths = append(paths, file.Path)
+		case file.Named() || isImage(file.Path()):
+			paths = append(paths, file.Path())
 		default:
 			others++
 		}

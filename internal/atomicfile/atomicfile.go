@@ -27,6 +27,8 @@ type Options struct {
 	// Perm is the most that the file permits, before the umask; zero means 0666.
 	// A replacement also permits no more than the file that it replaces.
 	Perm fs.FileMode
+	// FolderPerm is the same for folders that have to be made; zero means 0777.
+	FolderPerm fs.FileMode
 }
 
 // Check reports what would stop Write, so that a long job can fail before it
@@ -72,7 +74,7 @@ func write(path string, opts Options, fill func(io.Writer) error) error {
 	}
 
 	folder := filepath.Dir(dest.path)
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := os.MkdirAll(folder, cmp.Or(opts.FolderPerm, 0o777)); err != nil {
 		return err
 	}
 	temp, err := createTemp(folder, dest.perm)
