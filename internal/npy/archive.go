@@ -1,0 +1,163 @@
+package npy
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/natprior/natprior/internal/kernel"
+)
+
+// Limits on an archive, checked before anything is unpacked.
+const (
+	maxArchive   = 4 << 30   // bytes in all members
+	maxText      = 256 << 20 // bytes of JSON: room for the hashes of ten million images
+	maxExpansion = 100       // unpacked over packed size; weights hardly compress at all
+)
+
+// An Array is a named matrix.
+type Array struct {
+	Name string
+	kernel.Matrix
+}
+
+// WriteArchive writes a zip archive of one text and one NAME.npy per array.
+// Members are stored without compression or dates, so that equal contents give
+// equal bytes. A value that is not finite is an error.
+func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array) error {
+	for _, a := range arrays {
+		if err := checkFinite(a); err != nil {
+			return err
+		}
+	}
+	archive := zip.NewWriter(w)
+	create := func(name string) (io.Writer, error) {
+		const firstOfJanuary1980 = 1<<5 | 1
+		return archive.CreateHeader(&zip.FileHeader{Name: name, ModifiedDate: firstOfJanuary1980})
+	}
+	member, err := create(textName)
+	if err != nil {
+		return err
+	}
+	if _, err := member.Write(text); err != nil {
+		return err
+	}
+	for _, a := range arrays {
+		if member, err = create(a.Name + ".npy"); err != nil {
+			return err
+		}
+		if err := Write(member, a.Matrix); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func checkFinite(a Array) error {
+	for i := range a.Rows {
+		for _, v := range a.Row(i) {
+			if v-v != 0 {
+				return fmt.Errorf("array %s holds a value that is not finite", a.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// An Archive is an open zip archive of arrays.
+type Archive struct {
+	Size    int64 // bytes in all members, unpacked
+	members map[string]*zip.File
+}
+
+// OpenArchive reads the directory of an archive of size bytes.
+func OpenArchive(r io.ReaderAt, size int64) (*Archive, error) {
+	archive, err := zip.NewReader(r, size)
+	if err != nil {
+		return nil, errors.New("it is cut short, or is not a zip archive")
+	}
+	a := &Archive{members: map[string]*zip.File{}}
+	room := uint64(min(maxArchive, maxExpansion*size))
+	for _, member := range archive.File {
+		if member.UncompressedSize64 > room {
+			return nil, fmt.Errorf("%.40q claims an impossible size", member.Name)
+		}
+		room -= member.UncompressedSize64
+		a.Size += int64(member.UncompressedSize64)
+		a.members[member.Name] = member
+	}
+	return a, nil
+}
+
+// read passes a member to use, and then verifies its checksum.
+func (a *Archive) read(name string, use func(r io.Reader, size int64) error) error {
+	member := a.members[name]
+	if member == nil {
+		return fmt.Errorf("%s is missing", name)
+	}
+	r, err := member.Open()
+	if err == nil {
+		defer r.Close()
+		err = use(r, int64(member.UncompressedSize64))
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, r)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// Text returns the contents of a member.
+func (a *Archive) Text(name string) (text []byte, err error) {
+	err = a.read(name, func(r io.Reader, size int64) error {
+		if size > maxText {
+			return errors.New("too long")
+		}
+		text, err = io.ReadAll(r)
+		return err
+	})
+	return text, err
+}
+
+// Matrix returns the array NAME.npy, which must be float32 and finite.
+func (a *Archive) Matrix(name string) (m kernel.Matrix, err error) {
+	err = a.read(name+".npy", func(r io.Reader, size int64) error {
+		h, err := ReadHeader(r, size)
+		if err != nil {
+			return err
+		}
+		if h.Type != "<f4" || h.Fortran {
+			return errors.New("not little-endian float32 in C order")
+		}
+		m = kernel.NewMatrix(h.Rows, h.Cols)
+		return Values(r, h, m.Data)
+	})
+	if err != nil {
+		return kernel.Matrix{}, err
+	}
+	return m, checkFinite(Array{name, m})
+}
+
+// Shaped is Matrix for an array whose shape is known.
+func (a *Archive) Shaped(name string, rows, cols int) (kernel.Matrix, error) {
+	m, err := a.Matrix(name)
+	if err == nil && (m.Rows != rows || m.Cols != cols) {
+		err = fmt.Errorf("array %s is %d x %d, but should be %d x %d", name, m.Rows, m.Cols, rows, cols)
+	}
+	return m, err
+}
+
+// Fill reads each array into the matrix that it already has.
+func (a *Archive) Fill(arrays []Array) error {
+	for _, array := range arrays {
+		m, err := a.Shaped(array.Name, array.Rows, array.Cols)
+		if err != nil {
+			return err
+		}
+		kernel.Copy(array.Matrix, m)
+	}
+	return nil
+}

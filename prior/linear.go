@@ -1,0 +1,115 @@
+package prior
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/natprior/natprior/internal/kernel"
+)
+
+// A Transform is a complete set of filters with the densities of their responses.
+type Transform struct {
+	// Filters holds one filter a row.
+	Filters Matrix `json:"-"`
+	// Components is the number of leading filters that were learned. The rest
+	// are the dropped principal components, with Gaussian densities.
+	Components int `json:"components"`
+	// Densities describe consecutive groups of responses, and cover them all.
+	Densities []Density `json:"densities"`
+	// Grid is set in a topographic model, whose Densities are marginals.
+	Grid *Grid `json:"grid,omitempty"`
+}
+
+func (t *Transform) check(dims, inputs int) error {
+	if t.Filters.Rows != dims || t.Filters.Cols != inputs || t.Components < 1 || t.Components > dims {
+		return fmt.Errorf("%d of %d x %d filters do not suit %d dimensions", t.Components, t.Filters.Rows, t.Filters.Cols, dims)
+	}
+	if t.Grid != nil {
+		if len(t.Densities) != dims {
+			return errors.New("components on a grid need one density each")
+		}
+		if err := t.Grid.check(t.Components); err != nil {
+			return err
+		}
+	}
+	return checkDensities(t.Densities, dims)
+}
+
+// A Linear model says that the responses s = Filters (x - Mean) to a patch x
+// fall into independent groups, or, on a grid, follow a [Chain].
+type Linear struct {
+	Layout `json:"-"`
+	// Transform has Dims filters of length Inputs, whitening included.
+	Transform
+	// Basis is Inputs x Dims, one feature a column: x = Basis s + Mean.
+	Basis Matrix `json:"-"`
+	// Mean has length Inputs. It is zero for image patches.
+	Mean []float32 `json:"-"`
+	// LogDet is log det(Filters Filtersᵀ) / 2.
+	LogDet float64 `json:"log_det"`
+	// GainControl, if positive, is the ε of x/(|x|+ε), which was applied to the
+	// samples from which the filters were learned. The densities always
+	// describe responses to samples without it.
+	GainControl float64 `json:"gain_control,omitzero"`
+	// Chain is set together with Grid.
+	Chain *Chain `json:"chain,omitempty"`
+	// Orthogonal holds, for each plane of an image model, Pixels-1 orthonormal
+	// filters of length Pixels that sum to zero. They are the same kind of
+	// model, learned under orthogonality in pixel space, where white noise
+	// stays white and so shrinking each group is exact MAP estimation.
+	Orthogonal []Transform `json:"orthogonal,omitempty"`
+}
+
+func (l *Linear) check() error {
+	if err := l.Transform.check(l.Dims(), l.Inputs()); err != nil {
+		return err
+	}
+	if l.Basis.Rows != l.Inputs() || l.Basis.Cols != l.Dims() || len(l.Mean) != l.Inputs() || len(l.Orthogonal) != l.Planes {
+		return fmt.Errorf("the basis, mean or orthogonal bases do not suit %v", l.Layout)
+	}
+	for _, t := range l.Orthogonal {
+		if err := t.check(l.Pixels()-1, l.Pixels()); err != nil {
+			return err
+		}
+	}
+	switch {
+	case (l.Grid == nil) != (l.Chain == nil):
+		return errors.New("a grid and its chain must come together")
+	case l.Chain == nil:
+		return nil
+	case !usableScale(math.Sqrt(l.Chain.Floor)):
+		return fmt.Errorf("impossible chain floor %g", l.Chain.Floor)
+	}
+	return checkDensities(l.Chain.Innovations, l.Grid.Cells)
+}
+
+// Responses returns the filters' responses to patches, one row for each.
+func (l *Linear) Responses(patches Matrix) Matrix {
+	responses := kernel.NewMatrix(patches.Rows, l.Dims())
+	filters := l.Filters.Transpose()
+	eachBlock(patches, l.Mean, func(first int, block Matrix) {
+		kernel.Mul(responses.Slice(first, first+block.Rows, 0, responses.Cols), block, filters)
+	})
+	return responses
+}
+
+func (l *Linear) logLikelihood(patches Matrix) []float64 {
+	densities, innovate := l.Densities, func([]float32) float64 { return 0 }
+	if l.Chain != nil {
+		densities = slices.Concat(l.Chain.Innovations, densities[l.Grid.Cells:])
+		innovate = l.Grid.Innovate(l.Chain.Floor)
+	}
+	logDensity, filters := groupLogDensity(densities), l.Filters.Transpose()
+	nats := make([]float64, patches.Rows)
+	eachBlock(patches, l.Mean, func(first int, block Matrix) {
+		responses := kernel.NewMatrix(block.Rows, l.Dims())
+		kernel.Mul(responses, block, filters)
+		for i := range block.Rows {
+			logDet := l.LogDet + innovate(responses.Row(i))
+			nats[first+i] = logDet + logDensity(responses.Row(i))
+		}
+	})
+	return nats
+}

@@ -1,0 +1,96 @@
+package prior
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"gonum.org/v1/gonum/floats"
+)
+
+// MaxClasses limits the classes of a mixture.
+const MaxClasses = 1024
+
+// A Mixture says that each patch comes from one of several classes.
+type Mixture struct {
+	Layout `json:"-"`
+	// Mean has length Inputs. It is zero for image patches.
+	Mean    []float32 `json:"-"`
+	Classes []Class   `json:"classes"`
+}
+
+// A Class is a multivariate Student density: a Gaussian whose overall scale
+// varies from patch to patch, with heavy tails.
+type Class struct {
+	// Weight is the probability of the class.
+	Weight float64 `json:"weight"`
+	// Freedom is the degrees of freedom, above 2.
+	Freedom float64 `json:"freedom"`
+	// Filters holds Dims orthonormal rows of length Inputs: the principal axes.
+	Filters Matrix `json:"-"`
+	// Scales holds the standard deviation along each axis, largest first.
+	Scales []float32 `json:"-"`
+}
+
+// Density returns the density of the responses divided by their Scales.
+func (c Class) Density() Density {
+	return Density{Family: Student, Dims: len(c.Scales), Scale: 1, Shape: c.Freedom}
+}
+
+func (m *Mixture) check() error {
+	if len(m.Classes) < 1 || len(m.Classes) > MaxClasses || len(m.Mean) != m.Inputs() {
+		return fmt.Errorf("impossible mixture of %d classes", len(m.Classes))
+	}
+	var total float64
+	for k, c := range m.Classes {
+		sound := c.Weight > 0 && c.Filters.Rows == m.Dims() && c.Filters.Cols == m.Inputs() && len(c.Scales) == m.Dims()
+		for _, s := range c.Scales {
+			sound = sound && usableScale(float64(s))
+		}
+		if !sound {
+			return fmt.Errorf("class %d has an impossible weight, shape or scale", k)
+		}
+		if err := c.Density().Check(); err != nil {
+			return err
+		}
+		total += c.Weight
+	}
+	if math.Abs(total-1) > 1e-4 {
+		return fmt.Errorf("the weights of the classes sum to %g, not 1", total)
+	}
+	return nil
+}
+
+// LogJoint returns log p(patch, class) for every patch and class, patch by patch.
+func (m *Mixture) LogJoint(patches Matrix) []float64 {
+	whiteners, offsets := make([]Matrix, len(m.Classes)), make([]float64, len(m.Classes))
+	for k, c := range m.Classes {
+		whiteners[k], offsets[k] = c.Filters.Transpose(), math.Log(c.Weight)
+		for j, s := range c.Scales {
+			offsets[k] -= math.Log(float64(s))
+			for i := range c.Filters.Cols {
+				whiteners[k].Row(i)[j] /= s
+			}
+		}
+	}
+	joint := make([]float64, patches.Rows*len(m.Classes))
+	eachBlock(patches, m.Mean, func(first int, block Matrix) {
+		white := kernel.NewMatrix(block.Rows, m.Dims())
+		for k, c := range m.Classes {
+			kernel.Mul(white, block, whiteners[k])
+			curve := c.Density().Curve()
+			for i := range block.Rows {
+				joint[(first+i)*len(m.Classes)+k] = offsets[k] + curve.Log(norm(white.Row(i)))
+			}
+		}
+	})
+	return joint
+}
+
+func (m *Mixture) logLikelihood(patches Matrix) []float64 {
+	joint, nats := m.LogJoint(patches), make([]float64, patches.Rows)
+	for i := range nats {
+		nats[i] = floats.LogSumExp(joint[i*len(m.Classes):][:len(m.Classes)])
+	}
+	return nats
+}

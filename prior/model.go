@@ -1,0 +1,130 @@
+package prior
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// A Kind names the way in which a model was learned.
+type Kind string
+
+// The kinds.
+const (
+	KindPCA       Kind = "pca"       // principal components, Gaussian
+	KindICA       Kind = "ica"       // independent components
+	KindISA       Kind = "isa"       // independent subspaces
+	KindTICA      Kind = "tica"      // topographic ICA
+	KindMixture   Kind = "mixture"   // many bases with heavy-tailed scales
+	KindDCT       Kind = "dct"       // a baseline: the fixed cosine basis
+	KindSpherical Kind = "spherical" // a baseline: one spherical density after whitening
+	KindStack     Kind = "stack"     // a shrinkage stack
+)
+
+// A Model is the content of a .prior file. Exactly one of Linear, Mixture and
+// Stack is set.
+type Model struct {
+	Info
+	Linear  *Linear
+	Mixture *Mixture
+	Stack   *Stack
+}
+
+// Info says what a model is and how it came about.
+type Info struct {
+	// Format and Architecture are set by Read. Write works them out itself.
+	Format       int      `json:"format"`
+	Architecture string   `json:"architecture"`
+	Kind         Kind     `json:"kind"`
+	Training     Training `json:"training,omitzero"`
+}
+
+// Training records a training run.
+type Training struct {
+	Settings Settings `json:"settings"`
+	Seed     uint64   `json:"seed"`
+	// Steps is the number of optimizer steps taken.
+	Steps int `json:"steps"`
+	// Converged says whether every optimizer met its tolerance. Ending gives
+	// the reason for stopping in words.
+	Converged bool   `json:"converged"`
+	Ending    string `json:"ending"`
+	// Objective is the last value of what was minimized.
+	Objective float64 `json:"objective"`
+	// HeldOut is the result on images that were not learned from, if any.
+	HeldOut *HeldOut `json:"held_out,omitempty"`
+	// Noise is the standard deviation of the noise measured in the input, with
+	// full scale 1.0. NoiseCorrected says whether training allowed for it.
+	Noise          float64 `json:"noise,omitzero"`
+	NoiseCorrected bool    `json:"noise_corrected,omitzero"`
+	// Images holds a hash of the pixels of each image that was learned from.
+	Images []string `json:"images,omitempty"`
+}
+
+// Settings are the choices that a run was made with, defaults filled in.
+// Those that do not apply to the kind are zero.
+type Settings struct {
+	Samples      int     `json:"samples,omitzero"`
+	Dims         int     `json:"dims,omitzero"`
+	Method       string  `json:"method,omitzero"`
+	Nonlinearity string  `json:"nonlinearity,omitzero"`
+	Density      Family  `json:"density,omitzero"`
+	Subspace     int     `json:"subspace,omitzero"`
+	Radius       int     `json:"radius,omitzero"`
+	Classes      int     `json:"classes,omitzero"`
+	GainControl  bool    `json:"gain_control,omitzero"`
+	Tolerance    float64 `json:"tolerance,omitzero"`
+	Steps        int     `json:"steps,omitzero"`          // the limit on steps
+	For          string  `json:"for,omitzero"`            // the job trained for
+	From         string  `json:"from,omitzero"`           // the model started from
+	Size         string  `json:"size,omitzero"`           // the size of a stack
+	Budget       float64 `json:"budget_seconds,omitzero"` // the time that Steps was picked to fill
+}
+
+// HeldOut is a model's result on held-out images. Higher is better.
+type HeldOut struct {
+	Score  float64 `json:"score"`
+	Unit   string  `json:"unit"` // "bits/pixel" for log-likelihood, "dB" for PSNR
+	Images int     `json:"images"`
+	// Baseline is the score of the model that it was compared with, if any.
+	Baseline float64 `json:"baseline,omitzero"`
+}
+
+// Layout returns what the model describes. It is zero for a stack.
+func (m *Model) Layout() Layout {
+	switch {
+	case m.Linear != nil:
+		return m.Linear.Layout
+	case m.Mixture != nil:
+		return m.Mixture.Layout
+	}
+	return Layout{}
+}
+
+// Check reports whether the parts of the model fit together. Read and Write
+// both call it.
+func (m *Model) Check() error {
+	t := m.Training
+	texts := []string{string(m.Kind), t.Ending, t.Settings.Method, t.Settings.Nonlinearity,
+		string(t.Settings.Density), t.Settings.For, t.Settings.From, t.Settings.Size}
+	if t.HeldOut != nil {
+		texts = append(texts, t.HeldOut.Unit)
+	}
+	if m.Kind == "" || strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
+		return fmt.Errorf("the description of this %.40q model is not plain text, or names no kind", m.Kind)
+	}
+	switch {
+	case m.Stack != nil && m.Linear == nil && m.Mixture == nil:
+		return nil
+	case m.Stack != nil || (m.Linear == nil) == (m.Mixture == nil):
+		return errors.New("a model must be exactly one of linear, mixture and stack")
+	}
+	if err := m.Layout().Check(); err != nil {
+		return err
+	}
+	if m.Linear != nil {
+		return m.Linear.check()
+	}
+	return m.Mixture.check()
+}
