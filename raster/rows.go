@@ -1,11 +1,24 @@
 package raster
 
+import (
+	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
+)
+
 type sample interface{ uint8 | uint16 | float32 }
 
 // ReadRow copies len(planes[0]) pixels, from (x, y) to the right, into one
 // slice for each colour channel. Full scale becomes 1.
 func (m *Image) ReadRow(planes [][]float32, x, y int) {
-	m.read(planes[:m.Channels], (y*m.Width+x)*m.Samples())
+	switch at := (y*m.Width + x) * m.Samples(); {
+	case !m.plainBytes():
+		m.read(planes[:m.Channels], at)
+	case m.Channels == 1:
+		kernel.Widen(planes[0], m.U8[at:], fromBytes[0][0])
+	default:
+		kernel.SplitPixels(planes[0], planes[1], planes[2], m.U8[at:], &fromBytes)
+	}
 }
 
 // ReadAlpha copies the opacity of len(dst) pixels, from (x, y) to the right.
@@ -24,8 +37,23 @@ func (m *Image) ReadAlpha(dst []float32, x, y int) {
 // floats are stored as they are, and alpha is left alone. Calls that write
 // different pixels may run at the same time.
 func (m *Image) WriteRow(planes [][]float32, x, y int) {
-	m.write(planes[:m.Channels], (y*m.Width+x)*m.Samples())
+	switch at := (y*m.Width + x) * m.Samples(); {
+	case !m.plainBytes():
+		m.write(planes[:m.Channels], at)
+	case m.Channels == 1:
+		kernel.Narrow(m.U8[at:], planes[0], toBytes[0][0])
+	default:
+		kernel.JoinPixels(m.U8[at:], planes[0], planes[1], planes[2], &toBytes)
+	}
 }
+
+var (
+	fromBytes = kernel.ColourMatrix{{0: 1.0 / 255}, {1: 1.0 / 255}, {2: 1.0 / 255}}
+	toBytes   = kernel.ColourMatrix{{0: 255}, {1: 255}, {2: 255}}
+)
+
+// plainBytes reports whether m has the layout that the vector kernels handle.
+func (m *Image) plainBytes() bool { return m.U8 != nil && !m.Alpha && m.MaxValue == 0 }
 
 // read fills plane c from sample number at+c and those whole pixels after it.
 func (m *Image) read(planes [][]float32, at int) {
@@ -71,15 +99,15 @@ func widen[T sample](dst []float32, src []T, step int, scale float32) {
 	}
 }
 
-// narrow rounds src*scale to the nearest of 0…scale. NaN becomes 0.
+// narrow rounds src*scale to the nearest of 0…scale, ties to even. NaN becomes 0.
 func narrow[T uint8 | uint16](dst []T, src []float32, step int, scale float32) {
 	for i, v := range src {
-		v = float32(v*scale) + 0.5
+		v *= scale
 		if !(v > 0) {
 			v = 0
 		} else if v > scale {
 			v = scale
 		}
-		dst[i*step] = T(int32(v))
+		dst[i*step] = T(math.Float32bits(float32(v) + 1<<23)) // the sum's low bits hold the rounded value
 	}
 }

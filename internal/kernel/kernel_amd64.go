@@ -72,3 +72,24 @@ func halveAVX2(dst []float32, upper []float32, lower []float32)
 
 //go:noescape
 func stretchAVX2(dst []float32, x []float32)
+
+//go:noescape
+func widenAVX2(dst []float32, src []uint8, scale float32)
+
+//go:noescape
+func narrowAVX2(dst []uint8, src []float32, scale float32)
+
+//go:noescape
+func splitPixelsAVX2(x []float32, y []float32, z []float32, src []uint8, m *[3][4]float32)
+
+//go:noescape
+func joinPixelsAVX2(dst []uint8, x []float32, y []float32, z []float32, m *[3][4]float32)
+
+//go:noescape
+func paethResidualAVX2(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8)
+
+//go:noescape
+func inverseDCTAVX2(dst []uint8, stride int, levels *[64]int16, steps *[64]float32, basis *[64]float32)
+
+//go:noescape
+func forwardDCTAVX2(levels *[64]int16, src []float32, stride int, gains *[64]float32, basis *[64]float32) uint64

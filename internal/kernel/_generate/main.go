@@ -11,5 +11,6 @@ func main() {
 	gateKernels()
 	patchKernels()
 	resampleKernels()
+	byteKernels()
 	build.Generate()
 }

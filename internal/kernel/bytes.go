@@ -1,0 +1,118 @@
+package kernel
+
+import "math"
+
+// ColourMatrix maps (x, y, z) to three values, the i-th of which is
+// m[i][0] x + m[i][1] y + m[i][2] z + m[i][3].
+type ColourMatrix = [3][4]float32
+
+// The assembly covers a ragged end by repeating its last whole vector, so it
+// needs at least one, and its outputs must not overlap its inputs.
+const (
+	floatsInVector = 8
+	wordsInVector  = 16
+)
+
+// Widen sets dst to scale times the bytes of src.
+func Widen(dst []float32, src []uint8, scale float32) {
+	ifWhole(len(dst) >= floatsInVector, widen, widenGo)(dst, src[:len(dst)], scale)
+}
+
+// Narrow sets dst to scale times src, rounded to even and clipped. NaN gives 0.
+func Narrow(dst []uint8, src []float32, scale float32) {
+	ifWhole(len(src) >= floatsInVector, narrow, narrowGo)(dst[:len(src)], src, scale)
+}
+
+// SplitPixels maps len(x) pixels of three bytes through m into three planes.
+func SplitPixels(x, y, z []float32, src []uint8, m *ColourMatrix) {
+	n := len(x)
+	ifWhole(n >= floatsInVector, splitPixels, splitPixelsGo)(x, y[:n], z[:n], src[:3*n], m)
+}
+
+// JoinPixels maps three planes through m into len(x) pixels of three bytes,
+// which it rounds as Narrow does.
+func JoinPixels(dst []uint8, x, y, z []float32, m *ColourMatrix) {
+	n := len(x)
+	ifWhole(n >= floatsInVector, joinPixels, joinPixelsGo)(dst[:3*n], x, y[:n], z[:n], m)
+}
+
+// PaethResidual sets dst to x less PNG's Paeth prediction from the bytes to the
+// left, above, and in the corner between them.
+func PaethResidual(dst, x, left, above, corner []uint8) {
+	n := len(dst)
+	ifWhole(n >= wordsInVector, paethResidual, paethResidualGo)(dst, x[:n], left[:n], above[:n], corner[:n])
+}
+
+func ifWhole[F any](whole bool, active, portable F) F {
+	if whole {
+		return active
+	}
+	return portable
+}
+
+var (
+	widen         = widenGo
+	narrow        = narrowGo
+	splitPixels   = splitPixelsGo
+	joinPixels    = joinPixelsGo
+	paethResidual = paethResidualGo
+)
+
+func widenGo(dst []float32, src []uint8, scale float32) {
+	for i, v := range src {
+		dst[i] = float32(v) * scale
+	}
+}
+
+func narrowGo(dst []uint8, src []float32, scale float32) {
+	for i, v := range src {
+		dst[i] = toByte(float32(v * scale))
+	}
+}
+
+// rounder is so large that adding it leaves a rounded integer in the low bits.
+const rounder = 3 << 22
+
+func toByte(v float32) uint8 {
+	switch {
+	case v >= math.MaxUint8:
+		return math.MaxUint8
+	case v > 0:
+		return uint8(math.Float32bits(v + rounder))
+	}
+	return 0
+}
+
+func mixColour(m *[4]float32, x, y, z float32) float32 {
+	return m[3] + m[0]*x + m[1]*y + m[2]*z
+}
+
+func splitPixelsGo(x, y, z []float32, src []uint8, m *ColourMatrix) {
+	for i := range x {
+		r, g, b := float32(src[3*i]), float32(src[3*i+1]), float32(src[3*i+2])
+		x[i], y[i], z[i] = mixColour(&m[0], r, g, b), mixColour(&m[1], r, g, b), mixColour(&m[2], r, g, b)
+	}
+}
+
+func joinPixelsGo(dst []uint8, x, y, z []float32, m *ColourMatrix) {
+	for i := range x {
+		for c := range 3 {
+			dst[3*i+c] = toByte(mixColour(&m[c], x[i], y[i], z[i]))
+		}
+	}
+}
+
+func paethResidualGo(dst, x, left, above, corner []uint8) {
+	distance := func(d int) int { return max(d, -d) }
+	for i := range dst {
+		a, b, c := int(left[i]), int(above[i]), int(corner[i])
+		toA, toB, toC := distance(b-c), distance(a-c), distance(a+b-2*c)
+		if toB > toC {
+			b, toB = c, toC
+		}
+		if toA > toB {
+			a = b
+		}
+		dst[i] = x[i] - uint8(a)
+	}
+}
