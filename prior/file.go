@@ -65,7 +65,7 @@ func (m *Model) Write(w io.Writer) error {
 	case m.Mixture != nil:
 		d.Architecture, arrays = mixtureArchitecture, m.Mixture.arrays()
 	default:
-		d.Architecture, d.Stack, arrays = stackArchitecture, &m.Stack.StackShape, m.Stack.Arrays()
+		d.Architecture, d.Stack, arrays = stackArchitecture, &m.Stack.Shape, m.Stack.Arrays()
 	}
 	text, err := json.MarshalIndent(d, "", " ")
 	if err != nil {

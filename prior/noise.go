@@ -46,24 +46,27 @@ func (s *Spectrum) Variances(filters kernel.Matrix, patch int) []float32 {
 
 // Cosines returns the orthonormal DCT-II of n×n patches. Row n u + v has
 // vertical frequency u and horizontal frequency v, in half cycles per patch.
-func Cosines(n int) kernel.Matrix {
-	return separable(n, func(frequency, i int) float64 { return cosine(n, frequency, i) })
-}
+func Cosines(n int) kernel.Matrix { return separable(LineCosines(n)) }
 
-func cosine(n, frequency, i int) float64 {
-	return math.Sqrt(float64(min(frequency+1, 2))/float64(n)) * math.Cos(math.Pi*float64(frequency*(2*i+1))/float64(2*n))
-}
-
-// separable returns the products of n one-dimensional functions of n points.
-func separable(n int, f func(function, i int) float64) kernel.Matrix {
-	line := make([]float64, n*n)
-	for i := range line {
-		line[i] = f(i/n, i%n)
+// LineCosines returns the orthonormal DCT-II of n points, a frequency a row.
+func LineCosines(n int) kernel.Matrix {
+	m := kernel.NewMatrix(n, n)
+	for k := range n {
+		norm := math.Sqrt(float64(min(k+1, 2)) / float64(n))
+		for i := range n {
+			m.Row(k)[i] = float32(norm * math.Cos(math.Pi*float64(k*(2*i+1))/float64(2*n)))
+		}
 	}
+	return m
+}
+
+// separable returns the square patches that are products of two rows of line.
+func separable(line kernel.Matrix) kernel.Matrix {
+	n := line.Rows
 	m := kernel.NewMatrix(n*n, n*n)
 	for k := range m.Rows {
-		for i := range m.Cols {
-			m.Row(k)[i] = float32(line[k/n*n+i/n] * line[k%n*n+i%n])
+		for i, v := range line.Row(k / n) {
+			kernel.Scale(m.Row(k)[i*n:][:n], line.Row(k%n), v)
 		}
 	}
 	return m

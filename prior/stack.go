@@ -1,29 +1,226 @@
 package prior
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
 )
 
-// A StackShape gives the sizes of a stack's arrays. It is stored in model.json.
+// StackShape fixes the size of every array of a Stack.
 type StackShape struct {
-	Filters int `json:"filters"`
+	// Hidden is the number of pooled energies per patch, a multiple of 16.
+	Hidden int `json:"hidden"`
+	// Stages run in order, from the coarsest level to level 0.
+	Stages []StageShape `json:"stages"`
 }
 
-// A Stack holds the weights of a shrinkage stack.
-type Stack struct {
-	StackShape
-	filters Matrix
+// StageShape describes one round of analysis, pooling, shrinkage and synthesis
+// over 8×8 patches at a stride of 4.
+type StageShape struct {
+	// Level is 0 for the image, 1 for half its size and 2 for a quarter.
+	Level int `json:"level"`
+	// Offset is where the first patch ends, right of and below the image's
+	// corner: 1 to 4 pixels in x and in y.
+	Offset [2]int `json:"offset"`
+	// Guided stages analyse the estimate so far as well as its residual.
+	Guided bool `json:"guided"`
+	// Luma and Chroma are the numbers of filters for the first plane and for
+	// each of the other two: multiples of 16. Chroma may be zero.
+	Luma   int `json:"luma"`
+	Chroma int `json:"chroma"`
+	// Dilations has the spacing, in patches, of each further 3×3 pooling.
+	Dilations []int `json:"dilations"`
 }
 
-// NewStack returns a stack whose weights are zero.
-func NewStack(shape StackShape) (*Stack, error) {
-	if shape.Filters < 1 || shape.Filters > MaxInputs {
-		return nil, fmt.Errorf("impossible stack of %d filters", shape.Filters)
+// Limits on a shape, far above those of useful stacks.
+const (
+	maxStages   = 32
+	maxWidth    = 256
+	maxPoolings = 8
+	maxDilation = 8
+)
+
+func (s StackShape) validate() error {
+	width := func(n int) bool { return n >= 0 && n <= maxWidth && n%16 == 0 }
+	if s.Hidden == 0 || !width(s.Hidden) {
+		return fmt.Errorf("a stack needs a multiple of 16 pooled energies, at most %d, not %d", maxWidth, s.Hidden)
 	}
-	return &Stack{StackShape: shape, filters: kernel.NewMatrix(shape.Filters, 64)}, nil
+	if len(s.Stages) == 0 || len(s.Stages) > maxStages {
+		return fmt.Errorf("a stack needs 1 to %d stages, not %d", maxStages, len(s.Stages))
+	}
+	level := pyramid.Levels - 1
+	for i, t := range s.Stages {
+		switch {
+		case t.Level < 0 || t.Level > level:
+			return fmt.Errorf("stage %d is at level %d, but levels fall from %d to 0", i, t.Level, pyramid.Levels-1)
+		case min(t.Offset[0], t.Offset[1]) < 1 || max(t.Offset[0], t.Offset[1]) > pyramid.Cell:
+			return fmt.Errorf("stage %d has offset %v, outside 1 to %d", i, t.Offset, pyramid.Cell)
+		case t.Luma == 0 || !width(t.Luma) || !width(t.Chroma):
+			return fmt.Errorf("stage %d has %d and %d filters, not multiples of 16 up to %d", i, t.Luma, t.Chroma, maxWidth)
+		case len(t.Dilations) > maxPoolings || slices.ContainsFunc(t.Dilations, func(d int) bool { return d < 1 || d > maxDilation }):
+			return fmt.Errorf("stage %d needs at most %d dilations of 1 to %d", i, maxPoolings, maxDilation)
+		}
+		level = t.Level
+	}
+	if level != 0 {
+		return errors.New("the last stage of a stack must be at level 0")
+	}
+	return nil
 }
 
-// Arrays returns views of the weights under their names in the file.
-func (s *Stack) Arrays() []Array { return []Array{{Name: "filters", Matrix: s.filters}} }
+// poolReach is how many patches away an energy can change a gain.
+func (s StageShape) poolReach() int {
+	reach := 1
+	for _, d := range s.Dilations {
+		reach += d
+	}
+	return reach
+}
+
+// reach is how many cells away a pixel can change the stage's output.
+func (s StageShape) reach() int { return s.poolReach() + 2 }
+
+// Reach returns, for each level, how many cells of 4×4 pixels away its input
+// can still change its result.
+func (s StackShape) Reach() (reach [pyramid.Levels]int) {
+	for _, t := range s.Stages {
+		reach[t.Level] += t.reach()
+	}
+	return reach
+}
+
+// Stack is a shrinkage stack: a denoiser that shrinks filter outputs by gains
+// which it computes from the pooled energies of their neighbours. The gains are
+// fitted to minimize squared error; they do not come from a density. One stack
+// serves grey and colour, at any scale of intensity and any noise spectrum.
+//
+// With y the noisy plane and x the estimate so far, a stage computes for every
+// patch and plane
+//
+//	c = x Guide    u = c + (y - x) Residual      filter outputs
+//	eu = lg(1 + 4 u²/v) / 2, and ec from c       v: noise variance of the filter
+//	h = relu(taps ∗ (Σ planes eu PoolU + ec PoolC + bias) + h of the last stage)
+//	h = h + relu((taps ∗ h) Weights + bias)      for each dilation
+//	z = s(h Gate + slope ec + bias) (c + s(h Mix + bias) (u - c)) - c
+//	x = x + overlap-add of z Synthesis
+//
+// where lg and s are the logarithm and gate of the kernel package. A stage that
+// is not guided has c = 0, no mixing, and eu in place of ec. The coarsest level
+// starts from x = y, and each finer one from the last, enlarged.
+type Stack struct {
+	Shape  StackShape
+	stages []stage
+}
+
+type stage struct {
+	StageShape
+	bands    []band        // one for each plane that the stage works on
+	poolBias kernel.Matrix // conditions × hidden
+	taps     kernel.Matrix // 9 × hidden
+	contexts []pooling
+}
+
+// band holds a stage's weights for one plane. The guide, poolC, mix and
+// mixBias of an unguided stage are empty.
+type band struct {
+	residual, guide   kernel.Matrix // 64 × filters; the guide's mean is ignored
+	poolU, poolC      kernel.Matrix // filters × hidden
+	gate, mix         kernel.Matrix // hidden × filters
+	gateBias, mixBias kernel.Matrix // conditions × filters
+	slope             kernel.Matrix // 1 × filters
+	synthesis         kernel.Matrix // filters × 64
+}
+
+// pooling is one further 3×3 pooling.
+type pooling struct {
+	taps    kernel.Matrix // 9 × hidden
+	weights kernel.Matrix // hidden × hidden
+	bias    kernel.Matrix // 1 × hidden
+}
+
+const patchPixels = 64
+
+// NewStack returns a stack of the given shape with all weights zero.
+func NewStack(shape StackShape) (*Stack, error) {
+	if err := shape.validate(); err != nil {
+		return nil, err
+	}
+	return zeroStack(shape), nil
+}
+
+// Zero returns a stack of the same shape with all weights zero, such as holds
+// a gradient.
+func (s *Stack) Zero() *Stack { return zeroStack(s.Shape) }
+
+// Clone returns a copy that shares no weights.
+func (s *Stack) Clone() *Stack {
+	c, from := s.Zero(), s.Arrays()
+	for i, a := range c.Arrays() {
+		copy(a.Data, from[i].Data)
+	}
+	return c
+}
+
+func zeroStack(shape StackShape) *Stack {
+	s, h, matrix := &Stack{Shape: shape}, shape.Hidden, kernel.NewMatrix
+	for _, t := range shape.Stages {
+		st := stage{StageShape: t, poolBias: matrix(conditions, h), taps: matrix(9, h)}
+		for _, f := range []int{t.Luma, t.Chroma, t.Chroma} {
+			if f == 0 {
+				break
+			}
+			b := band{
+				residual: matrix(patchPixels, f), poolU: matrix(f, h), gate: matrix(h, f),
+				gateBias: matrix(conditions, f), slope: matrix(1, f), synthesis: matrix(f, patchPixels),
+			}
+			if t.Guided {
+				b.guide, b.poolC, b.mix, b.mixBias = matrix(patchPixels, f), matrix(f, h), matrix(h, f), matrix(conditions, f)
+			}
+			st.bands = append(st.bands, b)
+		}
+		for range t.Dilations {
+			st.contexts = append(st.contexts, pooling{taps: matrix(9, h), weights: matrix(h, h), bias: matrix(1, h)})
+		}
+		s.stages = append(s.stages, st)
+	}
+	return s
+}
+
+// Arrays returns the stack's weights, not copies, under their names in a model
+// file.
+func (s *Stack) Arrays() (arrays []Array) {
+	var prefix string
+	add := func(name string, m kernel.Matrix) {
+		if m.Rows > 0 {
+			arrays = append(arrays, Array{Name: prefix + name, Matrix: m})
+		}
+	}
+	for i, st := range s.stages {
+		prefix = fmt.Sprintf("stage%d_", i)
+		add("pool_bias", st.poolBias)
+		add("taps", st.taps)
+		for p, b := range st.bands {
+			prefix = fmt.Sprintf("stage%d_%c_", i, "yuv"[p])
+			add("residual", b.residual)
+			add("guide", b.guide)
+			add("pool_u", b.poolU)
+			add("pool_c", b.poolC)
+			add("gate", b.gate)
+			add("gate_bias", b.gateBias)
+			add("mix", b.mix)
+			add("mix_bias", b.mixBias)
+			add("slope", b.slope)
+			add("synthesis", b.synthesis)
+		}
+		for k, c := range st.contexts {
+			prefix = fmt.Sprintf("stage%d_context%d_", i, k)
+			add("taps", c.taps)
+			add("weights", c.weights)
+			add("bias", c.bias)
+		}
+	}
+	return arrays
+}

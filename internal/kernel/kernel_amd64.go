@@ -29,7 +29,7 @@ func reluAVX2(dst []float32, x []float32)
 func wherePositiveAVX2(dst []float32, x []float32, test []float32)
 
 //go:noescape
-func withinAVX2(dst []float32, x []float32, centre []float32, radius []float32)
+func clampAVX2(dst []float32, x []float32, low float32, high float32)
 
 //go:noescape
 func adamAVX2(step []float32, v []float32, g []float32, m []float32, keep float32, floor float32)

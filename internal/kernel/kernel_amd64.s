@@ -1099,27 +1099,23 @@ done:
 	VZEROUPPER
 	RET
 
-// func withinAVX2(dst []float32, x []float32, centre []float32, radius []float32)
+// func clampAVX2(dst []float32, x []float32, low float32, high float32)
 // Requires: AVX, AVX2
-TEXT ·withinAVX2(SB), NOSPLIT, $0-96
-	XORQ AX, AX
-	MOVQ dst_len+8(FP), CX
-	MOVQ dst_base+0(FP), DX
-	MOVQ x_base+24(FP), BX
-	MOVQ centre_base+48(FP), SI
-	MOVQ radius_base+72(FP), DI
-	SUBQ $0x08, CX
-	JL   tail
+TEXT ·clampAVX2(SB), NOSPLIT, $0-56
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         x_base+24(FP), BX
+	VBROADCASTSS low+48(FP), Y0
+	VBROADCASTSS high+52(FP), Y1
+	SUBQ         $0x08, CX
+	JL           tail
 
 whole:
-	VMOVUPS (SI)(AX*4), Y0
-	VMOVUPS (DI)(AX*4), Y1
 	VMOVUPS (BX)(AX*4), Y2
-	VSUBPS  Y1, Y0, Y3
-	VADDPS  Y1, Y0, Y0
-	VMAXPS  Y3, Y2, Y1
-	VMINPS  Y0, Y1, Y0
-	VMOVUPS Y0, (DX)(AX*4)
+	VMAXPS  Y0, Y2, Y2
+	VMINPS  Y1, Y2, Y2
+	VMOVUPS Y2, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
 	JGE     whole
@@ -1127,17 +1123,13 @@ whole:
 tail:
 	ADDQ         $0x08, CX
 	JZ           done
-	VMOVQ        CX, X0
-	VPBROADCASTD X0, Y0
-	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
-	VMASKMOVPS   (SI)(AX*4), Y0, Y1
-	VMASKMOVPS   (DI)(AX*4), Y0, Y2
-	VMASKMOVPS   (BX)(AX*4), Y0, Y3
-	VSUBPS       Y2, Y1, Y4
-	VADDPS       Y2, Y1, Y1
-	VMAXPS       Y4, Y3, Y2
-	VMINPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     laneNumbers<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(AX*4), Y2, Y3
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (DX)(AX*4)
 
 done:
 	VZEROUPPER

@@ -11,7 +11,7 @@ func init() {
 	panel = panelAVX2
 
 	affine, combine, product, dot = affineAVX2, combineAVX2, productAVX2, dotAVX2
-	relu, wherePositive, within, adam = reluAVX2, wherePositiveAVX2, withinAVX2, adamAVX2
+	relu, wherePositive, clamp, adam = reluAVX2, wherePositiveAVX2, clampAVX2, adamAVX2
 
 	energy, mix, gate = energyAVX2, mixAVX2, gateAVX2
 	energyBack, mixBack, gateBack = energyBackAVX2, mixBackAVX2, gateBackAVX2

@@ -45,9 +45,7 @@ var twinCases = []twinCase{
 		b[2][0] = 0
 		pick(twin, wherePositive, wherePositiveGo)(b[0][:n], b[1], b[2])
 	}},
-	{"within", func(twin bool, b buffers, n int) {
-		pick(twin, within, withinGo)(b[0][:n], b[1], b[2], positive(b[3], n))
-	}},
+	{"clamp", func(twin bool, b buffers, n int) { pick(twin, clamp, clampGo)(b[0][:n], b[1], -1, 2) }},
 	{"adam", func(twin bool, b buffers, n int) {
 		pick(twin, adam, adamGo)(b[0][:n], positive(b[1], n), b[2], b[3], 0.9, 0.01)
 	}},

@@ -28,10 +28,8 @@ func Relu(dst, x []float32) { relu(dst, x[:len(dst)]) }
 // gradient x back through Relu.
 func WherePositive(dst, x, test []float32) { wherePositive(dst, x[:len(dst)], test[:len(dst)]) }
 
-// Within sets dst to the value nearest x that is within radius of centre.
-func Within(dst, x, centre, radius []float32) {
-	within(dst, x[:len(dst)], centre[:len(dst)], radius[:len(dst)])
-}
+// Clamp sets dst = min(max(x, low), high).
+func Clamp(dst, x []float32, low, high float32) { clamp(dst, x[:len(dst)], low, high) }
 
 var (
 	affine        = affineGo
@@ -40,7 +38,7 @@ var (
 	dot           = dotGo
 	relu          = reluGo
 	wherePositive = wherePositiveGo
-	within        = withinGo
+	clamp         = clampGo
 )
 
 func affineGo(dst, x []float32, a, b float32) {
@@ -84,8 +82,8 @@ func wherePositiveGo(dst, x, test []float32) {
 	}
 }
 
-func withinGo(dst, x, centre, radius []float32) {
+func clampGo(dst, x []float32, low, high float32) {
 	for i := range dst {
-		dst[i] = min(max(x[i], centre[i]-radius[i]), centre[i]+radius[i])
+		dst[i] = min(max(x[i], low), high)
 	}
 }

@@ -29,9 +29,8 @@ func vectorKernels() {
 		build.VCMPPS(operand.Imm(greater), constant(0), l.load("test"), positive)
 		l.store("dst", and(l.load("x"), positive))
 	})
-	elementwise("within", "dst, x, centre, radius", "", func(l *lanes) {
-		centre, radius := l.load("centre"), l.load("radius")
-		l.store("dst", clamp(l.load("x"), sub(centre, radius), add(centre, radius)))
+	elementwise("clamp", "dst, x", "low, high", func(l *lanes) {
+		l.store("dst", clamp(l.load("x"), l.load("low"), l.load("high")))
 	})
 	elementwise("adam", "step, v, g, m", "keep, floor", func(l *lanes) {
 		g := l.load("g")

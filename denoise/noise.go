@@ -1,0 +1,158 @@
+package denoise
+
+import (
+	"encoding/json"
+	"math"
+	"math/rand/v2"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+)
+
+// Noise describes the noise in an image: how strong it is in each luma/chroma
+// plane, at each spatial frequency and at each brightness. WhiteNoise and
+// EstimateNoise make one.
+type Noise struct {
+	// deviation is the root mean square over channels and pixels; 1 is full
+	// scale. Everything else is in units of it.
+	deviation float64
+	// densities has each plane's power density. It is nil for white noise of
+	// the same strength in all planes.
+	densities []kernel.Matrix
+	// curve is nil if brightness makes no difference.
+	curve *curve
+}
+
+// WhiteNoise returns independent noise of the same deviation in every sample.
+// sigma is in units of 1/255 of full scale.
+func WhiteNoise(sigma float64) *Noise { return &Noise{deviation: sigma / 255} }
+
+// Sigma returns the noise's standard deviation over all samples, in units of
+// 1/255 of full scale.
+func (n *Noise) Sigma() float64 { return 255 * n.deviation }
+
+// White reports whether the noise is what WhiteNoise describes.
+func (n *Noise) White() bool { return n.densities == nil && n.curve == nil }
+
+func (n *Noise) spectra(planes int) (spectra prior.Spectra) {
+	if n.densities == nil {
+		return whiteSpectra(planes)
+	}
+	for level := range spectra {
+		for _, density := range n.densities {
+			spectra[level] = append(spectra[level], spectrumOf(density, level))
+		}
+	}
+	return spectra
+}
+
+// Spectra returns the noise's spectrum, at its mean strength, in each
+// luma/chroma plane of an image with so many channels; 1 is full scale.
+func (n *Noise) Spectra(channels int) []prior.Spectrum {
+	planes := n.spectra(channels)[0]
+	for c := range planes {
+		kernel.Scale(planes[c][:], planes[c][:], float32(n.deviation*n.deviation))
+	}
+	return planes
+}
+
+// noiseReport is the JSON form of Noise. Deviations are in 1/255 of full scale.
+type noiseReport struct {
+	Sigma float64 `json:"sigma"`
+	White bool    `json:"white"`
+	// Frequencies are in cycles per pixel, and Brightness in 1/255.
+	Frequencies []float64     `json:"frequencies,omitempty"`
+	Brightness  []float64     `json:"brightness,omitempty"`
+	Planes      []planeReport `json:"planes,omitempty"`
+}
+
+type planeReport struct {
+	Plane string  `json:"plane"`
+	Sigma float64 `json:"sigma"`
+	// ByFrequency is the deviation of white noise with the same power there.
+	ByFrequency  []float64 `json:"by_frequency"`
+	ByBrightness []float64 `json:"by_brightness,omitempty"`
+}
+
+// MarshalJSON gives the overall deviation and, unless the noise is white, that
+// of each plane by frequency and by brightness.
+func (n *Noise) MarshalJSON() ([]byte, error) {
+	report := noiseReport{Sigma: n.Sigma(), White: n.White()}
+	if n.White() {
+		return json.Marshal(report)
+	}
+	sigma := func(variance float32) float64 { return n.Sigma() * math.Sqrt(float64(variance)) }
+	report.Frequencies = []float64{1. / 64, 1. / 32, 1. / 16, 1. / 8, 3. / 16, 1. / 4, 3. / 8, 1. / 2}
+	planes := len(n.densities)
+	if n.curve != nil {
+		planes = len(n.curve.factors)
+		for _, b := range n.curve.brightness {
+			report.Brightness = append(report.Brightness, n.Sigma()*float64(b/pyramid.LumaOfWhite(planes)))
+		}
+	}
+	for c, spectrum := range n.spectra(planes)[0] {
+		plane := planeReport{Plane: "YUV"[c : c+1], Sigma: sigma(spectrum.Variance())}
+		for _, f := range report.Frequencies {
+			power := float32(1)
+			if n.densities != nil {
+				power = n.densities[c].Row(0)[min(int(2*fieldSide*f), fieldSide-1)]
+			}
+			plane.ByFrequency = append(plane.ByFrequency, sigma(power))
+		}
+		for i := range report.Brightness {
+			plane.ByBrightness = append(plane.ByBrightness, sigma(spectrum.Variance()*n.curve.factors[c][i]))
+		}
+		report.Planes = append(report.Planes, plane)
+	}
+	return json.Marshal(report)
+}
+
+// curve gives the factor on each plane's noise variance as a function of luma:
+// straight between its knots, and constant outside them.
+type curve struct {
+	brightness []float32   // rising
+	factors    [][]float32 // by plane and knot
+}
+
+// locate returns the knots on either side of luma, and how far luma is on the
+// way from one to the other.
+func (c *curve) locate(luma float32) (below, above int, t float32) {
+	for above < len(c.brightness) && c.brightness[above] < luma {
+		above++
+	}
+	if above == 0 || above == len(c.brightness) {
+		above = max(above-1, 0)
+		return above, above, 0
+	}
+	below = above - 1
+	return below, above, (luma - c.brightness[below]) / (c.brightness[above] - c.brightness[below])
+}
+
+func (c *curve) factor(plane int, luma float32) float32 {
+	below, above, t := c.locate(luma)
+	return c.factors[plane][below]*(1-t) + c.factors[plane][above]*t
+}
+
+// precision is for Pyramid.SetPrecision.
+func (c *curve) precision(rows [][]float32) {
+	for i, luma := range rows[0] {
+		below, above, t := c.locate(luma)
+		for plane, factors := range c.factors {
+			rows[plane][i] = 1 / (factors[below]*(1-t) + factors[above]*t)
+		}
+	}
+}
+
+// AddNoise returns a float copy of img with white Gaussian noise added to its
+// colour channels, not clipped. sigma is in units of 1/255 of full scale.
+func AddNoise(img *raster.Image, sigma float64, seed uint64) *raster.Image {
+	noisy, rng := img.Convert(raster.Float32), rand.New(rand.NewPCG(seed, 0x6e6f697365))
+	for i := 0; i < len(noisy.F32); i += noisy.Samples() {
+		for c := range noisy.Channels {
+			noisy.F32[i+c] += float32(sigma / 255 * rng.NormFloat64())
+		}
+	}
+	return noisy
+}

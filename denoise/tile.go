@@ -1,0 +1,145 @@
+package denoise
+
+import (
+	"fmt"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+)
+
+// maxChange is the most that a value may move, in deviations of its noise.
+// Whatever a model makes of an image unlike those it learned from, it can then
+// do little more harm than the noise did.
+const maxChange = 6
+
+// job is what the workers on one image share.
+type job struct {
+	source  *source
+	region  image.Rectangle
+	result  *raster.Image // of the region; starts as the input
+	noise   *Noise
+	spectra prior.Spectra
+	share   []float32 // by plane: how much of the change is applied
+	clipped *clipping // nil unless white noise was cut off at black and white
+}
+
+func newJob(source *source, region image.Rectangle, opts Options) (*job, error) {
+	strength, err := factor("strength", opts.Strength)
+	if err != nil {
+		return nil, err
+	}
+	chroma, err := factor("chroma", opts.Chroma)
+	if err != nil {
+		return nil, err
+	}
+	noise, planes := opts.Noise, source.Channels
+	if !(noise.deviation >= 0) || math.IsInf(noise.deviation, 0) {
+		return nil, fmt.Errorf("sigma must be a finite number, zero or more, not %g", noise.Sigma())
+	}
+	if noise.densities != nil && len(noise.densities) != planes || noise.curve != nil && len(noise.curve.factors) != planes {
+		return nil, errNoiseChannels
+	}
+	j := &job{source: source, region: region, result: source.original.Crop(region), noise: noise, spectra: noise.spectra(planes)}
+	for c, s := range []float64{strength, strength * chroma, strength * chroma}[:planes] {
+		j.share = append(j.share, float32(min(s, 1)))
+		for _, level := range j.spectra {
+			kernel.Scale(level[c][:], level[c][:], float32(max(s*s, 1)))
+		}
+	}
+	if !j.idle() && noise.White() {
+		j.clipped = source.clipping(noise.deviation)
+	}
+	return j, nil
+}
+
+// idle reports whether the result is the input: there is nothing to remove, or
+// less than a float32 can tell.
+func (j *job) idle() bool {
+	return j.share[0] == 0 || j.noise.deviation <= max(j.source.peak*0x1p-24, 1e-37)
+}
+
+// worker denoises tiles of one job.
+type worker struct {
+	*job
+	pass    pass
+	pyramid pyramid.Pyramid
+	rows    kernel.Matrix
+}
+
+// reserve takes the memory for the largest tile at once.
+func (w *worker) reserve(tiles []image.Rectangle) {
+	size, inner := w.source.Bounds().Size(), tiles[len(tiles)/2].Size().Add(image.Pt(2*pyramid.Block, 2*pyramid.Block))
+	corner := image.Pt(max(size.X-inner.X, 0)/2, max(size.Y-inner.Y, 0)/2)
+	w.pyramid.Plan(size, w.source.Channels, image.Rectangle{Min: corner, Max: corner.Add(inner)}, w.pass.Reach())
+}
+
+// scratch returns three sets of a row for each plane.
+func (w *worker) scratch(width int) (a, b, c [][]float32) {
+	planes := w.source.Channels
+	w.rows.Resize(3*planes, width)
+	rows := rowsOf(w.rows)
+	return rows[:planes], rows[planes : 2*planes], rows[2*planes:]
+}
+
+func (w *worker) denoise(tile image.Rectangle) {
+	w.pyramid.Plan(w.source.Bounds().Size(), w.source.Channels, tile, w.pass.Reach())
+	var rgb [][]float32
+	w.pyramid.Fill(func(planes [][]float32, x, y int) {
+		if rgb == nil {
+			rgb, _, _ = w.scratch(len(planes[0]))
+		}
+		w.source.readPlanes(planes, rgb, x, y, float32(1/w.noise.deviation))
+	})
+	switch {
+	case w.clipped != nil:
+		w.pyramid.SetPrecision(w.clipped.precision)
+	case w.noise.curve != nil:
+		w.pyramid.SetPrecision(w.noise.curve.precision)
+	default:
+		w.pyramid.SetPrecision(uniformPrecision)
+	}
+	w.pass.Run(&w.pyramid, &w.spectra)
+	w.write(tile)
+}
+
+// write adds the change that the pass made to the result.
+func (w *worker) write(tile image.Rectangle) {
+	level := &w.pyramid.Level[0]
+	corner := tile.Min.Sub(level.Pixels().Min)
+	change, rgb, out := w.scratch(tile.Dx())
+	for i := range tile.Dy() {
+		y := corner.Y + i
+		for c, row := range change {
+			copy(row, level.Estimate[c].Row(y)[corner.X:])
+		}
+		if w.clipped != nil {
+			w.clipped.restore(change, rgb)
+		}
+		for c, row := range change {
+			kernel.Axpy(row, level.Noisy[c].Row(y)[corner.X:], -1)
+			kernel.Clamp(row, row, -w.limit(c), w.limit(c))
+			kernel.Scale(row, row, w.share[c]*float32(w.noise.deviation))
+		}
+		pyramid.ToRGB(rgb, change)
+		w.source.original.ReadRow(out, tile.Min.X, tile.Min.Y+i)
+		for c, row := range out {
+			w.source.clearHidden(rgb[c], tile.Min.X, tile.Min.Y+i)
+			kernel.Axpy(row, rgb[c], 1)
+		}
+		w.result.WriteRow(out, tile.Min.X-w.region.Min.X, tile.Min.Y+i-w.region.Min.Y)
+	}
+}
+
+// limit returns how far a value of a plane may move.
+func (j *job) limit(plane int) float32 {
+	variance := j.spectra[0][plane].Variance()
+	if j.noise.curve != nil {
+		variance *= slices.Max(j.noise.curve.factors[plane])
+	}
+	return maxChange * float32(math.Sqrt(float64(variance)))
+}

@@ -1,0 +1,136 @@
+package denoise
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+)
+
+// The shares of training examples that get each treatment.
+const (
+	greyShare       = 0.25 // colour images used as grey
+	cameraShare     = 0.22 // camera-like noise in place of white
+	faintShare      = 0.08 // white noise of a deviation below 10/255
+	poissonShare    = 0.08 // white noise that grows with brightness
+	softChromaShare = 0.5  // chroma at half the resolution, as in most JPEG files
+)
+
+// example is one training pair, in units of its noise's deviation.
+type example struct {
+	noisy, target []kernel.Matrix // luma/chroma planes of fieldSide × fieldSide
+	spectra       prior.Spectra
+	// precision is as for Pyramid.SetPrecision.
+	precision func(rows [][]float32)
+	// weight multiplies the mean squared error.
+	weight float32
+
+	noise   noiseMaker
+	cropper cropper
+	storage [2][3]kernel.Matrix
+}
+
+func (e *example) resize(planes int) {
+	for i := range e.storage {
+		for c := range planes {
+			e.storage[i][c].Resize(fieldSide, fieldSide)
+		}
+	}
+	e.noisy, e.target = e.storage[0][:planes], e.storage[1][:planes]
+}
+
+// draw makes e a random crop of a clean image, with random noise. span is the
+// value in img that counts as white.
+func (e *example) draw(img *raster.Image, span float64, rng *rand.Rand) {
+	planes := img.Channels
+	if rng.Float64() < greyShare {
+		planes = 1
+	}
+	e.resize(planes)
+	camera := rng.Float64() < cameraShare
+	zoom := 1.0
+	if camera {
+		// A photograph at full size is softer than one scaled for a screen.
+		zoom = max(1, uniform(rng, 0.8, 2.4))
+	}
+	e.cropper.crop(e.target, img, zoom, rng)
+	if rng.IntN(2) == 0 {
+		e.cropper.transpose(e.target)
+	}
+	if rng.Float64() < softChromaShare {
+		e.cropper.soften(e.target[1:])
+	}
+
+	sigma, varying := logUniform(rng, 10, 62), rng.Float64() < poissonShare
+	switch {
+	case camera:
+		e.spectra, sigma, varying = e.noise.cameraLike(e.noisy, rng), logUniform(rng, 2, 20), rng.IntN(2) == 0
+		misjudge(&e.spectra, rng)
+	case rng.Float64() < faintShare:
+		sigma = logUniform(rng, 1.5, 10)
+		fallthrough
+	default:
+		e.spectra = whiteSpectra(planes)
+		for _, plane := range e.noisy {
+			copy(plane.Data, whiteField(rng))
+		}
+	}
+	for _, plane := range e.target {
+		kernel.Scale(plane.Data, plane.Data, float32(255/(sigma*span)))
+	}
+	e.precision = uniformPrecision
+	if varying {
+		e.vary(float32(255/sigma)*pyramid.LumaOfWhite(planes), rng)
+	}
+	for c, plane := range e.noisy {
+		kernel.Axpy(plane.Data, e.target[c].Data, 1)
+	}
+	// The error that is left falls more slowly than the noise. This weight
+	// gives each noise level about the same say, in decibels.
+	e.weight = float32(math.Pow(sigma/25, 0.85))
+	if camera {
+		e.weight *= 0.7
+	}
+}
+
+// vary makes the noise's variance a straight function of brightness, with a
+// mean of 1. white is the luma of white.
+func (e *example) vary(white float32, rng *rand.Rand) {
+	luma := e.target[0].Data
+	atBlack, atWhite := float32(logUniform(rng, 0.03, 1)), float32(1)
+	if rng.IntN(3) == 0 {
+		atBlack, atWhite = 1, max(atBlack, 0.15)
+	}
+	variance := func(y float32) float32 { return atBlack + (atWhite-atBlack)*min(max(y/white, 0), 1) }
+	var mean float32
+	for _, y := range luma {
+		mean += variance(y)
+	}
+	mean /= float32(len(luma))
+	atBlack, atWhite = atBlack/mean, atWhite/mean
+	for i, y := range luma {
+		deviation := float32(math.Sqrt(float64(variance(y))))
+		for _, plane := range e.noisy {
+			plane.Data[i] *= deviation
+		}
+	}
+	e.precision = func(rows [][]float32) {
+		for i, y := range rows[0] {
+			rows[0][i] = 1 / variance(y)
+		}
+		for _, row := range rows[1:] {
+			copy(row, rows[0])
+		}
+	}
+}
+
+func uniformPrecision(rows [][]float32) {
+	for _, row := range rows {
+		for i := range row {
+			row[i] = 1
+		}
+	}
+}
