@@ -6,25 +6,6 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 )
 
-// DCTFilters returns the orthonormal two-dimensional DCT-II of a square patch,
-// one filter a row. Row v*patch+u has vertical frequency v and horizontal
-// frequency u, so row 0 is the constant.
-func DCTFilters(patch int) Matrix {
-	wave := make([]float64, patch*patch)
-	for k := range patch {
-		for x := range patch {
-			wave[k*patch+x] = math.Sqrt(float64(min(k+1, 2))/float64(patch)) * math.Cos(math.Pi*float64(k*(2*x+1))/float64(2*patch))
-		}
-	}
-	filters := kernel.NewMatrix(patch*patch, patch*patch)
-	for k := range filters.Rows {
-		for i := range filters.Cols {
-			filters.Row(k)[i] = float32(wave[k/patch*patch+i/patch] * wave[k%patch*patch+i%patch])
-		}
-	}
-	return filters
-}
-
 // Typical DCT coefficients of photographs: the standard deviation of a grey
 // coefficient at frequency f, in cycles per pixel, is dctScale * f^-dctSlope.
 const (
@@ -42,7 +23,7 @@ func DCT(patch, planes int) (*Model, error) {
 		return nil, err
 	}
 	pixels := layout.Pixels()
-	filters := DCTFilters(patch).Slice(1, pixels, 0, pixels)
+	filters := Cosines(patch).Slice(1, pixels, 0, pixels)
 	l := &Linear{Layout: layout, Mean: make([]float32, layout.Inputs())}
 	l.Filters, l.Components = kernel.NewMatrix(layout.Dims(), layout.Inputs()), layout.Dims()
 	for p := range planes {

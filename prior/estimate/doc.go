@@ -1,0 +1,15 @@
+// Package estimate learns priors from images.
+//
+// A [Set] streams images from files or memory. [Train] draws patches from a set
+// and learns a model of them; [Fit] does the same for samples that are already
+// in a matrix, such as those of [Draw] and [ReadSamples].
+//
+// ICA, ISA and topographic ICA minimize one objective, the mean of a contrast
+// function of pooled filter energies, and differ only in the pooling. The
+// optimizer is L-BFGS on the rotation group, preconditioned by the diagonal of
+// the Hessian and started on a small sample that grows. Mixtures are fitted by
+// expectation-maximization.
+//
+// The same samples, options and seed give the same model, whatever the number
+// of threads and whether or not the run was interrupted and resumed.
+package estimate

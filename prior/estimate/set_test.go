@@ -1,0 +1,104 @@
+package estimate
+
+import (
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/natprior/natprior/raster"
+)
+
+// deadLeaves returns an 8-bit picture of overlapping, shaded discs with a
+// little grain, whose statistics resemble a photograph's.
+func deadLeaves(seed uint64, size, channels int) *raster.Image {
+	rng := rand.New(rand.NewPCG(seed, 7))
+	m := raster.New(size, size, channels, false, raster.Uint8)
+	for disc := range size * size / 60 {
+		cx, cy, r := rng.IntN(size), rng.IntN(size), min(3/math.Sqrt(rng.Float64()), 30)
+		if disc == 0 {
+			r = 2 * float64(size)
+		}
+		grey, tint, grain := 50+150*rng.Float64(), 15*rng.NormFloat64(), math.Exp(0.7*rng.NormFloat64())
+		for y := max(0, cy-int(r)); y < min(size, cy+int(r)+1); y++ {
+			for x := max(0, cx-int(r)); x < min(size, cx+int(r)+1); x++ {
+				cover := min(1, r-math.Hypot(float64(x-cx), float64(y-cy)))
+				for c := 0; c < channels && cover > 0; c++ {
+					v := &m.U8[(y*size+x)*channels+c]
+					*v = uint8(min(255, max(0, (1-cover)*float64(*v)+cover*(grey+tint*float64(c))+grain*rng.NormFloat64())))
+				}
+			}
+		}
+	}
+	return m
+}
+
+func asRGB(grey *raster.Image) *raster.Image {
+	m := raster.New(grey.Width, grey.Height, 3, false, raster.Uint8)
+	for i := range m.U8 {
+		m.U8[i] = grey.U8[i/3]
+	}
+	return m
+}
+
+func writePNG(t *testing.T, path string, m *raster.Image) {
+	file, err := os.Create(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if _, err := raster.Encode(file, &raster.File{Pages: []*raster.Image{m}}, raster.EncodeOptions{Format: raster.PNG}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSetPassesOverWhatItCannotUse(t *testing.T) {
+	dir := t.TempDir()
+	for i, name := range []string{"a", "b", "c", "d", "e", "f"} {
+		writePNG(t, filepath.Join(dir, name+".png"), asRGB(deadLeaves(uint64(i), 20, 1)))
+	}
+	writePNG(t, filepath.Join(dir, "a2.png"), deadLeaves(0, 20, 1).Convert(raster.Uint16))
+	writePNG(t, filepath.Join(dir, "b2.png"), raster.New(9, 9, 3, false, raster.Uint8))
+	os.WriteFile(filepath.Join(dir, "c2.png"), []byte("\x89PNG\r\n\x1a\ncut"), 0o666)
+	os.WriteFile(filepath.Join(dir, "notes.txt"), []byte("not a picture"), 0o666)
+
+	set := NewSet(dir)
+	var skipped []string
+	set.Skipped = func(err error) { skipped = append(skipped, strings.TrimPrefix(err.Error(), dir)[1:]) }
+	for range 2 {
+		var names []string
+		err := set.Each(t.Context(), func(m Image) error {
+			names = append(names, filepath.Base(m.Name)[:1])
+			if m.Channels != 1 || m.HeldOut != (len(names) == 5) {
+				t.Errorf("%s has %d channels, held out: %t", m.Name, m.Channels, m.HeldOut)
+			}
+			return nil
+		})
+		if err != nil || strings.Join(names, "") != "abcdef" {
+			t.Fatalf("visited %v, error %v", names, err)
+		}
+	}
+	if !slices.EqualFunc(skipped, []string{"a2.png: a duplicate", "b2.png: constant", "c2.png: "}, strings.HasPrefix) {
+		t.Errorf("skipped %q", skipped)
+	}
+	if got := set.Hashes(true); !slices.Equal(got, []string{Hash(deadLeaves(4, 20, 1))}) || len(set.Hashes(false)) != 5 {
+		t.Errorf("held out %v", got)
+	}
+}
+
+func TestStepIsThatOfTheStoredLevels(t *testing.T) {
+	shifted := raster.New(3, 1, 1, false, raster.Uint16)
+	copy(shifted.U16, []uint16{160, 4000, 48})
+	for m, want := range map[*raster.Image]float32{
+		deadLeaves(0, 20, 1):                        1. / 255,
+		deadLeaves(0, 20, 3).Convert(raster.Uint16): 1. / 255,
+		shifted: 16. / 65535,
+	} {
+		if image, _ := examine(m); image.Step != want {
+			t.Errorf("step %g, want %g", image.Step, want)
+		}
+	}
+}
