@@ -35,6 +35,21 @@ func clampAVX2(dst []float32, x []float32, low float32, high float32)
 func adamAVX2(step []float32, v []float32, g []float32, m []float32, keep float32, floor float32)
 
 //go:noescape
+func logCoshAVX2(score []float32, slope []float32, y []float32) float32
+
+//go:noescape
+func bellAVX2(score []float32, slope []float32, y []float32) float32
+
+//go:noescape
+func rampAVX2(score []float32, slope []float32, y []float32) float32
+
+//go:noescape
+func rootAVX2(score []float32, slope []float32, c []float32, floor float32) float32
+
+//go:noescape
+func logarithmAVX2(score []float32, slope []float32, c []float32, floor float32) float32
+
+//go:noescape
 func energyAVX2(e []float32, u []float32, perFilter []float32, perPatch []float32)
 
 //go:noescape

@@ -1189,6 +1189,638 @@ done:
 	VZEROUPPER
 	RET
 
+// func logCoshAVX2(score []float32, slope []float32, y []float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·logCoshAVX2(SB), NOSPLIT, $0-76
+	XORQ   AX, AX
+	MOVQ   score_len+8(FP), CX
+	MOVQ   score_base+0(FP), DX
+	MOVQ   slope_base+24(FP), BX
+	MOVQ   y_base+48(FP), SI
+	VXORPS Y0, Y0, Y0
+	SUBQ   $0x08, CX
+	JL     tail
+
+whole:
+	VMOVUPS     (SI)(AX*4), Y1
+	VANDPS      lanes7fffffff<>+0(SB), Y1, Y2
+	VMULPS      lanesc038aa3b<>+0(SB), Y2, Y3
+	VMAXPS      lanesc2200000<>+0(SB), Y3, Y3
+	VCVTPS2DQ   Y3, Y4
+	VCVTDQ2PS   Y4, Y5
+	VSUBPS      Y5, Y3, Y3
+	VMOVUPS     lanes3aaf8448<>+0(SB), Y5
+	VFMADD213PS lanes3c1e8838<>+0(SB), Y3, Y5
+	VFMADD213PS lanes3d6357b6<>+0(SB), Y3, Y5
+	VFMADD213PS lanes3e75fc83<>+0(SB), Y3, Y5
+	VFMADD213PS lanes3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS lanes3f800001<>+0(SB), Y3, Y5
+	VPSLLD      $0x17, Y4, Y3
+	VPADDD      Y3, Y5, Y3
+	VMOVUPS     lanes3f800000<>+0(SB), Y4
+	VSUBPS      Y3, Y4, Y4
+	VADDPS      lanes3f800000<>+0(SB), Y3, Y5
+	VDIVPS      Y5, Y4, Y4
+	VANDPS      lanes80000000<>+0(SB), Y1, Y1
+	VXORPS      Y1, Y4, Y1
+	VMOVUPS     Y1, (DX)(AX*4)
+	VMOVUPS     lanes3f800000<>+0(SB), Y1
+	VMULPS      Y4, Y4, Y4
+	VSUBPS      Y4, Y1, Y1
+	VMOVUPS     Y1, (BX)(AX*4)
+	VSUBPS      lanes3f317218<>+0(SB), Y2, Y1
+	VMOVUPS     lanesbbc4d30e<>+0(SB), Y2
+	VFMADD213PS lanes3d0c590a<>+0(SB), Y3, Y2
+	VFMADD213PS lanesbdbd02c2<>+0(SB), Y3, Y2
+	VFMADD213PS lanes3e28f545<>+0(SB), Y3, Y2
+	VFMADD213PS lanesbe752e06<>+0(SB), Y3, Y2
+	VFMADD213PS lanes3ea9b360<>+0(SB), Y3, Y2
+	VFMADD213PS lanesbeffe921<>+0(SB), Y3, Y2
+	VFMADD213PS lanes3f7fff95<>+0(SB), Y3, Y2
+	VFMADD213PS lanes3327f8dc<>+0(SB), Y3, Y2
+	VADDPS      Y2, Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
+	VMASKMOVPS   (SI)(AX*4), Y1, Y2
+	VANDPS       lanes7fffffff<>+0(SB), Y2, Y3
+	VMULPS       lanesc038aa3b<>+0(SB), Y3, Y4
+	VMAXPS       lanesc2200000<>+0(SB), Y4, Y4
+	VCVTPS2DQ    Y4, Y5
+	VCVTDQ2PS    Y5, Y6
+	VSUBPS       Y6, Y4, Y4
+	VMOVUPS      lanes3aaf8448<>+0(SB), Y6
+	VFMADD213PS  lanes3c1e8838<>+0(SB), Y4, Y6
+	VFMADD213PS  lanes3d6357b6<>+0(SB), Y4, Y6
+	VFMADD213PS  lanes3e75fc83<>+0(SB), Y4, Y6
+	VFMADD213PS  lanes3f317218<>+0(SB), Y4, Y6
+	VFMADD213PS  lanes3f800001<>+0(SB), Y4, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      lanes3f800000<>+0(SB), Y5
+	VSUBPS       Y4, Y5, Y5
+	VADDPS       lanes3f800000<>+0(SB), Y4, Y6
+	VDIVPS       Y6, Y5, Y5
+	VANDPS       lanes80000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y5, Y2
+	VMASKMOVPS   Y2, Y1, (DX)(AX*4)
+	VMOVUPS      lanes3f800000<>+0(SB), Y2
+	VMULPS       Y5, Y5, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMASKMOVPS   Y2, Y1, (BX)(AX*4)
+	VSUBPS       lanes3f317218<>+0(SB), Y3, Y2
+	VMOVUPS      lanesbbc4d30e<>+0(SB), Y3
+	VFMADD213PS  lanes3d0c590a<>+0(SB), Y4, Y3
+	VFMADD213PS  lanesbdbd02c2<>+0(SB), Y4, Y3
+	VFMADD213PS  lanes3e28f545<>+0(SB), Y4, Y3
+	VFMADD213PS  lanesbe752e06<>+0(SB), Y4, Y3
+	VFMADD213PS  lanes3ea9b360<>+0(SB), Y4, Y3
+	VFMADD213PS  lanesbeffe921<>+0(SB), Y4, Y3
+	VFMADD213PS  lanes3f7fff95<>+0(SB), Y4, Y3
+	VFMADD213PS  lanes3327f8dc<>+0(SB), Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+
+done:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VHADDPS      X1, X1, X1
+	VHADDPS      X1, X1, X1
+	VZEROUPPER
+	MOVSS        X1, ret+72(FP)
+	RET
+
+DATA lanes7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
+DATA lanes7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
+DATA lanes7fffffff<>+16(SB)/8, $0x7fffffff7fffffff
+DATA lanes7fffffff<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL lanes7fffffff<>(SB), RODATA|NOPTR, $32
+
+DATA lanesc038aa3b<>+0(SB)/8, $0xc038aa3bc038aa3b
+DATA lanesc038aa3b<>+8(SB)/8, $0xc038aa3bc038aa3b
+DATA lanesc038aa3b<>+16(SB)/8, $0xc038aa3bc038aa3b
+DATA lanesc038aa3b<>+24(SB)/8, $0xc038aa3bc038aa3b
+GLOBL lanesc038aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA lanesc2200000<>+0(SB)/8, $0xc2200000c2200000
+DATA lanesc2200000<>+8(SB)/8, $0xc2200000c2200000
+DATA lanesc2200000<>+16(SB)/8, $0xc2200000c2200000
+DATA lanesc2200000<>+24(SB)/8, $0xc2200000c2200000
+GLOBL lanesc2200000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3aaf8448<>+0(SB)/8, $0x3aaf84483aaf8448
+DATA lanes3aaf8448<>+8(SB)/8, $0x3aaf84483aaf8448
+DATA lanes3aaf8448<>+16(SB)/8, $0x3aaf84483aaf8448
+DATA lanes3aaf8448<>+24(SB)/8, $0x3aaf84483aaf8448
+GLOBL lanes3aaf8448<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3c1e8838<>+0(SB)/8, $0x3c1e88383c1e8838
+DATA lanes3c1e8838<>+8(SB)/8, $0x3c1e88383c1e8838
+DATA lanes3c1e8838<>+16(SB)/8, $0x3c1e88383c1e8838
+DATA lanes3c1e8838<>+24(SB)/8, $0x3c1e88383c1e8838
+GLOBL lanes3c1e8838<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3d6357b6<>+0(SB)/8, $0x3d6357b63d6357b6
+DATA lanes3d6357b6<>+8(SB)/8, $0x3d6357b63d6357b6
+DATA lanes3d6357b6<>+16(SB)/8, $0x3d6357b63d6357b6
+DATA lanes3d6357b6<>+24(SB)/8, $0x3d6357b63d6357b6
+GLOBL lanes3d6357b6<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3e75fc83<>+0(SB)/8, $0x3e75fc833e75fc83
+DATA lanes3e75fc83<>+8(SB)/8, $0x3e75fc833e75fc83
+DATA lanes3e75fc83<>+16(SB)/8, $0x3e75fc833e75fc83
+DATA lanes3e75fc83<>+24(SB)/8, $0x3e75fc833e75fc83
+GLOBL lanes3e75fc83<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3f317218<>+0(SB)/8, $0x3f3172183f317218
+DATA lanes3f317218<>+8(SB)/8, $0x3f3172183f317218
+DATA lanes3f317218<>+16(SB)/8, $0x3f3172183f317218
+DATA lanes3f317218<>+24(SB)/8, $0x3f3172183f317218
+GLOBL lanes3f317218<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3f800001<>+0(SB)/8, $0x3f8000013f800001
+DATA lanes3f800001<>+8(SB)/8, $0x3f8000013f800001
+DATA lanes3f800001<>+16(SB)/8, $0x3f8000013f800001
+DATA lanes3f800001<>+24(SB)/8, $0x3f8000013f800001
+GLOBL lanes3f800001<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA lanes3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA lanes3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA lanes3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL lanes3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes80000000<>+0(SB)/8, $0x8000000080000000
+DATA lanes80000000<>+8(SB)/8, $0x8000000080000000
+DATA lanes80000000<>+16(SB)/8, $0x8000000080000000
+DATA lanes80000000<>+24(SB)/8, $0x8000000080000000
+GLOBL lanes80000000<>(SB), RODATA|NOPTR, $32
+
+DATA lanesbbc4d30e<>+0(SB)/8, $0xbbc4d30ebbc4d30e
+DATA lanesbbc4d30e<>+8(SB)/8, $0xbbc4d30ebbc4d30e
+DATA lanesbbc4d30e<>+16(SB)/8, $0xbbc4d30ebbc4d30e
+DATA lanesbbc4d30e<>+24(SB)/8, $0xbbc4d30ebbc4d30e
+GLOBL lanesbbc4d30e<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3d0c590a<>+0(SB)/8, $0x3d0c590a3d0c590a
+DATA lanes3d0c590a<>+8(SB)/8, $0x3d0c590a3d0c590a
+DATA lanes3d0c590a<>+16(SB)/8, $0x3d0c590a3d0c590a
+DATA lanes3d0c590a<>+24(SB)/8, $0x3d0c590a3d0c590a
+GLOBL lanes3d0c590a<>(SB), RODATA|NOPTR, $32
+
+DATA lanesbdbd02c2<>+0(SB)/8, $0xbdbd02c2bdbd02c2
+DATA lanesbdbd02c2<>+8(SB)/8, $0xbdbd02c2bdbd02c2
+DATA lanesbdbd02c2<>+16(SB)/8, $0xbdbd02c2bdbd02c2
+DATA lanesbdbd02c2<>+24(SB)/8, $0xbdbd02c2bdbd02c2
+GLOBL lanesbdbd02c2<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3e28f545<>+0(SB)/8, $0x3e28f5453e28f545
+DATA lanes3e28f545<>+8(SB)/8, $0x3e28f5453e28f545
+DATA lanes3e28f545<>+16(SB)/8, $0x3e28f5453e28f545
+DATA lanes3e28f545<>+24(SB)/8, $0x3e28f5453e28f545
+GLOBL lanes3e28f545<>(SB), RODATA|NOPTR, $32
+
+DATA lanesbe752e06<>+0(SB)/8, $0xbe752e06be752e06
+DATA lanesbe752e06<>+8(SB)/8, $0xbe752e06be752e06
+DATA lanesbe752e06<>+16(SB)/8, $0xbe752e06be752e06
+DATA lanesbe752e06<>+24(SB)/8, $0xbe752e06be752e06
+GLOBL lanesbe752e06<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3ea9b360<>+0(SB)/8, $0x3ea9b3603ea9b360
+DATA lanes3ea9b360<>+8(SB)/8, $0x3ea9b3603ea9b360
+DATA lanes3ea9b360<>+16(SB)/8, $0x3ea9b3603ea9b360
+DATA lanes3ea9b360<>+24(SB)/8, $0x3ea9b3603ea9b360
+GLOBL lanes3ea9b360<>(SB), RODATA|NOPTR, $32
+
+DATA lanesbeffe921<>+0(SB)/8, $0xbeffe921beffe921
+DATA lanesbeffe921<>+8(SB)/8, $0xbeffe921beffe921
+DATA lanesbeffe921<>+16(SB)/8, $0xbeffe921beffe921
+DATA lanesbeffe921<>+24(SB)/8, $0xbeffe921beffe921
+GLOBL lanesbeffe921<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3f7fff95<>+0(SB)/8, $0x3f7fff953f7fff95
+DATA lanes3f7fff95<>+8(SB)/8, $0x3f7fff953f7fff95
+DATA lanes3f7fff95<>+16(SB)/8, $0x3f7fff953f7fff95
+DATA lanes3f7fff95<>+24(SB)/8, $0x3f7fff953f7fff95
+GLOBL lanes3f7fff95<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3327f8dc<>+0(SB)/8, $0x3327f8dc3327f8dc
+DATA lanes3327f8dc<>+8(SB)/8, $0x3327f8dc3327f8dc
+DATA lanes3327f8dc<>+16(SB)/8, $0x3327f8dc3327f8dc
+DATA lanes3327f8dc<>+24(SB)/8, $0x3327f8dc3327f8dc
+GLOBL lanes3327f8dc<>(SB), RODATA|NOPTR, $32
+
+// func bellAVX2(score []float32, slope []float32, y []float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·bellAVX2(SB), NOSPLIT, $0-76
+	XORQ   AX, AX
+	MOVQ   score_len+8(FP), CX
+	MOVQ   score_base+0(FP), DX
+	MOVQ   slope_base+24(FP), BX
+	MOVQ   y_base+48(FP), SI
+	VXORPS Y0, Y0, Y0
+	SUBQ   $0x08, CX
+	JL     tail
+
+whole:
+	VMOVUPS     (SI)(AX*4), Y1
+	VMULPS      Y1, Y1, Y2
+	VMULPS      lanesbf38aa3b<>+0(SB), Y2, Y2
+	VMAXPS      lanesc2200000<>+0(SB), Y2, Y2
+	VCVTPS2DQ   Y2, Y3
+	VCVTDQ2PS   Y3, Y4
+	VSUBPS      Y4, Y2, Y2
+	VMOVUPS     lanes3aaf8448<>+0(SB), Y4
+	VFMADD213PS lanes3c1e8838<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3d6357b6<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3e75fc83<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f317218<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f800001<>+0(SB), Y2, Y4
+	VPSLLD      $0x17, Y3, Y2
+	VPADDD      Y2, Y4, Y2
+	VMULPS      Y2, Y1, Y3
+	VMOVUPS     Y3, (DX)(AX*4)
+	VMULPS      Y3, Y1, Y1
+	VSUBPS      Y1, Y2, Y1
+	VMOVUPS     Y1, (BX)(AX*4)
+	VXORPS      lanes80000000<>+0(SB), Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
+	VMASKMOVPS   (SI)(AX*4), Y1, Y2
+	VMULPS       Y2, Y2, Y3
+	VMULPS       lanesbf38aa3b<>+0(SB), Y3, Y3
+	VMAXPS       lanesc2200000<>+0(SB), Y3, Y3
+	VCVTPS2DQ    Y3, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      lanes3aaf8448<>+0(SB), Y5
+	VFMADD213PS  lanes3c1e8838<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3d6357b6<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3e75fc83<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3f800001<>+0(SB), Y3, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VPADDD       Y3, Y5, Y3
+	VMULPS       Y3, Y2, Y4
+	VMASKMOVPS   Y4, Y1, (DX)(AX*4)
+	VMULPS       Y4, Y2, Y2
+	VSUBPS       Y2, Y3, Y2
+	VMASKMOVPS   Y2, Y1, (BX)(AX*4)
+	VXORPS       lanes80000000<>+0(SB), Y3, Y2
+	VANDPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+
+done:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VHADDPS      X1, X1, X1
+	VHADDPS      X1, X1, X1
+	VZEROUPPER
+	MOVSS        X1, ret+72(FP)
+	RET
+
+DATA lanesbf38aa3b<>+0(SB)/8, $0xbf38aa3bbf38aa3b
+DATA lanesbf38aa3b<>+8(SB)/8, $0xbf38aa3bbf38aa3b
+DATA lanesbf38aa3b<>+16(SB)/8, $0xbf38aa3bbf38aa3b
+DATA lanesbf38aa3b<>+24(SB)/8, $0xbf38aa3bbf38aa3b
+GLOBL lanesbf38aa3b<>(SB), RODATA|NOPTR, $32
+
+// func rampAVX2(score []float32, slope []float32, y []float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·rampAVX2(SB), NOSPLIT, $0-76
+	XORQ   AX, AX
+	MOVQ   score_len+8(FP), CX
+	MOVQ   score_base+0(FP), DX
+	MOVQ   slope_base+24(FP), BX
+	MOVQ   y_base+48(FP), SI
+	VXORPS Y0, Y0, Y0
+	SUBQ   $0x08, CX
+	JL     tail
+
+whole:
+	VMOVUPS     (SI)(AX*4), Y1
+	VMULPS      Y1, Y1, Y2
+	VMULPS      lanesbf38aa3b<>+0(SB), Y2, Y2
+	VMAXPS      lanesc2200000<>+0(SB), Y2, Y2
+	VCVTPS2DQ   Y2, Y3
+	VCVTDQ2PS   Y3, Y4
+	VSUBPS      Y4, Y2, Y2
+	VMOVUPS     lanes3aaf8448<>+0(SB), Y4
+	VFMADD213PS lanes3c1e8838<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3d6357b6<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3e75fc83<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f317218<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f800001<>+0(SB), Y2, Y4
+	VPSLLD      $0x17, Y3, Y2
+	VPADDD      Y2, Y4, Y2
+	VMOVUPS     Y2, (DX)(AX*4)
+	VMULPS      Y2, Y1, Y3
+	VXORPS      lanes80000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, (BX)(AX*4)
+	VMOVUPS     lanes3f800000<>+0(SB), Y3
+	VANDPS      lanes7fffffff<>+0(SB), Y1, Y4
+	VMOVUPS     lanes3f800000<>+0(SB), Y5
+	VFMADD231PS lanes3e6d3388<>+0(SB), Y4, Y5
+	VDIVPS      Y5, Y3, Y3
+	VMOVUPS     lanes3f87dc22<>+0(SB), Y4
+	VFMADD213PS lanesbfba00e3<>+0(SB), Y3, Y4
+	VFMADD213PS lanes3fb5f0e3<>+0(SB), Y3, Y4
+	VFMADD213PS lanesbe91a98e<>+0(SB), Y3, Y4
+	VFMADD213PS lanes3e827906<>+0(SB), Y3, Y4
+	VFMADD213PS lanes00000000<>+0(SB), Y3, Y4
+	VMULPS      Y4, Y2, Y2
+	VMOVUPS     lanes3f800000<>+0(SB), Y3
+	VSUBPS      Y2, Y3, Y2
+	VMULPS      lanes3fa06c99<>+0(SB), Y2, Y2
+	VANDPS      lanes80000000<>+0(SB), Y1, Y1
+	VXORPS      Y1, Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
+	VMASKMOVPS   (SI)(AX*4), Y1, Y2
+	VMULPS       Y2, Y2, Y3
+	VMULPS       lanesbf38aa3b<>+0(SB), Y3, Y3
+	VMAXPS       lanesc2200000<>+0(SB), Y3, Y3
+	VCVTPS2DQ    Y3, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      lanes3aaf8448<>+0(SB), Y5
+	VFMADD213PS  lanes3c1e8838<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3d6357b6<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3e75fc83<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3f800001<>+0(SB), Y3, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VPADDD       Y3, Y5, Y3
+	VMASKMOVPS   Y3, Y1, (DX)(AX*4)
+	VMULPS       Y3, Y2, Y4
+	VXORPS       lanes80000000<>+0(SB), Y4, Y4
+	VMASKMOVPS   Y4, Y1, (BX)(AX*4)
+	VMOVUPS      lanes3f800000<>+0(SB), Y4
+	VANDPS       lanes7fffffff<>+0(SB), Y2, Y5
+	VMOVUPS      lanes3f800000<>+0(SB), Y6
+	VFMADD231PS  lanes3e6d3388<>+0(SB), Y5, Y6
+	VDIVPS       Y6, Y4, Y4
+	VMOVUPS      lanes3f87dc22<>+0(SB), Y5
+	VFMADD213PS  lanesbfba00e3<>+0(SB), Y4, Y5
+	VFMADD213PS  lanes3fb5f0e3<>+0(SB), Y4, Y5
+	VFMADD213PS  lanesbe91a98e<>+0(SB), Y4, Y5
+	VFMADD213PS  lanes3e827906<>+0(SB), Y4, Y5
+	VFMADD213PS  lanes00000000<>+0(SB), Y4, Y5
+	VMULPS       Y5, Y3, Y3
+	VMOVUPS      lanes3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y3
+	VMULPS       lanes3fa06c99<>+0(SB), Y3, Y3
+	VANDPS       lanes80000000<>+0(SB), Y2, Y2
+	VXORPS       Y2, Y3, Y2
+	VANDPS       Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+
+done:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VHADDPS      X1, X1, X1
+	VHADDPS      X1, X1, X1
+	VZEROUPPER
+	MOVSS        X1, ret+72(FP)
+	RET
+
+DATA lanes3e6d3388<>+0(SB)/8, $0x3e6d33883e6d3388
+DATA lanes3e6d3388<>+8(SB)/8, $0x3e6d33883e6d3388
+DATA lanes3e6d3388<>+16(SB)/8, $0x3e6d33883e6d3388
+DATA lanes3e6d3388<>+24(SB)/8, $0x3e6d33883e6d3388
+GLOBL lanes3e6d3388<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3f87dc22<>+0(SB)/8, $0x3f87dc223f87dc22
+DATA lanes3f87dc22<>+8(SB)/8, $0x3f87dc223f87dc22
+DATA lanes3f87dc22<>+16(SB)/8, $0x3f87dc223f87dc22
+DATA lanes3f87dc22<>+24(SB)/8, $0x3f87dc223f87dc22
+GLOBL lanes3f87dc22<>(SB), RODATA|NOPTR, $32
+
+DATA lanesbfba00e3<>+0(SB)/8, $0xbfba00e3bfba00e3
+DATA lanesbfba00e3<>+8(SB)/8, $0xbfba00e3bfba00e3
+DATA lanesbfba00e3<>+16(SB)/8, $0xbfba00e3bfba00e3
+DATA lanesbfba00e3<>+24(SB)/8, $0xbfba00e3bfba00e3
+GLOBL lanesbfba00e3<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3fb5f0e3<>+0(SB)/8, $0x3fb5f0e33fb5f0e3
+DATA lanes3fb5f0e3<>+8(SB)/8, $0x3fb5f0e33fb5f0e3
+DATA lanes3fb5f0e3<>+16(SB)/8, $0x3fb5f0e33fb5f0e3
+DATA lanes3fb5f0e3<>+24(SB)/8, $0x3fb5f0e33fb5f0e3
+GLOBL lanes3fb5f0e3<>(SB), RODATA|NOPTR, $32
+
+DATA lanesbe91a98e<>+0(SB)/8, $0xbe91a98ebe91a98e
+DATA lanesbe91a98e<>+8(SB)/8, $0xbe91a98ebe91a98e
+DATA lanesbe91a98e<>+16(SB)/8, $0xbe91a98ebe91a98e
+DATA lanesbe91a98e<>+24(SB)/8, $0xbe91a98ebe91a98e
+GLOBL lanesbe91a98e<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3e827906<>+0(SB)/8, $0x3e8279063e827906
+DATA lanes3e827906<>+8(SB)/8, $0x3e8279063e827906
+DATA lanes3e827906<>+16(SB)/8, $0x3e8279063e827906
+DATA lanes3e827906<>+24(SB)/8, $0x3e8279063e827906
+GLOBL lanes3e827906<>(SB), RODATA|NOPTR, $32
+
+DATA lanes3fa06c99<>+0(SB)/8, $0x3fa06c993fa06c99
+DATA lanes3fa06c99<>+8(SB)/8, $0x3fa06c993fa06c99
+DATA lanes3fa06c99<>+16(SB)/8, $0x3fa06c993fa06c99
+DATA lanes3fa06c99<>+24(SB)/8, $0x3fa06c993fa06c99
+GLOBL lanes3fa06c99<>(SB), RODATA|NOPTR, $32
+
+// func rootAVX2(score []float32, slope []float32, c []float32, floor float32) float32
+// Requires: AVX, AVX2, SSE
+TEXT ·rootAVX2(SB), NOSPLIT, $0-84
+	XORQ         AX, AX
+	MOVQ         score_len+8(FP), CX
+	MOVQ         score_base+0(FP), DX
+	MOVQ         slope_base+24(FP), BX
+	MOVQ         c_base+48(FP), SI
+	VBROADCASTSS floor+72(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS (SI)(AX*4), Y2
+	VADDPS  Y0, Y2, Y2
+	VSQRTPS Y2, Y2
+	VMOVUPS lanes3f000000<>+0(SB), Y3
+	VDIVPS  Y2, Y3, Y3
+	VMOVUPS Y3, (DX)(AX*4)
+	VMULPS  Y3, Y3, Y4
+	VMULPS  lanesc0000000<>+0(SB), Y3, Y3
+	VMULPS  Y3, Y4, Y3
+	VMOVUPS Y3, (BX)(AX*4)
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JGE     whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     laneNumbers<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(AX*4), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      lanes3f000000<>+0(SB), Y3
+	VDIVPS       Y0, Y3, Y3
+	VMASKMOVPS   Y3, Y2, (DX)(AX*4)
+	VMULPS       Y3, Y3, Y4
+	VMULPS       lanesc0000000<>+0(SB), Y3, Y3
+	VMULPS       Y3, Y4, Y3
+	VMASKMOVPS   Y3, Y2, (BX)(AX*4)
+	VANDPS       Y2, Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+done:
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VZEROUPPER
+	MOVSS        X0, ret+80(FP)
+	RET
+
+DATA lanes3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA lanes3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA lanes3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA lanes3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL lanes3f000000<>(SB), RODATA|NOPTR, $32
+
+DATA lanesc0000000<>+0(SB)/8, $0xc0000000c0000000
+DATA lanesc0000000<>+8(SB)/8, $0xc0000000c0000000
+DATA lanesc0000000<>+16(SB)/8, $0xc0000000c0000000
+DATA lanesc0000000<>+24(SB)/8, $0xc0000000c0000000
+GLOBL lanesc0000000<>(SB), RODATA|NOPTR, $32
+
+// func logarithmAVX2(score []float32, slope []float32, c []float32, floor float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·logarithmAVX2(SB), NOSPLIT, $0-84
+	XORQ         AX, AX
+	MOVQ         score_len+8(FP), CX
+	MOVQ         score_base+0(FP), DX
+	MOVQ         slope_base+24(FP), BX
+	MOVQ         c_base+48(FP), SI
+	VBROADCASTSS floor+72(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS     (SI)(AX*4), Y2
+	VADDPS      Y0, Y2, Y2
+	VMOVUPS     lanes3f800000<>+0(SB), Y3
+	VDIVPS      Y2, Y3, Y3
+	VMOVUPS     Y3, (DX)(AX*4)
+	VMULPS      Y3, Y3, Y3
+	VXORPS      lanes80000000<>+0(SB), Y3, Y3
+	VMOVUPS     Y3, (BX)(AX*4)
+	VPSRLD      $0x17, Y2, Y3
+	VPSUBD      lanes0000007f<>+0(SB), Y3, Y3
+	VCVTDQ2PS   Y3, Y3
+	VANDPS      lanes007fffff<>+0(SB), Y2, Y2
+	VORPS       lanes3f800000<>+0(SB), Y2, Y2
+	VSUBPS      lanes3f800000<>+0(SB), Y2, Y2
+	VMOVUPS     lanesbbc4d30e<>+0(SB), Y4
+	VFMADD213PS lanes3d0c590a<>+0(SB), Y2, Y4
+	VFMADD213PS lanesbdbd02c2<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3e28f545<>+0(SB), Y2, Y4
+	VFMADD213PS lanesbe752e06<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3ea9b360<>+0(SB), Y2, Y4
+	VFMADD213PS lanesbeffe921<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f7fff95<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3327f8dc<>+0(SB), Y2, Y4
+	VMOVUPS     Y4, Y2
+	VFMADD231PS lanes3f317218<>+0(SB), Y3, Y2
+	VADDPS      Y2, Y1, Y1
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     laneNumbers<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(AX*4), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      lanes3f800000<>+0(SB), Y3
+	VDIVPS       Y0, Y3, Y3
+	VMASKMOVPS   Y3, Y2, (DX)(AX*4)
+	VMULPS       Y3, Y3, Y3
+	VXORPS       lanes80000000<>+0(SB), Y3, Y3
+	VMASKMOVPS   Y3, Y2, (BX)(AX*4)
+	VPSRLD       $0x17, Y0, Y3
+	VPSUBD       lanes0000007f<>+0(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VANDPS       lanes007fffff<>+0(SB), Y0, Y0
+	VORPS        lanes3f800000<>+0(SB), Y0, Y0
+	VSUBPS       lanes3f800000<>+0(SB), Y0, Y0
+	VMOVUPS      lanesbbc4d30e<>+0(SB), Y4
+	VFMADD213PS  lanes3d0c590a<>+0(SB), Y0, Y4
+	VFMADD213PS  lanesbdbd02c2<>+0(SB), Y0, Y4
+	VFMADD213PS  lanes3e28f545<>+0(SB), Y0, Y4
+	VFMADD213PS  lanesbe752e06<>+0(SB), Y0, Y4
+	VFMADD213PS  lanes3ea9b360<>+0(SB), Y0, Y4
+	VFMADD213PS  lanesbeffe921<>+0(SB), Y0, Y4
+	VFMADD213PS  lanes3f7fff95<>+0(SB), Y0, Y4
+	VFMADD213PS  lanes3327f8dc<>+0(SB), Y0, Y4
+	VMOVUPS      Y4, Y0
+	VFMADD231PS  lanes3f317218<>+0(SB), Y3, Y0
+	VANDPS       Y2, Y0, Y0
+	VADDPS       Y0, Y1, Y1
+
+done:
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VZEROUPPER
+	MOVSS        X0, ret+80(FP)
+	RET
+
+DATA lanes0000007f<>+0(SB)/8, $0x0000007f0000007f
+DATA lanes0000007f<>+8(SB)/8, $0x0000007f0000007f
+DATA lanes0000007f<>+16(SB)/8, $0x0000007f0000007f
+DATA lanes0000007f<>+24(SB)/8, $0x0000007f0000007f
+GLOBL lanes0000007f<>(SB), RODATA|NOPTR, $32
+
+DATA lanes007fffff<>+0(SB)/8, $0x007fffff007fffff
+DATA lanes007fffff<>+8(SB)/8, $0x007fffff007fffff
+DATA lanes007fffff<>+16(SB)/8, $0x007fffff007fffff
+DATA lanes007fffff<>+24(SB)/8, $0x007fffff007fffff
+GLOBL lanes007fffff<>(SB), RODATA|NOPTR, $32
+
 // func energyAVX2(e []float32, u []float32, perFilter []float32, perPatch []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·energyAVX2(SB), NOSPLIT, $0-96
@@ -1227,12 +1859,6 @@ test:
 	JL   row
 	VZEROUPPER
 	RET
-
-DATA lanes3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA lanes3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA lanes3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA lanes3f800000<>+24(SB)/8, $0x3f8000003f800000
-GLOBL lanes3f800000<>(SB), RODATA|NOPTR, $32
 
 DATA lanes33800000<>+0(SB)/8, $0x3380000033800000
 DATA lanes33800000<>+8(SB)/8, $0x3380000033800000
@@ -1304,12 +1930,6 @@ DATA lanes7f000000<>+8(SB)/8, $0x7f0000007f000000
 DATA lanes7f000000<>+16(SB)/8, $0x7f0000007f000000
 DATA lanes7f000000<>+24(SB)/8, $0x7f0000007f000000
 GLOBL lanes7f000000<>(SB), RODATA|NOPTR, $32
-
-DATA lanes3f000000<>+0(SB)/8, $0x3f0000003f000000
-DATA lanes3f000000<>+8(SB)/8, $0x3f0000003f000000
-DATA lanes3f000000<>+16(SB)/8, $0x3f0000003f000000
-DATA lanes3f000000<>+24(SB)/8, $0x3f0000003f000000
-GLOBL lanes3f000000<>(SB), RODATA|NOPTR, $32
 
 // func mixAVX2(t []float32, u []float32, c []float32, logit []float32)
 // Requires: AVX, AVX2, FMA3

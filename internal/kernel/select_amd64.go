@@ -13,6 +13,8 @@ func init() {
 	affine, combine, product, dot = affineAVX2, combineAVX2, productAVX2, dotAVX2
 	relu, wherePositive, clamp, adam = reluAVX2, wherePositiveAVX2, clampAVX2, adamAVX2
 
+	logCosh, bell, ramp, root, logarithm = logCoshAVX2, bellAVX2, rampAVX2, rootAVX2, logarithmAVX2
+
 	energy, mix, gate = energyAVX2, mixAVX2, gateAVX2
 	energyBack, mixBack, gateBack = energyBackAVX2, mixBackAVX2, gateBackAVX2
 

@@ -49,6 +49,15 @@ var twinCases = []twinCase{
 	{"adam", func(twin bool, b buffers, n int) {
 		pick(twin, adam, adamGo)(b[0][:n], positive(b[1], n), b[2], b[3], 0.9, 0.01)
 	}},
+	{"logCosh", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, logCosh, logCoshGo)(b[0][:n], b[1], b[2]) }},
+	{"bell", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, bell, bellGo)(b[0][:n], b[1], b[2]) }},
+	{"ramp", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, ramp, rampGo)(b[0][:n], b[1], b[2]) }},
+	{"root", func(twin bool, b buffers, n int) {
+		b[3][0] = pick(twin, root, rootGo)(b[0][:n], b[1], positive(b[2], n), 0.1)
+	}},
+	{"logarithm", func(twin bool, b buffers, n int) {
+		b[3][0] = pick(twin, logarithm, logarithmGo)(b[0][:n], b[1], positive(b[2], n), 0.1)
+	}},
 	{"energy", func(twin bool, b buffers, n int) {
 		pick(twin, energy, energyGo)(b[0][:n*testFilters], b[1], positive(b[2], testFilters), positive(b[3], n))
 	}},

@@ -8,6 +8,7 @@ func main() {
 	build.ConstraintExpr("!purego")
 	multiplyKernels()
 	vectorKernels()
+	contrastKernels()
 	gateKernels()
 	patchKernels()
 	resampleKernels()
