@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"math"
-	"runtime"
 	"sync"
 
 	"github.com/natprior/natprior/internal/parallel"
@@ -69,14 +67,14 @@ func Image(ctx context.Context, img *raster.Image, opts Options) (*raster.Image,
 	if job.idle() {
 		return job.result, nil
 	}
-	tiles := cut(region, opts.tileSide)
+	tiles := pyramid.Cut(region, opts.tileSide)
 	workers := make([]*worker, parallel.Workers(len(tiles)))
 	var mu sync.Mutex
 	done := 0
 	err = parallel.Try(ctx, len(tiles), func(w, i int) error {
 		if workers[w] == nil {
 			workers[w] = &worker{job: job, pass: newPass()}
-			workers[w].reserve(tiles)
+			workers[w].pyramid.Reserve(img.Bounds().Size(), img.Channels, tiles, workers[w].pass.Reach())
 		}
 		workers[w].denoise(tiles[i])
 		if opts.Progress != nil {
@@ -133,41 +131,3 @@ func factor(name string, f *float64) (float64, error) {
 }
 
 var errNoiseChannels = errors.New("the noise was estimated from an image with another number of channels")
-
-// Tiles are as large as memory allows, since each repeats the work of a border
-// around it.
-const (
-	// All workers together take about baseMemory bytes plus memoryPerPixel for
-	// each pixel of the job, at workingBytes for each pixel of a tile.
-	baseMemory     = 50 << 20
-	memoryPerPixel = 4
-	workingBytes   = 56
-	minTileSide    = 160
-	maxTileSide    = 1100
-)
-
-// cut divides region into nearly equal tiles, if it can into a number that the
-// workers share evenly.
-func cut(region image.Rectangle, side int) (tiles []image.Rectangle) {
-	width, height, workers := region.Dx(), region.Dy(), runtime.GOMAXPROCS(0)
-	if side == 0 {
-		memory := float64(baseMemory+memoryPerPixel*width*height) / float64(workers)
-		side = min(max(int(math.Sqrt(memory/workingBytes))-100, 2*minTileSide), maxTileSide)
-	}
-	across, down := (width+side-1)/side, (height+side-1)/side
-	for across*down%workers != 0 && across*down < 8*workers {
-		if width/across > height/down && width/(across+1) >= minTileSide/2 {
-			across++
-		} else if height/(down+1) >= minTileSide/2 {
-			down++
-		} else {
-			break
-		}
-	}
-	for i := range down {
-		for j := range across {
-			tiles = append(tiles, image.Rect(j*width/across, i*height/down, (j+1)*width/across, (i+1)*height/down).Add(region.Min))
-		}
-	}
-	return tiles
-}

@@ -71,13 +71,6 @@ type worker struct {
 	rows    kernel.Matrix
 }
 
-// reserve takes the memory for the largest tile at once.
-func (w *worker) reserve(tiles []image.Rectangle) {
-	size, inner := w.source.Bounds().Size(), tiles[len(tiles)/2].Size().Add(image.Pt(2*pyramid.Block, 2*pyramid.Block))
-	corner := image.Pt(max(size.X-inner.X, 0)/2, max(size.Y-inner.Y, 0)/2)
-	w.pyramid.Plan(size, w.source.Channels, image.Rectangle{Min: corner, Max: corner.Add(inner)}, w.pass.Reach())
-}
-
 // scratch returns three sets of a row for each plane.
 func (w *worker) scratch(width int) (a, b, c [][]float32) {
 	planes := w.source.Channels
@@ -101,7 +94,7 @@ func (w *worker) denoise(tile image.Rectangle) {
 	case w.noise.curve != nil:
 		w.pyramid.SetPrecision(w.noise.curve.precision)
 	default:
-		w.pyramid.SetPrecision(uniformPrecision)
+		w.pyramid.SetPrecision(nil)
 	}
 	w.pass.Run(&w.pyramid, &w.spectra)
 	w.write(tile)

@@ -22,17 +22,17 @@ func (c *cropper) crop(planes []kernel.Matrix, img *raster.Image, zoom float64, 
 	side := int(math.Ceil(fieldSide / zoom))
 	size := image.Pt(min(side, img.Width), min(side, img.Height))
 	at := image.Pt(rng.IntN(img.Width-size.X+1), rng.IntN(img.Height-size.Y+1))
-	flipX, flipY := rng.IntN(2) == 0, rng.IntN(2)*side
+	flipX, flipY := rng.IntN(2) == 0, rng.IntN(2)*size.Y
 	c.rgb.Resize(img.Channels, side)
 	rgb, read, yuv := rowsOf(c.rgb), rowsOf(c.rgb.Slice(0, img.Channels, 0, size.X)), make([][]float32, len(planes))
 	for y := range side {
-		img.ReadRow(read, at.X, at.Y+pyramid.Mirror(pyramid.Mirror(y+flipY, side), size.Y))
+		img.ReadRow(read, at.X, at.Y+pyramid.Mirror(y+flipY, size.Y))
 		for _, row := range rgb {
+			if flipX {
+				slices.Reverse(row[:size.X])
+			}
 			for x := size.X; x < side; x++ {
 				row[x] = row[pyramid.Mirror(x, size.X)]
-			}
-			if flipX {
-				slices.Reverse(row)
 			}
 		}
 		for p, plane := range planes {

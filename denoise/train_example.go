@@ -6,7 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -21,25 +21,35 @@ const (
 
 // example is one training pair, in units of its noise's deviation.
 type example struct {
-	noisy, target []kernel.Matrix // luma/chroma planes of fieldSide × fieldSide
-	spectra       prior.Spectra
-	// precision is as for Pyramid.SetPrecision.
-	precision func(rows [][]float32)
-	// weight multiplies the mean squared error.
-	weight float32
+	estimate.Pair // of fieldSide × fieldSide pixels
 
 	noise   noiseMaker
 	cropper cropper
-	storage [2][3]kernel.Matrix
+	// own and extra are a noisy crop and fresh noise, for re-corrupted pairs.
+	own, extra []kernel.Matrix
+	storage    [4][3]kernel.Matrix
+}
+
+func (e *example) sets() []*[]kernel.Matrix {
+	return []*[]kernel.Matrix{&e.Noisy, &e.Target, &e.own, &e.extra}
 }
 
 func (e *example) resize(planes int) {
-	for i := range e.storage {
+	for i, set := range e.sets() {
 		for c := range planes {
 			e.storage[i][c].Resize(fieldSide, fieldSide)
 		}
+		*set = append((*set)[:0], e.storage[i][:planes]...)
 	}
-	e.noisy, e.target = e.storage[0][:planes], e.storage[1][:planes]
+}
+
+// crop narrows every plane to its top left corner.
+func (e *example) crop(rows, cols int) {
+	for _, set := range e.sets() {
+		for c, plane := range *set {
+			(*set)[c] = plane.Slice(0, rows, 0, cols)
+		}
+	}
 }
 
 // draw makes e a random crop of a clean image, with random noise. span is the
@@ -56,50 +66,50 @@ func (e *example) draw(img *raster.Image, span float64, rng *rand.Rand) {
 		// A photograph at full size is softer than one scaled for a screen.
 		zoom = max(1, uniform(rng, 0.8, 2.4))
 	}
-	e.cropper.crop(e.target, img, zoom, rng)
+	e.cropper.crop(e.Target, img, zoom, rng)
 	if rng.IntN(2) == 0 {
-		e.cropper.transpose(e.target)
+		e.cropper.transpose(e.Target)
 	}
 	if rng.Float64() < softChromaShare {
-		e.cropper.soften(e.target[1:])
+		e.cropper.soften(e.Target[1:])
 	}
 
 	sigma, varying := logUniform(rng, 10, 62), rng.Float64() < poissonShare
 	switch {
 	case camera:
-		e.spectra, sigma, varying = e.noise.cameraLike(e.noisy, rng), logUniform(rng, 2, 20), rng.IntN(2) == 0
-		misjudge(&e.spectra, rng)
+		e.Spectra, sigma, varying = e.noise.cameraLike(e.Noisy, rng), logUniform(rng, 2, 20), rng.IntN(2) == 0
+		misjudge(&e.Spectra, rng)
 	case rng.Float64() < faintShare:
 		sigma = logUniform(rng, 1.5, 10)
 		fallthrough
 	default:
-		e.spectra = whiteSpectra(planes)
-		for _, plane := range e.noisy {
+		e.Spectra = whiteSpectra(planes)
+		for _, plane := range e.Noisy {
 			copy(plane.Data, whiteField(rng))
 		}
 	}
-	for _, plane := range e.target {
+	for _, plane := range e.Target {
 		kernel.Scale(plane.Data, plane.Data, float32(255/(sigma*span)))
 	}
-	e.precision = uniformPrecision
+	e.Precision = nil
 	if varying {
 		e.vary(float32(255/sigma)*pyramid.LumaOfWhite(planes), rng)
 	}
-	for c, plane := range e.noisy {
-		kernel.Axpy(plane.Data, e.target[c].Data, 1)
+	for c, plane := range e.Noisy {
+		kernel.Axpy(plane.Data, e.Target[c].Data, 1)
 	}
 	// The error that is left falls more slowly than the noise. This weight
 	// gives each noise level about the same say, in decibels.
-	e.weight = float32(math.Pow(sigma/25, 0.85))
+	e.Weight = float32(math.Pow(sigma/25, 0.85))
 	if camera {
-		e.weight *= 0.7
+		e.Weight *= 0.7
 	}
 }
 
 // vary makes the noise's variance a straight function of brightness, with a
 // mean of 1. white is the luma of white.
 func (e *example) vary(white float32, rng *rand.Rand) {
-	luma := e.target[0].Data
+	luma := e.Target[0].Data
 	atBlack, atWhite := float32(logUniform(rng, 0.03, 1)), float32(1)
 	if rng.IntN(3) == 0 {
 		atBlack, atWhite = 1, max(atBlack, 0.15)
@@ -113,24 +123,16 @@ func (e *example) vary(white float32, rng *rand.Rand) {
 	atBlack, atWhite = atBlack/mean, atWhite/mean
 	for i, y := range luma {
 		deviation := float32(math.Sqrt(float64(variance(y))))
-		for _, plane := range e.noisy {
+		for _, plane := range e.Noisy {
 			plane.Data[i] *= deviation
 		}
 	}
-	e.precision = func(rows [][]float32) {
+	e.Precision = func(rows [][]float32) {
 		for i, y := range rows[0] {
 			rows[0][i] = 1 / variance(y)
 		}
 		for _, row := range rows[1:] {
 			copy(row, rows[0])
-		}
-	}
-}
-
-func uniformPrecision(rows [][]float32) {
-	for _, row := range rows {
-		for i := range row {
-			row[i] = 1
 		}
 	}
 }

@@ -4,11 +4,18 @@ import "github.com/natprior/natprior/internal/kernel"
 
 // SetPrecision fills every level's Precision. It hands precision a row of each
 // plane's map, holding the local means of the noisy planes, to be replaced in
-// place.
+// place. Nil stands for noise that is the same everywhere.
 func (p *Pyramid) SetPrecision(precision func(rows [][]float32)) {
 	rows := make([][]float32, len(p.Level[0].Noisy))
 	for i := range p.Level {
 		l := &p.Level[i]
+		if precision == nil {
+			for _, m := range l.Precision {
+				clear(m.Data)
+				kernel.Affine(m.Data, m.Data, 0, 1)
+			}
+			continue
+		}
 		for c, plane := range l.Noisy {
 			p.localMeans(l.Precision[c], plane)
 		}

@@ -1,7 +1,6 @@
-package denoise
+package estimate
 
 import (
-	"image"
 	"math"
 	"math/rand/v2"
 
@@ -9,11 +8,10 @@ import (
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
 )
 
 const (
-	// batchSize examples make a step. It is also the most cores that a step
+	// batchSize pairs make a step. It is also the most cores that a step
 	// can keep busy.
 	batchSize = 4
 	// A gradient is cut to clipFactor times the running mean of the norms, so
@@ -25,21 +23,21 @@ const (
 	decayShare  = 0.8
 )
 
-// trainer takes gradient steps on a stack.
-type trainer struct {
+// stackTrainer takes gradient steps on a stack.
+type stackTrainer struct {
 	stack      *prior.Stack
 	prepared   *prior.PreparedStack
-	optimizers []*estimate.SOAP
-	// draw makes an example from a stream of random numbers of its own.
-	draw      func(*example, *rand.Rand)
-	learners  []*learner
-	gradients [batchSize]*prior.Stack
-	arrays    [batchSize][]prior.Array // of the gradients
-	trainerState
+	optimizers []*SOAP
+	learners   []*learner
+	gradients  [batchSize]*prior.Stack
+	arrays     [batchSize][]prior.Array // of the gradients
+	stackState
 }
 
-// trainerState is what a checkpoint holds beside the arrays.
-type trainerState struct {
+// stackState is what a checkpoint holds beside the arrays.
+type stackState struct {
+	Shape       prior.StackShape
+	Inputs      string
 	Seed        uint64
 	Step, Steps int
 	Rate        float64
@@ -49,36 +47,36 @@ type trainerState struct {
 
 // learner is one worker's memory.
 type learner struct {
-	example   example
+	draw      Draw
 	tile      pyramid.Pyramid
 	pass      *prior.StackPass
 	dEstimate [3]kernel.Matrix
 }
 
-func newTrainer(stack *prior.Stack, draw func(*example, *rand.Rand), state trainerState) *trainer {
-	t := &trainer{stack: stack, prepared: stack.Prepare(true), draw: draw, trainerState: state}
+func newStackTrainer(stack *prior.Stack, newDraw func() Draw, state stackState) *stackTrainer {
+	t := &stackTrainer{stack: stack, prepared: stack.Prepare(true), stackState: state}
 	for _, a := range stack.Arrays() {
-		t.optimizers = append(t.optimizers, estimate.NewSOAP(a))
+		t.optimizers = append(t.optimizers, NewSOAP(a))
 	}
 	for i := range t.gradients {
 		t.gradients[i] = stack.Zero()
 		t.arrays[i] = t.gradients[i].Arrays()
-		t.learners = append(t.learners, &learner{pass: t.prepared.NewPass()})
+		t.learners = append(t.learners, &learner{draw: newDraw(), pass: t.prepared.NewPass()})
 	}
 	return t
 }
 
-// step takes one step. Which worker takes which example changes nothing.
-func (t *trainer) step() {
+// step takes one step. Which worker takes which pair changes nothing.
+func (t *stackTrainer) step() {
 	var losses [batchSize]float64
 	parallel.For(batchSize, func(worker, i int) {
 		l := t.learners[worker]
-		t.draw(&l.example, rand.New(rand.NewPCG(t.Seed, uint64(t.Step*batchSize+i))))
+		pair := l.draw(rand.New(rand.NewPCG(t.Seed, uint64(t.Step*batchSize+i))))
 		for _, a := range t.arrays[i] {
 			clear(a.Data)
 		}
-		losses[i] = l.loss()
-		l.pass.Back(t.gradients[i], l.dEstimate[:len(l.example.noisy)])
+		losses[i] = l.loss(pair)
+		l.pass.Back(t.gradients[i], l.dEstimate[:len(pair.Noisy)])
 	})
 	sum, squares := t.arrays[0], make([]float32, len(t.optimizers))
 	parallel.For(len(sum), func(_, i int) {
@@ -101,7 +99,7 @@ func (t *trainer) step() {
 	t.Step++
 }
 
-func (t *trainer) descend(gradient []prior.Array, loss, norm float64) {
+func (t *stackTrainer) descend(gradient []prior.Array, loss, norm float64) {
 	clipped := norm
 	if t.Norm > 0 {
 		clipped = min(norm, clipFactor*t.Norm)
@@ -116,30 +114,22 @@ func (t *trainer) descend(gradient []prior.Array, loss, norm float64) {
 	t.refresh()
 }
 
-func (t *trainer) refresh() {
+func (t *stackTrainer) refresh() {
 	parallel.For(len(t.stack.Shape.Stages), func(_, stage int) { t.prepared.Refresh(stage) })
 }
 
-// loss denoises the learner's example, and returns its weighted mean squared
-// error with the gradient in dEstimate.
-func (l *learner) loss() (loss float64) {
-	e, size := &l.example, image.Pt(fieldSide, fieldSide)
-	l.tile.Plan(size, len(e.noisy), image.Rectangle{Max: size}, l.pass.Reach())
-	l.tile.Fill(func(planes [][]float32, x, y int) {
-		for c, row := range planes {
-			copy(row, e.noisy[c].Row(y)[x:])
-		}
-	})
-	l.tile.SetPrecision(e.precision)
-	l.pass.Run(&l.tile, &e.spectra)
-	weight := e.weight / float32(len(e.noisy)*fieldSide*fieldSide)
-	for c, plane := range l.tile.Level[0].Estimate {
-		d := &l.dEstimate[c]
-		d.Resize(plane.Rows, plane.Cols)
+// loss denoises a pair, and returns its weighted mean squared error with the
+// gradient in dEstimate.
+func (l *learner) loss(pair *Pair) (loss float64) {
+	estimate := pair.Denoise(l.pass, &l.tile)
+	weight := pair.Weight / float32(len(estimate)*estimate[0].Rows*estimate[0].Cols)
+	for c, plane := range estimate {
+		d, padded := &l.dEstimate[c], l.tile.Level[0].Estimate[c]
+		d.Resize(padded.Rows, padded.Cols)
 		clear(d.Data)
-		for y := range fieldSide {
-			row := d.Row(pyramid.Margin + y)[pyramid.Margin:][:fieldSide]
-			kernel.Combine(row, plane.Row(pyramid.Margin + y)[pyramid.Margin:], e.target[c].Row(y), 1, -1)
+		for y := range plane.Rows {
+			row := d.Row(pyramid.Margin + y)[pyramid.Margin:][:plane.Cols]
+			kernel.Combine(row, plane.Row(y), pair.Target[c].Row(y), 1, -1)
 			loss += float64(weight * kernel.Dot(row, row))
 			kernel.Scale(row, row, 2*weight)
 		}

@@ -1,0 +1,141 @@
+package denoise
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/prior/estimate"
+)
+
+// TrainOptions are the settings of Train. The zero value adapts the built-in
+// default stack for DefaultBudget.
+type TrainOptions struct {
+	// Size is "default" or "best": the built-in stack to start from, or to take
+	// the shape of, and to compare the result with.
+	Size string
+	// From, if not nil, is the stack to start from.
+	From *prior.Model
+	// Scratch starts from a windowed DCT, with nothing learned.
+	Scratch bool
+	// Steps is the length of the run. If it is zero, a short timing picks as
+	// many as fit in Budget.
+	Steps  int
+	Budget time.Duration
+	Seed   uint64
+	// Checkpoint and Resume are as in estimate.StackOptions.
+	Checkpoint string
+	Resume     bool
+	Progress   func(estimate.Progress)
+}
+
+// DefaultBudget is the training time that applies when none is given.
+const DefaultBudget = 5 * time.Minute
+
+const (
+	// Learning rates: from scratch, adapting, and adapting to noisy targets.
+	scratchRate, adaptRate, noisyRate = 4e-3, 3e-3, 1.5e-3
+	// A set is noisy if a third of it has more grain than noisyGrain, in 1/255
+	// of its range. Only its images with less than cleanGrain then serve as
+	// clean targets.
+	noisyGrain, cleanGrain = 3, 1
+)
+
+// Train learns a shrinkage stack from a set of images. It measures their noise
+// first. Clean images get random noise added; a noisy set is learned from
+// without clean targets, for noise like its own. If the set has held-out
+// images, the model's record compares it with the built-in stack on them.
+func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Model, error) {
+	started := time.Now()
+	opts.Size = cmp.Or(opts.Size, "default")
+	shape, ok := shapes[opts.Size]
+	if !ok {
+		return nil, fmt.Errorf("the size of a stack is default or best, not %q", opts.Size)
+	}
+	if opts.Steps < 0 || opts.Budget < 0 {
+		return nil, errors.New("steps and budget cannot be negative")
+	}
+	baseline, err := builtin.Load(opts.Size)
+	if err != nil {
+		return nil, err
+	}
+	stack, from, rate, err := startingStack(shape, baseline, opts)
+	if err != nil {
+		return nil, err
+	}
+	learn, heldOut, err := fillPools(ctx, set, opts.Progress)
+	if err != nil {
+		return nil, err
+	}
+	noisy := learn.grain(2./3) > noisyGrain
+	if noisy {
+		rate = min(rate, noisyRate)
+		if err := cmp.Or(learn.unclip(ctx, baseline), heldOut.unclip(ctx, baseline)); err != nil {
+			return nil, err
+		}
+	}
+	budget := cmp.Or(opts.Budget, DefaultBudget)
+	record, err := estimate.TrainStack(ctx, stack, func() estimate.Draw { return learn.newDraw(noisy) }, estimate.StackOptions{
+		Seed: opts.Seed, Steps: opts.Steps, Budget: max(budget-time.Since(started), budget/2), Rate: rate,
+		Checkpoint: opts.Checkpoint, Resume: opts.Resume, Progress: opts.Progress,
+		Inputs: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, set.Hashes(false), set.Grey))),
+	})
+	if err != nil {
+		return nil, err
+	}
+	record.Settings.For, record.Settings.From, record.Settings.Size = "denoise", from, opts.Size
+	if opts.Steps == 0 {
+		record.Settings.Budget = budget.Seconds()
+	}
+	record.Images, record.Noise, record.NoiseCorrected = set.Hashes(false), learn.grain(0.5)/255, noisy
+	model := &prior.Model{Info: prior.Info{Kind: prior.KindStack, Training: record}, Stack: stack}
+	if len(heldOut.pieces) == 0 {
+		return model, nil
+	}
+	judge, unit := heldOut.judge, "dB"
+	if noisy {
+		judge, unit = heldOut.judgeNoisy, "dB, estimated"
+	}
+	psnr, err := judge(ctx, [2]*prior.Model{model, baseline})
+	if err != nil {
+		return nil, err
+	}
+	model.Training.HeldOut = &prior.HeldOut{Score: psnr[0], Baseline: psnr[1], Unit: unit, Images: len(set.Hashes(true))}
+	return model, nil
+}
+
+// startingStack returns the stack to train, its origin in a word, and the
+// learning rate that suits it.
+func startingStack(shape prior.StackShape, baseline *prior.Model, opts TrainOptions) (stack *prior.Stack, from string, rate float64, err error) {
+	switch {
+	case opts.Scratch:
+		if stack, err = prior.NewStack(shape); err == nil {
+			stack.Start(opts.Seed)
+		}
+		return stack, "scratch", scratchRate, err
+	case opts.From == nil:
+		return baseline.Stack.Clone(), "built-in", adaptRate, nil
+	case opts.From.Stack == nil:
+		return nil, "", 0, fmt.Errorf("training for denoising starts from a stack, not from a %s model", opts.From.Kind)
+	}
+	return opts.From.Stack.Clone(), "model", adaptRate, nil
+}
+
+// newDraw returns a source of pairs for one worker.
+func (p *pool) newDraw(noisy bool) estimate.Draw {
+	var e example
+	return func(rng *rand.Rand) *estimate.Pair {
+		if piece := p.pick(rng); noisy && piece.grain() > cleanGrain {
+			e.drawNoisy(piece, rng)
+		} else {
+			e.draw(piece.Image, piece.span, rng)
+		}
+		return &e.Pair
+	}
+}

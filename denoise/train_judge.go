@@ -1,0 +1,86 @@
+package denoise
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+)
+
+const (
+	// JudgedSigma is the white noise, in 1/255 of their range, that is added
+	// to clean held-out images to compare a trained stack with the built-in one.
+	JudgedSigma = 25
+	// judgedCrops re-corrupted crops stand in for noisy held-out images.
+	judgedCrops = 200
+)
+
+// judge returns the mean PSNR of two models on clean pieces with noise added.
+func (p *pool) judge(ctx context.Context, models [2]*prior.Model) (psnr [2]float64, err error) {
+	for i, piece := range p.pieces {
+		sigma := JudgedSigma * piece.span
+		noisy := AddNoise(piece.Image, sigma, uint64(i))
+		for m, model := range models {
+			result, err := Image(ctx, noisy, Options{Model: model, Noise: WhiteNoise(sigma)})
+			if err != nil {
+				return psnr, err
+			}
+			if piece.Depth() == raster.Uint8 {
+				result = result.Convert(raster.Uint8)
+			}
+			score, err := raster.PSNR(piece.Image, result, piece.span*piece.FullScale())
+			if err != nil {
+				return psnr, err
+			}
+			psnr[m] += min(score, 100) / float64(len(p.pieces))
+		}
+	}
+	return psnr, nil
+}
+
+// judgeNoisy estimates the PSNR of two stacks from noisy pieces alone.
+//
+// The errors on re-corrupted pairs give the difference between the two risks,
+// but their common constant is too uncertain to subtract. The scale comes from
+// another identity: the risk of a near-optimal denoiser equals the covariance
+// of its output with the noise.
+func (p *pool) judgeNoisy(ctx context.Context, models [2]*prior.Model) (psnr [2]float64, err error) {
+	var risk, covariance [2]float64
+	var e example
+	var tile pyramid.Pyramid
+	for m, model := range models {
+		pass, rng := model.Stack.Prepare(false).NewPass(), rand.New(rand.NewPCG(0, 2))
+		for range judgedCrops {
+			if err := ctx.Err(); err != nil {
+				return psnr, err
+			}
+			piece := p.pick(rng)
+			e.cropNoisy(piece, rng)
+			unit := math.Pow(piece.noise.deviation/piece.span, 2) / float64(2*judgedCrops*len(e.own)*e.own[0].Rows*e.own[0].Cols)
+			// The two signs cancel the signal's share of both sums.
+			for _, a := range []float32{leastRecorruption, -leastRecorruption} {
+				e.recorrupt(piece.noise, a)
+				for c, plane := range e.Denoise(pass, &tile) {
+					for y := range plane.Rows {
+						row := plane.Row(y)
+						covariance[m] += unit * float64(kernel.Dot(row, e.extra[c].Row(y))*(1+a*a)/a)
+						kernel.Axpy(row, e.Target[c].Row(y), -1)
+						risk[m] += unit * float64(kernel.Dot(row, row))
+					}
+				}
+			}
+		}
+	}
+	better := 0
+	if risk[1] < risk[0] {
+		better = 1
+	}
+	for m := range psnr {
+		psnr[m] = -10 * math.Log10(max(covariance[better]+risk[m]-risk[better], 1e-10))
+	}
+	return psnr, nil
+}

@@ -1,0 +1,144 @@
+package estimate
+
+import (
+	"context"
+	"errors"
+	"image"
+	"math/rand/v2"
+	"reflect"
+	"time"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+)
+
+// A Pair is one training example for a stack, in units in which its noise has
+// a deviation near 1.
+type Pair struct {
+	// Noisy and Target are one or three luma/chroma planes of one size.
+	Noisy, Target []prior.Matrix
+	Spectra       prior.Spectra
+	// Precision turns rows of the planes' local means, in place, into one over
+	// the factor on the noise variance there. Nil means the same everywhere.
+	Precision func(rows [][]float32)
+	// Weight multiplies the pair's mean squared error.
+	Weight float32
+}
+
+// Denoise returns the stack's estimate of the target, as views of tile.
+func (p *Pair) Denoise(pass *prior.StackPass, tile *pyramid.Pyramid) []prior.Matrix {
+	size := image.Pt(p.Noisy[0].Cols, p.Noisy[0].Rows)
+	tile.Plan(size, len(p.Noisy), image.Rectangle{Max: size}, pass.Reach())
+	tile.Fill(func(planes [][]float32, x, y int) {
+		for c, row := range planes {
+			copy(row, p.Noisy[c].Row(y)[x:])
+		}
+	})
+	tile.SetPrecision(p.Precision)
+	pass.Run(tile, &p.Spectra)
+	var planes []kernel.Matrix
+	for _, plane := range tile.Level[0].Estimate {
+		planes = append(planes, plane.Slice(pyramid.Margin, pyramid.Margin+size.Y, pyramid.Margin, pyramid.Margin+size.X))
+	}
+	return planes
+}
+
+// Draw makes a pair that depends on the random numbers alone. The pair need
+// last only until the next call.
+type Draw func(*rand.Rand) *Pair
+
+// StackOptions are the settings of TrainStack.
+type StackOptions struct {
+	Seed uint64
+	// Steps is the length of the run. If it is zero, a short timing picks as
+	// many as fit in Budget.
+	Steps  int
+	Budget time.Duration
+	// Rate is the highest learning rate; 5e-3 suits a stack fresh from Start.
+	Rate float64
+	// Checkpoint, unless empty, is the file that the run is saved to every
+	// minute and when its context ends. Resume goes on from it, with the seed,
+	// steps and rate that it has.
+	Checkpoint string
+	Resume     bool
+	// Inputs identifies what pairs are drawn from. Resume refuses a checkpoint
+	// of other inputs.
+	Inputs   string
+	Progress func(Progress)
+}
+
+const checkpointPeriod = time.Minute
+
+// TrainStack changes the stack's weights to minimize the squared error on
+// pairs, and returns the record of the run. Each worker draws through its own
+// result of newDraw. The same seed and steps give the same weights whatever the
+// number of threads, and whether or not the run was interrupted.
+func TrainStack(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts StackOptions) (prior.Training, error) {
+	state := stackState{Shape: stack.Shape, Inputs: opts.Inputs, Seed: opts.Seed, Steps: opts.Steps, Rate: opts.Rate}
+	if state.Steps <= 0 && !opts.Resume {
+		state.Steps = stepsWithin(ctx, opts.Budget, newStackTrainer(stack.Clone(), newDraw, state))
+	}
+	t := newStackTrainer(stack, newDraw, state)
+	if opts.Resume {
+		if err := LoadCheckpoint(opts.Checkpoint, t.restore); err != nil {
+			return prior.Training{}, err
+		}
+		t.refresh()
+	}
+	for saved := time.Now(); t.Step < t.Steps; {
+		stopped := ctx.Err()
+		if opts.Checkpoint != "" && (stopped != nil || time.Since(saved) > checkpointPeriod) {
+			if err := SaveCheckpoint(opts.Checkpoint, t.stackState, t.state()); err != nil {
+				return prior.Training{}, err
+			}
+			saved = time.Now()
+		}
+		if stopped != nil {
+			return prior.Training{}, stopped
+		}
+		t.step()
+		if opts.Progress != nil {
+			opts.Progress(Progress{Stage: "training", Step: t.Step, Total: t.Steps, Objective: t.Loss})
+		}
+	}
+	if t.Norm == 0 {
+		return prior.Training{}, errors.New("no step had a finite gradient: check the range of the input's values")
+	}
+	return prior.Training{
+		Settings: prior.Settings{Steps: t.Steps}, Seed: t.Seed, Steps: t.Steps,
+		Converged: true, Ending: "the learning rate reached zero", Objective: t.Loss,
+	}, nil
+}
+
+// stepsWithin returns how many steps fit in budget after it has timed some on
+// trial, a trainer that is then thrown away.
+func stepsWithin(ctx context.Context, budget time.Duration, trial *stackTrainer) int {
+	start := time.Now()
+	// The first steps take memory and turn the optimizers' bases each time.
+	trial.Step, trial.Steps = soapRefresh+1, 1<<30
+	trial.step()
+	timed, steps := time.Now(), 0
+	for ; steps == 0 || time.Since(start) < min(budget/20, 4*time.Second) && ctx.Err() == nil; steps++ {
+		trial.step()
+	}
+	return max(1, int(float64(budget-time.Since(start))/float64(time.Since(timed))*float64(steps)))
+}
+
+func (t *stackTrainer) state() (arrays []prior.Array) {
+	for _, o := range t.optimizers {
+		arrays = append(arrays, o.State()...)
+	}
+	return arrays
+}
+
+func (t *stackTrainer) restore(state stackState) ([]prior.Array, error) {
+	if state.Inputs != t.Inputs || !reflect.DeepEqual(state.Shape, t.Shape) {
+		return nil, errors.New("this checkpoint is of a run with other images or settings")
+	}
+	if state.Step < 0 || state.Step > state.Steps || !(state.Rate > 0 && state.Rate < 1) {
+		return nil, errors.New("this checkpoint is damaged")
+	}
+	t.stackState = state
+	return t.state(), nil
+}
