@@ -1,0 +1,218 @@
+package benchmarks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/raster"
+)
+
+// maxPSNR stands in for the infinite PSNR of an exact result, which would
+// swamp a mean. It is above what 16-bit rounding alone leaves (107 dB).
+const maxPSNR = 120
+
+// A Model is a prior with the name that it has in reports.
+type Model struct {
+	Name  string
+	Model *prior.Model
+}
+
+// DenoiseOptions are the settings of [Denoise].
+type DenoiseOptions struct {
+	// Models are measured on the same noisy images. None means all built-in models.
+	Models []Model
+	// Sigmas are the deviations of the added noise, in 1/255 of full scale.
+	// None means 15, 25 and 50, or no added noise if there are pairs.
+	Sigmas []float64
+	// Estimate makes the models estimate the added noise in place of being told it.
+	Estimate bool
+	// Seed, with the base name of a file and the deviation, fixes the added noise.
+	Seed   uint64
+	Decode raster.DecodeOptions
+	// Progress, if not nil, is told how many of the images are done.
+	Progress func(done, total int)
+	// Failed, if not nil, is told of each image that is left out of the report.
+	Failed func(error)
+}
+
+// Denoise measures how well and how fast models remove noise from the first
+// page of each image file.
+//
+// If there are files NAME_real and NAME_mean in one folder and opts.Sigmas is
+// empty, only such pairs are used: the first is denoised blind and measured
+// against the second. An image that cannot be used is left out for all models
+// and listed in the report; it is an error if none is left.
+func Denoise(ctx context.Context, paths []string, opts DenoiseOptions) (*DenoiseReport, error) {
+	if slices.ContainsFunc(opts.Sigmas, func(s float64) bool { return !(s > 0) || math.IsInf(s, 0) }) {
+		return nil, fmt.Errorf("noise levels must be positive, not %v", opts.Sigmas)
+	}
+	if len(opts.Models) == 0 {
+		for _, name := range builtin.Names() {
+			model, err := builtin.Load(name)
+			if err != nil {
+				return nil, err
+			}
+			opts.Models = append(opts.Models, Model{name, model})
+		}
+	}
+	report := &DenoiseReport{Seed: opts.Seed, Estimated: opts.Estimate, Threads: runtime.GOMAXPROCS(0)}
+	samples := findPairs(paths)
+	if len(samples) > 0 && len(opts.Sigmas) == 0 {
+		report.Pairs, report.Estimated, report.Unpaired = true, true, len(paths)-2*len(samples)
+		opts.Sigmas, opts.Estimate = []float64{0}, true
+	} else {
+		samples = nil
+		for _, path := range paths {
+			samples = append(samples, sample{clean: path})
+		}
+		if len(opts.Sigmas) == 0 {
+			opts.Sigmas = []float64{15, 25, 50}
+		}
+	}
+
+	for i, s := range samples {
+		if opts.Progress != nil {
+			opts.Progress(i, len(samples))
+		}
+		result, err := s.measure(ctx, opts)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err == nil:
+			report.Images = append(report.Images, result)
+		case len(samples) == 1:
+			return nil, err
+		default:
+			report.Failures = append(report.Failures, err.Error())
+			if opts.Failed != nil {
+				opts.Failed(err)
+			}
+		}
+	}
+	if len(report.Images) == 0 {
+		return nil, errors.New("no image could be measured")
+	}
+	report.average()
+	return report, nil
+}
+
+// A sample is a clean image and, in a pair, a real shot of the same scene.
+type sample struct{ clean, noisy string }
+
+func findPairs(paths []string) (pairs []sample) {
+	scene := func(path, role string) (string, bool) {
+		return strings.CutSuffix(strings.TrimSuffix(path, filepath.Ext(path)), role)
+	}
+	means := map[string]string{}
+	for _, path := range paths {
+		if name, ok := scene(path, "_mean"); ok {
+			means[name] = path
+		}
+	}
+	for _, path := range paths {
+		if name, ok := scene(path, "_real"); ok && means[name] != "" {
+			pairs = append(pairs, sample{means[name], path})
+			delete(means, name)
+		}
+	}
+	return pairs
+}
+
+// measure runs every model at every noise level.
+func (s sample) measure(ctx context.Context, opts DenoiseOptions) (ImageResult, error) {
+	result := ImageResult{Path: cmp.Or(s.noisy, s.clean)}
+	clean, err := firstPage(s.clean, opts.Decode)
+	if err != nil {
+		return result, err
+	}
+	result.Pixels = clean.Width * clean.Height
+	result.TrainedOn = trainedOn(clean, opts.Models)
+	for _, sigma := range opts.Sigmas {
+		var noisy *raster.Image
+		if s.noisy == "" {
+			seed := fnv.New64a()
+			fmt.Fprint(seed, opts.Seed, " ", sigma, " ", filepath.Base(s.clean))
+			noisy = denoise.AddNoise(clean, sigma, seed.Sum64())
+		} else if noisy, err = firstPage(s.noisy, opts.Decode); err != nil {
+			return result, err
+		}
+		scores, err := scoreModels(ctx, clean, noisy, sigma, opts)
+		if err != nil {
+			return result, fmt.Errorf("%s: %w", result.Path, err)
+		}
+		result.Scores = append(result.Scores, scores...)
+	}
+	return result, nil
+}
+
+func firstPage(path string, opts raster.DecodeOptions) (*raster.Image, error) {
+	file, err := raster.ReadFile(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	return file.Pages[0], nil
+}
+
+// trainedOn returns the names of the models that learned from the image.
+func trainedOn(img *raster.Image, models []Model) (names []string) {
+	hash := estimate.Hash(img)
+	for _, m := range models {
+		if m.Model != nil && slices.Contains(m.Model.Training.Images, hash) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// scoreModels returns the score of the noisy image itself, then one for each model.
+func scoreModels(ctx context.Context, clean, noisy *raster.Image, sigma float64, opts DenoiseOptions) ([]Score, error) {
+	input := Score{Model: Noisy, Sigma: sigma}
+	if err := input.compare(clean, noisy); err != nil {
+		return nil, err
+	}
+	start, noise := time.Now(), denoise.WhiteNoise(sigma)
+	if opts.Estimate {
+		var err error
+		if noise, err = denoise.EstimateNoise(ctx, noisy); err != nil {
+			return nil, err
+		}
+	}
+	estimating := time.Since(start)
+
+	scores := []Score{input}
+	for _, m := range opts.Models {
+		start := time.Now()
+		result, err := denoise.Image(ctx, noisy, denoise.Options{Model: m.Model, Noise: noise})
+		if err != nil {
+			return nil, fmt.Errorf("model %s: %w", m.Name, err)
+		}
+		score := Score{Model: m.Name, Sigma: sigma, Seconds: (estimating + time.Since(start)).Seconds()}
+		if err := score.compare(clean, result.Convert(clean.Depth())); err != nil {
+			return nil, err
+		}
+		scores = append(scores, score)
+	}
+	return scores, nil
+}
+
+func (s *Score) compare(clean, img *raster.Image) (err error) {
+	if s.PSNR, err = raster.PSNR(clean, img, 0); err != nil {
+		return err
+	}
+	s.PSNR = min(s.PSNR, maxPSNR)
+	s.SSIM, err = raster.SSIM(clean, img, 0)
+	return err
+}

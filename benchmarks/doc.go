@@ -1,0 +1,13 @@
+// Package benchmarks measures models at their jobs, beside the DCT and other programs.
+//
+// [Denoise] follows the protocol of the published tables. White Gaussian noise
+// is added to a clean image in floating point and is not clipped; the result is
+// rounded and clipped to the clean image's sample type; and the PSNRs of the
+// single images are averaged. With pairs of a real shot and a clean mean of many
+// shots it measures blind denoising instead.
+//
+// BenchmarkCommand, among this package's tests, times the whole natprior
+// command beside ffmpeg's nlmeans filter and reports its peak memory:
+//
+//	go test ./benchmarks -run '^$' -bench Command -benchtime 3x -photo /path/to/photo.jpg
+package benchmarks
