@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 
 	"github.com/urfave/cli/v3"
@@ -18,12 +19,7 @@ func withCommonFlags(own ...cli.Flag) []cli.Flag {
 	return append(own,
 		&cli.IntFlag{
 			Name: "threads", Usage: "use `N` processor cores", DefaultText: "all",
-			Validator: func(n int) error {
-				if n < 1 || n > maxThreads {
-					return errors.New("must be from 1 to 4096")
-				}
-				return nil
-			},
+			Validator: between(1, maxThreads),
 			Action: func(_ context.Context, _ *cli.Command, n int) error {
 				runtime.GOMAXPROCS(n)
 				return nil
@@ -54,5 +50,15 @@ func outputFlag(usage string) cli.Flag {
 			}
 			return nil
 		},
+	}
+}
+
+// between returns a validator of a flag's range. It refuses NaN.
+func between[T int | float64](low, high T) func(T) error {
+	return func(value T) error {
+		if value >= low && value <= high {
+			return nil
+		}
+		return fmt.Errorf("must be from %v to %v", low, high)
 	}
 }

@@ -1,20 +1,83 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/natprior/natprior/internal/walk"
+	"github.com/natprior/natprior/raster"
+	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
 )
 
-// imageExtensions promise an image, so a file that has one and cannot be read is an error.
-var imageExtensions = strings.Fields(".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .bmp .pbm .pgm .ppm .pnm .pfm .heic .heif .hif .avif")
+var (
+	// imageExtensions promise an image, so a file that has one and cannot be read is an error.
+	imageExtensions = strings.Fields(".jpg .jpeg .jpe .jfif .png .tif .tiff .btf .webp .bmp .pbm .pgm .ppm .pnm .pam .pfm .heic .heif .hif .avif")
+	// copyEndings mark thumbnails, backups and unfinished downloads, which may hold image data.
+	copyEndings = strings.Fields(".thm .bak .orig .tmp .part .crdownload _original ~")
+)
 
-// isImage reports whether a file found in a folder is meant as an image.
-func isImage(path string) bool {
+func hasImageExtension(path string) bool {
 	return slices.Contains(imageExtensions, strings.ToLower(filepath.Ext(path)))
+}
+
+// A selection is the images among some inputs, and a count of the other files.
+type selection struct {
+	files       []walk.File // with those that could not be listed
+	others      int
+	unsupported error // why the first of the others that is a picture of some kind cannot be read
+}
+
+// hasExtension tests for ext in either case, or for any image extension if ext is empty.
+func hasExtension(path, ext string) bool {
+	if ext == "" {
+		return hasImageExtension(path)
+	}
+	return strings.EqualFold(filepath.Ext(path), ext)
+}
+
+// selectFiles takes every file that is named, and from folders those with the
+// extension ext or, if that is empty, with the extension or content of an image.
+func selectFiles(inputs []string, ext string) selection {
+	var s selection
+	for _, file := range walk.Files(inputs) {
+		if file.Named() || file.Err != nil || hasExtension(file.Rel, ext) || ext == "" && s.holdsImage(file.Path()) {
+			s.files = append(s.files, file)
+		} else {
+			s.others++
+		}
+	}
+	return s
+}
+
+func (s *selection) holdsImage(path string) bool {
+	lower := strings.ToLower(path)
+	if slices.ContainsFunc(copyEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }) {
+		return false
+	}
+	_, err := raster.ReadInfo(path)
+	if s.unsupported == nil && errors.Is(err, raster.ErrUnsupported) {
+		s.unsupported = err
+	}
+	return err == nil
+}
+
+// describeOthers counts the files that were passed over.
+func (s *selection) describeOthers() string {
+	if s.unsupported != nil {
+		return fmt.Sprintf("%s, such as %v", count(s.others, "other file"), s.unsupported)
+	}
+	return count(s.others, "other file")
+}
+
+func (s *selection) noImages(inputs []string) error {
+	return fmt.Errorf("no images in %s (passed over %s)", strings.Join(inputs, ", "), s.describeOthers())
 }
 
 // findImages returns the paths of the files that inputs name and of the
@@ -24,29 +87,76 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	if len(inputs) == 0 {
 		return nil, usagef("name at least one image or folder")
 	}
+	found := selectFiles(inputs, "")
 	var paths []string
-	others := 0
-	for _, file := range walk.Files(inputs) {
+	for _, file := range found.files {
 		switch {
-		case file.Err != nil && file.Named():
-			return nil, file.Err
-		case file.Err != nil:
-			screen.warn("%v", file.Err)
-		case file.Named() || isImage(file.Path()):
+		case file.Err == nil:
 			paths = append(paths, file.Path())
+		case file.Named():
+			return nil, file.Err
 		default:
-			others++
+			screen.warn("%v", file.Err)
 		}
 	}
 	if len(paths) == 0 {
-		return nil, noImages(inputs, others)
+		return nil, found.noImages(inputs)
 	}
-	if others > 0 {
-		screen.note("passed over %s", count(others, "other file"))
+	if found.others > 0 {
+		screen.note("passed over %s", found.describeOthers())
 	}
 	return paths, nil
 }
 
-func noImages(inputs []string, others int) error {
-	return fmt.Errorf("no images in %s (%s)", strings.Join(inputs, ", "), count(others, "other file"))
+// maxPixelsFlag is read with decodeOptions.
+func maxPixelsFlag() cli.Flag {
+	return &cli.FloatFlag{
+		Name: "max-megapixels", Usage: "refuse a file of more than `N` million pixels",
+		Value: raster.DefaultMaxPixels / 1e6, Validator: between(1e-6, 1e6),
+	}
+}
+
+func decodeOptions(cmd *cli.Command) raster.DecodeOptions {
+	return raster.DecodeOptions{MaxPixels: int64(cmd.Float("max-megapixels")*1e6 + 0.5)}
+}
+
+// readImage reads a file, or standard input for "-". Its errors name the file.
+func readImage(ctx context.Context, path string, opts raster.DecodeOptions) (*raster.File, error) {
+	file, err := interruptible(ctx, func() (*raster.File, error) {
+		if path != walk.Stdin {
+			return raster.ReadFile(path, opts)
+		}
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			return nil, usagef("standard input is a terminal: name a file or pipe an image in")
+		}
+		file, err := raster.Decode(os.Stdin, opts)
+		if err != nil {
+			return nil, fmt.Errorf("standard input: %w", err)
+		}
+		return file, nil
+	})
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%s: %w", path, pathErr.Err)
+	} else if errors.Is(err, raster.ErrTooLarge) {
+		err = fmt.Errorf("%w (--max-megapixels raises the limit)", err)
+	}
+	return file, err
+}
+
+// interruptible returns what work returns, or leaves it running as soon as ctx
+// is done. It is for work that takes no context and may block on a pipe.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }

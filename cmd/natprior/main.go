@@ -39,7 +39,11 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func commands() []*cli.Command {
-	return []*cli.Command{}
+	return []*cli.Command{
+		denoiseCommand(),
+		compareCommand(),
+		benchCommand(),
+	}
 }
 
 func main() {

@@ -2,10 +2,18 @@ package main
 
 import (
 	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"testing"
 
+	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/natprior/natprior/raster"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -19,7 +27,12 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": scriptStatus,
+			"status":   scriptStatus,
+			"image":    scriptImage,
+			"truncate": scriptTruncate,
+			"files":    scriptFiles,
+			"psnr":     scriptPSNR,
+			"private":  scriptPrivate,
 		},
 	})
 }
@@ -35,5 +48,79 @@ func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
+	}
+}
+
+func scriptNumber(ts *testscript.TestScript, text string) float64 {
+	value, err := strconv.ParseFloat(text, 64)
+	ts.Check(err)
+	return value
+}
+
+// scriptImage is "image PATH SIGMA [8|16|float] [PAGES]": it writes a 64x48
+// colour picture of a disc on a ramp, with white noise.
+func scriptImage(ts *testscript.TestScript, _ bool, args []string) {
+	args = append(args, []string{"8", "1"}[len(args)-2:]...)
+	depth := map[string]raster.Depth{"8": raster.Uint8, "16": raster.Uint16, "float": raster.Float32}[args[2]]
+	file, rng := &raster.File{}, rand.New(rand.NewPCG(1, 2))
+	for range int(scriptNumber(ts, args[3])) {
+		img, sigma := raster.New(64, 48, 3, false, raster.Float32), scriptNumber(ts, args[1])/255
+		for i := range img.F32 {
+			x, y, c := float64(i/3%64), float64(i/3/64), float64(i%3)
+			value := 0.3 + x/400 + c/20
+			if math.Hypot(x-30, y-20) < 12 {
+				value += 0.2
+			}
+			img.F32[i] = float32(value + sigma*rng.NormFloat64())
+		}
+		file.Pages = append(file.Pages, img.Convert(depth))
+	}
+	format, err := raster.FormatFor(args[0])
+	ts.Check(err)
+	ts.Check(atomicfile.Write(ts.MkAbs(args[0]), atomicfile.Options{}, func(w io.Writer) error {
+		_, err := raster.Encode(w, file, raster.EncodeOptions{Format: format})
+		return err
+	}))
+}
+
+// scriptTruncate is "truncate PATH": it cuts a file in half.
+func scriptTruncate(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))/2)))
+}
+
+// scriptFiles is "files FOLDER NAME...": the folder holds just these files, hidden ones included.
+func scriptFiles(ts *testscript.TestScript, _ bool, args []string) {
+	var got []string
+	ts.Check(fs.WalkDir(os.DirFS(ts.MkAbs(args[0])), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			got = append(got, path)
+		}
+		return err
+	}))
+	slices.Sort(got)
+	if want := slices.Sorted(slices.Values(args[1:])); !slices.Equal(got, want) {
+		ts.Fatalf("%s holds %q, want %q", args[0], got, want)
+	}
+}
+
+// scriptPSNR is "psnr REFERENCE IMAGE DB": the images agree to at least so many decibels.
+func scriptPSNR(ts *testscript.TestScript, negated bool, args []string) {
+	a, err := raster.ReadFile(ts.MkAbs(args[0]), raster.DecodeOptions{})
+	ts.Check(err)
+	b, err := raster.ReadFile(ts.MkAbs(args[1]), raster.DecodeOptions{})
+	ts.Check(err)
+	psnr, err := raster.PSNR(a.Pages[0], b.Pages[0], 0)
+	ts.Check(err)
+	if (psnr >= scriptNumber(ts, args[2])) == negated {
+		ts.Fatalf("PSNR is %.2f dB", psnr)
+	}
+}
+
+// scriptPrivate is "private PATH": only its owner may use the file.
+func scriptPrivate(ts *testscript.TestScript, _ bool, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if info.Mode()&0o077 != 0 {
+		ts.Fatalf("mode is %v", info.Mode())
 	}
 }

@@ -1,0 +1,296 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/urfave/cli/v3"
+)
+
+// The garbage collector's usual headroom would double the memory for large
+// images. They hold no pointers, so collecting often costs next to nothing.
+// Small files are quicker with no collection at all.
+const (
+	largeFileBytes = 128 << 10
+	leanGCPercent  = 10
+)
+
+// An outcome is how a job ended.
+type outcome string
+
+const (
+	done    outcome = "done"
+	skipped outcome = "skipped"
+	failed  outcome = "failed"
+)
+
+// A report is the start of what --json prints for one input.
+type report struct {
+	Input   string  `json:"input"`
+	Output  string  `json:"output,omitempty"`
+	Status  outcome `json:"status"`
+	Error   string  `json:"error,omitempty"`
+	Seconds float64 `json:"seconds,omitzero"`
+}
+
+// work is what a command does for one job. The methods are called in this
+// order, until one fails. One job's compute overlaps with other jobs' files.
+type work interface {
+	// read returns errors that name the input; the batch names it in the others.
+	read(ctx context.Context) error
+	compute(ctx context.Context, progress func(done float64)) error
+	write(w io.Writer) error
+	// report tells the user of a job that was done, with r embedded in its JSON.
+	report(screen *console, r report) error
+}
+
+// A task is a job on its way through a batch.
+type task struct {
+	job
+	work work // nil before reading and after the end, to free its memory
+	skip bool
+	took time.Duration
+}
+
+// A batch carries out a plan.
+type batch struct {
+	*plan
+	screen              *console
+	force, skipExisting bool
+	label               string // of the progress display
+	start               func(job) work
+
+	tally map[outcome]int
+}
+
+// batchFlags are the flags that newBatch reads.
+func batchFlags() []cli.Flag {
+	return []cli.Flag{
+		outputFlag("write to `OUT`: a file, a folder/, or - for standard output"),
+		forceFlag(),
+		&cli.BoolFlag{Name: "skip-existing", Usage: "pass over inputs whose result exists, to resume a batch"},
+	}
+}
+
+// newBatch plans the work on a command's inputs; start makes that of one job.
+func newBatch(cmd *cli.Command, label string, dest destination, start func(job) work) (*batch, error) {
+	b := &batch{screen: newConsole(cmd), force: cmd.Bool("force"), skipExisting: cmd.Bool("skip-existing"), label: label, start: start}
+	if b.force && b.skipExisting {
+		return nil, usagef("give --force or --skip-existing, not both")
+	}
+	dest.path = cmd.String("output")
+	var err error
+	if b.plan, err = planOutputs(cmd.Args().Slice(), dest); err != nil {
+		return nil, err
+	}
+	if b.screen.json && b.jobs[0].output == stdout {
+		return nil, usagef("--json and the result cannot share standard output: give -o a file name")
+	}
+	return b, nil
+}
+
+// run does every job, reports each, and sums up.
+func (b *batch) run(ctx context.Context) error {
+	start := time.Now()
+	b.tally = map[outcome]int{}
+	err := b.pipeline(ctx)
+	if len(b.jobs)+b.earlier > 1 || !b.jobs[0].input.Named() {
+		b.summarize(time.Since(start))
+	}
+	if err == nil && b.tally[failed] > 0 {
+		return errReported
+	}
+	return err
+}
+
+// pipeline writes the previous result and then reads the next input while the
+// current one is computed. No more than these two images are ever in memory.
+// It returns an error only if the batch cannot go on.
+func (b *batch) pipeline(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	bar := b.screen.startProgress(b.label)
+	defer bar.close()
+	tasks, total := b.prepare()
+	finished := 0.0
+
+	// Step i computes task i.
+	for i := -1; i <= len(tasks) && ctx.Err() == nil; i++ {
+		var files sync.WaitGroup
+		files.Go(func() {
+			if i >= 1 {
+				if err := b.finish(ctx, tasks[i-1]); err != nil {
+					stop(err)
+				}
+			}
+			if i+1 < len(tasks) {
+				tasks[i+1].step(func(t *task) error { return b.read(ctx, t) })
+			}
+		})
+		if i >= 0 && i < len(tasks) {
+			weight, label := tasks[i].weight(), tasks[i].input.Path()
+			if len(tasks) > 1 {
+				label = fmt.Sprintf("%d of %d: %s", i+1, len(tasks), label)
+			}
+			tasks[i].step(func(t *task) error {
+				err := t.work.compute(ctx, func(done float64) { bar.update((finished+done*weight)/total, label) })
+				if err != nil {
+					return fmt.Errorf("%s: %w", t.input.Path(), err)
+				}
+				return nil
+			})
+			finished += weight
+		}
+		files.Wait()
+	}
+	if b.tally[done]+b.tally[skipped] == len(tasks) && errors.Is(context.Cause(ctx), context.Canceled) {
+		return nil // the interrupt came too late to matter
+	}
+	return context.Cause(ctx)
+}
+
+// prepare settles which jobs are to be skipped, and returns the total weight of the rest.
+func (b *batch) prepare() (tasks []*task, total float64) {
+	for _, j := range b.jobs {
+		t := &task{job: j}
+		if b.skipExisting && t.err == nil && t.output != stdout {
+			info, err := os.Stat(t.output)
+			t.skip = err == nil && info.Mode().IsRegular() && info.Size() > 0
+		}
+		tasks, total = append(tasks, t), total+t.weight()
+	}
+	return tasks, total
+}
+
+// weight is the task's share of the progress display.
+func (t *task) weight() float64 {
+	if t.skip {
+		return 0
+	}
+	return float64(t.pixels + 1)
+}
+
+// step does one part of a task that is still alive, and times it.
+func (t *task) step(part func(*task) error) {
+	if t.skip || t.err != nil {
+		return
+	}
+	start := time.Now()
+	if t.err = part(t); t.err != nil {
+		t.work = nil
+	}
+	t.took += time.Since(start)
+}
+
+// fileOptions make a result, and its folder, no more public than the input.
+func (b *batch) fileOptions(t *task) atomicfile.Options {
+	opts := atomicfile.Options{Replace: b.force, FolderPerm: t.input.FolderPerm | 0o700}
+	if info := t.input.Info; info != nil && info.Mode().IsRegular() {
+		opts.Perm = info.Mode()&0o666 | 0o600
+	}
+	return opts
+}
+
+func (b *batch) read(ctx context.Context, t *task) error {
+	if t.output != stdout {
+		if err := atomicfile.Check(t.output, b.fileOptions(t)); errors.Is(err, atomicfile.ErrExists) {
+			return fmt.Errorf("%s: already exists (--force replaces it, --skip-existing keeps it)", t.output)
+		} else if err != nil {
+			return err
+		}
+	}
+	if info := t.input.Info; info == nil || info.Size() > largeFileBytes || t.pixels > largeFileBytes {
+		debug.SetGCPercent(leanGCPercent)
+	}
+	t.work = b.start(t.job)
+	return t.work.read(ctx)
+}
+
+func (b *batch) write(ctx context.Context, t *task) error {
+	write := t.work.write
+	fill := func(w io.Writer) error {
+		_, err := interruptible(ctx, func() (struct{}, error) { return struct{}{}, write(w) })
+		return err
+	}
+	if t.output == stdout {
+		if err := atomicfile.Stream(os.Stdout, fill); err != nil {
+			return fmt.Errorf("standard output: %w", err)
+		}
+		return nil
+	}
+	if b.marker != "" {
+		mark := b.fileOptions(t)
+		mark.Replace = true
+		err := atomicfile.Write(b.marker, mark, func(w io.Writer) error {
+			_, err := io.WriteString(w, "natprior denoise passes over this folder when it searches the folders above it.\n")
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		b.marker = ""
+	}
+	return atomicfile.Write(t.output, b.fileOptions(t), fill)
+}
+
+// finish writes a task's result and reports it. An error ends the batch.
+func (b *batch) finish(ctx context.Context, t *task) error {
+	t.step(func(t *task) error { return b.write(ctx, t) })
+	if t.err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if errors.As(t.err, new(usageError)) {
+		return t.err
+	}
+	r := report{Input: t.input.Path(), Output: t.output, Status: done, Seconds: t.took.Round(time.Millisecond).Seconds()}
+	if t.skip {
+		r.Status = skipped
+	} else if t.err != nil {
+		r.Status, r.Output, r.Error = failed, "", t.err.Error()
+		b.screen.warn("%v", t.err)
+	}
+	b.tally[r.Status]++
+	if r.Status == done {
+		defer func() { t.work = nil }()
+		return t.work.report(b.screen, r)
+	}
+	if b.screen.json {
+		if err := printJSON(b.screen, r); err != nil {
+			return err
+		}
+	}
+	if errors.Is(t.err, syscall.ENOSPC) || errors.Is(t.err, syscall.EDQUOT) {
+		return errReported // the rest would be computed only to fail too
+	}
+	return nil
+}
+
+// summarize is a note if all went well, and otherwise a warning.
+func (b *batch) summarize(took time.Duration) {
+	left := len(b.jobs) - b.tally[done] - b.tally[skipped] - b.tally[failed]
+	parts := []string{fmt.Sprintf("%s done in %v", count(b.tally[done], "image"), took.Round(100*time.Millisecond))}
+	add := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, text)
+		}
+	}
+	add(b.tally[skipped], fmt.Sprint(b.tally[skipped], " done before"))
+	add(b.tally[failed], fmt.Sprint(b.tally[failed], " failed"))
+	add(left, fmt.Sprint(left, " left (--skip-existing resumes)"))
+	add(b.earlier, "passed over "+count(b.earlier, "earlier result"))
+	add(b.others, "passed over "+b.describeOthers())
+	if b.tally[failed]+left > 0 {
+		b.screen.warn("%s", strings.Join(parts, "; "))
+	} else {
+		b.screen.note("%s", strings.Join(parts, "; "))
+	}
+}
