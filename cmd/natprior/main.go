@@ -35,6 +35,8 @@ var errReported = errors.New("failures were reported")
 // usageError is a mistake in the command line, as opposed to a failure of the work.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 // usagef returns an error that ends the program with the status for wrong usage.
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
