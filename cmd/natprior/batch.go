@@ -162,7 +162,7 @@ func (b *batch) pipeline(ctx context.Context) error {
 func (b *batch) prepare() (tasks []*task, total float64) {
 	for _, j := range b.jobs {
 		t := &task{job: j}
-		if b.skipExisting && t.err == nil && t.output != stdout {
+		if b.skipExisting && t.err == nil && t.output != stdout && t.occupant != t.input.Path() {
 			info, err := os.Stat(t.output)
 			t.skip = err == nil && info.Mode().IsRegular() && info.Size() > 0
 		}
@@ -201,6 +201,9 @@ func (b *batch) fileOptions(t *task) atomicfile.Options {
 }
 
 func (b *batch) read(ctx context.Context, t *task) error {
+	if t.occupant != "" {
+		return fmt.Errorf("%s: its result would replace the input %s", t.input.Path(), t.occupant)
+	}
 	if t.output != stdout {
 		if err := atomicfile.Check(t.output, b.fileOptions(t)); errors.Is(err, atomicfile.ErrExists) {
 			return fmt.Errorf("%s: already exists (--force replaces it, --skip-existing keeps it)", t.output)

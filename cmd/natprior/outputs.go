@@ -3,11 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
@@ -34,6 +32,8 @@ type job struct {
 	format raster.Format // zero: the one that suits the input
 	pixels int64         // from the header, if that was read
 	err    error         // why it cannot be done
+	// occupant is the input, if any, that lies at the output and must not be replaced.
+	occupant string
 }
 
 // A plan gives every input an output of its own.
@@ -83,15 +83,21 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 	case !toFolder && (dest.path == stdout || hasExtension(dest.path, dest.writes) || err == nil):
 		return nil, usagef("with a folder or several inputs, -o must be a folder, not %s", dest.path)
 	}
-	if err := p.passOverResults(inputs, dest, single); err != nil {
+	// A file that was named stays safe even if it is passed over, unless its tag shows it to be a result.
+	originals := slices.DeleteFunc(slices.Clone(p.files), func(file walk.File) bool { return !file.Named() || hasTag(file.Path()) })
+	inputs, err := p.passOverOutputs(inputs, dest.path)
+	if err != nil {
 		return nil, err
+	}
+	if dest.tag != "" {
+		p.passOverResults(inputs, dest.path)
 	}
 	if len(p.files) == 0 && p.earlier > 0 {
 		return nil, fmt.Errorf("found only results of earlier runs (%d); name a file alone to denoise it again", p.earlier)
 	} else if len(p.files) == 0 {
 		return nil, p.noImages(inputs)
 	}
-	p.toFolders(inputs, dest)
+	p.toFolders(inputs, dest, newFileSet(append(originals, p.files...)))
 	return p, nil
 }
 
@@ -128,28 +134,52 @@ func (p *plan) toFile(dest destination) error {
 	return nil
 }
 
+// passOver drops files as results of earlier runs.
+func (p *plan) passOver(isResult func(walk.File) bool) {
+	before := len(p.files)
+	p.files = slices.DeleteFunc(p.files, isResult)
+	p.earlier += before - len(p.files)
+}
+
+// passOverOutputs drops the inputs that a pattern such as * or */*.jpg picks up
+// on a second run: the output folder, and what is named in it after other inputs.
+// It returns the inputs that remain.
+func (p *plan) passOverOutputs(inputs []string, folder string) ([]string, error) {
+	if folder == "" || !isFolder(folder) {
+		return inputs, nil
+	}
+	out := walk.Real(folder)
+	inside, outsideStems, dropped := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, input := range inputs {
+		if inside[input] = walk.Inside(walk.Real(input), out); !inside[input] {
+			outsideStems[stem(filepath.Base(input))] = true
+		}
+	}
+	inputs = slices.DeleteFunc(slices.Clone(inputs), func(input string) bool {
+		dropped[input] = inside[input] && (walk.Real(input) == out || outsideStems[stem(filepath.Base(input))])
+		return dropped[input]
+	})
+	if len(outsideStems) == 0 && len(inputs) < len(inside) {
+		return nil, usagef("-o %s is the input folder; leave out -o to put results beside the originals", folder)
+	}
+	p.passOver(func(file walk.File) bool { return dropped[file.Input] })
+	return inputs, nil
+}
+
 // passOverResults drops the files that earlier runs wrote: those with a tag,
 // and those in an output folder inside an input folder.
-func (p *plan) passOverResults(inputs []string, dest destination, single bool) error {
-	folder, out := dest.path, walk.Real(dest.path)
-	if dest.tag == "" {
-		return nil
-	}
-	for _, input := range inputs {
-		if folder == "" || !isFolder(input) {
-			continue
-		}
-		in := walk.Real(input)
-		if in == out {
-			return usagef("-o %s is the input folder; leave out -o to put results beside the originals", folder)
-		}
-		if walk.Inside(out, in) && !isFolder(folder) {
-			p.marker = filepath.Join(folder, resultsMarker)
-		}
+func (p *plan) passOverResults(inputs []string, folder string) {
+	out := walk.Real(folder)
+	holdsOutput := func(input string) bool { return isFolder(input) && walk.Inside(out, walk.Real(input)) }
+	if folder != "" && !isFolder(folder) && slices.ContainsFunc(inputs, holdsOutput) {
+		p.marker = filepath.Join(folder, resultsMarker)
 	}
 	isResults := map[string]bool{}
 	inResults := func(file walk.File) bool {
-		for rel := filepath.Dir(file.Rel); rel != "."; rel = filepath.Dir(rel) {
+		for rel := file.Rel; rel != "" && rel != "."; {
+			if rel = filepath.Dir(rel); rel == "." && len(inputs) == 1 {
+				break // a folder that is named alone is meant
+			}
 			dir := filepath.Join(file.Input, rel)
 			if _, known := isResults[dir]; !known {
 				_, err := os.Lstat(filepath.Join(dir, resultsMarker))
@@ -161,18 +191,15 @@ func (p *plan) passOverResults(inputs []string, dest destination, single bool) e
 		}
 		return false
 	}
-	before := len(p.files)
-	p.files = slices.DeleteFunc(p.files, func(file walk.File) bool {
-		tag := filepath.Ext(stem(file.Path()))
-		return !single && (tag == resultTag || tag == previewTag || inResults(file))
+	p.passOver(func(file walk.File) bool {
+		alone := file.Named() && len(inputs) == 1
+		return !alone && (hasTag(file.Path()) || inResults(file))
 	})
-	p.earlier = before - len(p.files)
-	return nil
 }
 
 // toFolders plans outputs that are named after their inputs, in the output
 // folder or else beside them.
-func (p *plan) toFolders(inputs []string, dest destination) {
+func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 	if dest.tag == previewTag {
 		dest.format = cmp.Or(dest.format, raster.PNG)
 	} else if dest.path != "" {
@@ -180,7 +207,6 @@ func (p *plan) toFolders(inputs []string, dest destination) {
 	}
 	tops := topNames(inputs)
 	names := namer{destination: dest, stems: map[string]map[string]int{}, taken: map[string]bool{}}
-	originals := newFileSet(p.files)
 	for _, file := range p.files {
 		j := job{input: file, err: file.Err}
 		if j.err == nil && !file.Info.Mode().IsRegular() {
@@ -201,116 +227,8 @@ func (p *plan) toFolders(inputs []string, dest destination) {
 				path = filepath.Join(dest.path, tops[file.Input], file.Rel)
 			}
 			j.output = names.pick(path, file.Path(), j.format)
-			if original, ok := originals.find(j.output); ok {
-				j.err = fmt.Errorf("%s: its result would replace the input %s", file.Path(), original)
-			}
+			j.occupant = originals.find(j.output)
 		}
 		p.jobs = append(p.jobs, j)
 	}
-}
-
-// topNames returns the name of each input in the output folder. The content of
-// a lone folder goes straight into it. Otherwise inputs keep their base names,
-// or, if two of these are alike, their paths below the folder that holds them all.
-func topNames(inputs []string) map[string]string {
-	if len(inputs) == 1 && isFolder(inputs[0]) {
-		return nil
-	}
-	paths, folders := map[string]string{}, map[string]string{}
-	common, alike := "", false
-	for _, input := range inputs {
-		path, _ := filepath.Abs(input)
-		paths[input] = path
-		folder, name := filepath.Dir(path), strings.ToLower(filepath.Base(path))
-		alike = alike || cmp.Or(folders[name], folder) != folder
-		folders[name] = folder
-		for common = cmp.Or(common, folder); !walk.Inside(folder, common) && common != filepath.Dir(common); {
-			common = filepath.Dir(common)
-		}
-	}
-	for input, path := range paths {
-		paths[input] = filepath.Base(path)
-		if rel, err := filepath.Rel(common, path); alike && err == nil {
-			paths[input] = rel
-		}
-	}
-	return paths
-}
-
-func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
-
-// A namer hands out output names that differ even where case is ignored, as it
-// is on memory cards and most macOS and Windows disks.
-type namer struct {
-	destination
-	stems map[string]map[string]int // for a folder of inputs, how many images share each stem
-	taken map[string]bool
-}
-
-// pick returns path with the tag and an extension that suits the format.
-func (n *namer) pick(path, input string, format raster.Format) string {
-	base, ext := stem(path), filepath.Ext(path)
-	if named, _ := raster.FormatFor(path); named != format || n.writes != "" {
-		ext = cmp.Or(n.writes, format.Extension())
-		if !hasExtension(path, n.reads) || n.sharesStem(input) {
-			base = path // a.webp.jpg leaves a.jpg to the other file
-		}
-	}
-	name := base + n.tag + ext
-	for number := 2; !n.claim(name); number++ {
-		name = fmt.Sprintf("%s-%d%s%s", base, number, n.tag, ext)
-	}
-	return name
-}
-
-func (n *namer) claim(path string) bool {
-	key := strings.ToLower(walk.Real(path))
-	free := !n.taken[key]
-	n.taken[key] = true
-	return free
-}
-
-// sharesStem looks at the input's folder and not at the other inputs, so that
-// runs which each take a part of a folder agree on the names.
-func (n *namer) sharesStem(input string) bool {
-	folder := filepath.Dir(input)
-	if n.stems[folder] == nil {
-		n.stems[folder] = map[string]int{}
-		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			if hasExtension(entry.Name(), n.reads) {
-				n.stems[folder][strings.ToLower(stem(entry.Name()))]++
-			}
-		}
-	}
-	return n.stems[folder][strings.ToLower(stem(filepath.Base(input)))] > 1
-}
-
-// A fileSet knows files by their identity, whatever name or link leads to them.
-type fileSet map[fileKey][]walk.File
-
-type fileKey struct{ size, modified int64 }
-
-func keyOf(info fs.FileInfo) fileKey { return fileKey{info.Size(), info.ModTime().UnixNano()} }
-
-func newFileSet(files []walk.File) fileSet {
-	set := fileSet{}
-	for _, file := range files {
-		if file.Info != nil {
-			set[keyOf(file.Info)] = append(set[keyOf(file.Info)], file)
-		}
-	}
-	return set
-}
-
-// find returns the set's name for the file at path.
-func (s fileSet) find(path string) (string, bool) {
-	if info, err := os.Stat(path); err == nil {
-		for _, file := range s[keyOf(info)] {
-			if os.SameFile(info, file.Info) {
-				return file.Path(), true
-			}
-		}
-	}
-	return "", false
 }
