@@ -2191,6 +2191,123 @@ test:
 	VZEROUPPER
 	RET
 
+// func wienerAVX2(u []float32, kept []float32, snr []float32, v float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·wienerAVX2(SB), NOSPLIT, $0-76
+	XORQ         AX, AX
+	MOVQ         u_len+8(FP), CX
+	MOVQ         u_base+0(FP), DX
+	MOVQ         kept_base+24(FP), BX
+	MOVQ         snr_base+48(FP), SI
+	VBROADCASTSS v+72(FP), Y0
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS     (SI)(AX*4), Y1
+	VADDPS      Y0, Y1, Y1
+	VDIVPS      Y1, Y0, Y1
+	VMOVUPS     lanes3f800000<>+0(SB), Y2
+	VSUBPS      Y1, Y2, Y2
+	VMOVUPS     (DX)(AX*4), Y3
+	VMULPS      Y1, Y3, Y1
+	VXORPS      lanes80000000<>+0(SB), Y1, Y1
+	VMOVUPS     Y1, (DX)(AX*4)
+	VMULPS      Y2, Y2, Y1
+	VMOVUPS     (BX)(AX*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (BX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     laneNumbers<>+0(SB), Y1, Y1
+	VMASKMOVPS   (SI)(AX*4), Y1, Y2
+	VADDPS       Y0, Y2, Y2
+	VDIVPS       Y2, Y0, Y2
+	VMOVUPS      lanes3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMASKMOVPS   (DX)(AX*4), Y1, Y4
+	VMULPS       Y2, Y4, Y2
+	VXORPS       lanes80000000<>+0(SB), Y2, Y2
+	VMASKMOVPS   Y2, Y1, (DX)(AX*4)
+	VMULPS       Y3, Y3, Y2
+	VMASKMOVPS   (BX)(AX*4), Y1, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMASKMOVPS   Y3, Y1, (BX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func gaussianCostAVX2(cost []float32, u []float32, level []float32, signal float32, v float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gaussianCostAVX2(SB), NOSPLIT, $0-80
+	XORQ         AX, AX
+	MOVQ         cost_len+8(FP), CX
+	MOVQ         cost_base+0(FP), DX
+	MOVQ         u_base+24(FP), BX
+	MOVQ         level_base+48(FP), SI
+	VBROADCASTSS signal+72(FP), Y0
+	VBROADCASTSS v+76(FP), Y1
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS     (SI)(AX*4), Y2
+	VMOVUPS     Y1, Y3
+	VFMADD231PS Y2, Y0, Y3
+	VMOVUPS     (BX)(AX*4), Y2
+	VPSUBD      lanes3f800000<>+0(SB), Y3, Y4
+	VCVTDQ2PS   Y4, Y4
+	VMOVUPS     (DX)(AX*4), Y5
+	VMULPS      Y2, Y2, Y2
+	VDIVPS      Y3, Y2, Y2
+	VMOVUPS     Y2, Y2
+	VFMADD231PS lanes33b17218<>+0(SB), Y4, Y2
+	VADDPS      Y2, Y5, Y2
+	VMOVUPS     Y2, (DX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     laneNumbers<>+0(SB), Y2, Y2
+	VMASKMOVPS   (SI)(AX*4), Y2, Y3
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VMASKMOVPS   (BX)(AX*4), Y2, Y0
+	VPSUBD       lanes3f800000<>+0(SB), Y1, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMASKMOVPS   (DX)(AX*4), Y2, Y4
+	VMULPS       Y0, Y0, Y0
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  lanes33b17218<>+0(SB), Y3, Y0
+	VADDPS       Y0, Y4, Y0
+	VMASKMOVPS   Y0, Y2, (DX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA lanes33b17218<>+0(SB)/8, $0x33b1721833b17218
+DATA lanes33b17218<>+8(SB)/8, $0x33b1721833b17218
+DATA lanes33b17218<>+16(SB)/8, $0x33b1721833b17218
+DATA lanes33b17218<>+24(SB)/8, $0x33b1721833b17218
+GLOBL lanes33b17218<>(SB), RODATA|NOPTR, $32
+
 // func gatherAVX2(patches []float32, strip []float32, stride int)
 // Requires: AVX
 TEXT ·gatherAVX2(SB), NOSPLIT, $0-56

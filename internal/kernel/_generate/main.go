@@ -10,6 +10,7 @@ func main() {
 	vectorKernels()
 	contrastKernels()
 	gateKernels()
+	posteriorKernels()
 	patchKernels()
 	resampleKernels()
 	byteKernels()
