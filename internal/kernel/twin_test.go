@@ -96,6 +96,17 @@ var twinCases = []twinCase{
 	}},
 	{"halve", func(twin bool, b buffers, n int) { pick(twin, halve, halveGo)(b[0][:n], b[1], b[2]) }},
 	{"stretch", func(twin bool, b buffers, n int) { pick(twin, stretch, stretchGo)(b[0][:2*n], b[1]) }},
+	{"addProduct", func(twin bool, b buffers, n int) { pick(twin, addProduct, addProductGo)(b[0][:n], b[1], b[2]) }},
+	{"distance", func(twin bool, b buffers, n int) {
+		cols := 8 * (n%4 + 1)
+		b[2][0] = pick(twin, distance, distanceGo)(b[0][:(n+1)*cols], b[1], cols, 37)
+	}},
+	{"cheapest", func(twin bool, b buffers, n int) {
+		if n%2 == 0 { // a tie
+			b[0][n+1], b[1][n+1], b[0][5*n+6], b[1][5*n+6] = -50, 0, -50, 0
+		}
+		b[2][0] = float32(pick(twin, cheapest, cheapestGo)(b[0][:8*n+8], b[1]))
+	}},
 	{"panel", func(twin bool, b buffers, n int) {
 		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, &b[2][0], 18, &b[3][0], 19)
 	}},

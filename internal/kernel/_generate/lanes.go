@@ -222,17 +222,22 @@ func mapReduce(name, slices, scalars string, sums bool, body func(*lanes)) {
 
 var laneNumbers operand.Mem
 
-// firstLanes returns the mask of the lanes numbered below n.
-func firstLanes(n reg.Register) vector {
+// numberedLanes returns a memory operand with the integers 0 to 7.
+func numberedLanes() operand.Mem {
 	if laneNumbers.Base == nil {
 		laneNumbers = build.GLOBL("laneNumbers", build.RODATA|build.NOPTR)
 		for i := range 8 {
 			build.DATA(4*i, operand.U32(i))
 		}
 	}
+	return laneNumbers
+}
+
+// firstLanes returns the mask of the lanes numbered below n.
+func firstLanes(n reg.Register) vector {
 	count := build.XMM()
 	build.VMOVQ(n, count)
-	return binary(build.VPCMPGTD, unary(build.VPBROADCASTD, count), laneNumbers)
+	return binary(build.VPCMPGTD, unary(build.VPBROADCASTD, count), numberedLanes())
 }
 
 // rowwise writes a kernel over contiguous matrices, vectors with a value for

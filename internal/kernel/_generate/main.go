@@ -14,5 +14,6 @@ func main() {
 	patchKernels()
 	resampleKernels()
 	byteKernels()
+	nearestKernels()
 	build.Generate()
 }
