@@ -114,3 +114,12 @@ func inverseDCTAVX2(dst []uint8, stride int, levels *[64]int16, steps *[64]float
 
 //go:noescape
 func forwardDCTAVX2(levels *[64]int16, src []float32, stride int, gains *[64]float32, basis *[64]float32) uint64
+
+//go:noescape
+func addProductAVX2(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func distanceAVX2(patch []float32, window []float32, cols int, stride int) float32
+
+//go:noescape
+func cheapestAVX2(cost []float32, price []float32) int

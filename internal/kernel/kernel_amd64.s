@@ -3902,3 +3902,134 @@ DATA zigzag3Row7<>+8(SB)/8, $0x8080808080808080
 DATA zigzag3Row7<>+16(SB)/8, $0x80800b0a09088080
 DATA zigzag3Row7<>+24(SB)/8, $0x0f0e0d0c80808080
 GLOBL zigzag3Row7<>(SB), RODATA|NOPTR, $32
+
+// func addProductAVX2(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addProductAVX2(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ y_base+48(FP), SI
+	SUBQ $0x08, CX
+	JL   tail
+
+whole:
+	VMOVUPS     (BX)(AX*4), Y0
+	VMOVUPS     (SI)(AX*4), Y1
+	VMOVUPS     (DX)(AX*4), Y2
+	VMOVUPS     Y2, Y2
+	VFMADD231PS Y1, Y0, Y2
+	VMOVUPS     Y2, (DX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	VMASKMOVPS   (DX)(AX*4), Y0, Y3
+	VMOVUPS      Y3, Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMASKMOVPS   Y3, Y0, (DX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func distanceAVX2(patch []float32, window []float32, cols int, stride int) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·distanceAVX2(SB), NOSPLIT, $0-68
+	MOVQ   patch_base+0(FP), AX
+	MOVQ   patch_len+8(FP), CX
+	MOVQ   window_base+24(FP), DX
+	MOVQ   cols+48(FP), BX
+	SHLQ   $0x02, BX
+	MOVQ   stride+56(FP), SI
+	SHLQ   $0x02, SI
+	VXORPS Y0, Y0, Y0
+	LEAQ   (AX)(CX*4), CX
+
+row:
+	XORQ   DI, DI
+	VXORPS Y1, Y1, Y1
+
+column:
+	VMOVUPS     (AX)(DI*1), Y2
+	VSUBPS      (DX)(DI*1), Y2, Y2
+	VFMADD231PS Y2, Y2, Y1
+	ADDQ        $0x20, DI
+	CMPQ        DI, BX
+	JL          column
+	VADDPS      Y1, Y0, Y0
+	ADDQ        SI, DX
+	ADDQ        BX, AX
+	CMPQ        AX, CX
+	JL          row
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VPSHUFD     $0x4e, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VPSHUFD     $0xb1, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVSS       X0, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func cheapestAVX2(cost []float32, price []float32) int
+// Requires: AVX, AVX2
+TEXT ·cheapestAVX2(SB), NOSPLIT, $0-56
+	MOVQ    cost_base+0(FP), AX
+	MOVQ    cost_len+8(FP), CX
+	MOVQ    price_base+24(FP), DX
+	XORQ    BX, BX
+	VMOVUPS lanes7f61b1e6<>+0(SB), Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS laneNumbers<>+0(SB), Y2
+
+next:
+	VMOVUPS    (AX)(BX*4), Y3
+	VADDPS     (DX)(BX*4), Y3, Y4
+	VCMPPS     $0x1e, Y4, Y0, Y3
+	VMINPS     Y0, Y4, Y0
+	VANDPS     Y2, Y3, Y3
+	VPMAXUD    Y3, Y1, Y1
+	VPADDD     lanes00000008<>+0(SB), Y2, Y2
+	ADDQ       $0x08, BX
+	CMPQ       BX, CX
+	JL         next
+	VPERM2F128 $0x01, Y0, Y0, Y2
+	VMINPS     Y2, Y0, Y3
+	VPSHUFD    $0x4e, Y3, Y2
+	VMINPS     Y2, Y3, Y3
+	VPSHUFD    $0xb1, Y3, Y2
+	VMINPS     Y2, Y3, Y2
+	VCMPPS     $0x1e, Y2, Y0, Y3
+	VORPS      Y3, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMINUD    Y1, Y0, Y0
+	VMOVD      X0, AX
+	MOVQ       AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+DATA lanes7f61b1e6<>+0(SB)/8, $0x7f61b1e67f61b1e6
+DATA lanes7f61b1e6<>+8(SB)/8, $0x7f61b1e67f61b1e6
+DATA lanes7f61b1e6<>+16(SB)/8, $0x7f61b1e67f61b1e6
+DATA lanes7f61b1e6<>+24(SB)/8, $0x7f61b1e67f61b1e6
+GLOBL lanes7f61b1e6<>(SB), RODATA|NOPTR, $32
+
+DATA lanes00000008<>+0(SB)/8, $0x0000000800000008
+DATA lanes00000008<>+8(SB)/8, $0x0000000800000008
+DATA lanes00000008<>+16(SB)/8, $0x0000000800000008
+DATA lanes00000008<>+24(SB)/8, $0x0000000800000008
+GLOBL lanes00000008<>(SB), RODATA|NOPTR, $32

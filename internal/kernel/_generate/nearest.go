@@ -61,7 +61,7 @@ func cheapestKernel() {
 	advance(i, operand.Imm(8), n, "next")
 	build.VCMPPS(operand.Imm(greater), spread(build.VMINPS, least), least, test)
 	result := build.GP64()
-	build.VMOVD(spread(build.VPMINUD, binary(build.VPOR, best, test)).AsX(), result.As32())
+	build.VMOVD(spread(build.VPMINUD, binary(build.VORPS, best, test)).AsX(), result.As32())
 	build.Store(result, build.ReturnIndex(0))
 	finish()
 }
