@@ -28,7 +28,7 @@ type Class struct {
 	Freedom float64 `json:"freedom"`
 	// Filters holds Dims orthonormal rows of length Inputs: the principal axes.
 	Filters Matrix `json:"-"`
-	// Scales holds the standard deviation along each axis, largest first.
+	// Scales holds the standard deviation along each axis.
 	Scales []float32 `json:"-"`
 }
 

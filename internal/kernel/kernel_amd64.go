@@ -20,6 +20,9 @@ func combineAVX2(dst []float32, x []float32, y []float32, a float32, b float32)
 func productAVX2(dst []float32, x []float32, y []float32)
 
 //go:noescape
+func rotateAVX2(x []float32, y []float32, c float32, s float32)
+
+//go:noescape
 func dotAVX2(x []float32, y []float32) float32
 
 //go:noescape

@@ -983,6 +983,54 @@ done:
 	VZEROUPPER
 	RET
 
+// func rotateAVX2(x []float32, y []float32, c float32, s float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·rotateAVX2(SB), NOSPLIT, $0-56
+	XORQ         AX, AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         x_base+0(FP), DX
+	MOVQ         y_base+24(FP), BX
+	VBROADCASTSS c+48(FP), Y0
+	VBROADCASTSS s+52(FP), Y1
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS     (DX)(AX*4), Y2
+	VMOVUPS     (BX)(AX*4), Y3
+	VMULPS      Y2, Y0, Y4
+	VMULPS      Y3, Y1, Y5
+	VSUBPS      Y5, Y4, Y4
+	VMOVUPS     Y4, (DX)(AX*4)
+	VMULPS      Y3, Y0, Y3
+	VMOVUPS     Y3, Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     Y3, (BX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     laneNumbers<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(AX*4), Y2, Y3
+	VMASKMOVPS   (BX)(AX*4), Y2, Y4
+	VMULPS       Y3, Y0, Y5
+	VMULPS       Y4, Y1, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMASKMOVPS   Y5, Y2, (DX)(AX*4)
+	VMULPS       Y4, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VMASKMOVPS   Y0, Y2, (BX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func dotAVX2(x []float32, y []float32) float32
 // Requires: AVX, AVX2, SSE
 TEXT ·dotAVX2(SB), NOSPLIT, $0-52

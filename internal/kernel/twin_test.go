@@ -49,6 +49,7 @@ var twinCases = []twinCase{
 	{"adam", func(twin bool, b buffers, n int) {
 		pick(twin, adam, adamGo)(b[0][:n], positive(b[1], n), b[2], b[3], 0.9, 0.01)
 	}},
+	{"rotate", func(twin bool, b buffers, n int) { pick(twin, rotate, rotateGo)(b[0][:n], b[1], 0.6, -0.8) }},
 	{"logCosh", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, logCosh, logCoshGo)(b[0][:n], b[1], b[2]) }},
 	{"bell", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, bell, bellGo)(b[0][:n], b[1], b[2]) }},
 	{"ramp", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, ramp, rampGo)(b[0][:n], b[1], b[2]) }},

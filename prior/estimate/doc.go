@@ -2,12 +2,13 @@
 //
 // A [Set] streams images from files or memory. [Train] draws patches from a set
 // and learns a model of them; [Fit] does the same for samples that are already
-// in a matrix, such as those of [Draw] and [ReadSamples].
+// in a matrix, such as those of [DrawPatches] and [ReadSamples].
 //
 // ICA, ISA and topographic ICA minimize one objective, the mean of a contrast
 // function of pooled filter energies, and differ only in the pooling. The
-// optimizer is L-BFGS on the rotation group, preconditioned by the diagonal of
-// the Hessian and started on a small sample that grows. Mixtures are fitted by
+// optimizer works on the rotation group: it anneals with noisy steps on small
+// batches, and ends with L-BFGS, preconditioned by the diagonal of the Hessian.
+// Mixtures are fitted by
 // expectation-maximization.
 //
 // The same samples, options and seed give the same model, whatever the number

@@ -18,6 +18,11 @@ func vectorKernels() {
 	elementwise("product", "dst, x, y", "", func(l *lanes) {
 		l.store("dst", mul(l.load("x"), l.load("y")))
 	})
+	elementwise("rotate", "x, y", "c, s", func(l *lanes) {
+		x, y, c, s := l.load("x"), l.load("y"), l.load("c"), l.load("s")
+		l.store("x", sub(mul(c, x), mul(s, y)))
+		l.store("y", fma(s, x, mul(c, y)))
+	})
 	reduction("dot", "x, y", "", func(l *lanes) {
 		l.accumulate(mul(l.load("x"), l.load("y")))
 	})

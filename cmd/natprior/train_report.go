@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/natprior/natprior/internal/walk"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/estimate"
+)
+
+// trainResult is what train prints under --json.
+type trainResult struct {
+	Model    string         `json:"model"`
+	Kind     prior.Kind     `json:"kind"`
+	Layout   prior.Layout   `json:"layout,omitzero"`
+	Images   int            `json:"images"`
+	Skipped  int            `json:"skipped"`
+	Seconds  float64        `json:"seconds"`
+	Training prior.Training `json:"training"`
+	Command  string         `json:"command,omitzero"`
+}
+
+// report says how training went, and how to use the model.
+func (t *training) report(model *prior.Model, took time.Duration) error {
+	record, layout := model.Training, model.Layout()
+	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
+	switch images := count(len(record.Images), "image"); {
+	case model.Stack != nil:
+		what = images
+	case layout.Planes > 0:
+		what += " of " + images
+	}
+	t.screen.note("learned %s from %s in %.1f s: %s (%s)", model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
+
+	if dims := record.Settings.Dims; dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) {
+		t.screen.note("the samples vary in only %s; the others are modelled as Gaussian", count(dims, "dimension"))
+	}
+	if model.Stack == nil && !record.Converged {
+		t.screen.warn("not converged: raise --steps above %d, or --tolerance", cmp.Or(t.cmd.Int("steps"), estimate.DefaultSteps))
+	}
+	if record.NoiseCorrected {
+		t.screen.note("the images are noisy (sigma %.3g): the model describes them without their noise", 255*record.Noise)
+	}
+	if held := record.HeldOut; held != nil {
+		line := fmt.Sprintf("on %s: %.3f %s", count(held.Images, "held-out image"), held.Score, held.Unit)
+		if held.Baseline != 0 {
+			line += fmt.Sprintf(", %+.2f against the built-in model", held.Score-held.Baseline)
+		}
+		t.screen.note("%s", line)
+	}
+
+	var command string
+	switch {
+	case t.output == walk.Stdin:
+	case layout.Columns > 0:
+		command = "natprior inspect " + shellQuote(t.output)
+	default:
+		command = "natprior denoise IMAGE -m " + shellQuote(t.output)
+	}
+	if command != "" {
+		t.screen.note("use it with: %s", command)
+	}
+	if !t.screen.json {
+		return nil
+	}
+	result := trainResult{t.output, model.Kind, layout, len(record.Images), t.skipped, took.Seconds(), record, command}
+	result.Training.Images = nil
+	return printJSON(t.screen, result)
+}

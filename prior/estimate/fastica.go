@@ -1,0 +1,92 @@
+package estimate
+
+import (
+	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"gonum.org/v1/gonum/floats"
+)
+
+// fixedPoint returns FastICA's update of the rows of v, E[g(y) zᵀ] - E[g'(y)] v,
+// and the sum of their contrasts.
+func fixedPoint(o *objective, v matrix) (matrix, float64) {
+	m := o.evaluate(v, o.first(o.bySample.Rows), false)
+	for i, slope := range m.slopes {
+		kernel.Axpy(m.gradient.Row(i), v.Row(i), -float32(slope))
+	}
+	return m.gradient, floats.Sum(m.values)
+}
+
+// turned returns 1 - |cos| of the largest angle between rows of a and b.
+func turned(a, b matrix) (most float64) {
+	for i := range a.Rows {
+		most = max(most, 1-math.Abs(float64(kernel.Dot(a.Row(i), b.Row(i)))))
+	}
+	return most
+}
+
+// turnTolerance, times the tolerance, is what turned must fall to.
+const turnTolerance = 10
+
+// symmetricFastICA updates all rows at once, and then orthogonalizes them.
+func (r *run) symmetricFastICA(o *objective, start func() matrix) (matrix, error) {
+	p := r.begin(string(r.Kind), func(p *phase) { p.matrices = []matrix{start()} })
+	for !p.Done {
+		if err := r.pause(p); err != nil {
+			return matrix{}, err
+		}
+		v, sum := fixedPoint(o, p.matrices[0])
+		if energyOf(v.Data) > 0 {
+			v = orthogonalize(v)
+		} else {
+			v = p.matrices[0]
+		}
+		p.Step++
+		p.Objective, p.Share = sum/float64(v.Rows), float64(p.Step)/float64(r.Steps)
+		p.Converged = turned(v, p.matrices[0]) <= turnTolerance*r.Tolerance
+		p.matrices[0], p.Done = v, p.Converged || p.Step >= r.Steps
+	}
+	return p.matrices[0], nil
+}
+
+// deflationFastICA finds one row after another, each orthogonal to those
+// before. The phase's values are the contrasts of the finished rows, and a step
+// is the whole search for one row.
+func (r *run) deflationFastICA(o *objective, start func() matrix) (matrix, error) {
+	p := r.begin(string(r.Kind), func(p *phase) { p.matrices, p.Converged = []matrix{start()}, true })
+	v := p.matrices[0]
+	for k := len(p.Values); k < v.Rows; k++ {
+		if err := r.pause(p); err != nil {
+			return matrix{}, err
+		}
+		row, value, converged := deflate(rows(v, k, k+1).Clone(), rows(v, 0, k)), 0.0, false
+		for step := 0; step < r.Steps && !converged; step++ {
+			if err := r.ctx.Err(); err != nil {
+				return matrix{}, err
+			}
+			var next matrix
+			next, value = fixedPoint(o, row)
+			if next = deflate(next, rows(v, 0, k)); !finite(next.Data) {
+				next = row
+			}
+			row, converged = next, turned(next, row) <= turnTolerance*r.Tolerance
+		}
+		copy(v.Row(k), row.Data)
+		p.Values, p.Converged = append(p.Values, value), p.Converged && converged
+		p.Step, p.Share, p.Objective = k+1, float64(k+1)/float64(v.Rows), floats.Sum(p.Values)/float64(k+1)
+	}
+	p.Done = true
+	return v, nil
+}
+
+// deflate makes row a unit vector orthogonal to the rows found. The second round
+// removes what rounding leaves of them.
+func deflate(row, found matrix) matrix {
+	for range 2 {
+		for j := range found.Rows {
+			kernel.Axpy(row.Data, found.Row(j), -kernel.Dot(row.Data, found.Row(j)))
+		}
+		row = scaled(float32(1/math.Sqrt(energyOf(row.Data))), row)
+	}
+	return row
+}

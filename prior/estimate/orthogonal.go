@@ -1,0 +1,56 @@
+package estimate
+
+import (
+	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+	"gonum.org/v1/gonum/floats"
+)
+
+// orthogonalFloor is the energy, relative to a plane's mean, below which a
+// response counts as zero. It stands for the level of noise or quantization at
+// which the basis will be best.
+const orthogonalFloor = 0.25
+
+// orthogonalTolerance is how much looser the tolerance is for this basis, whose
+// last digits make no visible difference.
+const orthogonalTolerance = 3
+
+// orthogonal learns the sparsest basis of one plane that is orthogonal in pixel
+// space. Its responses are not white, so the contrast is log(1 + c), which
+// favours no scale. whole holds the principal components that l was learned from.
+func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prior.Transform, error) {
+	x = x.columns(plane*l.Pixels(), l.Pixels())
+	p := whole
+	if l.Planes > 1 || r.GainControl {
+		var err error
+		if p, err = principalComponents(r.ctx, x, prior.Layout{Patch: l.Patch, Planes: 1}); err != nil {
+			return prior.Transform{}, err
+		}
+	}
+	n := max(1, min(p.rank, (l.Components+l.Planes-1)/l.Planes))
+	filters := p.axes.Clone()
+	if r.rotates() && n > 1 {
+		unit := floats.Norm(p.deviations, 2) * math.Sqrt(orthogonalFloor/float64(len(p.deviations)))
+		z := x.project(scaled(float32(1/unit), rows(filters, 0, n)))
+		pools, _, _ := r.structure(n)
+		logarithm := func(score, slope, c []float32) float32 { return kernel.Logarithm(score, slope, c, 1) }
+		name := "orthogonal basis" + []string{"", " of U", " of V"}[plane]
+		v, err := r.minimize(name, newObjective(z, logarithm, pools), false, orthogonalTolerance*r.Tolerance, func() matrix {
+			if l.Planes > 1 || n < l.Components {
+				return identity(n)
+			}
+			return orthogonalize(times(rows(l.Filters, 0, n), rows(filters, 0, n).Transpose()))
+		})
+		if err != nil {
+			return prior.Transform{}, err
+		}
+		kernel.Copy(filters, times(v, rows(filters, 0, n)))
+	}
+	var noise []float64
+	if r.noise != nil {
+		noise = noiseIn(filters, r.noise[plane:plane+1], l.Patch)
+	}
+	return r.describe(filters, x.project(rows(filters, 0, n)), p.deviations[n:], noise), nil
+}

@@ -1,0 +1,202 @@
+package estimate
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+)
+
+const (
+	checkpointInterval = time.Minute
+	// trailSteps is the number of steps over which the objective's fall is
+	// averaged: more make a chance pause less likely to pass for convergence.
+	trailSteps = 5
+)
+
+// ErrSaved is joined to the context's error when an interrupted run has saved
+// its checkpoint.
+var ErrSaved = errors.New("the checkpoint was saved")
+
+// A run is one call of Fit: a sequence of optimizations, called phases.
+type run struct {
+	Options
+	ctx   context.Context
+	noise []prior.Spectrum // by plane; nil if the samples are clean
+	state runState
+	next  int // the phase that begin returns next
+	saved time.Time
+}
+
+// runState is what a checkpoint holds. Everything else is computed again.
+type runState struct {
+	Settings prior.Settings
+	Kind     prior.Kind
+	Seed     uint64
+	Samples  uint32 // checksum
+	Phases   []*phase
+}
+
+// A phase is the state of one optimization between two steps.
+type phase struct {
+	Name            string
+	Step            int
+	Samples         int       // how many are in use
+	Trail           []float64 // the objective at the last steps on these samples
+	FirstFall       float64   // the largest fall a step on these samples
+	Share           float64   // of the work that is done, as last estimated
+	Done, Converged bool
+	Objective       float64
+	Values          []float64 // the optimizer's own numbers
+	Side, Count     int       // the shape and number of matrices, for the checkpoint
+
+	matrices []matrix // square, and all of one size
+}
+
+// random returns the numbers for one purpose, which do not depend on what other
+// purposes have used.
+func (r *run) random(purpose string) *rand.Rand {
+	return rand.New(rand.NewPCG(r.Seed, uint64(crc32.ChecksumIEEE([]byte(purpose)))))
+}
+
+// open identifies the run, and loads its checkpoint if asked to.
+func (r *run) open(x matrix) error {
+	r.state, r.saved = runState{Settings: r.settings(), Kind: r.Kind, Seed: r.Seed}, time.Now()
+	if r.Checkpoint == "" {
+		return nil
+	}
+	sum := crc32.NewIEEE()
+	for i := 0; i < x.Rows; i += 1 + x.Rows/sumRows {
+		_ = binary.Write(sum, binary.LittleEndian, x.Row(i))
+	}
+	r.state.Samples = sum.Sum32()
+	if !r.Resume {
+		return nil
+	}
+	return LoadCheckpoint(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
+		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed || saved.Samples != r.state.Samples {
+			return nil, errors.New("it was made with other inputs or settings: repeat those, or train without --resume")
+		}
+		for _, p := range saved.Phases {
+			if p == nil || p.Side < 1 || p.Side > x.Cols || p.Count < 1 || p.Count > max(r.Classes, DefaultClasses, 2+2*memory) {
+				return nil, errors.New("the checkpoint is damaged")
+			}
+			for range p.Count {
+				p.matrices = append(p.matrices, kernel.NewMatrix(p.Side, p.Side))
+			}
+		}
+		r.state = saved
+		return r.arrays(), nil
+	})
+}
+
+func (r *run) arrays() (arrays []prior.Array) {
+	for i, p := range r.state.Phases {
+		p.Side, p.Count = p.matrices[0].Rows, len(p.matrices)
+		for j, m := range p.matrices {
+			arrays = append(arrays, prior.Array{Name: fmt.Sprint(i, "_", j), Matrix: m})
+		}
+	}
+	return arrays
+}
+
+// begin returns the next phase: from the checkpoint, or else as start makes it.
+func (r *run) begin(name string, start func(*phase)) *phase {
+	if r.next == len(r.state.Phases) {
+		p := &phase{Name: name}
+		start(p)
+		r.state.Phases = append(r.state.Phases, p)
+	}
+	r.next++
+	return r.state.Phases[r.next-1]
+}
+
+// pause is called between steps. It reports progress, saves the state when
+// that is due, and returns an error if the run is to stop.
+func (r *run) pause(p *phase) error {
+	if p.Step > 0 {
+		r.Progress(Progress{Stage: p.Name, Step: p.Step, Total: int(float64(p.Step) / min(1, max(p.Share, 1e-3))), Objective: p.Objective})
+	}
+	if math.IsNaN(p.Objective) || math.IsInf(p.Objective, 0) {
+		return errors.New("the optimizer broke down on these samples: try fewer --dims, or the default method and nonlinearity")
+	}
+	if r.ctx.Err() != nil {
+		return r.ctx.Err()
+	}
+	if r.Checkpoint == "" || time.Since(r.saved) < checkpointInterval {
+		return nil
+	}
+	return r.save()
+}
+
+func (r *run) save() error {
+	arrays := r.arrays()
+	r.saved = time.Now()
+	return SaveCheckpoint(r.Checkpoint, r.state, arrays)
+}
+
+// fall notes the objective at a new point, and returns its mean fall over the
+// last steps, which is infinite until there have been enough of them.
+func (p *phase) fall(objective float64) float64 {
+	p.Objective = objective
+	p.Trail = append(p.Trail, objective)
+	if len(p.Trail) <= trailSteps {
+		return math.Inf(1)
+	}
+	p.Trail = p.Trail[len(p.Trail)-trailSteps-1:]
+	return (p.Trail[0] - slices.Min(p.Trail)) / trailSteps
+}
+
+// A schedule lets an optimizer start on few of the samples, and use more each
+// time it has little left to gain from those.
+type schedule struct {
+	first, all int
+	tolerance  float64
+}
+
+// growth is the factor between one number of samples and the next.
+const growth = 2
+
+// start returns the smallest all/growth^k that is at least s.first.
+func (s schedule) start() int {
+	n := s.all
+	for n/growth >= s.first {
+		n /= growth
+	}
+	return n
+}
+
+// advance takes the objective's fall after a step, and ends the phase or gives
+// it more samples if that is due. It reports whether the samples have changed.
+func (s schedule) advance(p *phase, fall float64, limit int) bool {
+	p.Step++
+	ratio := float64(s.all) / float64(p.Samples)
+	tolerance := s.tolerance * ratio
+	// The work on each size is taken to be as large as that on all smaller ones,
+	// and the fall to shrink by a constant factor a step.
+	if !math.IsInf(fall, 1) && fall > tolerance {
+		p.FirstFall = max(p.FirstFall, fall)
+		within := math.Log(p.FirstFall/fall) / math.Log(p.FirstFall/tolerance)
+		p.Share = max(p.Share, (1+within)/2/ratio)
+	}
+	p.Share = max(p.Share, float64(p.Step)/float64(limit), float64(min(p.Step, trailSteps))/trailSteps/2/ratio)
+	switch {
+	case p.Step >= limit || fall <= tolerance && p.Samples == s.all:
+		p.Done, p.Converged = true, fall <= tolerance && p.Samples == s.all
+	case fall <= tolerance:
+		if p.Samples *= growth; p.Samples*growth > s.all {
+			p.Samples = s.all
+		}
+		p.Trail, p.FirstFall = nil, 0
+		return true
+	}
+	return false
+}
