@@ -10,12 +10,14 @@ import (
 // Format is a file format. The zero value is none.
 type Format int
 
-// The formats that Decode knows. Encode writes those up to PFM.
+// The formats that Decode knows. Encode writes those up to PFM. PNM stands for
+// PBM, PGM and PPM.
 const (
 	PNG Format = iota + 1
 	JPEG
 	TIFF
 	PNM
+	PAM
 	PFM
 	WebP
 	BMP
@@ -29,7 +31,8 @@ var formats = [...]struct {
 	PNG:  {"PNG", []string{".png"}},
 	JPEG: {"JPEG", []string{".jpg", ".jpeg", ".jpe", ".jfif"}},
 	TIFF: {"TIFF", []string{".tif", ".tiff", ".btf"}},
-	PNM:  {"PNM", []string{".pnm", ".ppm", ".pgm", ".pam"}},
+	PNM:  {"PNM", []string{".pnm", ".ppm", ".pgm"}},
+	PAM:  {"PAM", []string{".pam"}},
 	PFM:  {"PFM", []string{".pfm"}},
 	WebP: {"WebP", []string{".webp"}},
 	BMP:  {"BMP", []string{".bmp"}},
@@ -60,7 +63,7 @@ func FormatFor(path string) (Format, error) {
 			return f, nil
 		}
 	}
-	return 0, fmt.Errorf("%s: the name must end in .png, .jpg, .tif, .pnm or .pfm, to pick a format that can be written", path)
+	return 0, fmt.Errorf("%s: the name must end in .png, .jpg, .tif, .pnm, .pam or .pfm, to pick a format that can be written", path)
 }
 
 // Info is what a file's header says about its first page.

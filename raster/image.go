@@ -148,3 +148,5 @@ func (m *Image) Crop(r image.Rectangle) *Image {
 	out.gather(m, r.Min.Y*m.Width+r.Min.X, 1, m.Width)
 	return out
 }
+
+func (d Depth) bits() int { return 8 << d }

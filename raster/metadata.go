@@ -1,10 +1,17 @@
 package raster
 
-// Metadata is what a file says about an image besides its pixels.
+import (
+	"github.com/natprior/natprior/raster/internal/ifd"
+	"github.com/natprior/natprior/raster/internal/jpeg"
+)
+
+// Metadata is what a file says about an image besides its pixels. A copy also
+// carries the parts that only the file's own format can hold.
 type Metadata struct {
 	// Orientation is how the stored pixels are turned for display, 1 to 8 as
-	// in EXIF; 0 and 1 mean not at all. It overrides the values in EXIF and XMP.
+	// in EXIF; 0 and 1 mean not at all. It overrides the value in EXIF.
 	Orientation int
+	Resolution  Resolution
 	// ICC is the colour profile.
 	ICC []byte
 	// EXIF is a TIFF structure, starting at its byte order mark.
@@ -12,8 +19,27 @@ type Metadata struct {
 	// XMP is the XMP packet.
 	XMP []byte
 	// IPTC is a sequence of IPTC IIM records.
-	IPTC       []byte
-	Resolution Resolution
+	IPTC     []byte
+	Comments []string
+	// Stack is a TIFF page's ImageJ, OME or tifffile description, which says how
+	// the pages form a stack.
+	Stack string
+
+	native native
+}
+
+// native holds what only one or two formats have a place for.
+type native struct {
+	// These affect the way the image looks.
+	pngColour []pngChunk
+	tiff      *tiffOrigin
+
+	// These are descriptive.
+	extendedXMP  []byte
+	photoshop    []byte // image resources, without the IPTC records
+	jpegSegments []jpeg.Segment
+	pngChunks    []pngChunk
+	tiffFields   ifd.Dir
 }
 
 // Resolution is the number of pixels in a unit of length, across and down the
@@ -32,3 +58,49 @@ const (
 	Inch
 	Centimetre
 )
+
+const centimetresPerInch = 2.54
+
+func (r Resolution) known() bool { return r.X > 0 && r.Y > 0 }
+
+// informative is false for no more than square pixels.
+func (r Resolution) informative() bool { return r.known() && (r.Unit != NoUnit || r.X != r.Y) }
+
+// in converts between inches and centimetres.
+func (r Resolution) in(unit Unit) Resolution {
+	switch {
+	case r.Unit == Inch && unit == Centimetre:
+		return Resolution{r.X / centimetresPerInch, r.Y / centimetresPerInch, unit}
+	case r.Unit == Centimetre && unit == Inch:
+		return Resolution{r.X * centimetresPerInch, r.Y * centimetresPerInch, unit}
+	}
+	return r
+}
+
+func perMetre(x, y uint32) Resolution {
+	if x == 0 || y == 0 {
+		return Resolution{}
+	}
+	return Resolution{float64(x) / 100, float64(y) / 100, Centimetre}
+}
+
+// stripped keeps only what affects the way the image is shown or printed.
+func (m Metadata) stripped(channels int) Metadata {
+	if m.ICC == nil && channels == 3 {
+		m.ICC = profileFromEXIF(m.EXIF)
+	}
+	return Metadata{
+		Orientation: m.Orientation, Resolution: m.Resolution, ICC: m.ICC,
+		native: native{pngColour: m.native.pngColour, tiff: m.native.tiff},
+	}
+}
+
+// upright describes the image after its pixels have been turned for display.
+func (m Metadata) upright() Metadata {
+	transposed := m.Orientation >= 5
+	if transposed {
+		m.Resolution.X, m.Resolution.Y = m.Resolution.Y, m.Resolution.X
+	}
+	m.Orientation, m.EXIF, m.XMP = 1, uprightEXIF(m.EXIF, transposed), uprightXMP(m.XMP)
+	return m
+}

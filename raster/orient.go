@@ -22,11 +22,9 @@ func (m *Image) Upright() *Image {
 	} else {
 		out = m.blank(m.Height, m.Width)
 		across, down = down, across
-		res := &out.Meta.Resolution
-		res.X, res.Y = res.Y, res.X
 	}
 	out.gather(m, first, across, down)
-	out.Meta.Orientation = 1
+	out.Meta = m.Meta.upright()
 	return out
 }
 

@@ -1,0 +1,81 @@
+// Package fault holds the errors that the decoders share.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// The kinds of error. Package raster exports and describes them.
+var (
+	ErrBroken      = errors.New("damaged")
+	ErrUnsupported = errors.New("unsupported")
+	ErrTooLarge    = errors.New("over the pixel limit")
+	ErrCameraRaw   = Error{Kind: ErrUnsupported, Format: "camera RAW file", Cause: "export a 16-bit TIFF from your RAW converter and use that"}
+)
+
+// ErrTruncated is the error for a file that stops before its image does.
+var ErrTruncated = Broken("the file ends before the image does")
+
+// Error is a reason to refuse a file.
+type Error struct {
+	Kind          error
+	Format, Cause string
+}
+
+func (e Error) Error() string { return fmt.Sprintf("%v %s: %s", e.Kind, e.Format, e.Cause) }
+func (e Error) Unwrap() error { return e.Kind }
+
+// Broken returns an error for a file that violates its format.
+func Broken(cause string, args ...any) error {
+	return Error{Kind: ErrBroken, Cause: fmt.Sprintf(cause, args...)}
+}
+
+// Unsupported returns an error for a valid file that cannot be read.
+func Unsupported(cause string, args ...any) error {
+	return Error{Kind: ErrUnsupported, Cause: fmt.Sprintf(cause, args...)}
+}
+
+// Corrupt turns an error of another package's decoder into one of these.
+func Corrupt(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return ErrTruncated
+	}
+	return Broken("%v", err)
+}
+
+// In names the format in err, if that is an Error without one.
+func In(format string, err error) error {
+	if e, ok := errors.AsType[Error](err); ok && e.Format == "" {
+		e.Format = format
+		return e
+	}
+	return err
+}
+
+// Read returns n bytes from the given offset. It takes no memory for bytes
+// that the file does not have.
+func Read(r *io.SectionReader, offset, n int64) ([]byte, error) {
+	return ReadInto(nil, r, offset, n)
+}
+
+// ReadInto is Read that uses buf if it is large enough.
+func ReadInto(buf []byte, r *io.SectionReader, offset, n int64) ([]byte, error) {
+	if offset < 0 || n < 0 || n > r.Size()-offset {
+		return nil, ErrTruncated
+	}
+	if int64(cap(buf)) < n {
+		buf = make([]byte, n)
+	}
+	if got, err := r.ReadAt(buf[:n], offset); int64(got) < n {
+		if err == io.EOF {
+			err = ErrTruncated
+		}
+		return nil, err
+	}
+	return buf[:n], nil
+}

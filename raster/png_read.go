@@ -1,0 +1,170 @@
+package raster
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"image/png"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/natprior/natprior/raster/internal/fault"
+	"github.com/natprior/natprior/raster/internal/packed"
+)
+
+const pngSignature = "\x89PNG\r\n\x1a\n"
+
+// The bits of PNG's colour type.
+const (
+	pngPalette = 1 << iota
+	pngColour
+	pngAlpha
+)
+
+// bestDeflateRatio is the most bytes that one byte of deflate data stands for.
+const bestDeflateRatio = 1032
+
+type pngChunk struct {
+	name string
+	data []byte
+}
+
+// pngFile is a file sorted into what image/png needs and the rest. Keeping the
+// rest from it means that faults there do not cost the image.
+type pngFile struct {
+	header, palette, transparency []byte
+	others                        []pngChunk
+	// The IDAT chunks lie between these offsets.
+	dataStart, dataEnd int64
+}
+
+func (d *decoder) readPNG() error {
+	f, err := d.readPNGChunks()
+	if err != nil {
+		return err
+	}
+	info, bitsPerPixel := f.info()
+	critical := appendChunk([]byte(pngSignature), "IHDR", f.header)
+	if f.header[9]&pngPalette != 0 {
+		critical = appendChunk(critical, "PLTE", f.palette)
+	}
+	if f.transparency != nil {
+		critical = appendChunk(critical, "tRNS", f.transparency)
+	}
+	if err := d.admit(info); err != nil {
+		return err
+	}
+	if int64(info.Width)*int64(info.Height)/8*int64(bitsPerPixel)/bestDeflateRatio > f.dataEnd-f.dataStart {
+		return fault.ErrTruncated
+	}
+	src, err := png.Decode(bufio.NewReaderSize(io.MultiReader(
+		bytes.NewReader(critical),
+		io.NewSectionReader(d.r, f.dataStart, f.dataEnd-f.dataStart),
+		bytes.NewReader(appendChunk(nil, "IEND", nil)),
+	), 1<<16))
+	if err != nil {
+		return fault.Broken("%s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "png: "), "invalid format: "))
+	}
+	meta := d.pngMetadata(f.others)
+	if meta.ICC != nil && f.header[9]&pngColour != 0 {
+		info.Channels = 3 // a palette of greys, but the profile is for colour
+	}
+	d.add(fromImage(src, info.Channels, info.Alpha, info.Depth), meta)
+	return nil
+}
+
+func (f *pngFile) info() (info Info, bitsPerPixel int) {
+	bits, kind := int(f.header[8]), f.header[9]
+	info = Info{
+		Width: int(int32(binary.BigEndian.Uint32(f.header))), Height: int(int32(binary.BigEndian.Uint32(f.header[4:]))),
+		Channels: 1 + int(kind&pngColour), Alpha: kind&pngAlpha != 0 || f.transparency != nil,
+		Depth: depthFor(packed.Encoding{Bits: min(bits, 16)}), Lossless: true,
+	}
+	if kind&pngPalette == 0 {
+		return info, bits * info.Channels
+	}
+	var colours palette[uint8]
+	for i := 0; i+3 <= len(f.palette); i += 3 {
+		colours = append(colours, [3]uint8(f.palette[i:]))
+	}
+	info.Channels = colours.channels()
+	return info, bits
+}
+
+func (d *decoder) readPNGChunks() (*pngFile, error) {
+	if head, err := d.readAt(0, int64(len(pngSignature))); err != nil {
+		return nil, err
+	} else if string(head) != pngSignature {
+		return nil, fault.Broken("the signature is wrong, as after a transfer in text mode")
+	}
+	f := new(pngFile)
+	for at := int64(len(pngSignature)); ; {
+		head, err := d.readAt(at, 8)
+		if err != nil {
+			return nil, err
+		}
+		name, end := string(head[4:]), at+12+int64(binary.BigEndian.Uint32(head))
+		switch {
+		case (name == "IHDR") != (f.header == nil), name == "IHDR" && end-at != 12+13:
+			return nil, fault.Broken("the header is invalid")
+		case name == "IEND" && f.dataStart == 0:
+			return nil, fault.Broken("it holds no image")
+		case name == "IEND":
+			d.omitFrom(end)
+			return f, nil
+		case name == "IDAT" && d.headerOnly:
+			return f, nil
+		case name == "IDAT":
+			if f.dataEnd = end; f.dataStart == 0 {
+				f.dataStart = at
+			}
+		default:
+			err = d.readPNGChunk(f, at+4, end)
+		}
+		if at = end; err != nil {
+			return nil, err
+		}
+	}
+}
+
+// readPNGChunk reads a chunk from its name to the end of its checksum.
+func (d *decoder) readPNGChunk(f *pngFile, start, end int64) error {
+	raw, err := d.readAt(start, end-start)
+	if err != nil {
+		return err
+	}
+	name, data := string(raw[:4]), raw[4:len(raw)-4]
+	if crc32.ChecksumIEEE(raw[:len(raw)-4]) != binary.BigEndian.Uint32(raw[len(raw)-4:]) {
+		if name == "IHDR" || name == "PLTE" || name == "tRNS" {
+			return fault.Broken("the checksum of the %s chunk is wrong", name)
+		}
+		d.omit("damaged metadata")
+		return nil
+	}
+	switch name {
+	case "IHDR":
+		f.header = data
+	case "PLTE":
+		f.palette = data
+	case "tRNS":
+		if f.header[9]&pngAlpha == 0 && len(data) > 0 {
+			f.transparency = data
+		}
+	case "acTL":
+		if !slices.Equal(data[:min(4, len(data))], []byte{0, 0, 0, 1}) {
+			return errAnimation
+		}
+	default:
+		if name[0]&lowerCase == 0 {
+			return fault.Unsupported("it needs the chunk %q, which is not standard", name)
+		}
+		f.others = append(f.others, pngChunk{name, data})
+	}
+	return nil
+}
+
+// lowerCase is the bit of a chunk's name that says, in the first letter, that
+// the chunk is optional, and in the last that editors may copy it.
+const lowerCase = 0x20
