@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -18,10 +19,10 @@ import (
 
 // The garbage collector's usual headroom would double the memory for large
 // images. They hold no pointers, so collecting often costs next to nothing.
-// Small files are quicker with no collection at all.
+// A small image is done sooner with no collection at all.
 const (
-	largeFileBytes = 128 << 10
-	leanGCPercent  = 10
+	largeSize     = 256 << 10 // bytes or pixels
+	leanGCPercent = 5
 )
 
 // An outcome is how a job ended.
@@ -70,6 +71,7 @@ type batch struct {
 	start               func(job) work
 
 	tally map[outcome]int
+	large bool // a large input has been met
 }
 
 // batchFlags are the flags that newBatch reads.
@@ -125,6 +127,7 @@ func (b *batch) pipeline(ctx context.Context) error {
 
 	// Step i computes task i.
 	for i := -1; i <= len(tasks) && ctx.Err() == nil; i++ {
+		b.collect()
 		var files sync.WaitGroup
 		files.Go(func() {
 			if i >= 1 {
@@ -133,6 +136,7 @@ func (b *batch) pipeline(ctx context.Context) error {
 				}
 			}
 			if i+1 < len(tasks) {
+				b.collect()
 				tasks[i+1].step(func(t *task) error { return b.read(ctx, t) })
 			}
 		})
@@ -211,11 +215,19 @@ func (b *batch) read(ctx context.Context, t *task) error {
 			return err
 		}
 	}
-	if info := t.input.Info; info == nil || info.Size() > largeFileBytes || t.pixels > largeFileBytes {
+	if info := t.input.Info; info == nil || max(info.Size(), t.pixels) > largeSize {
+		b.large = true
 		debug.SetGCPercent(leanGCPercent)
 	}
 	t.work = b.start(t.job)
 	return t.work.read(ctx)
+}
+
+// collect frees the memory of a finished step before the next one takes its own.
+func (b *batch) collect() {
+	if b.large {
+		runtime.GC()
+	}
 }
 
 func (b *batch) write(ctx context.Context, t *task) error {

@@ -151,7 +151,7 @@ func (d *denoising) read(ctx context.Context) (err error) {
 	if d.preview {
 		d.file = &raster.File{Pages: []*raster.Image{d.file.Pages[0]}, Format: raster.PNG}
 	}
-	if pages := len(d.file.Pages); pages > 1 && d.format != 0 && d.format != raster.TIFF {
+	if pages := len(d.file.Pages); pages > 1 && (d.format == raster.PNG || d.format == raster.JPEG) {
 		return fmt.Errorf("%s: has %d pages, and %v holds only one: write a TIFF", d.input.Path(), pages, d.format)
 	}
 	return nil
