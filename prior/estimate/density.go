@@ -61,8 +61,8 @@ func (h *histogram) logLikelihood() func(prior.Density) float64 {
 }
 
 // leastSignal is the smallest deviation that a density is given, relative to
-// that of the noise which was taken out of it.
-const leastSignal = 0.05
+// that of the noise which was taken out of it. Less cannot be told from none.
+const leastSignal = 0.15
 
 // fit returns the likeliest density of a family for a group of q components,
 // which were observed under white noise of the given variance. No family means
@@ -84,16 +84,21 @@ func (h *histogram) fit(family prior.Family, q int, noise float64) prior.Density
 	}
 	best, highest := prior.Density{Family: prior.Gaussian, Dims: q, Scale: start.Scale}, math.Inf(-1)
 	for _, start.Family = range families {
-		if d := maximize(likelihood, start, floor); likelihood(d) > highest {
+		if d := maximize(likelihood, start, floor, noise > 0); likelihood(d) > highest {
 			best, highest = d, likelihood(d)
 		}
 	}
 	return best
 }
 
-// maximize searches for the scale, and the shape if the family has one.
-func maximize(likelihood func(prior.Density) float64, start prior.Density, floor float64) prior.Density {
+// maximize searches for the scale, and the shape if the family has one. Where
+// noise hides the shape, tails lighter than a Laplace density's are ruled out:
+// images do not have them, and they would deny every strong response.
+func maximize(likelihood func(prior.Density) float64, start prior.Density, floor float64, noisy bool) prior.Density {
 	low, high := start.Family.ShapeRange()
+	if noisy && start.Family == prior.GeneralizedGaussian {
+		high = 1
+	}
 	density := func(x []float64) prior.Density {
 		d := start
 		d.Scale = max(floor, start.Scale*math.Exp(min(x[0], 10)))

@@ -42,20 +42,24 @@ func (r *run) rotates() bool {
 // unmix returns the filters V for white samples z.
 func (r *run) unmix(z matrix) (matrix, error) {
 	start := func() matrix { return randomRotation(z.Cols, r.random("rotation")) }
-	switch {
-	case !r.rotates() || z.Cols == 1:
+	if !r.rotates() || z.Cols == 1 {
 		return identity(z.Cols), nil
-	case r.Kind != prior.KindICA:
-		pools, _, _ := r.structure(z.Cols)
-		root := func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
-		return r.minimize(string(r.Kind), newObjective(z, root, pools), false, r.Tolerance, start)
 	}
-	o := newObjective(z, contrasts[r.Nonlinearity], nil)
-	switch r.Method {
-	case FastICA:
+	o := newObjective(z, contrasts[cmp.Or(r.Nonlinearity, LogCosh)], nil)
+	switch {
+	case r.Method == FastICA:
 		return r.symmetricFastICA(o, start)
-	case Deflation:
+	case r.Method == Deflation:
 		return r.deflationFastICA(o, start)
+	case r.Kind != prior.KindICA:
+		// Pooled models start from independent components, put in a good order.
+		v, err := r.anneal("ica, annealing", o, start)
+		if err != nil {
+			return matrix{}, err
+		}
+		o.pooling, _, _ = r.structure(z.Cols)
+		o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
+		start = func() matrix { return arrange(v, z, o.pooling, r.random("arrangement")) }
 	}
 	return r.minimize(string(r.Kind), o, r.Method == Likelihood, r.Tolerance, start)
 }

@@ -238,6 +238,12 @@ func (f *mixtureFit) class(r *run, k int, p pca, layout prior.Layout) (prior.Cla
 	}
 	c.Filters = times(axes, p.axes)
 	noise := noiseIn(c.Filters, r.noise, layout.Patch)
+	if noise != nil {
+		// Noise also thins the tails: it adds variance but no excess kurtosis,
+		// which is 6/(freedom-4).
+		signal := max(0, 1-floats.Sum(noise)/floats.Sum(variances))
+		c.Freedom = min(c.Freedom, 4+(c.Freedom-4)*signal*signal)
+	}
 	for i, v := range variances {
 		deviation := math.Sqrt(max(v, 1e-14*variances[0]))
 		if noise != nil {

@@ -1,0 +1,181 @@
+package estimate
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+)
+
+// unmixed learns a model of mixed sources, and returns for each component the
+// share of its energy that comes from each source.
+func unmixed(t *testing.T, n, samples int, opts Options, draw func(rng *rand.Rand, s []float32)) (*prior.Model, matrix) {
+	t.Helper()
+	rng := rand.New(rand.NewPCG(5, 5))
+	sources, mixing := kernel.NewMatrix(samples, n), combine(1, gaussianMatrix(rng, n, n), 4, randomRotation(n, rng))
+	for i := range samples {
+		draw(rng, sources.Row(i))
+	}
+	x := times(sources, mixing.Transpose())
+	kernel.Affine(x.Data, x.Data, 1, 30)
+	m, err := Fit(t.Context(), x, prior.Layout{Columns: n}, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !m.Training.Converged {
+		t.Error(m.Training.Ending)
+	}
+	shares := times(m.Linear.Filters, mixing)
+	for i := range n {
+		row := shares.Row(i)
+		kernel.Scale(row, row, float32(1/math.Sqrt(energyOf(row))))
+		kernel.Product(row, row, row)
+	}
+	return m, shares
+}
+
+func strongest(shares []float32) int { return slices.Index(shares, slices.Max(shares)) }
+
+func TestICARecoversPlantedSources(t *testing.T) {
+	skewed := func(rng *rand.Rand, s []float32) {
+		for i := range s {
+			s[i] = float32(rng.ExpFloat64() - 1)
+		}
+	}
+	sparseAndFlat := func(rng *rand.Rand, s []float32) {
+		for i := range s {
+			if s[i] = 3.5 * (rng.Float32() - 0.5); i%2 == 0 {
+				s[i] = float32(rng.ExpFloat64()-rng.ExpFloat64()) * 0.7
+			}
+		}
+	}
+	check := func(opts Options, draw func(*rand.Rand, []float32)) {
+		t.Run(fmt.Sprint(opts.Method, "/", opts.Nonlinearity), func(t *testing.T) {
+			_, shares := unmixed(t, 6, 6000, opts, draw)
+			found := map[int]bool{}
+			for i := range shares.Rows {
+				found[strongest(shares.Row(i))] = slices.Max(shares.Row(i)) > 0.97
+			}
+			for source := range shares.Cols {
+				if !found[source] {
+					t.Errorf("source %d was not recovered: %.2f", source, shares.Data)
+				}
+			}
+		})
+	}
+	check(Options{Method: Likelihood}, skewed)
+	for _, method := range []Method{LBFGS, FastICA, Deflation} {
+		for _, g := range []Nonlinearity{LogCosh, Gauss, Kurtosis} {
+			check(Options{Method: method, Nonlinearity: g}, sparseAndFlat)
+		}
+		for _, g := range []Nonlinearity{Skew, RobustSkew} {
+			check(Options{Method: method, Nonlinearity: g}, skewed)
+		}
+	}
+}
+
+func TestISARecoversPlantedSubspaces(t *testing.T) {
+	for _, q := range []int{2, 3, 4} {
+		m, shares := unmixed(t, 12, 6000, Options{Kind: prior.KindISA, Subspace: q}, func(rng *rand.Rand, s []float32) {
+			for group := range slices.Chunk(s, q) {
+				scale := rng.ExpFloat64()
+				for i := range group {
+					group[i] = float32(scale * rng.NormFloat64())
+				}
+			}
+		})
+		for i := range shares.Rows {
+			source := strongest(shares.Row(i/q*q)) / q * q // where the subspace's first member lies
+			if inside := kernel.Dot(shares.Row(i)[source:source+q], ones[:]); inside < 0.97 {
+				t.Errorf("size %d: component %d has %.2f of its energy in its subspace", q, i, inside)
+			}
+		}
+		if d := m.Linear.Densities; len(d) != 12/q || d[0].Dims != q {
+			t.Errorf("size %d: densities %v", q, d)
+		}
+	}
+}
+
+func TestTopographicICAPutsDependentSourcesSideBySide(t *testing.T) {
+	grid := prior.NewGrid(36, 1)
+	near := make([][]int, grid.Cells)
+	for i := range near {
+		near[i] = grid.Neighbours(i)
+	}
+	_, shares := unmixed(t, grid.Cells, 8000, Options{Kind: prior.KindTICA}, func(rng *rand.Rand, s []float32) {
+		clear(s)
+		for i := range s {
+			burst := float32(math.Pow(rng.NormFloat64(), 4))
+			for _, j := range near[i] {
+				s[j] += burst
+			}
+		}
+		for i := range s {
+			s[i] *= float32(rng.NormFloat64())
+		}
+	})
+	kept := 0
+	for i := range near {
+		for _, j := range near[i] {
+			if j != i && slices.Contains(near[strongest(shares.Row(i))], strongest(shares.Row(j))) {
+				kept++
+			}
+		}
+	}
+	// Chance would keep 8 in 35.
+	if share := float64(kept) / float64(8*grid.Cells); share < 0.6 {
+		t.Errorf("%.2f of the neighbours are neighbours among the sources", share)
+	}
+}
+
+func TestMixtureRecoversPlantedClasses(t *testing.T) {
+	const n, freedom = 6, 5
+	rng := rand.New(rand.NewPCG(3, 3))
+	truth := &prior.Mixture{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n)}
+	for _, weight := range []float64{0.7, 0.3} {
+		truth.Classes = append(truth.Classes, prior.Class{Weight: weight, Freedom: freedom, Filters: randomRotation(n, rng), Scales: []float32{8, 4, 2, 1, 0.5, 0.25}})
+	}
+	x := gaussianMatrix(rng, 10_000, n)
+	for i := range x.Rows {
+		c, s := truth.Classes[i%10/7], rows(x, i, i+1)
+		kernel.Product(s.Data, s.Data, c.Scales)
+		kernel.Copy(s, scaled(float32(math.Sqrt((freedom-2)/energyOf(gaussianMatrix(rng, 1, freedom).Data))), times(s, c.Filters)))
+	}
+	m, err := Fit(t.Context(), x, truth.Layout, Options{Kind: prior.KindMixture, Classes: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for k, c := range m.Mixture.Classes {
+		want := truth.Classes[k]
+		if math.Abs(c.Weight-want.Weight) > 0.02 || math.Abs(c.Freedom-freedom) > 0.7 || math.Abs(float64(c.Scales[0])-8) > 0.5 ||
+			turned(c.Filters, want.Filters) > 0.01 {
+			t.Errorf("class %d has weight %.3f, freedom %.2f and scales %.2f", k, c.Weight, c.Freedom, c.Scales)
+		}
+	}
+	got, _ := m.Score(x)
+	if want, _ := (&prior.Model{Mixture: truth}).Score(x); math.Abs(got-want) > 0.02 {
+		t.Errorf("score %.3f, that of the truth %.3f", got, want)
+	}
+}
+
+func TestDensitiesAreRecoveredThroughNoise(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	for _, q := range []int{1, 4} {
+		for _, noise := range []float64{0, 4} {
+			// A Gaussian times the root of a gamma variate is a spherical Laplace.
+			x := gaussianMatrix(rng, 40_000, q)
+			for i := range x.Rows {
+				scale := 2 * math.Sqrt(energyOf(gaussianMatrix(rng, 1, q+1).Data)/float64(q+1))
+				kernel.Combine(x.Row(i), x.Row(i), gaussianMatrix(rng, 1, q).Data, float32(scale), float32(math.Sqrt(noise)))
+			}
+			d := fitDensities(x, []int{q}, prior.GeneralizedGaussian, slices.Repeat([]float64{noise}, q))[0]
+			if math.Abs(d.Scale-2) > 0.06 || math.Abs(d.Shape-1) > 0.1 {
+				t.Errorf("with noise of variance %g: %+v, want scale 2 and shape 1", noise, d)
+			}
+		}
+	}
+}

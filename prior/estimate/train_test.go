@@ -1,0 +1,263 @@
+package estimate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
+)
+
+var allKinds = []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindMixture, prior.KindDCT, prior.KindSpherical}
+
+func pictures(n, size, channels int) (images []*raster.Image) {
+	for i := range n {
+		images = append(images, deadLeaves(uint64(i), size, channels))
+	}
+	return images
+}
+
+// quick returns options that train in a few milliseconds.
+func quick(o Options) Options {
+	o.Patch, o.Samples, o.Tolerance = 4, 3000, 1e-3
+	return o
+}
+
+func train(t *testing.T, opts Options, images ...*raster.Image) *prior.Model {
+	t.Helper()
+	m, err := Train(t.Context(), SetOf(images...), opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func fileOf(t rapid.TB, m *prior.Model) []byte {
+	t.Helper()
+	var file bytes.Buffer
+	if err := m.Write(&file); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func TestRicherModelsAreLikelierOnHeldOutImages(t *testing.T) {
+	images, last := pictures(5, 96, 1), math.Inf(-1)
+	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindMixture} {
+		m := train(t, Options{Kind: kind, Patch: 5, Samples: 12_000, Tolerance: 1e-4}, images...)
+		held := m.Training.HeldOut
+		if held.Score <= last || held.Images != 1 || len(m.Training.Images) != 4 || slices.Contains(m.Training.Images, Hash(images[4])) {
+			t.Errorf("%s: %+v after %.3f, learned from %v", kind, held, last, m.Training.Images)
+		}
+		last = held.Score
+	}
+}
+
+// No density of dequantized pixels can give them more than probability one.
+func TestFlatPatchesLeaveTheLikelihoodBounded(t *testing.T) {
+	images := pictures(5, 48, 1)
+	for _, m := range images {
+		clear(m.U8[6*48:])
+	}
+	for _, kind := range allKinds {
+		// Removing the mean leaves a little more than one step to each dimension.
+		if score := train(t, quick(Options{Kind: kind}), images...).Training.HeldOut.Score; !(score < 0.1) {
+			t.Errorf("%s: %g bits/pixel", kind, score)
+		}
+	}
+}
+
+func TestLinearModelsAreConsistent(t *testing.T) {
+	for _, channels := range []int{1, 3} {
+		images := pictures(2, 48, channels)
+		for _, opts := range []Options{{}, {Method: Likelihood}, {Kind: prior.KindPCA, Dims: 5}, {Kind: prior.KindISA, Dims: 10, GainControl: true}, {Kind: prior.KindTICA}} {
+			l := train(t, quick(opts), images...).Linear
+			logDet, _ := mat.LogDet(toDense(times(l.Filters, l.Filters.Transpose())))
+			if d := distance(times(l.Filters, l.Basis), identity(l.Dims())); l.Planes != channels || d > 1e-3 || math.Abs(logDet/2-l.LogDet) > 0.01 {
+				t.Errorf("%+v: filters times basis is %g from I; log det %g, want %g", opts, d, l.LogDet, logDet/2)
+			}
+			for _, plane := range l.Orthogonal {
+				whole := kernel.View(16, 16, slices.Concat(plane.Filters.Data, slices.Repeat([]float32{0.25}, 16)))
+				if d := distance(times(whole, whole.Transpose()), identity(16)); d > 1e-4 {
+					t.Errorf("%+v: with the constant, the orthogonal basis is %g from orthonormal", opts, d)
+				}
+			}
+		}
+	}
+}
+
+func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
+	images := pictures(3, 48, 1)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, opts := range []Options{{}, {Method: FastICA}, {Method: Deflation}, {Kind: prior.KindTICA}, {Kind: prior.KindMixture, Dims: 8, Classes: 3}} {
+		opts = quick(opts)
+		opts.Steps = 20
+		runtime.GOMAXPROCS(1)
+		want := fileOf(t, train(t, opts, images...))
+
+		runtime.GOMAXPROCS(3)
+		opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
+		for stops := 0; ; stops++ {
+			ctx, stop := context.WithCancel(t.Context())
+			steps := 0
+			opts.Progress = func(p Progress) {
+				if p.Objective != 0 {
+					if steps++; steps == 9 {
+						stop()
+					}
+				}
+			}
+			m, err := Train(ctx, SetOf(images...), opts)
+			stop()
+			if opts.Resume = true; errors.Is(err, context.Canceled) && stops < 100 {
+				continue
+			}
+			if err != nil || stops == 0 || !bytes.Equal(fileOf(t, m), want) {
+				t.Errorf("%s %s: another model after %d stops; error %v", opts.Kind, opts.Method, stops, err)
+			}
+			break
+		}
+		if _, err := Train(t.Context(), SetOf(images[1:]...), opts); err == nil || !strings.Contains(err.Error(), "other inputs") {
+			t.Errorf("resuming on other images: %v", err)
+		}
+	}
+}
+
+func TestStorageDoesNotChangeTheModel(t *testing.T) {
+	images := pictures(2, 40, 1)
+	want := fileOf(t, train(t, quick(Options{}), images...))
+	if got := fileOf(t, train(t, quick(Options{}), asRGB(images[0]), asRGB(images[1]))); !bytes.Equal(got, want) {
+		t.Error("grey stored as RGB gives another model")
+	}
+	images = pictures(2, 90, 1)
+	if m := train(t, quick(Options{}), slices.Repeat(images, 20)...); m.Training.Settings.Samples != 3000 || len(m.Training.Images) != 2 {
+		t.Errorf("duplicates gave %d samples of %d images", m.Training.Settings.Samples, len(m.Training.Images))
+	}
+}
+
+func TestHolesAreNotLearnedFrom(t *testing.T) {
+	float, hidden := deadLeaves(1, 60, 1).Convert(raster.Float32), raster.New(60, 60, 1, true, raster.Uint8)
+	for i := range float.F32 {
+		hidden.U8[2*i], hidden.U8[2*i+1] = uint8(100+i%3), 255
+		if float.F32[i] = 0.5 + float32(i%3)/255; i%97 == 0 {
+			float.F32[i] = []float32{float32(math.NaN()), float32(math.Inf(1)), -math.MaxFloat32}[i%3]
+			hidden.U8[2*i], hidden.U8[2*i+1] = 255, 0
+		}
+	}
+	patches, _, err := DrawPatches(t.Context(), SetOf(float, hidden), prior.Layout{Patch: 4}, 2000, 0)
+	if err != nil || patches.Rows != 2000 || !finite(patches.Data) || slices.Max(patches.Data) > 3./255 {
+		t.Errorf("%d patches, error %v", patches.Rows, err)
+	}
+}
+
+func TestUnitOfFloatsDoesNotMatter(t *testing.T) {
+	for _, kind := range []prior.Kind{prior.KindISA, prior.KindMixture} {
+		var scores []float64
+		for _, unit := range []float64{1, 1e-18, 1e18} {
+			images := pictures(5, 40, 1)
+			for i, m := range images {
+				images[i] = m.Convert(raster.Float32)
+				kernel.Scale(images[i].F32, images[i].F32, float32(unit))
+			}
+			scores = append(scores, train(t, quick(Options{Kind: kind}), images...).Training.HeldOut.Score+math.Log2(unit)*15/16)
+		}
+		if slices.Max(scores)-slices.Min(scores) > 0.2 {
+			t.Errorf("%s: scores %.3f", kind, scores)
+		}
+	}
+}
+
+func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
+	const sigma = 20. / 255
+	rng := rand.New(rand.NewPCG(6, 6))
+	clean := pictures(3, 64, 1)
+	var noisy []*raster.Image
+	for _, m := range clean {
+		m = m.Convert(raster.Float32)
+		kernel.Axpy(m.F32, gaussianMatrix(rng, 1, len(m.F32)).Data, sigma)
+		noisy = append(noisy, m)
+	}
+	patches, _, _ := DrawPatches(t.Context(), SetOf(clean...), prior.Layout{Patch: 4}, 2000, 0)
+	for _, kind := range []prior.Kind{prior.KindICA, prior.KindISA, prior.KindMixture} {
+		opts := Options{Kind: kind, Patch: 4, Samples: 10_000, Tolerance: 1e-3}
+		naive, _ := train(t, opts, noisy...).Score(patches)
+		opts.Noise = func(*raster.Image) []prior.Spectrum { return []prior.Spectrum{prior.WhiteSpectrum(sigma * sigma)} }
+		m := train(t, opts, noisy...)
+		if corrected, _ := m.Score(patches); !m.Training.NoiseCorrected || corrected < naive+0.4 {
+			t.Errorf("%s: clean patches score %.2f, and %.2f without the correction", kind, corrected, naive)
+		}
+	}
+}
+
+func TestErrorsSayWhatToChange(t *testing.T) {
+	for want, set := range map[string]*Set{
+		"at least one readable image": NewSet(t.TempDir()),
+		"not constant":                SetOf(raster.New(20, 20, 1, false, raster.Uint8)),
+		"a smaller --patch":           SetOf(deadLeaves(1, 40, 1).Crop(raster.New(40, 7, 1, false, raster.Uint8).Bounds())),
+		"25 samples are too few":      SetOf(deadLeaves(1, 12, 1)),
+	} {
+		if _, err := Train(t.Context(), set, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAwkwardSamplesGiveASoundModel(t *testing.T) {
+	ctx := t.Context()
+	rapid.Check(t, func(t *rapid.T) {
+		n, rng := rapid.IntRange(1, 9).Draw(t, "columns"), drawRandom(t)
+		rank := rapid.IntRange(1, n).Draw(t, "rank")
+		x := times(gaussianMatrix(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank), gaussianMatrix(rng, rank, n))
+		for j := range n {
+			scale := rapid.SampledFrom([]float32{1, 1, 1e-4, 1e5, 0}).Draw(t, "scale")
+			for i := range x.Rows {
+				x.Row(i)[j] *= scale
+			}
+		}
+		clear(x.Data[n : n*rapid.IntRange(1, x.Rows).Draw(t, "equal rows")])
+		x.Data[0]++
+		opts := Options{Kind: rapid.SampledFrom(allKinds[:5]).Draw(t, "kind"), GainControl: rapid.Bool().Draw(t, "gain control"), Steps: 15}
+		if opts.Kind == prior.KindICA {
+			opts.Method = rapid.SampledFrom([]Method{LBFGS, FastICA, Deflation, Likelihood}).Draw(t, "method")
+		}
+		m, err := Fit(ctx, x, prior.Layout{Columns: n}, opts)
+		if err != nil {
+			if !strings.Contains(fmt.Sprint(err), "--dims") {
+				t.Fatal(err)
+			}
+			return
+		}
+		fileOf(t, m)
+		if score, _ := m.Score(x); math.IsNaN(score - score) {
+			t.Fatalf("score %g", score)
+		}
+	})
+}
+
+func BenchmarkTrain(b *testing.B) {
+	patches, layout, err := DrawPatches(b.Context(), SetOf(pictures(4, 256, 1)...), prior.Layout{Patch: 8}, DefaultSamples, 0)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, kind := range allKinds[:5] {
+		b.Run(string(kind), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Fit(b.Context(), patches, layout, Options{Kind: kind}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
