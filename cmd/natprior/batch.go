@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,14 +13,6 @@ import (
 
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/urfave/cli/v3"
-)
-
-// The garbage collector's usual headroom would double the memory for large
-// images. They hold no pointers, so collecting often costs next to nothing.
-// A small image is done sooner with no collection at all.
-const (
-	largeSize     = 256 << 10 // bytes or pixels
-	leanGCPercent = 5
 )
 
 // An outcome is how a job ended.
@@ -70,8 +60,8 @@ type batch struct {
 	label               string // of the progress display
 	start               func(job) work
 
-	tally map[outcome]int
-	large bool // a large input has been met
+	tally  map[outcome]int
+	memory collector
 }
 
 // batchFlags are the flags that newBatch reads.
@@ -97,6 +87,7 @@ func newBatch(cmd *cli.Command, label string, dest destination, start func(job) 
 	if b.screen.json && b.jobs[0].output == stdout {
 		return nil, usagef("--json and the result cannot share standard output: give -o a file name")
 	}
+	b.memory.expectSmall()
 	return b, nil
 }
 
@@ -127,7 +118,7 @@ func (b *batch) pipeline(ctx context.Context) error {
 
 	// Step i computes task i.
 	for i := -1; i <= len(tasks) && ctx.Err() == nil; i++ {
-		b.collect()
+		b.memory.collect()
 		var files sync.WaitGroup
 		files.Go(func() {
 			if i >= 1 {
@@ -136,14 +127,14 @@ func (b *batch) pipeline(ctx context.Context) error {
 				}
 			}
 			if i+1 < len(tasks) {
-				b.collect()
+				b.memory.collect()
 				tasks[i+1].step(func(t *task) error { return b.read(ctx, t) })
 			}
 		})
 		if i >= 0 && i < len(tasks) {
-			weight, label := tasks[i].weight(), tasks[i].input.Path()
+			weight, label := tasks[i].weight(), ""
 			if len(tasks) > 1 {
-				label = fmt.Sprintf("%d of %d: %s", i+1, len(tasks), label)
+				label = fmt.Sprintf("%d of %d: %s", i+1, len(tasks), tasks[i].input.Path())
 			}
 			tasks[i].step(func(t *task) error {
 				err := t.work.compute(ctx, func(done float64) { bar.update((finished+done*weight)/total, label) })
@@ -155,6 +146,9 @@ func (b *batch) pipeline(ctx context.Context) error {
 			finished += weight
 		}
 		files.Wait()
+		if i == -1 {
+			b.memory.measureFirst()
+		}
 	}
 	if b.tally[done]+b.tally[skipped] == len(tasks) && errors.Is(context.Cause(ctx), context.Canceled) {
 		return nil // the interrupt came too late to matter
@@ -215,19 +209,11 @@ func (b *batch) read(ctx context.Context, t *task) error {
 			return err
 		}
 	}
-	if info := t.input.Info; info == nil || max(info.Size(), t.pixels) > largeSize {
-		b.large = true
-		debug.SetGCPercent(leanGCPercent)
+	if info := t.input.Info; info != nil && max(info.Size(), t.pixels) > largeSize {
+		b.memory.expectLarge()
 	}
 	t.work = b.start(t.job)
 	return t.work.read(ctx)
-}
-
-// collect frees the memory of a finished step before the next one takes its own.
-func (b *batch) collect() {
-	if b.large {
-		runtime.GC()
-	}
 }
 
 func (b *batch) write(ctx context.Context, t *task) error {
