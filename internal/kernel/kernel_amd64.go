@@ -71,10 +71,13 @@ func gateAVX2(z []float32, t []float32, logit []float32, e []float32, slope []fl
 func gateBackAVX2(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32)
 
 //go:noescape
-func wienerAVX2(u []float32, kept []float32, snr []float32, v float32)
+func wienerAVX2(u []float32, kept []float32, signal []float32, v float32)
 
 //go:noescape
-func gaussianCostAVX2(cost []float32, u []float32, level []float32, signal float32, v float32)
+func gaussianCostAVX2(cost []float32, u []float32, level []float32, share float32, v float32)
+
+//go:noescape
+func cutsAVX2(energy []float32, kept []float32, level []float32, table []float32, a float32, b float32, v float32)
 
 //go:noescape
 func gatherAVX2(patches []float32, strip []float32, stride int)

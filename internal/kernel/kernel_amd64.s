@@ -2239,14 +2239,14 @@ test:
 	VZEROUPPER
 	RET
 
-// func wienerAVX2(u []float32, kept []float32, snr []float32, v float32)
+// func wienerAVX2(u []float32, kept []float32, signal []float32, v float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·wienerAVX2(SB), NOSPLIT, $0-76
 	XORQ         AX, AX
 	MOVQ         u_len+8(FP), CX
 	MOVQ         u_base+0(FP), DX
 	MOVQ         kept_base+24(FP), BX
-	MOVQ         snr_base+48(FP), SI
+	MOVQ         signal_base+48(FP), SI
 	VBROADCASTSS v+72(FP), Y0
 	SUBQ         $0x08, CX
 	JL           tail
@@ -2295,7 +2295,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func gaussianCostAVX2(cost []float32, u []float32, level []float32, signal float32, v float32)
+// func gaussianCostAVX2(cost []float32, u []float32, level []float32, share float32, v float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·gaussianCostAVX2(SB), NOSPLIT, $0-80
 	XORQ         AX, AX
@@ -2303,7 +2303,7 @@ TEXT ·gaussianCostAVX2(SB), NOSPLIT, $0-80
 	MOVQ         cost_base+0(FP), DX
 	MOVQ         u_base+24(FP), BX
 	MOVQ         level_base+48(FP), SI
-	VBROADCASTSS signal+72(FP), Y0
+	VBROADCASTSS share+72(FP), Y0
 	VBROADCASTSS v+76(FP), Y1
 	SUBQ         $0x08, CX
 	JL           tail
@@ -2355,6 +2355,107 @@ DATA lanes33b17218<>+8(SB)/8, $0x33b1721833b17218
 DATA lanes33b17218<>+16(SB)/8, $0x33b1721833b17218
 DATA lanes33b17218<>+24(SB)/8, $0x33b1721833b17218
 GLOBL lanes33b17218<>(SB), RODATA|NOPTR, $32
+
+// func cutsAVX2(energy []float32, kept []float32, level []float32, table []float32, a float32, b float32, v float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·cutsAVX2(SB), NOSPLIT, $0-108
+	XORQ         AX, AX
+	MOVQ         energy_len+8(FP), CX
+	MOVQ         energy_base+0(FP), DX
+	MOVQ         kept_base+24(FP), BX
+	MOVQ         level_base+48(FP), SI
+	MOVQ         table_base+72(FP), DI
+	VBROADCASTSS a+96(FP), Y0
+	VBROADCASTSS b+100(FP), Y1
+	VBROADCASTSS v+104(FP), Y2
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS     (DX)(AX*4), Y3
+	VMULPS      Y3, Y0, Y3
+	VPSRLD      $0x14, Y3, Y3
+	VPSUBD      lanes000003f0<>+0(SB), Y3, Y3
+	VPMAXSD     lanes00000000<>+0(SB), Y3, Y3
+	VPMINSD     lanes0000007f<>+0(SB), Y3, Y3
+	VMOVUPS     (SI)(AX*4), Y4
+	VMULPS      Y4, Y1, Y4
+	VPSRLD      $0x17, Y4, Y4
+	VPSUBD      lanes00000077<>+0(SB), Y4, Y4
+	VPMAXSD     lanes00000000<>+0(SB), Y4, Y4
+	VPMINSD     lanes00000017<>+0(SB), Y4, Y4
+	VPSLLD      $0x07, Y4, Y4
+	VPADDD      Y3, Y4, Y3
+	VXORPS      Y4, Y4, Y4
+	VMOVUPS     lanes80000000<>+0(SB), Y5
+	VGATHERDPS  Y5, (DI)(Y3*4), Y4
+	VANDPS      Y3, Y5, Y3
+	VORPS       Y3, Y4, Y3
+	VSUBPS      lanes3f800000<>+0(SB), Y3, Y4
+	VMOVUPS     Y4, (DX)(AX*4)
+	VMULPS      Y3, Y3, Y3
+	VMOVUPS     (BX)(AX*4), Y4
+	VMOVUPS     Y4, Y4
+	VFMADD231PS Y2, Y3, Y4
+	VMOVUPS     Y4, (BX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     laneNumbers<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DX)(AX*4), Y3, Y4
+	VMULPS       Y4, Y0, Y0
+	VPSRLD       $0x14, Y0, Y0
+	VPSUBD       lanes000003f0<>+0(SB), Y0, Y0
+	VPMAXSD      lanes00000000<>+0(SB), Y0, Y0
+	VPMINSD      lanes0000007f<>+0(SB), Y0, Y0
+	VMASKMOVPS   (SI)(AX*4), Y3, Y4
+	VMULPS       Y4, Y1, Y1
+	VPSRLD       $0x17, Y1, Y1
+	VPSUBD       lanes00000077<>+0(SB), Y1, Y1
+	VPMAXSD      lanes00000000<>+0(SB), Y1, Y1
+	VPMINSD      lanes00000017<>+0(SB), Y1, Y1
+	VPSLLD       $0x07, Y1, Y1
+	VPADDD       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVUPS      lanes80000000<>+0(SB), Y4
+	VGATHERDPS   Y4, (DI)(Y0*4), Y1
+	VANDPS       Y0, Y4, Y0
+	VORPS        Y0, Y1, Y0
+	VSUBPS       lanes3f800000<>+0(SB), Y0, Y1
+	VMASKMOVPS   Y1, Y3, (DX)(AX*4)
+	VMULPS       Y0, Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y3, Y1
+	VMOVUPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMASKMOVPS   Y1, Y3, (BX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA lanes000003f0<>+0(SB)/8, $0x000003f0000003f0
+DATA lanes000003f0<>+8(SB)/8, $0x000003f0000003f0
+DATA lanes000003f0<>+16(SB)/8, $0x000003f0000003f0
+DATA lanes000003f0<>+24(SB)/8, $0x000003f0000003f0
+GLOBL lanes000003f0<>(SB), RODATA|NOPTR, $32
+
+DATA lanes00000077<>+0(SB)/8, $0x0000007700000077
+DATA lanes00000077<>+8(SB)/8, $0x0000007700000077
+DATA lanes00000077<>+16(SB)/8, $0x0000007700000077
+DATA lanes00000077<>+24(SB)/8, $0x0000007700000077
+GLOBL lanes00000077<>(SB), RODATA|NOPTR, $32
+
+DATA lanes00000017<>+0(SB)/8, $0x0000001700000017
+DATA lanes00000017<>+8(SB)/8, $0x0000001700000017
+DATA lanes00000017<>+16(SB)/8, $0x0000001700000017
+DATA lanes00000017<>+24(SB)/8, $0x0000001700000017
+GLOBL lanes00000017<>(SB), RODATA|NOPTR, $32
 
 // func gatherAVX2(patches []float32, strip []float32, stride int)
 // Requires: AVX

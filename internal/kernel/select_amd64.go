@@ -18,7 +18,7 @@ func init() {
 
 	energy, mix, gate = energyAVX2, mixAVX2, gateAVX2
 	energyBack, mixBack, gateBack = energyBackAVX2, mixBackAVX2, gateBackAVX2
-	wiener, gaussianCost = wienerAVX2, gaussianCostAVX2
+	wiener, gaussianCost, cuts = wienerAVX2, gaussianCostAVX2, cutsAVX2
 
 	gather, gatherDifference, overlapAdd = gatherAVX2, gatherDifferenceAVX2, overlapAddAVX2
 	depthwise, depthwiseTaps = depthwiseAVX2, depthwiseTapsAVX2

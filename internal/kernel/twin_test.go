@@ -35,6 +35,8 @@ func positive(x []float32, n int) []float32 {
 
 const testFilters = 24
 
+var testGains = (*GainTable)(randomValues(rand.New(rand.NewPCG(2, 2)), len(GainTable{})))
+
 var twinCases = []twinCase{
 	{"affine", func(twin bool, b buffers, n int) { pick(twin, affine, affineGo)(b[0][:n], b[1], 0.3, -2) }},
 	{"combine", func(twin bool, b buffers, n int) { pick(twin, combine, combineGo)(b[0][:n], b[1], b[2], 0.3, -2) }},
@@ -94,6 +96,9 @@ var twinCases = []twinCase{
 	{"wiener", func(twin bool, b buffers, n int) { pick(twin, wiener, wienerGo)(b[0][:n], b[1], positive(b[2], n), 0.7) }},
 	{"gaussianCost", func(twin bool, b buffers, n int) {
 		pick(twin, gaussianCost, gaussianCostGo)(b[0][:n], b[1], positive(b[2], n), 0.3, 0.2)
+	}},
+	{"cuts", func(twin bool, b buffers, n int) {
+		pick(twin, cuts, cutsGo)(b[0][:n], b[1], b[2], testGains[:], 40, 300, 0.2)
 	}},
 	{"halve", func(twin bool, b buffers, n int) { pick(twin, halve, halveGo)(b[0][:n], b[1], b[2]) }},
 	{"stretch", func(twin bool, b buffers, n int) { pick(twin, stretch, stretchGo)(b[0][:2*n], b[1]) }},
