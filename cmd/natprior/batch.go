@@ -47,9 +47,9 @@ type work interface {
 // A task is a job on its way through a batch.
 type task struct {
 	job
-	work work // nil before reading and after the end, to free its memory
-	skip bool
-	took time.Duration
+	work          work // nil before reading and after the end, to free its memory
+	skip, replace bool
+	took          time.Duration
 }
 
 // A batch carries out a plan.
@@ -159,10 +159,12 @@ func (b *batch) pipeline(ctx context.Context) error {
 // prepare settles which jobs are to be skipped, and returns the total weight of the rest.
 func (b *batch) prepare() (tasks []*task, total float64) {
 	for _, j := range b.jobs {
-		t := &task{job: j}
+		t := &task{job: j, replace: b.force}
 		if b.skipExisting && t.err == nil && t.output != stdout && t.occupant != t.input.Path() {
 			info, err := os.Stat(t.output)
-			t.skip = err == nil && info.Mode().IsRegular() && info.Size() > 0
+			if err == nil && info.Mode().IsRegular() {
+				t.skip, t.replace = info.Size() > 0, info.Size() == 0 // an empty file is no result
+			}
 		}
 		tasks, total = append(tasks, t), total+t.weight()
 	}
@@ -191,7 +193,7 @@ func (t *task) step(part func(*task) error) {
 
 // fileOptions make a result, and its folder, no more public than the input.
 func (b *batch) fileOptions(t *task) atomicfile.Options {
-	opts := atomicfile.Options{Replace: b.force, FolderPerm: t.input.FolderPerm | 0o700}
+	opts := atomicfile.Options{Replace: t.replace, FolderPerm: t.input.FolderPerm | 0o700}
 	if info := t.input.Info; info != nil && info.Mode().IsRegular() {
 		opts.Perm = info.Mode()&0o666 | 0o600
 	}

@@ -47,7 +47,9 @@ func hasExtension(path, ext string) bool {
 func selectFiles(inputs []string, ext string) selection {
 	var s selection
 	for _, file := range walk.Files(inputs) {
-		if file.Named() || file.Err != nil || hasExtension(file.Rel, ext) || ext == "" && s.holdsImage(file.Path()) {
+		// A broken link may have led to a folder, unless its extension says otherwise.
+		unlisted := file.Err != nil && !(errors.Is(file.Err, fs.ErrNotExist) && filepath.Ext(file.Rel) != "")
+		if file.Named() || unlisted || hasExtension(file.Rel, ext) || ext == "" && s.holdsImage(file.Path()) {
 			s.files = append(s.files, file)
 		} else {
 			s.others++
