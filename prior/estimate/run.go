@@ -17,14 +17,12 @@ import (
 
 const (
 	checkpointInterval = time.Minute
+	// runVersion changes whenever the phases or their state do.
+	runVersion = 1
 	// trailSteps is the number of steps over which the objective's fall is
 	// averaged: more make a chance pause less likely to pass for convergence.
 	trailSteps = 5
 )
-
-// ErrSaved is joined to the context's error when an interrupted run has saved
-// its checkpoint.
-var ErrSaved = errors.New("the checkpoint was saved")
 
 // A run is one call of Fit: a sequence of optimizations, called phases.
 type run struct {
@@ -38,6 +36,7 @@ type run struct {
 
 // runState is what a checkpoint holds. Everything else is computed again.
 type runState struct {
+	Version  int
 	Settings prior.Settings
 	Kind     prior.Kind
 	Seed     uint64
@@ -69,7 +68,7 @@ func (r *run) random(purpose string) *rand.Rand {
 
 // open identifies the run, and loads its checkpoint if asked to.
 func (r *run) open(x matrix) error {
-	r.state, r.saved = runState{Settings: r.settings(), Kind: r.Kind, Seed: r.Seed}, time.Now()
+	r.state, r.saved = runState{Version: runVersion, Settings: r.settings(), Kind: r.Kind, Seed: r.Seed}, time.Now()
 	if r.Checkpoint == "" {
 		return nil
 	}
@@ -82,6 +81,9 @@ func (r *run) open(x matrix) error {
 		return nil
 	}
 	return LoadCheckpoint(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
+		if saved.Version != runVersion {
+			return nil, errors.New("it was made by another release or another kind of training: train without --resume")
+		}
 		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed || saved.Samples != r.state.Samples {
 			return nil, errors.New("it was made with other inputs or settings: repeat those, or train without --resume")
 		}

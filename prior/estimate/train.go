@@ -3,7 +3,6 @@ package estimate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -88,10 +87,7 @@ func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 	r.Dims = wanted
 	m, err := r.learn(r.centre(x, layout), layout)
 	if r.ctx.Err() != nil && r.Checkpoint != "" {
-		if err := r.save(); err != nil {
-			return nil, err
-		}
-		return nil, errors.Join(r.ctx.Err(), ErrSaved)
+		return nil, cmp.Or(r.save(), r.ctx.Err())
 	}
 	if err != nil {
 		return nil, err
