@@ -1,11 +1,12 @@
 package denoise
 
-import (
-	"fmt"
+import "github.com/natprior/natprior/prior"
 
-	"github.com/natprior/natprior/prior"
-)
-
+// mapPasses is passesOf for a linear model or a mixture.
 func mapPasses(model *prior.Model, planes int) (func() pass, error) {
-	return nil, fmt.Errorf("a %s model cannot denoise %d channels", model.Kind, planes)
+	shrinker, err := prior.NewShrinker(model, planes)
+	if err != nil {
+		return nil, err
+	}
+	return func() pass { return shrinker.NewPass() }, nil
 }

@@ -1,0 +1,147 @@
+package denoise
+
+import (
+	"image"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/raster"
+	"pgregory.net/rapid"
+)
+
+// discs returns a float image of overlapping flat discs.
+func discs(width, height, channels int, seed uint64) *raster.Image {
+	img, rng := raster.New(width, height, channels, false, raster.Float32), rand.New(rand.NewPCG(seed, 0))
+	for radius := 200.0; radius > 3; radius *= 0.95 {
+		cx, cy, grey := rng.Float64()*float64(width), rng.Float64()*float64(height), 0.2+0.5*rng.Float32()
+		colour := [3]float32{grey, grey + 0.1*rng.Float32(), grey + 0.1*rng.Float32()}
+		for i := range width * height {
+			if math.Hypot(float64(i%width)-cx, float64(i/width)-cy) < radius {
+				copy(img.F32[i*channels:][:channels], colour[:])
+			}
+		}
+	}
+	return img
+}
+
+func shrunk(t *testing.T, img *raster.Image, opts Options) *raster.Image {
+	t.Helper()
+	out, err := Image(t.Context(), img, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func cosineModel(t *testing.T, patch, planes int) *prior.Model {
+	t.Helper()
+	model, err := prior.DCT(patch, planes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+func TestEveryKindDenoisesGreyAndColour(t *testing.T) {
+	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindDCT, prior.KindSpherical, prior.KindMixture} {
+		for _, planes := range []int{1, 3} {
+			opts := estimate.Options{Kind: kind, Patch: 4, Samples: 1500, Steps: 10}
+			if kind == prior.KindMixture {
+				opts.Classes = 3
+			}
+			model, err := estimate.Train(t.Context(), estimate.SetOf(discs(96, 96, planes, 1)), opts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, channels := range []int{1, 3} {
+				clean := discs(60, 50, channels, 2)
+				noisy := AddNoise(clean, 15, 1)
+				before, _ := raster.PSNR(clean, noisy, 0)
+				after, _ := raster.PSNR(clean, shrunk(t, noisy, Options{Model: model, Noise: WhiteNoise(15)}), 0)
+				if !(after > before+4) {
+					t.Errorf("%s of %d planes on %d channels: from %.1f to %.1f dB", kind, planes, channels, before, after)
+				}
+			}
+		}
+	}
+}
+
+func TestShrinkageDoesNotDependOnTiles(t *testing.T) {
+	models := map[int]*prior.Model{}
+	rapid.Check(t, func(r *rapid.T) {
+		patch := rapid.SampledFrom([]int{2, 3, 4, 5, 7, 8}).Draw(r, "patch")
+		if models[patch] == nil {
+			models[patch] = cosineModel(t, patch, 1)
+		}
+		width, height := rapid.IntRange(1, 150).Draw(r, "width"), rapid.IntRange(1, 24).Draw(r, "height")
+		if rapid.Bool().Draw(r, "tall") {
+			width, height = height, width
+		}
+		corner := image.Pt(rapid.IntRange(0, width-1).Draw(r, "x"), rapid.IntRange(0, height-1).Draw(r, "y"))
+		checkRegion(t, models[patch], width, height, image.Rectangle{Min: corner, Max: corner.Add(image.Pt(16, 16))})
+	})
+	checkRegion(t, cosineModel(t, 11, 1), 260, 9, image.Rect(124, 0, 132, 4))
+	checkRegion(t, cosineModel(t, 17, 1), 5, 400, image.Rect(0, 192, 4, 208))
+	checkRegion(t, cosineModel(t, 24, 1), 1, 1, image.Rect(0, 0, 1, 1))
+}
+
+// checkRegion compares a region, computed in small tiles, with that part of the
+// whole result, under noise that depends on brightness.
+func checkRegion(t *testing.T, model *prior.Model, width, height int, region image.Rectangle) {
+	t.Helper()
+	noisy := AddNoise(discs(width, height, 1, 3), 20, 2)
+	noise := &Noise{deviation: 20. / 255, curve: &curve{brightness: []float32{2, 9}, factors: [][]float32{{0.5, 2}}}}
+	whole := shrunk(t, noisy, Options{Model: model, Noise: noise, tileSide: 1000})
+	part := shrunk(t, noisy, Options{Model: model, Noise: noise, Region: region, tileSide: 9})
+	if !slices.Equal(part.F32, whole.Crop(region).F32) {
+		t.Fatalf("%v: %v of %dx%d differs from the whole result", model.Layout(), region, width, height)
+	}
+}
+
+func TestShrinkageDoesNotDependOnTheUnitOfIntensity(t *testing.T) {
+	model, noisy := cosineModel(t, 8, 3), AddNoise(discs(40, 40, 3, 4), 20, 3)
+	want := shrunk(t, noisy, Options{Model: model, Noise: WhiteNoise(20)})
+	for _, unit := range []float32{0x1p-40, 0x1p-4, 0x1p40} {
+		scaled := noisy.Clone()
+		for i := range scaled.F32 {
+			scaled.F32[i] *= unit
+		}
+		for i, v := range shrunk(t, scaled, Options{Model: model, Noise: WhiteNoise(20 * float64(unit))}).F32 {
+			if math.Abs(float64(v/unit-want.F32[i])) > 1e-5 {
+				t.Fatalf("in units of %g, value %d is %g, not %g", unit, i, v/unit, want.F32[i])
+			}
+		}
+	}
+}
+
+func TestShrinkageCleansBordersAndBlotches(t *testing.T) {
+	const side, sigma = 160, 25.0
+	out := shrunk(t, AddNoise(raster.New(side, side, 1, false, raster.Float32), sigma, 5), Options{Model: cosineModel(t, 8, 1), Noise: WhiteNoise(sigma)})
+	var energy, count [2]float64
+	for i, v := range out.F32 {
+		inner := min(1, i%side/2, i/side/2, (side-1-i%side)/2, (side-1-i/side)/2)
+		energy[inner] += float64(v * v)
+		count[inner]++
+	}
+	// The means of 8×8 patches alone would keep a twelfth of the deviation.
+	for inner, limit := range []float64{sigma / 9, sigma / 14} {
+		if left := 255 * math.Sqrt(energy[inner]/count[inner]); left > limit {
+			t.Errorf("the %s keeps a deviation of %.2f", []string{"border", "interior"}[inner], left)
+		}
+	}
+}
+
+func TestAModelOfPlainSamplesCannotDenoise(t *testing.T) {
+	samples := prior.Matrix{Rows: 4, Cols: 2, Stride: 2, Data: []float32{1, 2, 0, 1, 3, 1, 2, 2}}
+	model, err := estimate.Fit(t.Context(), samples, prior.Layout{Columns: 2}, estimate.Options{Kind: prior.KindPCA})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Image(t.Context(), discs(8, 8, 1, 1), Options{Model: model, Noise: WhiteNoise(5)}); err == nil {
+		t.Error("no error")
+	}
+}

@@ -1,0 +1,47 @@
+package prior
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/natprior/natprior/internal/parallel"
+)
+
+// A Shrinker is a linear model or a mixture made ready for MAP denoising, which
+// docs/map-denoising.md describes. It takes only the shapes and proportions of
+// the densities from the model. Their common scale comes from each patch, so
+// the unit of intensity does not matter.
+type Shrinker struct {
+	patch int
+	// planes has, for each plane of an image, one basis or one for each class.
+	planes [][]*basis
+}
+
+// NewShrinker prepares a model for images of one or three planes. A grey model
+// serves for every plane, and a colour model's luma for a grey image.
+func NewShrinker(m *Model, planes int) (*Shrinker, error) {
+	layout := m.Layout()
+	if layout.Planes == 0 {
+		return nil, fmt.Errorf("a model of %v cannot denoise images: `natprior train FOLDER -o MODEL` makes one that can", layout)
+	}
+	s, rules := &Shrinker{patch: layout.Patch}, map[Density]*rule{}
+	for p := range planes {
+		switch {
+		case p >= layout.Planes:
+			s.planes = append(s.planes, s.planes[0])
+		case m.Linear != nil:
+			s.planes = append(s.planes, []*basis{linearBasis(m.Linear.Orthogonal[p], layout.Patch, rules)})
+		default:
+			classes := make([]*basis, len(m.Mixture.Classes))
+			err := parallel.Try(context.Background(), len(classes), func(_, k int) (err error) {
+				classes[k], err = m.Mixture.Classes[k].basis(layout, p)
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+			s.planes = append(s.planes, classes)
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,131 @@
+package prior
+
+import (
+	"errors"
+	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"gonum.org/v1/gonum/mat"
+)
+
+// guideNoise is the share of the noise's variance that a first estimate is
+// taken to have left when its patches are classified.
+const guideNoise = 0.1
+
+// basis prepares the class for one plane. Once a patch's contrast is known, a
+// Student density is Gaussian.
+func (c Class) basis(layout Layout, plane int) (*basis, error) {
+	filters, scales, err := c.marginal(layout, plane)
+	if err != nil {
+		return nil, err
+	}
+	b := newBasis(filters, scales, layout.Patch)
+	b.addGroup(len(scales), nil, nil)
+	b.cost = float32(-2 * math.Log(c.Weight))
+	return b, nil
+}
+
+// marginal returns the principal axes of the class within one plane, and the
+// deviations along them up to a common factor.
+func (c Class) marginal(layout Layout, plane int) (filters Matrix, scales []float32, _ error) {
+	if layout.Planes == 1 {
+		return c.Filters, c.Scales, nil
+	}
+	// Working in the cosines that sum to zero keeps the plane's mean out.
+	n := layout.Pixels()
+	cosines := Cosines(layout.Patch).Slice(1, n, 0, n)
+	root, square := kernel.NewMatrix(c.Filters.Rows, n-1), kernel.NewMatrix(n-1, n-1)
+	kernel.MulTB(root, c.Filters.Slice(0, root.Rows, plane*n, (plane+1)*n), cosines)
+	total := float32(norm(c.Scales))
+	for i, s := range c.Scales {
+		kernel.Scale(root.Row(i), root.Row(i), s/total)
+	}
+	kernel.MulTA(square, root, root)
+	covariance := make([]float64, len(square.Data))
+	for i, v := range square.Data {
+		covariance[i] = float64(v)
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(n-1, covariance), true) {
+		return filters, nil, errors.New("the model is damaged: a class has no principal axes")
+	}
+	axes := eigen.RawQ()
+	for i, variance := range eigen.RawValues() {
+		scales = append(scales, float32(math.Sqrt(max(variance, 1e-20))))
+		for j := range square.Cols {
+			square.Row(i)[j] = float32(axes.At(j, i))
+		}
+	}
+	filters = kernel.NewMatrix(n-1, n)
+	kernel.Mul(filters, square, cosines)
+	return filters, scales, nil
+}
+
+// classify sets w.classes to the most probable class of each patch, at the
+// contrast that suits the class. The patches hold the given share of the
+// noise's variance.
+func (w *workspace) classify(classes []noisyBasis, patches Matrix, noise float32) {
+	w.classes = append(w.classes[:0], make([]int, patches.Cols)...)
+	w.rows.Resize(3, patches.Cols)
+	lowest, cost, contrast := w.rows.Row(0), w.rows.Row(1), w.rows.Row(2)
+	for k, b := range classes {
+		w.analyse(b, patches)
+		w.contrast(contrast, b, noise)
+		clear(cost)
+		for i, share := range b.shares {
+			kernel.GaussianCost(cost, w.u.Row(i), contrast, share, noise*b.variances[i])
+		}
+		for j, c := range cost {
+			if c += b.cost; k == 0 || c < lowest[j] {
+				lowest[j], w.classes[j] = c, k
+			}
+		}
+	}
+}
+
+// shrinkByClass is shrink with each patch in the basis of its class.
+func (w *workspace) shrinkByClass(classes []noisyBasis, x batch) {
+	if x.guided {
+		w.classify(classes, x.guide, guideNoise)
+	} else {
+		w.classify(classes, x.noisy, 1)
+	}
+	columns, m := make([]int, 0, chunk), &w.members
+	take := func(dst, src Matrix) {
+		for i := range dst.Rows {
+			to, from := dst.Row(i), src.Row(i)
+			for k, j := range columns {
+				to[k] = from[j]
+			}
+		}
+	}
+	put := func(dst, src Matrix) {
+		for i := range dst.Rows {
+			to, from := dst.Row(i), src.Row(i)
+			for k, j := range columns {
+				to[j] = from[k]
+			}
+		}
+	}
+	for k, b := range classes {
+		columns = columns[:0]
+		for j, class := range w.classes {
+			if class == k {
+				columns = append(columns, j)
+			}
+		}
+		if len(columns) == 0 {
+			continue
+		}
+		for len(columns)%lanes != 0 {
+			columns = append(columns, columns[0])
+		}
+		m.resize(x.noisy.Rows, len(columns), x.guided)
+		if take(m.noisy, x.noisy); x.guided {
+			take(m.guide, x.guide)
+		}
+		w.shrink(b, *m)
+		put(x.noisy, m.noisy)
+		put(rowVector(x.kept), rowVector(m.kept))
+	}
+}

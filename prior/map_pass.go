@@ -1,0 +1,114 @@
+package prior
+
+import (
+	"image"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+)
+
+const (
+	// cover is about how many patches of a sweep hold each pixel. Time grows
+	// with it, and quality hardly does beyond this. Full-size chroma, which has
+	// little detail, gets half.
+	cover = 16
+	// coarseShare is how far a level's low frequencies move to those of the next
+	// coarser level, which sees noise that is wider than a patch.
+	coarseShare = 0.8
+)
+
+// mergeReach is how many of the coarser level's pixels away merge reads.
+const mergeReach = 2
+
+// ShrinkerPass denoises one tile after another, reusing its memory. It is not
+// safe for concurrent use.
+type ShrinkerPass struct {
+	*Shrinker
+	sweeper
+	spectra        *Spectra
+	bases          [pyramid.Levels][][]noisyBasis // by plane and class, under spectra
+	first, blurred Matrix
+}
+
+// NewPass returns a pass of the shrinker.
+func (s *Shrinker) NewPass() *ShrinkerPass {
+	return &ShrinkerPass{Shrinker: s, sweeper: sweeper{window: patchWindow(s.patch)}}
+}
+
+// Reach returns, for each level, how many cells its window needs around the
+// result: with the planes' margin, enough for two sweeps and a merge.
+func (p *ShrinkerPass) Reach() (reach [pyramid.Levels]int) {
+	for i := range reach {
+		reach[i] = (2*(p.patch-1) + 2*mergeReach - 1) / pyramid.Cell
+	}
+	return reach
+}
+
+// Run sets the estimate of level 0 of tile, which was planned with Reach and has
+// its noisy planes and precision filled in. It must not be given spectra that
+// have changed since an earlier call.
+func (p *ShrinkerPass) Run(tile *pyramid.Pyramid, spectra *Spectra) {
+	p.setSpectra(spectra)
+	cells := tile.Level[0].Needed
+	for plane := range p.planes {
+		p.denoise(tile, 0, plane, image.Rectangle{Min: cells.Min.Mul(pyramid.Cell), Max: cells.Max.Mul(pyramid.Cell)})
+	}
+}
+
+func (p *ShrinkerPass) setSpectra(spectra *Spectra) {
+	if p.spectra == spectra {
+		return
+	}
+	p.spectra = spectra
+	for level := range p.bases {
+		p.bases[level] = make([][]noisyBasis, len(p.planes))
+		for c, classes := range p.planes {
+			for _, b := range classes {
+				p.bases[level][c] = append(p.bases[level][c], b.under(&spectra[level][c], p.patch))
+			}
+		}
+	}
+}
+
+// denoise sets the estimate of one plane of a level in the wanted pixels.
+func (p *ShrinkerPass) denoise(tile *pyramid.Pyramid, level, plane int, wanted image.Rectangle) {
+	l := &tile.Level[level]
+	estimate, region, patches := l.Estimate[plane], wanted.Inset(-2*mergeReach), cover
+	if level == 0 && plane > 0 {
+		patches /= 2
+	}
+	s := sweep{lattice: newLattice(p.patch, patches), level: l, plane: plane, bases: p.bases[level][plane]}
+	p.first.Resize(estimate.Rows, estimate.Cols)
+	s.region = region.Inset(1 - p.patch).Intersect(l.Pixels())
+	p.run(s, p.first)
+	copy(estimate.Data, l.Noisy[plane].Data)
+	s.region, s.guide, s.shift = region, &p.first, 1
+	p.run(s, estimate)
+	if level+1 < pyramid.Levels {
+		p.denoise(tile, level+1, plane, image.Rectangle{Min: wanted.Min.Div(2), Max: wanted.Max.Div(2)}.Inset(-mergeReach))
+		p.merge(tile, level, plane)
+	}
+}
+
+// merge adds to a level's estimate the low frequencies by which that of the
+// next coarser level differs from it, and uses the latter up.
+func (p *ShrinkerPass) merge(tile *pyramid.Pyramid, level, plane int) {
+	fine, coarse := tile.Level[level].Estimate[plane], tile.Level[level+1].Estimate[plane]
+	corner := tile.Level[level].Pixels().Min.Div(2).Sub(tile.Level[level+1].Pixels().Min)
+	p.blurred.Resize(coarse.Rows, coarse.Cols)
+	halved := p.blurred.Data[:fine.Cols/2]
+	for y := range fine.Rows / 2 {
+		kernel.Halve(halved, fine.Row(2*y), fine.Row(2*y+1))
+		kernel.Axpy(coarse.Row(corner.Y + y)[corner.X:][:len(halved)], halved, -1)
+	}
+	blur := func(dst, src []float32, step int) {
+		dst = dst[step : len(dst)-step]
+		kernel.Combine(dst, src, src[2*step:], 0.25, 0.25)
+		kernel.Axpy(dst, src[step:], 0.5)
+	}
+	blur(p.blurred.Data, coarse.Data, 1)
+	blur(coarse.Data, p.blurred.Data, coarse.Cols)
+	p.first.Resize(fine.Rows, fine.Cols)
+	tile.Enlarge(level, p.first, coarse)
+	kernel.Axpy(fine.Data, p.first.Data, coarseShare)
+}

@@ -1,0 +1,96 @@
+package prior
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/natprior/natprior/internal/kernel"
+)
+
+func TestRulesReachThePosteriorMaximum(t *testing.T) {
+	for _, d := range []Density{
+		{Laplace, 1, 1, 0}, {Laplace, 4, 1, 0}, {Logistic, 1, 1, 0}, {GeneralizedGaussian, 1, 1, 0.2}, {GeneralizedGaussian, 4, 1, 0.15},
+		{GeneralizedGaussian, 2, 1, 8}, {PowerLaw, 1, 1, 0.05}, {PowerLaw, 8, 1, 3}, {Student, 1, 1, 2.05}, {Student, 63, 1, 4},
+	} {
+		rule, curve, at := newRule(d), d.Curve(), 0
+		new(kernel.GainTable).Fill(func(row []float32, variance float64, energies []float64) {
+			for i := 0; i < len(row)-1; i += 3 {
+				v := 1 / variance
+				r := math.Sqrt(float64(d.Dims) * v * energies[i])
+				posterior := func(s float64) float64 { return curve.Log(s) - (r-s)*(r-s)/(2*v) }
+				got, want := r*float64(rule.gains[at+i]), curve.Shrink(r, v)
+				// Where two modes are about equally high, either will do.
+				if math.Abs(got-want) > 0.01*r && posterior(got) < posterior(want)-0.02*float64(d.Dims) {
+					t.Fatalf("%v shrinks %g under variance %g to %g, not %g", d, r, v, got, want)
+				}
+			}
+			at += len(row)
+		})
+	}
+}
+
+// A weak response survives beside a strong one only if the two are pooled.
+func TestPoolsShareTheirEnergy(t *testing.T) {
+	const patch, weak, strong = 5, 5, 6
+	single := Density{GeneralizedGaussian, 1, 1, 0.3}
+	transform := func(size int, grid *Grid) Transform {
+		t := Transform{Filters: Cosines(patch).Slice(1, 25, 0, 25), Grid: grid}
+		for range 24 / size {
+			single.Dims = size
+			t.Densities = append(t.Densities, single)
+		}
+		return t
+	}
+	grid, white := NewGrid(24, 1), WhiteSpectrum(1)
+	for _, c := range []struct {
+		name           string
+		transform      Transform
+		guided, pooled bool
+	}{
+		{"ica", transform(1, nil), false, false},
+		{"ica, guided", transform(1, nil), true, false},
+		{"isa", transform(4, nil), false, true},
+		{"isa, guided", transform(4, nil), true, true},
+		{"tica, guided", transform(1, &grid), true, true},
+	} {
+		var w workspace
+		var x batch
+		x.resize(25, 1, c.guided)
+		kernel.Scale(x.guide.Data, c.transform.Filters.Row(strong), 30)
+		kernel.Combine(x.noisy.Data, x.guide.Data, c.transform.Filters.Row(weak), 1, 0.8)
+		w.shrink(linearBasis(c.transform, patch, map[Density]*rule{}).under(&white, patch), x)
+		if gain := 1 + w.u.Data[weak]/0.8; c.pooled && gain < 0.9 || !c.pooled && gain > 0.1 {
+			t.Errorf("%s: the weak response has gain %g", c.name, gain)
+		}
+	}
+}
+
+func TestPatchesGoToThePlantedClass(t *testing.T) {
+	const patch, dims, patches = 4, 15, 32
+	layout, white, rng := Layout{Patch: patch, Planes: 1}, WhiteSpectrum(1), rand.New(rand.NewPCG(1, 1))
+	filters, x := Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
+	var classes []noisyBasis
+	for k := range 2 {
+		c := Class{Weight: 0.5, Filters: filters, Scales: make([]float32, dims)}
+		for i := range c.Scales {
+			c.Scales[i] = []float32{1, 0.02}[(i+k)%2]
+			for j := k; j < patches; j += 2 {
+				contrast := float64(10 + 20*j)
+				kernel.Axpy(x.Row(j), filters.Row(i), float32(contrast*float64(c.Scales[i])*rng.NormFloat64()+rng.NormFloat64()))
+			}
+		}
+		b, err := c.basis(layout, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		classes = append(classes, b.under(&white, patch))
+	}
+	var w workspace
+	w.classify(classes, x.Transpose(), 1)
+	for j, class := range w.classes {
+		if class != j%2 {
+			t.Errorf("patch %d went to class %d", j, class)
+		}
+	}
+}
