@@ -23,7 +23,7 @@ const (
 	clipSteps = 1024
 	// Below minClippedCounts of deviation the bias is lost in rounding, and
 	// zeros are more likely to be true counts.
-	minClippedCounts = 1.5
+	minClippedCounts = 2.5
 	// minClippedVariance is the least variance assumed at a rail.
 	minClippedVariance = 0.3
 )
@@ -100,25 +100,29 @@ func (s *source) clipping(deviation float64) *clipping {
 	}
 	const run, rows = 16, 256
 	c, channels := newClipping(deviation), rowsOf(kernel.NewMatrix(s.Channels, s.Width))
-	var expected, found float32
+	var expected, found, beside float32
+	near := float32(0.45 * deviation)
 	for y := 0; y < s.Height; y += 1 + s.Height/rows {
 		s.ReadRow(channels, 0, y)
 		for _, row := range channels {
 			for ; len(row) >= run; row = row[run:] {
-				var sum, atRail float32
+				var sum, atRail, nearRail float32
 				for _, v := range row[:run] {
 					if sum += v; v <= 0 || v >= 0.99999 {
 						atRail++
+					} else if min(v, 1-v) < near {
+						nearRail++
 					}
 				}
 				// A run that is all black or white is a border, not noise.
 				if share := c.lookUp(&c.atRail, sum/run*c.white); atRail < run && share > 0.02 {
-					expected, found = expected+share*run, found+atRail
+					expected, found, beside = expected+share*run, found+atRail, beside+nearRail
 				}
 			}
 		}
 	}
-	if found <= 0.6*expected {
+	// Scaled photon counts also pile up at zero, but leave a gap beside it.
+	if found <= 0.6*expected || beside < 0.15*found {
 		return nil
 	}
 	return c

@@ -18,11 +18,10 @@ type Noise struct {
 	// deviation is the root mean square over channels and pixels; 1 is full
 	// scale. Everything else is in units of it.
 	deviation float64
-	// densities has each plane's power density. It is nil for white noise of
-	// the same strength in all planes.
+	// densities has each plane's power density. It and curve are nil for white
+	// noise of the same strength everywhere.
 	densities []kernel.Matrix
-	// curve is nil if brightness makes no difference.
-	curve *curve
+	curve     *curve
 }
 
 // WhiteNoise returns independent noise of the same deviation in every sample.
@@ -34,7 +33,7 @@ func WhiteNoise(sigma float64) *Noise { return &Noise{deviation: sigma / 255} }
 func (n *Noise) Sigma() float64 { return 255 * n.deviation }
 
 // White reports whether the noise is what WhiteNoise describes.
-func (n *Noise) White() bool { return n.densities == nil && n.curve == nil }
+func (n *Noise) White() bool { return n.densities == nil }
 
 func (n *Noise) spectra(planes int) (spectra prior.Spectra) {
 	if n.densities == nil {
@@ -63,21 +62,21 @@ type noiseReport struct {
 	Sigma float64 `json:"sigma"`
 	White bool    `json:"white"`
 	// Frequencies are in cycles per pixel, and Brightness in 1/255.
-	Frequencies []float64     `json:"frequencies,omitempty"`
-	Brightness  []float64     `json:"brightness,omitempty"`
-	Planes      []planeReport `json:"planes,omitempty"`
+	Frequencies  []float64     `json:"frequencies,omitempty"`
+	Brightness   []float64     `json:"brightness,omitempty"`
+	ByBrightness []float64     `json:"by_brightness,omitempty"`
+	Planes       []planeReport `json:"planes,omitempty"`
 }
 
 type planeReport struct {
 	Plane string  `json:"plane"`
 	Sigma float64 `json:"sigma"`
 	// ByFrequency is the deviation of white noise with the same power there.
-	ByFrequency  []float64 `json:"by_frequency"`
-	ByBrightness []float64 `json:"by_brightness,omitempty"`
+	ByFrequency []float64 `json:"by_frequency"`
 }
 
 // MarshalJSON gives the overall deviation and, unless the noise is white, that
-// of each plane by frequency and by brightness.
+// at each brightness and, by plane, at each frequency.
 func (n *Noise) MarshalJSON() ([]byte, error) {
 	report := noiseReport{Sigma: n.Sigma(), White: n.White()}
 	if n.White() {
@@ -85,63 +84,45 @@ func (n *Noise) MarshalJSON() ([]byte, error) {
 	}
 	sigma := func(variance float32) float64 { return n.Sigma() * math.Sqrt(float64(variance)) }
 	report.Frequencies = []float64{1. / 64, 1. / 32, 1. / 16, 1. / 8, 3. / 16, 1. / 4, 3. / 8, 1. / 2}
-	planes := len(n.densities)
-	if n.curve != nil {
-		planes = len(n.curve.factors)
-		for _, b := range n.curve.brightness {
-			report.Brightness = append(report.Brightness, n.Sigma()*float64(b/pyramid.LumaOfWhite(planes)))
-		}
+	for i, luma := range n.curve.luma {
+		report.Brightness = append(report.Brightness, n.Sigma()*float64(luma/pyramid.LumaOfWhite(len(n.densities))))
+		report.ByBrightness = append(report.ByBrightness, sigma(n.curve.factors[i]))
 	}
-	for c, spectrum := range n.spectra(planes)[0] {
+	for c, spectrum := range n.spectra(len(n.densities))[0] {
 		plane := planeReport{Plane: "YUV"[c : c+1], Sigma: sigma(spectrum.Variance())}
 		for _, f := range report.Frequencies {
-			power := float32(1)
-			if n.densities != nil {
-				power = n.densities[c].Row(0)[min(int(2*fieldSide*f), fieldSide-1)]
-			}
-			plane.ByFrequency = append(plane.ByFrequency, sigma(power))
-		}
-		for i := range report.Brightness {
-			plane.ByBrightness = append(plane.ByBrightness, sigma(spectrum.Variance()*n.curve.factors[c][i]))
+			plane.ByFrequency = append(plane.ByFrequency, sigma(n.densities[c].Row(0)[min(int(2*fieldSide*f), fieldSide-1)]))
 		}
 		report.Planes = append(report.Planes, plane)
 	}
 	return json.Marshal(report)
 }
 
-// curve gives the factor on each plane's noise variance as a function of luma:
+// curve gives the factor on the noise's variance as a function of luma:
 // straight between its knots, and constant outside them.
 type curve struct {
-	brightness []float32   // rising
-	factors    [][]float32 // by plane and knot
+	luma, factors []float32 // by knot; luma rises
 }
 
-// locate returns the knots on either side of luma, and how far luma is on the
-// way from one to the other.
-func (c *curve) locate(luma float32) (below, above int, t float32) {
-	for above < len(c.brightness) && c.brightness[above] < luma {
-		above++
+func (c *curve) factor(luma float32) float32 {
+	if luma <= c.luma[0] {
+		return c.factors[0]
 	}
-	if above == 0 || above == len(c.brightness) {
-		above = max(above-1, 0)
-		return above, above, 0
+	for i, knot := range c.luma[1:] {
+		if luma < knot {
+			return c.factors[i] + (c.factors[i+1]-c.factors[i])*(luma-c.luma[i])/(knot-c.luma[i])
+		}
 	}
-	below = above - 1
-	return below, above, (luma - c.brightness[below]) / (c.brightness[above] - c.brightness[below])
-}
-
-func (c *curve) factor(plane int, luma float32) float32 {
-	below, above, t := c.locate(luma)
-	return c.factors[plane][below]*(1-t) + c.factors[plane][above]*t
+	return c.factors[len(c.factors)-1]
 }
 
 // precision is for Pyramid.SetPrecision.
 func (c *curve) precision(rows [][]float32) {
 	for i, luma := range rows[0] {
-		below, above, t := c.locate(luma)
-		for plane, factors := range c.factors {
-			rows[plane][i] = 1 / (factors[below]*(1-t) + factors[above]*t)
-		}
+		rows[0][i] = 1 / c.factor(luma)
+	}
+	for _, row := range rows[1:] {
+		copy(row, rows[0])
 	}
 }
 

@@ -41,7 +41,7 @@ func newJob(source *source, region image.Rectangle, opts Options) (*job, error) 
 	if !(noise.deviation >= 0) || math.IsInf(noise.deviation, 0) {
 		return nil, fmt.Errorf("sigma must be a finite number, zero or more, not %g", noise.Sigma())
 	}
-	if noise.densities != nil && len(noise.densities) != planes || noise.curve != nil && len(noise.curve.factors) != planes {
+	if !noise.White() && len(noise.densities) != planes {
 		return nil, errNoiseChannels
 	}
 	j := &job{source: source, region: region, result: source.original.Crop(region), noise: noise, spectra: noise.spectra(planes)}
@@ -132,7 +132,7 @@ func (w *worker) write(tile image.Rectangle) {
 func (j *job) limit(plane int) float32 {
 	variance := j.spectra[0][plane].Variance()
 	if j.noise.curve != nil {
-		variance *= slices.Max(j.noise.curve.factors[plane])
+		variance *= slices.Max(j.noise.curve.factors)
 	}
 	return maxChange * float32(math.Sqrt(float64(variance)))
 }

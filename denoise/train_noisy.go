@@ -47,9 +47,9 @@ func (e *example) cropNoisy(p *piece, rng *rand.Rand) {
 		luma := e.Target[0]
 		kernel.Copy(luma, e.own[0])
 		e.cropper.soften(e.Target[:1])
-		for c, plane := range e.extra {
+		for _, plane := range e.extra {
 			for i, y := range luma.Data {
-				plane.Data[i] *= float32(math.Sqrt(float64(p.noise.curve.factor(c, y))))
+				plane.Data[i] *= float32(math.Sqrt(float64(p.noise.curve.factor(y))))
 			}
 		}
 	}

@@ -1,0 +1,117 @@
+package denoise
+
+import (
+	"math"
+
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/raster"
+)
+
+const (
+	// A shade's noise is white if its middle rings have at most whiteRise
+	// times the power of its highest, and its spread is below whiteSpread.
+	whiteRise   = 1.75
+	whiteSpread = 2.5
+	// detailTail is the share of that rise which detail also leaves in the
+	// highest rings; photographs have about this much.
+	detailTail = 0.33
+	// Variances that differ by less than sameVariance times count as equal.
+	sameVariance = 1.45
+)
+
+// whiteVariance returns the variance of white noise in a plane of the shade.
+func (s *shade) whiteVariance(plane int) float64 {
+	high, middle := s.at(plane, 6, 7), s.at(plane, 4, 5)
+	return max(high-detailTail*(middle-high), high/2)
+}
+
+// white returns the estimate if the noise is independent from pixel to pixel,
+// and nil if not.
+func (f *findings) white() *Noise {
+	flat, share := f.shadesWhere(func(s *shade) bool {
+		luma := s.at(0, 6, 7)
+		for c := 1; c < f.Channels; c++ {
+			// Chroma with no noise to speak of has no say.
+			if middle := s.at(c, 2, 4); middle > whiteRise*s.at(c, 6, 7) && middle > luma/10 {
+				return false
+			}
+		}
+		return s.at(0, 4, 5) < whiteRise*luma && s.spread < whiteSpread
+	})
+	if share < 0.4 {
+		return nil
+	}
+	// Chroma shows the noise with less detail mixed in, where it has its share.
+	ratio := func(c int) float64 {
+		return over(flat, 0.5, func(s *shade) float64 { return s.whiteVariance(c) / s.whiteVariance(0) })
+	}
+	alike, ratios := true, []float64{1}
+	for c := 1; c < f.Channels; c++ {
+		ratios = append(ratios, ratio(c))
+		alike = alike && math.Abs(math.Log(ratios[c])) < math.Log(sameVariance)/2
+	}
+	level := func(s *shade) float64 { return s.whiteVariance(0) }
+	if alike && f.Channels == 3 {
+		ratios = []float64{1, 1, 1}
+		level = func(s *shade) float64 { return (s.whiteVariance(0) + s.at(1, 5, 7)*2 + s.at(2, 5, 7)*2) / 5 }
+	}
+
+	typical, planes := over(flat, 0.5, level), make([][]knot, f.Channels)
+	for c := range planes {
+		planes[c] = []knot{{1, ratios[c]}}
+		for l := 0; c > 0 && l < pyramid.Levels; l++ {
+			frequency, power, steady := f.coarseChroma(l)
+			if steady && power > 4*typical*ratios[c] {
+				if len(planes[c]) == 1 {
+					planes[c][0].frequency = 2 * frequency
+				}
+				planes[c], alike = append([]knot{{frequency, power / typical}}, planes[c]...), false
+			}
+		}
+	}
+	if alike {
+		if deviation := f.constantDeviation(flat, level); deviation > 0 {
+			return &Noise{deviation: deviation / f.scale}
+		}
+	}
+	return f.noise(planes, f.bounded(flat, level, func(expected float64) float64 { return 1.2 * expected }))
+}
+
+// coarseChroma returns the power density of chroma at the lowest frequency
+// that a level's windows measure, and whether it looks like noise.
+func (f *findings) coarseChroma(level int) (frequency, power float64, steady bool) {
+	power, steady = blotches(f.windows[level])
+	width := float64(int(1) << level)
+	return (tables().frequency[0] + tables().frequency[1]) / 2 / width, power * width * width, steady
+}
+
+// constantDeviation returns the deviation of noise that is the same at every
+// brightness before it is clipped, or zero if the shades do not fit that.
+func (f *findings) constantDeviation(flat []shade, level func(*shade) float64) float64 {
+	variance, deviation := level, math.Sqrt(over(flat, 0.5, level))
+	railed := over(flat, 1, func(s *shade) float64 { return float64(s.railed) }) > 0.01
+	if railed && deviation*f.FullScale() >= minClippedCounts {
+		// Deep data that never gets clear of black may be photon counts.
+		brightest := float64(flat[len(flat)-1].mean[0] / pyramid.LumaOfWhite(f.Channels))
+		if f.Depth() != raster.Uint8 && brightest < 2.5*deviation {
+			return 0
+		}
+		for range 5 {
+			c, unit := newClipping(deviation), float32(1/deviation)
+			variance = func(s *shade) float64 {
+				rows := [][]float32{{s.mean[0] * unit}, {s.mean[1] * unit}, {s.mean[2] * unit}}[:f.Channels]
+				c.precision(rows)
+				return level(s) * float64(rows[0][0])
+			}
+			deviation = math.Sqrt(over(flat, 0.5, variance))
+		}
+	}
+	if over(flat, 0.88, variance) > sameVariance*over(flat, 0.12, variance) {
+		return 0
+	}
+	var sum float64
+	for _, q := range []float64{0.15, 0.3, 0.45, 0.6, 0.75} {
+		sum += over(flat, q, variance) / 5
+	}
+	return math.Sqrt(sum)
+}
