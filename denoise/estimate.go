@@ -31,9 +31,10 @@ const (
 // findings are the measurements of an image, with values multiplied by scale.
 type findings struct {
 	*source
-	scale   float64
-	windows [pyramid.Levels][]window // the usable ones
-	shades  []shade
+	scale    float64
+	windows  [pyramid.Levels][]window // the usable ones
+	surveyed int                      // windows at level 0, usable or not
+	shades   []shade
 }
 
 func (s *source) estimate(ctx context.Context) (*Noise, error) {
@@ -44,23 +45,36 @@ func (s *source) estimate(ctx context.Context) (*Noise, error) {
 	if min(s.Width, s.Height) < minSide {
 		return WhiteNoise(0), nil
 	}
+	var visible []window
 	for level := range f.windows {
 		all, err := s.survey(ctx, level, float32(f.scale))
 		if err != nil {
 			return nil, err
 		}
-		count := len(all)
-		f.windows[level] = slices.DeleteFunc(all, func(w window) bool { return !w.usable })
-		if float64(len(f.windows[0])) <= minUsable*float64(count) && level == 0 {
-			return WhiteNoise(0), nil
+		for _, w := range all {
+			if w.usable {
+				f.windows[level] = append(f.windows[level], w)
+			}
+		}
+		if level == 0 {
+			f.surveyed, visible = len(all), slices.DeleteFunc(all, func(w window) bool { return !w.visible })
 		}
 		if s.Channels == 1 {
 			break // only chroma is measured at coarser levels
 		}
 	}
-	f.shades = shades(f.windows[0], s.Channels)
-	if noise := f.white(); noise != nil {
+	drawing := float64(len(f.windows[0])) <= minUsable*float64(f.surveyed)
+	if !drawing {
+		f.shades = shades(f.windows[0], s.Channels)
+		if noise := f.white(); noise != nil {
+			return noise, nil
+		}
+	}
+	if noise := f.inGaps(visible); noise != nil {
 		return noise, nil
+	}
+	if drawing {
+		return WhiteNoise(0), nil
 	}
 	return f.coloured(), nil
 }

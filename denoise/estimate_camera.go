@@ -30,8 +30,9 @@ const (
 	lumaSlack, chromaLeast, chromaMost = 1.15, 0.9, 2
 	// Below the lowest ring, luma and chroma rise by at most these factors.
 	lumaLow, chromaLow = 1.25, 1.6
-	// Noise is taken to be stronger by spread/boostBase, at most by boostMost.
-	boostBase, boostMost = 1.15, 1.8
+	// Noise is taken to be stronger by (spread/boostBase)^boostPower, at most
+	// by boostMost.
+	boostBase, boostPower, boostMost = 1.25, 1.5, 1.8
 	// curvePower draws the levels of the shades, which are uncertain, together.
 	curvePower = 0.75
 )
@@ -48,15 +49,26 @@ func (s *shade) level() float64 { return math.Cbrt(s.at(0, 4, 4) * s.at(0, 5, 5)
 // of noise does and that of a scene does not.
 func (s *shade) plateau() bool { return s.at(0, 0, 0) < square(1.4)*s.at(0, 1, 1) }
 
+// even reports whether the shade is as even as noise: from window to window,
+// and from ring to ring, where a pattern would show as a peak.
+func (s *shade) even() bool {
+	for r := 3; r < rings; r++ {
+		if s.at(0, r, r) > square(1.25)*s.at(0, r-1, r-1) {
+			return false
+		}
+	}
+	return s.spread < trustedSpread
+}
+
 // coloured returns the estimate for noise that is not white.
 func (f *findings) coloured() *Noise {
 	// One shade in many can pass by chance.
-	soft, share := f.shadesWhere(func(s *shade) bool { return s.spread < trustedSpread && s.plateau() })
+	soft, share := f.shadesWhere(func(s *shade) bool { return s.even() && s.plateau() })
 	if share < 0.4 {
 		soft = nil
 	}
 	trusted, share := f.shadesWhere(func(s *shade) bool {
-		return s.spread < trustedSpread && (soft != nil && s.plateau() || s.at(0, 1, 1) < square(trustedRise)*s.at(0, anchorRing, anchorRing))
+		return s.even() && (soft != nil && s.plateau() || s.at(0, 1, 1) < square(trustedRise)*s.at(0, anchorRing, anchorRing))
 	})
 	witnesses := trusted
 	if share < 0.05 {
@@ -80,8 +92,8 @@ func (f *findings) coloured() *Noise {
 
 	// A camera smooths flat areas most, so they understate its noise by about
 	// as much as they vary.
-	spread := over(f.shades, 0.5, func(s *shade) float64 { return s.spread })
-	boost := math.Pow(between(spread/boostBase, 1, boostMost), 2*smoothed)
+	spread := over(f.shades, 0.2, func(s *shade) float64 { return s.spread })
+	boost := math.Pow(between(math.Pow(spread/boostBase, boostPower), 1, boostMost), 2*smoothed)
 	// A shade that is not trusted may be all texture. It gets at most what the
 	// trusted ones suggest, or what cameras leave in their finest ring.
 	most := square(f.lumaScale()*ceiling/255) / shape[0][rings-1] / boost

@@ -2,6 +2,7 @@ package denoise
 
 import (
 	"math"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
@@ -11,6 +12,9 @@ import (
 // faintestVisible is the opacity, against the image's highest, below which a
 // pixel counts as hidden. Editors leave any colour at all under such pixels.
 const faintestVisible = 1. / 20
+
+// maxValue separates data from the huge numbers that mark missing floats.
+const maxValue = 1e30
 
 // source is an image as the denoiser sees it: with each hidden pixel replaced
 // by a visible one nearby. Hidden pixels are those that are transparent or not
@@ -30,12 +34,9 @@ func newSource(img *raster.Image) *source {
 		}
 		s.hidden[pixel] = true
 	}
-	var peak float32
 	for i, v := range img.F32 {
-		if v = max(v, -v); !(v <= math.MaxFloat32/4) {
+		if !(-maxValue <= v && v <= maxValue) {
 			hide(i / img.Samples())
-		} else if v > peak && (!img.Alpha || i%img.Samples() < img.Channels) {
-			peak = v
 		}
 	}
 	if img.Alpha {
@@ -51,11 +52,19 @@ func newSource(img *raster.Image) *source {
 			}
 		})
 	}
-	s.peak = float64(peak)
 	if s.hidden != nil {
 		s.Image = img.Clone()
 		s.fill()
 	}
+	var peak float32
+	for pixel := range slices.Chunk(s.F32, s.Samples()) {
+		for _, v := range pixel[:s.Channels] {
+			if v > peak || -v > peak {
+				peak = max(v, -v)
+			}
+		}
+	}
+	s.peak = float64(peak)
 	return s
 }
 

@@ -34,9 +34,10 @@ type window struct {
 	// power has two independent measurements, from alternate coefficients. One
 	// can pick flat windows without biasing the other.
 	power [2]ringPowers
-	// usable is false where noise cannot be seen or cannot be all there is.
-	usable bool
-	railed float32 // the share of samples at black or white
+	// visible is false where noise cannot be seen, and usable also where it
+	// cannot be all there is.
+	visible, usable bool
+	railed          float32 // the share of samples at black or white
 }
 
 type windowTables struct {
@@ -128,7 +129,9 @@ func (v *surveyor) measure(s *source, x, y, level int, scale float32) (w window)
 	if s.F32 == nil {
 		count = scale / float32(s.FullScale())
 	}
-	w.usable = !s.anyHidden(x, y, width, height) && couldBeNoise(kernel.View(side, side, v.planes.Row(0)), count)
+	if !s.anyHidden(x, y, width, height) {
+		w.visible, w.usable = couldBeNoise(kernel.View(side, side, v.planes.Row(0)), count)
+	}
 
 	t := tables()
 	v.half.Resize(windowSide, windowSide)
@@ -173,10 +176,10 @@ func railShare(samples []float32) float32 {
 // mean 0.5, and text, lines and edges on a plain ground far less.
 const minEvenness = 0.4
 
-// couldBeNoise reports whether a window of luma has noise all over it: no part
-// is constant, as borders and blown highlights are, and its differences are not
+// couldBeNoise reports whether no part of a window of luma is constant, as
+// borders and blown highlights are, and whether its differences are also not
 // those of a drawing. count is the step between stored values.
-func couldBeNoise(luma kernel.Matrix, count float32) bool {
+func couldBeNoise(luma kernel.Matrix, count float32) (filled, even bool) {
 	var absolute, square, n float32
 	step, flatLines := luma.Rows/windowSide, 0
 	for i := 0; i+1 < luma.Rows; i += step {
@@ -193,7 +196,10 @@ func couldBeNoise(luma kernel.Matrix, count float32) bool {
 		}
 	}
 	// Noise of about one count is uneven from rounding alone.
-	return square > 0 && (square < 2*n*count*count || flatLines == 0 && absolute*absolute > minEvenness*square*n)
+	if square < 2*n*count*count {
+		return square > 0, square > 0
+	}
+	return flatLines == 0 && square > 0, flatLines == 0 && absolute*absolute > minEvenness*square*n
 }
 
 func (s *source) anyHidden(x, y, width, height int) bool {

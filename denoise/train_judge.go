@@ -15,7 +15,7 @@ const (
 	// JudgedSigma is the white noise, in 1/255 of their range, that is added
 	// to clean held-out images to compare a trained stack with the built-in one.
 	JudgedSigma = 25
-	// judgedCrops re-corrupted crops stand in for noisy held-out images.
+	// At most judgedCrops re-corrupted crops stand in for noisy held-out images.
 	judgedCrops = 200
 )
 
@@ -44,23 +44,24 @@ func (p *pool) judge(ctx context.Context, models [2]*prior.Model) (psnr [2]float
 
 // judgeNoisy estimates the PSNR of two stacks from noisy pieces alone.
 //
-// The errors on re-corrupted pairs give the difference between the two risks,
-// but their common constant is too uncertain to subtract. The scale comes from
-// another identity: the risk of a near-optimal denoiser equals the covariance
-// of its output with the noise.
+// The errors on re-corrupted pairs give the difference between the two risks
+// well, but each risk only as well as the noise's variance is known. The better
+// one is therefore kept above the covariance of its output with the noise,
+// which is the risk of an optimal denoiser.
 func (p *pool) judgeNoisy(ctx context.Context, models [2]*prior.Model) (psnr [2]float64, err error) {
 	var risk, covariance [2]float64
 	var e example
+	crops := min(judgedCrops, 1+4*p.areas[len(p.areas)-1]/(fieldSide*fieldSide))
 	var tile pyramid.Pyramid
 	for m, model := range models {
 		pass, rng := model.Stack.Prepare(false).NewPass(), rand.New(rand.NewPCG(0, 2))
-		for range judgedCrops {
+		for range crops {
 			if err := ctx.Err(); err != nil {
 				return psnr, err
 			}
 			piece := p.pick(rng)
 			e.cropNoisy(piece, rng)
-			unit := math.Pow(piece.noise.deviation/piece.span, 2) / float64(2*judgedCrops*len(e.own)*e.own[0].Rows*e.own[0].Cols)
+			unit := math.Pow(piece.noise.deviation/piece.span, 2) / float64(2*crops*len(e.own)*e.own[0].Rows*e.own[0].Cols)
 			// The two signs cancel the signal's share of both sums.
 			for _, a := range []float32{leastRecorruption, -leastRecorruption} {
 				e.recorrupt(piece.noise, a)
@@ -69,7 +70,8 @@ func (p *pool) judgeNoisy(ctx context.Context, models [2]*prior.Model) (psnr [2]
 						row := plane.Row(y)
 						covariance[m] += unit * float64(kernel.Dot(row, e.extra[c].Row(y))*(1+a*a)/a)
 						kernel.Axpy(row, e.Target[c].Row(y), -1)
-						risk[m] += unit * float64(kernel.Dot(row, row))
+						extra := e.extra[c].Row(y)
+						risk[m] += unit * float64(kernel.Dot(row, row)-(1+1/(a*a))*kernel.Dot(extra, extra))
 					}
 				}
 			}
@@ -80,7 +82,7 @@ func (p *pool) judgeNoisy(ctx context.Context, models [2]*prior.Model) (psnr [2]
 		better = 1
 	}
 	for m := range psnr {
-		psnr[m] = -10 * math.Log10(max(covariance[better]+risk[m]-risk[better], 1e-10))
+		psnr[m] = -10 * math.Log10(max(max(covariance[better], risk[better])+risk[m]-risk[better], 1e-10))
 	}
 	return psnr, nil
 }

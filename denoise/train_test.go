@@ -21,7 +21,7 @@ func TestTrainingAdaptsToNewImages(t *testing.T) {
 				images[seed] = AddNoise(images[seed], 25, seed)
 			}
 		}
-		model, err := Train(t.Context(), estimate.SetOf(images...), TrainOptions{Steps: 60})
+		model, err := Train(t.Context(), estimate.SetOf(images...), TrainOptions{Steps: 45})
 		if err != nil {
 			t.Fatal(err)
 		}

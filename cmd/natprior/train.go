@@ -231,10 +231,6 @@ func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
 	return estimate.Fit(ctx, samples, prior.Layout{Columns: samples.Cols}, opts)
 }
 
-func (t *training) learnDenoiser(context.Context) (*prior.Model, error) {
-	return nil, errors.New("--for denoise is not available in this build")
-}
-
 // write saves the model, which makes the checkpoint needless.
 func (t *training) write(model *prior.Model) error {
 	if t.output == walk.Stdin {
