@@ -101,6 +101,7 @@ func (m Metadata) upright() Metadata {
 	if transposed {
 		m.Resolution.X, m.Resolution.Y = m.Resolution.Y, m.Resolution.X
 	}
-	m.Orientation, m.EXIF, m.XMP = 1, uprightEXIF(m.EXIF, transposed), uprightXMP(m.XMP)
+	m.Orientation, m.EXIF = 1, uprightEXIF(m.EXIF, transposed)
+	m.XMP, m.native.extendedXMP = uprightXMP(m.XMP), uprightXMP(m.native.extendedXMP)
 	return m
 }

@@ -106,9 +106,9 @@ func pngResolution(data []byte) Resolution {
 func (m *Metadata) setText(chunk, keyword string, content []byte, exif *[]byte) bool {
 	kind, raw := strings.CutPrefix(keyword, rawProfile)
 	if raw {
-		fields := bytes.Fields(content) // a name, a length and lines of digits
+		lines := bytes.SplitN(content, []byte("\n"), 4) // a blank line, a name, a length and the digits
 		var err error
-		if content, err = hex.AppendDecode(nil, bytes.Join(fields[min(2, len(fields)):], nil)); err != nil {
+		if content, err = hex.AppendDecode(nil, bytes.Join(bytes.Fields(lines[len(lines)-1]), nil)); err != nil {
 			return false
 		}
 	} else {

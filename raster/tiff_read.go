@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/ifd"
@@ -44,7 +43,7 @@ func (d *decoder) readTIFF() error {
 	}
 	d.omitIf(f.Previews, "reduced-resolution copies")
 	d.omitIf(f.Masks, "the transparency mask")
-	imageJ := strings.HasPrefix(f.Pages[0].Dir.Text(ifd.Description), "ImageJ=")
+	imageJ := tiff.FromImageJ(f.Pages[0].Dir.Text(ifd.Description))
 	pages := make([]tiffPage, len(f.Pages))
 	for i, p := range f.Pages {
 		if pages[i], err = d.describeTIFF(p, imageJ); err != nil {
@@ -144,8 +143,9 @@ func (p tiffPage) interpret(samples packed.Samples) *Image {
 		return p.info.image(packed.Samples{U16: lookUp(p.colours, p.info, m.U16, 65535/float64(largest))}, 0)
 	case p.colours != nil:
 		bytes := make(palette[uint8], len(p.colours))
+		toByte := func(v uint16) uint8 { return uint8((int(v) + 128) / 257) }
 		for i, c := range p.colours {
-			bytes[i] = [3]uint8{uint8(c[0] >> 8), uint8(c[1] >> 8), uint8(c[2] >> 8)}
+			bytes[i] = [3]uint8{toByte(c[0]), toByte(c[1]), toByte(c[2])}
 		}
 		return p.info.image(packed.Samples{U8: lookUp(bytes, p.info, m.U8, 255/float64(largest))}, 0)
 	case p.Encoding.Bits < 8:
@@ -165,7 +165,7 @@ func (d *decoder) tiffMetadata(p tiffPage) Metadata {
 		d.dropInkProfile(&meta)
 	}
 	exif := dir.Pick(isDescriptive)
-	if text := dir.Text(ifd.Description); describesStack(text) {
+	if text := dir.Text(ifd.Description); tiff.DescribesStack(text) {
 		meta.Stack = text
 		delete(exif.Fields, ifd.Description)
 	}
@@ -204,9 +204,4 @@ func isPortable(tag ifd.Tag) bool {
 		return true
 	}
 	return false
-}
-
-func describesStack(text string) bool {
-	return strings.HasPrefix(text, "ImageJ=") || strings.HasPrefix(text, `{"shape":`) ||
-		(strings.Contains(text, "<OME") && strings.HasPrefix(text, "<"))
 }

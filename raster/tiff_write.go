@@ -76,6 +76,9 @@ func (e *encoder) tiffOutput(m *Image, order packed.Order) tiff.Output {
 func (e *encoder) tiffFields(meta Metadata, order packed.Order) ifd.Dir {
 	exif, link := ifd.Parse(meta.EXIF)
 	e.omitIf(meta.EXIF != nil && link == 0, "damaged EXIF")
+	// The page has tags of its own for these.
+	delete(exif.Sub(ifd.EXIF).Fields, ifd.PixelWidth)
+	delete(exif.Sub(ifd.EXIF).Fields, ifd.PixelHeight)
 	d := exif.Pick(isDescriptive).InOrder(order)
 	maps.Copy(d.Fields, meta.native.tiffFields.InOrder(order).Fields)
 	setGeometry(d, meta)

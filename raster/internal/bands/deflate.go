@@ -14,9 +14,10 @@ const (
 
 // Searching for repeats takes several times as long as Huffman coding alone,
 // and in photographs it finds none worth having. A Deflater searches only if
-// that pays in one of a few probes.
+// that leaves at most searchShare of the bytes in one of a few probes.
 const (
 	searchLevel = 5
+	searchShare = 0.92
 	probes      = 3
 	probeBytes  = 1 << 13
 )
@@ -38,7 +39,7 @@ func (d *Deflater) Append(dst, src []byte) []byte {
 		probe = probe[:min(len(probe), probeBytes)]
 		plain := deflate(d.huffman, dst, probe)
 		dst = plain[:len(dst)]
-		if len(deflate(d.search, dst, probe)) < len(plain) {
+		if float64(len(deflate(d.search, dst, probe))-len(dst)) < searchShare*float64(len(plain)-len(dst)) {
 			return deflate(d.search, dst, src)
 		}
 	}

@@ -7,10 +7,7 @@ package tiff
 
 import (
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/ifd"
@@ -102,7 +99,7 @@ func Open(r *io.SectionReader, firstOnly bool) (*File, error) {
 		return nil, fault.Broken("it holds no image")
 	}
 	if len(f.Pages) == 1 && !firstOnly {
-		err = f.addImageJPages(r.Size())
+		err = f.addUnlistedPages(r.Size())
 	}
 	return f, err
 }
@@ -153,34 +150,4 @@ func newPage(d ifd.Dir) (Page, error) {
 		return p, fault.Unsupported("it packs many channels or slices into one page; save one to a page")
 	}
 	return p, checkCompression(compression)
-}
-
-// addImageJPages finds the pages of an ImageJ stack over 4 GB, which follow the
-// first without directories of their own.
-func (f *File) addImageJPages(fileSize int64) error {
-	first := f.Pages[0]
-	description := first.Dir.Text(ifd.Description)
-	if first.Compressed || !strings.HasPrefix(description, "ImageJ=") {
-		return nil
-	}
-	match := regexp.MustCompile(`\nimages=(\d{1,9})\n`).FindStringSubmatch(description)
-	if match == nil {
-		return nil
-	}
-	count, _ := strconv.ParseInt(match[1], 10, 64)
-	rowSize := int64(first.Encoding.Size(first.Width * first.Samples))
-	// Editors keep the description of a stack from which they save one image.
-	if count < 2 || fileSize/rowSize/int64(first.Height) < 2 {
-		return nil
-	}
-	if fileSize/rowSize/int64(first.Height) < count {
-		return fault.ErrTruncated
-	}
-	p := first
-	p.Dir = first.Dir.Pick(func(tag ifd.Tag) bool { return tag != ifd.Description && tag <= ifd.SampleFormat })
-	for range count - 1 {
-		p.shift += rowSize * int64(first.Height)
-		f.Pages = append(f.Pages, p)
-	}
-	return nil
 }

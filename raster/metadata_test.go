@@ -1,0 +1,205 @@
+package raster
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/natprior/natprior/raster/internal/icc"
+	"github.com/natprior/natprior/raster/internal/ifd"
+)
+
+const (
+	makeTag     ifd.Tag = 271
+	isoTag      ifd.Tag = 34855
+	latitudeTag ifd.Tag = 2
+)
+
+// cameraFile is a JPEG lying on its side, with metadata written by ExifTool.
+func cameraFile(t fataler) *File { return must(decodeBytes(fixture(t, "camera.jpg")))(t) }
+
+// longProfile needs three JPEG segments.
+func longProfile(space string) []byte {
+	profile := padded(icc.New("test", false, 2, icc.SRGB), 150_000)
+	copy(profile[16:], space)
+	binary.BigEndian.PutUint32(profile, uint32(len(profile)))
+	return profile
+}
+
+func TestMetadataSurvivesEveryPairOfFormats(t *testing.T) {
+	source := cameraFile(t)
+	m := source.Pages[0]
+	m.Meta.ICC = longProfile("RGB ")
+	title := strings.Repeat("Harbour ", 10_000) // too long for one JPEG segment
+	m.Meta.XMP = bytes.Replace(m.Meta.XMP, []byte("Harbour"), []byte(title), 1)
+	rich := []Format{JPEG, PNG, TIFF}
+	for _, first := range rich {
+		between, omittedFirst := through(t, source, EncodeOptions{Format: first, JPEGQuality: 100})
+		for _, second := range rich {
+			f, omitted := through(t, between, EncodeOptions{Format: second, JPEGQuality: 100})
+			got := f.Pages[0].Meta
+			exif, _ := ifd.Parse(got.EXIF)
+			shown := f.Pages[0].Upright().Meta.Resolution.in(Inch)
+			for what, kept := range map[string]bool{
+				"everything":  omittedFirst+omitted == "" && f.Omitted == nil,
+				"the profile": bytes.Equal(got.ICC, m.Meta.ICC),
+				"EXIF":        exif.Text(makeTag) == "Pinhole" && exif.Sub(ifd.EXIF).Int(isoTag, 0) == 3200 && exif.Has(ifd.GPS),
+				"XMP":         bytes.Contains(got.wholeXMP(), []byte(title)),
+				"IPTC":        bytes.HasPrefix(got.IPTC, m.Meta.IPTC) && bytes.Contains(got.IPTC, []byte("boats")),
+				"the comment": slices.Contains(got.Comments, "Dull weather") || exif.Text(ifd.Description) == "Dull weather",
+				"resolution":  math.Abs(shown.X-240)+math.Abs(shown.Y-300) < 0.05,
+				"the picture": must(PSNR(m, f.Pages[0], 0))(t) > 45,
+				"one way up": (got.Orientation == 6) == (first == JPEG && second == JPEG) &&
+					(got.Orientation == 6) == bytes.Contains(got.wholeXMP(), []byte("Orientation>6")),
+			} {
+				if !kept {
+					t.Errorf("%v, then %v, does not keep %s", first, second, what)
+				}
+			}
+		}
+	}
+}
+
+func TestEXIFIsCopiedExactlyAndTurnedWithThePixels(t *testing.T) {
+	f := cameraFile(t)
+	source := slices.Clone(f.Pages[0].Meta.EXIF)
+	if out, _ := through(t, f, EncodeOptions{}); !bytes.Equal(out.Pages[0].Meta.EXIF, source) {
+		t.Error("JPEG to JPEG changed the EXIF data")
+	}
+	out, _ := through(t, f, EncodeOptions{Format: PNG})
+	data := out.Pages[0].Meta.EXIF
+	d, link := ifd.Parse(data)
+	if d.Int(ifd.Orientation, 0) != 1 || d.Sub(ifd.EXIF).Int(ifd.PixelWidth, 0) != 19 || d.Order.Uint32(data[link:]) != 0 {
+		t.Error("the orientation, size or thumbnail is that of the pixels before turning")
+	}
+	if !bytes.Equal(f.Pages[0].Meta.EXIF, source) {
+		t.Error("Encode changed its argument")
+	}
+}
+
+func TestMakerNoteStaysAtItsOffsetInTIFF(t *testing.T) {
+	const offset = 900
+	f := cameraFile(t)
+	d, _ := ifd.Parse(f.Pages[0].Meta.EXIF)
+	d.Sub(ifd.EXIF).Fields[ifd.MakerNote] = ifd.Field{Type: ifd.Undefined, Data: []byte("maker note"), Offset: offset}
+	f.Pages[0].Meta.EXIF = ifd.Layout{Order: d.Order}.Encode(d)
+	data, _ := encodeBytes(t, f, EncodeOptions{Format: TIFF})
+	if d, _ := ifd.Parse(data); d.Sub(ifd.EXIF).Fields[ifd.MakerNote].Offset != offset || !bytes.HasPrefix(data[offset:], []byte("maker note")) {
+		t.Error("the note has moved")
+	}
+}
+
+func TestStripLeavesOnlyWhatAffectsTheLook(t *testing.T) {
+	f := cameraFile(t)
+	for format := PNG; format.Writable(); format++ {
+		data, _ := encodeBytes(t, f, EncodeOptions{Format: format, Strip: true})
+		m := must(decodeBytes(data))(t).Pages[0]
+		if meta := m.Meta; meta.EXIF != nil || meta.XMP != nil || meta.IPTC != nil || meta.Comments != nil || bytes.Contains(data, []byte("Pinhole")) {
+			t.Errorf("%v keeps %+v", format, meta)
+		}
+		if m.Width != 19 || m.Meta.Orientation > 1 {
+			t.Errorf("%v is not upright", format)
+		}
+		if format <= TIFF && (!bytes.Contains(m.Meta.ICC, []byte("Adobe RGB")) || !m.Meta.Resolution.known()) {
+			t.Errorf("%v loses the colour space or the resolution", format)
+		}
+	}
+}
+
+func TestFormatsWithoutMetadataSayWhatIsLost(t *testing.T) {
+	f, omitted := through(t, cameraFile(t), EncodeOptions{Format: PFM})
+	if want := "EXIF; XMP; IPTC; the resolution; comments"; omitted != want || f.Pages[0].Width != 19 {
+		t.Errorf("left out %q, want %q; width %d", omitted, want, f.Pages[0].Width)
+	}
+}
+
+// withSegments inserts segments after a JPEG's start marker.
+func withSegments(file []byte, kind segmentKind, data []byte) []byte {
+	var segments []byte
+	for _, s := range kind.split(data, 0, nil) {
+		segments = append(binary.BigEndian.AppendUint16(append(segments, 0xff, s.Marker), uint16(2+len(s.Data))), s.Data...)
+	}
+	return slices.Insert(file, 2, segments...)
+}
+
+func TestInkProfileIsNotAttachedToRGB(t *testing.T) {
+	profile := icc.New("inks", false, 2, icc.SRGB)
+	copy(profile[16:], "CMYK")
+	f := must(decodeBytes(withSegments(fixture(t, "lossy/cmyk.jpg"), iccSegment, append([]byte{1, 1}, profile...))))(t)
+	if f.Pages[0].Meta.ICC != nil || !strings.Contains(strings.Join(f.Omitted, ""), "CMYK colour profile") {
+		t.Errorf("left out %q", f.Omitted)
+	}
+	f.Pages[0].Meta.ICC = profile
+	if out, omitted := through(t, f, EncodeOptions{}); out.Pages[0].Meta.ICC != nil || omitted == "" {
+		t.Error("Encode attached it")
+	}
+}
+
+func TestAttachmentsAreReportedAndNoLongerAdvertised(t *testing.T) {
+	const packet = `<rdf:Description hdrgm:Version="1.0" GCamera:MotionPhoto='1' xmp:Rating="5">` +
+		`<Container:Directory><rdf:Seq/></Container:Directory></rdf:Description>`
+	data := withSegments(withSegments(fixture(t, "lossy/2x2.jpg"), xmpSegment, []byte(packet)), pictureListSegment, []byte("offsets"))
+	f := must(decodeBytes(append(data, "\xff\xd8\xff hdrgm:Gamma \x00\x00\x00\x18ftypmp42"...)))(t)
+	if want := []string{"the HDR gain map", "the motion clip"}; !slices.Equal(f.Omitted, want) {
+		t.Errorf("left out %q, want %q", f.Omitted, want)
+	}
+	out, _ := encodeBytes(t, f, EncodeOptions{})
+	if !bytes.Contains(out, []byte(`<rdf:Description xmp:Rating="5"></rdf:Description>`)) || bytes.Contains(out, []byte("MPF")) {
+		t.Errorf("the packet is %s", f.Pages[0].Meta.XMP)
+	}
+}
+
+func TestPNGColourChunks(t *testing.T) {
+	const linear, usual = "\x00\x01\x86\xa0", "\x00\x00\xb1\x8f"
+	for gamma, needsProfile := range map[string]bool{linear: true, usual: false} {
+		f := must(decodeBytes(withChunk(withChunk(fixture(t, "rgb.png"), "gAMA", gamma), "tEXt", "Title\x00Harbour")))(t)
+		if data, _ := encodeBytes(t, f, EncodeOptions{}); !bytes.Contains(data, []byte("gAMA"+gamma)) || !bytes.Contains(data, []byte("Harbour")) {
+			t.Error("PNG to PNG loses chunks")
+		}
+		out, omitted := through(t, f, EncodeOptions{Format: JPEG})
+		if (out.Pages[0].Meta.ICC != nil) != needsProfile || !strings.Contains(omitted, "PNG text") {
+			t.Errorf("gAMA %q gives a profile of %d bytes, without %q", gamma, len(out.Pages[0].Meta.ICC), omitted)
+		}
+	}
+}
+
+// The red of the published sRGB profile is (0.4361, 0.2225, 0.0139).
+func TestMadeProfileHasThePublishedPrimaries(t *testing.T) {
+	profile := icc.New("sRGB", false, 2.2, icc.SRGB)
+	red := profile[binary.BigEndian.Uint32(profile[bytes.Index(profile, []byte("rXYZ"))+4:])+8:]
+	for i, want := range []float64{0.4361, 0.2225, 0.0139} {
+		if got := float64(binary.BigEndian.Uint32(red[4*i:])) / 65536; math.Abs(got-want) > 2e-4 {
+			t.Errorf("value %d is %.4f, want %.4f", i, got, want)
+		}
+	}
+}
+
+// FuzzMetadata reaches the parsers that checksums shield from FuzzDecode.
+func FuzzMetadata(f *testing.F) {
+	meta := cameraFile(f).Pages[0].Meta
+	for _, c := range meta.pngChunks() {
+		f.Add(c.name, c.data)
+	}
+	f.Add("gAMA", []byte{0, 1, 0, 0})
+	f.Add("cHRM", bytes.Repeat([]byte{0, 0, 99, 0}, 8))
+	f.Add("8BIM", resources(meta.IPTC, nil))
+	f.Fuzz(func(t *testing.T, name string, data []byte) {
+		if len(name) != 4 || name[0]&lowerCase == 0 && name != "8BIM" || name == "tRNS" || name == "acTL" {
+			return
+		}
+		m := New(3, 2, 3, false, Uint8)
+		if name == "8BIM" {
+			m.Meta.setResources(data)
+		} else {
+			m.Meta = new(decoder).pngMetadata([]pngChunk{{name, data}})
+		}
+		for _, format := range []Format{JPEG, PNG, TIFF, PNM} {
+			if out, _ := through(t, single(m), EncodeOptions{Format: format}); !bytes.Equal(out.Pages[0].U8, m.U8) {
+				t.Errorf("metadata changed the pixels in %v", format)
+			}
+		}
+	})
+}

@@ -1,0 +1,98 @@
+package raster
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/natprior/natprior/raster/internal/ifd"
+	"github.com/natprior/natprior/raster/internal/tiff"
+)
+
+// handmadeTIFF returns an 8-bit grey page, after edit, followed by the bytes 1 to 240.
+func handmadeTIFF(width, height int64, edit func(ifd.Dir)) []byte {
+	const dataOffset = 1000
+	d := ifd.NewDir(binary.BigEndian)
+	for tag, v := range map[ifd.Tag]int64{
+		ifd.Width: width, ifd.Height: height, ifd.BitsPerSample: 8, ifd.Photometric: tiff.MinIsBlack, ifd.StripOffsets: dataOffset,
+	} {
+		d.SetInts(tag, ifd.Long, v)
+	}
+	if edit != nil {
+		edit(d)
+	}
+	data := padded(ifd.Layout{Order: d.Order}.Encode(d), dataOffset)
+	for i := range 240 {
+		data = append(data, byte(i+1))
+	}
+	return data
+}
+
+func TestTIFFToTIFFKeepsTheWaySamplesAreStored(t *testing.T) {
+	for _, name := range []string{"grey-12", "grey-32", "grey-float64", "grey-min-is-white", "deep-motorola", "rgb-none"} {
+		f := must(decodeBytes(must(os.ReadFile("testdata/exact/" + name + ".tif"))(t)))(t)
+		out, _ := through(t, f, EncodeOptions{})
+		got, want := out.Pages[0], f.Pages[0]
+		if !reflect.DeepEqual(got.Meta.native.tiff, want.Meta.native.tiff) || !reflect.DeepEqual(got.samples(), want.samples()) {
+			t.Errorf("%s: stored as %+v, want %+v", name, got.Meta.native.tiff, want.Meta.native.tiff)
+		}
+	}
+}
+
+func TestStacksKeepPagesDescriptionAndDisplayColours(t *testing.T) {
+	const description = "ImageJ=1.54f\nimages=3\nslices=3\nunit=micron\n"
+	green := []int64{0, 0, 0, 65535, 0, 0}
+	f := must(decodeBytes(handmadeTIFF(10, 8, func(d ifd.Dir) {
+		d.SetText(ifd.Description, description)
+		d.SetInts(ifd.Photometric, ifd.Short, tiff.Palette)
+		d.SetInts(ifd.ColorMap, ifd.Short, green...)
+	})))(t)
+	data, omitted := encodeBytes(t, f, EncodeOptions{})
+	out := must(decodeBytes(data))(t)
+	if len(out.Pages) != 3 || out.Pages[2].U8[0] != 161 || out.Pages[0].Meta.Stack != description || omitted != "" {
+		t.Fatalf("got %d pages, described as %q, without %q", len(out.Pages), out.Pages[0].Meta.Stack, omitted)
+	}
+	if !slices.Equal(out.Pages[1].Meta.native.tiff.colourMap, green) {
+		t.Error("the display colours are lost")
+	}
+	if !bytes.HasSuffix(data, slices.Concat(f.Pages[0].U8, f.Pages[1].U8, f.Pages[2].U8)) {
+		t.Error("the pages do not follow each other, as ImageJ needs")
+	}
+}
+
+func TestPreviewOfARawFileIsNeverUsed(t *testing.T) {
+	const colourFilterArray, sensorOffset = 32803, 1240
+	data := handmadeTIFF(10, 8, func(d ifd.Dir) { d.SetInts(ifd.SubIFDs, ifd.Long, sensorOffset) })
+	sensor := ifd.NewDir(binary.BigEndian)
+	sensor.SetInts(ifd.Photometric, ifd.Short, colourFilterArray)
+	data = append(data, ifd.Layout{Order: sensor.Order}.Encode(sensor)[8:]...)
+	if _, err := decodeBytes(data); !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "16-bit TIFF") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestExtraChannelsAreReportedAndAlphaIsFoundAmongThem(t *testing.T) {
+	f := must(decodeBytes(handmadeTIFF(2, 1, func(d ifd.Dir) {
+		d.SetInts(ifd.Photometric, ifd.Short, tiff.RGB)
+		d.SetInts(ifd.SamplesPerPixel, ifd.Short, 5)
+		d.SetInts(ifd.ExtraSamples, ifd.Short, 0, straightAlpha)
+	})))(t)
+	if got := f.Pages[0].U8; !slices.Equal(got, []uint8{1, 2, 3, 5, 6, 7, 8, 10}) || !slices.Equal(f.Omitted, []string{"extra channels"}) {
+		t.Errorf("got %v without %q", got, f.Omitted)
+	}
+}
+
+func TestDirectoriesSurviveEveryLayout(t *testing.T) {
+	source, _ := ifd.Parse(cameraFile(t).Pages[0].Meta.EXIF)
+	for _, layout := range []ifd.Layout{{Order: binary.LittleEndian}, {Order: binary.BigEndian, Big: true}, {Order: binary.LittleEndian, Big: true}} {
+		d, _ := ifd.Parse(layout.Encode(source.InOrder(layout.Order)))
+		if d.Sub(ifd.EXIF).Int(isoTag, 0) != 3200 || d.Sub(ifd.GPS).Ratio(latitudeTag) != 12 || d.Text(makeTag) != "Pinhole" {
+			t.Errorf("%+v gives %v", layout, d)
+		}
+	}
+}
