@@ -24,7 +24,7 @@ import (
 // swamp a mean. It is above what 16-bit rounding alone leaves (107 dB).
 const maxPSNR = 120
 
-// A Model is a prior with the name that it has in reports.
+// A Model is a prior with the name that it has in reports. A nil prior is the built-in default.
 type Model struct {
 	Name  string
 	Model *prior.Model
