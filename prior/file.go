@@ -20,6 +20,7 @@ const (
 	linearArchitecture  = "linear/1"
 	mixtureArchitecture = "mixture/1"
 	stackArchitecture   = "stack/1"
+	codingArchitecture  = "coding/1"
 )
 
 // An Array is a named matrix of a model: struct{ Name string; Matrix }.
@@ -33,6 +34,7 @@ type description struct {
 	Linear      *Linear     `json:"linear,omitempty"`
 	Mixture     *Mixture    `json:"mixture,omitempty"`
 	Stack       *StackShape `json:"stack,omitempty"`
+	Coding      *Coding     `json:"coding,omitempty"`
 }
 
 // conventions name the way in which pixels become a model's inputs.
@@ -56,14 +58,21 @@ func (m *Model) Write(w io.Writer) error {
 	if err := m.Check(); err != nil {
 		return err
 	}
-	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture}
+	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture, Coding: m.Coding}
 	d.Format, d.Conventions = FormatVersion, d.conventions()
 	var arrays []Array
+	var tables []npy.Bytes
 	switch {
 	case m.Linear != nil:
 		d.Architecture, arrays = linearArchitecture, m.Linear.arrays()
 	case m.Mixture != nil:
 		d.Architecture, arrays = mixtureArchitecture, m.Mixture.arrays()
+	case m.Coding != nil:
+		d.Architecture = codingArchitecture
+		arrays, tables = m.Coding.arrays()
+		if filter := m.Coding.Filter; filter != nil {
+			d.Stack, arrays = &filter.Shape, append(arrays, filter.Arrays()...)
+		}
 	default:
 		d.Architecture, d.Stack, arrays = stackArchitecture, &m.Stack.Shape, m.Stack.Arrays()
 	}
@@ -71,7 +80,7 @@ func (m *Model) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return npy.WriteArchive(w, descriptionName, append(text, '\n'), arrays)
+	return npy.WriteArchive(w, descriptionName, append(text, '\n'), arrays, tables...)
 }
 
 // ReadFile reads the .prior file at path.
@@ -117,7 +126,7 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 	// recognized whatever else it has changed.
 	var d description
 	err = json.Unmarshal(text, &d)
-	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, ""}
+	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, codingArchitecture, ""}
 	switch {
 	case d.Format > FormatVersion:
 		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewer, d.Format, FormatVersion)
@@ -134,6 +143,8 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 		m.Linear, err = d.Linear, d.Linear.load(archive, d.Layout)
 	case d.Architecture == mixtureArchitecture && d.Mixture != nil:
 		m.Mixture, err = d.Mixture, d.Mixture.load(archive, d.Layout)
+	case d.Architecture == codingArchitecture && d.Coding != nil:
+		m.Coding, err = d.Coding, d.Coding.load(archive, d.Stack)
 	case d.Architecture == stackArchitecture && d.Stack != nil:
 		if m.Stack, err = NewStack(*d.Stack); err == nil {
 			err = archive.Fill(m.Stack.Arrays())

@@ -20,15 +20,17 @@ const (
 	KindDCT       Kind = "dct"       // a baseline: the fixed cosine basis
 	KindSpherical Kind = "spherical" // a baseline: one spherical density after whitening
 	KindStack     Kind = "stack"     // a shrinkage stack
+	KindCoding    Kind = "coding"    // a mixture of bases and predictors, fitted for compression
 )
 
-// A Model is the content of a .prior file. Exactly one of Linear, Mixture and
-// Stack is set.
+// A Model is the content of a .prior file. Exactly one of Linear, Mixture,
+// Stack and Coding is set.
 type Model struct {
 	Info
 	Linear  *Linear
 	Mixture *Mixture
 	Stack   *Stack
+	Coding  *Coding
 }
 
 // Info says what a model is and how it came about.
@@ -91,7 +93,7 @@ type HeldOut struct {
 	Baseline float64 `json:"baseline,omitzero"`
 }
 
-// Layout returns what the model describes. It is zero for a stack.
+// Layout returns what the model describes. It is zero for a stack and a coding.
 func (m *Model) Layout() Layout {
 	switch {
 	case m.Linear != nil:
@@ -115,10 +117,12 @@ func (m *Model) Check() error {
 		return fmt.Errorf("the description of this %.40q model is not plain text, or names no kind", m.Kind)
 	}
 	switch {
-	case m.Stack != nil && m.Linear == nil && m.Mixture == nil:
+	case m.Coding != nil && m.Linear == nil && m.Mixture == nil && m.Stack == nil:
+		return m.Coding.check()
+	case m.Stack != nil && m.Linear == nil && m.Mixture == nil && m.Coding == nil:
 		return nil
-	case m.Stack != nil || (m.Linear == nil) == (m.Mixture == nil):
-		return errors.New("a model must be exactly one of linear, mixture and stack")
+	case m.Stack != nil || m.Coding != nil || (m.Linear == nil) == (m.Mixture == nil):
+		return errors.New("a model must be exactly one of linear, mixture, stack and coding")
 	}
 	if err := m.Layout().Check(); err != nil {
 		return err

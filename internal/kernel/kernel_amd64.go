@@ -129,3 +129,21 @@ func distanceAVX2(patch []float32, window []float32, cols int, stride int) float
 
 //go:noescape
 func cheapestAVX2(cost []float32, price []float32) int
+
+//go:noescape
+func accumulateAVX2(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
+
+//go:noescape
+func mulVectorAVX2(dst []float32, x []float32, matrix []float32)
+
+//go:noescape
+func mulBytesAVX2(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
+
+//go:noescape
+func addRowAVX2(dst []int32, base []int32, row []int8, x int32)
+
+//go:noescape
+func rescaleAVX2(dst []int32, x []int32, half int32, shift int32, low int32, high int32)
+
+//go:noescape
+func powerAVX2(dst []int32, x []int32)

@@ -4182,3 +4182,698 @@ DATA lanes00000008<>+8(SB)/8, $0x0000000800000008
 DATA lanes00000008<>+16(SB)/8, $0x0000000800000008
 DATA lanes00000008<>+24(SB)/8, $0x0000000800000008
 GLOBL lanes00000008<>(SB), RODATA|NOPTR, $32
+
+// func accumulateAVX2(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
+// Requires: AVX, AVX2
+TEXT ·accumulateAVX2(SB), NOSPLIT, $520-120
+	MOVQ dst_len+8(FP), AX
+	MOVQ x_base+48(FP), CX
+	MOVQ gain_base+72(FP), DX
+	MOVQ x_len+56(FP), BX
+	XORQ SI, SI
+	XORQ DI, DI
+	XORQ R8, R8
+
+list:
+	MOVL  (CX)(SI*4), R9
+	IMULL (DX)(SI*4), R9
+	MOVL  R9, (SP)(R8*8)
+	MOVL  DI, 4(SP)(R8*8)
+	CMPL  R9, $0x01
+	SBBQ  $-1, R8
+	ADDQ  AX, DI
+	ADDQ  $0x01, SI
+	CMPQ  SI, BX
+	JL    list
+	MOVQ  dst_base+0(FP), CX
+	MOVQ  base_base+24(FP), DX
+	MOVQ  rows_base+96(FP), BX
+
+columns8:
+	CMPQ    AX, $0x40
+	JL      done8
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	XORQ    SI, SI
+	JMP     test8
+
+row8:
+	VPBROADCASTD (SP)(SI*8), Y8
+	MOVL         4(SP)(SI*8), DI
+	ADDQ         BX, DI
+	VPMOVSXBD    (DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMOVSXBD    8(DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMOVSXBD    16(DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMOVSXBD    24(DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMOVSXBD    32(DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMOVSXBD    40(DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMOVSXBD    48(DI), Y9
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMOVSXBD    56(DI), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	INCQ         SI
+
+test8:
+	CMPQ    SI, R8
+	JL      row8
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	ADDQ    $0x00000100, CX
+	ADDQ    $0x00000100, DX
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, AX
+	JMP     columns8
+
+done8:
+columns4:
+	CMPQ    AX, $0x20
+	JL      done4
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	XORQ    SI, SI
+	JMP     test4
+
+row4:
+	VPBROADCASTD (SP)(SI*8), Y4
+	MOVL         4(SP)(SI*8), DI
+	ADDQ         BX, DI
+	VPMOVSXBD    (DI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMOVSXBD    8(DI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMOVSXBD    16(DI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMOVSXBD    24(DI), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	INCQ         SI
+
+test4:
+	CMPQ    SI, R8
+	JL      row4
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000020, AX
+	JMP     columns4
+
+done4:
+columns2:
+	CMPQ    AX, $0x10
+	JL      done2
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	XORQ    SI, SI
+	JMP     test2
+
+row2:
+	VPBROADCASTD (SP)(SI*8), Y2
+	MOVL         4(SP)(SI*8), DI
+	ADDQ         BX, DI
+	VPMOVSXBD    (DI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPMOVSXBD    8(DI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	INCQ         SI
+
+test2:
+	CMPQ    SI, R8
+	JL      row2
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, AX
+	JMP     columns2
+
+done2:
+columns1:
+	CMPQ    AX, $0x08
+	JL      done1
+	VMOVUPS (DX), Y0
+	XORQ    SI, SI
+	JMP     test1
+
+row1:
+	VPBROADCASTD (SP)(SI*8), Y1
+	MOVL         4(SP)(SI*8), DI
+	ADDQ         BX, DI
+	VPMOVSXBD    (DI), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	INCQ         SI
+
+test1:
+	CMPQ    SI, R8
+	JL      row1
+	VMOVUPS Y0, (CX)
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, AX
+	JMP     columns1
+
+done1:
+	VZEROUPPER
+	RET
+
+// func mulVectorAVX2(dst []float32, x []float32, matrix []float32)
+// Requires: AVX, FMA3
+TEXT ·mulVectorAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ matrix_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ x_len+32(FP), SI
+	MOVQ BX, DI
+
+columns8:
+	CMPQ   DI, $0x40
+	JL     done8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	XORQ   R8, R8
+	JMP    test8
+
+row8:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VBROADCASTSS (CX)(R8*4), Y8
+	VFMADD231PS  (R9), Y8, Y0
+	VFMADD231PS  32(R9), Y8, Y1
+	VFMADD231PS  64(R9), Y8, Y2
+	VFMADD231PS  96(R9), Y8, Y3
+	VFMADD231PS  128(R9), Y8, Y4
+	VFMADD231PS  160(R9), Y8, Y5
+	VFMADD231PS  192(R9), Y8, Y6
+	VFMADD231PS  224(R9), Y8, Y7
+	INCQ         R8
+
+test8:
+	CMPQ    R8, SI
+	JL      row8
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, DI
+	JMP     columns8
+
+done8:
+columns4:
+	CMPQ   DI, $0x20
+	JL     done4
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   R8, R8
+	JMP    test4
+
+row4:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VBROADCASTSS (CX)(R8*4), Y4
+	VFMADD231PS  (R9), Y4, Y0
+	VFMADD231PS  32(R9), Y4, Y1
+	VFMADD231PS  64(R9), Y4, Y2
+	VFMADD231PS  96(R9), Y4, Y3
+	INCQ         R8
+
+test4:
+	CMPQ    R8, SI
+	JL      row4
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000020, DI
+	JMP     columns4
+
+done4:
+columns2:
+	CMPQ   DI, $0x10
+	JL     done2
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	XORQ   R8, R8
+	JMP    test2
+
+row2:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VBROADCASTSS (CX)(R8*4), Y2
+	VFMADD231PS  (R9), Y2, Y0
+	VFMADD231PS  32(R9), Y2, Y1
+	INCQ         R8
+
+test2:
+	CMPQ    R8, SI
+	JL      row2
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, DI
+	JMP     columns2
+
+done2:
+columns1:
+	CMPQ   DI, $0x08
+	JL     done1
+	VXORPS Y0, Y0, Y0
+	XORQ   R8, R8
+	JMP    test1
+
+row1:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VBROADCASTSS (CX)(R8*4), Y1
+	VFMADD231PS  (R9), Y1, Y0
+	INCQ         R8
+
+test1:
+	CMPQ    R8, SI
+	JL      row1
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, DI
+	JMP     columns1
+
+done1:
+	VZEROUPPER
+	RET
+
+// func mulBytesAVX2(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
+// Requires: AVX, AVX2
+TEXT ·mulBytesAVX2(SB), NOSPLIT, $0-124
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         quads_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         offsets_base+72(FP), SI
+	MOVQ         gains_base+96(FP), DI
+	MOVQ         x_len+32(FP), R8
+	VBROADCASTSS unit+120(FP), Y0
+	VMOVUPS      lanes00010001<>+0(SB), Y1
+	SHRQ         $0x02, R8
+	MOVQ         BX, R9
+
+columns8:
+	CMPQ    R9, $0x40
+	JL      done8
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	VMOVUPS 64(SI), Y4
+	VMOVUPS 96(SI), Y5
+	VMOVUPS 128(SI), Y6
+	VMOVUPS 160(SI), Y7
+	VMOVUPS 192(SI), Y8
+	VMOVUPS 224(SI), Y9
+	XORQ    R10, R10
+	JMP     test8
+
+row8:
+	MOVQ         R10, R11
+	IMULQ        BX, R11
+	LEAQ         (DX)(R11*4), R11
+	VPBROADCASTD (CX)(R10*4), Y10
+	VPMADDUBSW   (R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDUBSW   32(R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VPMADDUBSW   64(R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDUBSW   96(R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   128(R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   160(R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPMADDUBSW   192(R11), Y10, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VPADDD       Y11, Y8, Y8
+	VPMADDUBSW   224(R11), Y10, Y10
+	VPMADDWD     Y1, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	INCQ         R10
+
+test8:
+	CMPQ      R10, R8
+	JL        row8
+	VCVTDQ2PS Y2, Y2
+	VMULPS    (DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	VCVTDQ2PS Y3, Y2
+	VMULPS    32(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)
+	VCVTDQ2PS Y4, Y2
+	VMULPS    64(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 64(AX)
+	VCVTDQ2PS Y5, Y2
+	VMULPS    96(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 96(AX)
+	VCVTDQ2PS Y6, Y2
+	VMULPS    128(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 128(AX)
+	VCVTDQ2PS Y7, Y2
+	VMULPS    160(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 160(AX)
+	VCVTDQ2PS Y8, Y2
+	VMULPS    192(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 192(AX)
+	VCVTDQ2PS Y9, Y2
+	VMULPS    224(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 224(AX)
+	ADDQ      $0x00000100, AX
+	ADDQ      $0x00000100, DX
+	ADDQ      $0x00000100, SI
+	ADDQ      $0x00000100, DI
+	SUBQ      $0x00000040, R9
+	JMP       columns8
+
+done8:
+columns4:
+	CMPQ    R9, $0x20
+	JL      done4
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	VMOVUPS 64(SI), Y4
+	VMOVUPS 96(SI), Y5
+	XORQ    R10, R10
+	JMP     test4
+
+row4:
+	MOVQ         R10, R11
+	IMULQ        BX, R11
+	LEAQ         (DX)(R11*4), R11
+	VPBROADCASTD (CX)(R10*4), Y6
+	VPMADDUBSW   (R11), Y6, Y7
+	VPMADDWD     Y1, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   32(R11), Y6, Y7
+	VPMADDWD     Y1, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VPMADDUBSW   64(R11), Y6, Y7
+	VPMADDWD     Y1, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VPMADDUBSW   96(R11), Y6, Y6
+	VPMADDWD     Y1, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	INCQ         R10
+
+test4:
+	CMPQ      R10, R8
+	JL        row4
+	VCVTDQ2PS Y2, Y2
+	VMULPS    (DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	VCVTDQ2PS Y3, Y2
+	VMULPS    32(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)
+	VCVTDQ2PS Y4, Y2
+	VMULPS    64(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 64(AX)
+	VCVTDQ2PS Y5, Y2
+	VMULPS    96(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, DX
+	ADDQ      $0x00000080, SI
+	ADDQ      $0x00000080, DI
+	SUBQ      $0x00000020, R9
+	JMP       columns4
+
+done4:
+columns2:
+	CMPQ    R9, $0x10
+	JL      done2
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y3
+	XORQ    R10, R10
+	JMP     test2
+
+row2:
+	MOVQ         R10, R11
+	IMULQ        BX, R11
+	LEAQ         (DX)(R11*4), R11
+	VPBROADCASTD (CX)(R10*4), Y4
+	VPMADDUBSW   (R11), Y4, Y5
+	VPMADDWD     Y1, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMADDUBSW   32(R11), Y4, Y4
+	VPMADDWD     Y1, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	INCQ         R10
+
+test2:
+	CMPQ      R10, R8
+	JL        row2
+	VCVTDQ2PS Y2, Y2
+	VMULPS    (DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	VCVTDQ2PS Y3, Y2
+	VMULPS    32(DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, DX
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, DI
+	SUBQ      $0x00000010, R9
+	JMP       columns2
+
+done2:
+columns1:
+	CMPQ    R9, $0x08
+	JL      done1
+	VMOVUPS (SI), Y2
+	XORQ    R10, R10
+	JMP     test1
+
+row1:
+	MOVQ         R10, R11
+	IMULQ        BX, R11
+	LEAQ         (DX)(R11*4), R11
+	VPBROADCASTD (CX)(R10*4), Y3
+	VPMADDUBSW   (R11), Y3, Y3
+	VPMADDWD     Y1, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	INCQ         R10
+
+test1:
+	CMPQ      R10, R8
+	JL        row1
+	VCVTDQ2PS Y2, Y2
+	VMULPS    (DI), Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000020, SI
+	ADDQ      $0x00000020, DI
+	SUBQ      $0x00000008, R9
+	JMP       columns1
+
+done1:
+	VZEROUPPER
+	RET
+
+DATA lanes00010001<>+0(SB)/8, $0x0001000100010001
+DATA lanes00010001<>+8(SB)/8, $0x0001000100010001
+DATA lanes00010001<>+16(SB)/8, $0x0001000100010001
+DATA lanes00010001<>+24(SB)/8, $0x0001000100010001
+GLOBL lanes00010001<>(SB), RODATA|NOPTR, $32
+
+// func addRowAVX2(dst []int32, base []int32, row []int8, x int32)
+// Requires: AVX, AVX2
+TEXT ·addRowAVX2(SB), NOSPLIT, $0-76
+	VBROADCASTSS x+72(FP), Y0
+	MOVQ         row_base+48(FP), AX
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         dst_base+0(FP), BX
+	MOVQ         base_base+24(FP), SI
+
+next:
+	VPMOVSXBD (AX)(CX*1), Y1
+	VPMULLD   Y0, Y1, Y1
+	VPADDD    (SI)(CX*4), Y1, Y1
+	VMOVUPS   Y1, (BX)(CX*4)
+	ADDQ      $0x08, CX
+	CMPQ      CX, DX
+	JL        next
+	VZEROUPPER
+	RET
+
+// func rescaleAVX2(dst []int32, x []int32, half int32, shift int32, low int32, high int32)
+// Requires: AVX, AVX2
+TEXT ·rescaleAVX2(SB), NOSPLIT, $0-64
+	VBROADCASTSS half+48(FP), Y0
+	VBROADCASTSS shift+52(FP), Y1
+	VBROADCASTSS low+56(FP), Y2
+	VBROADCASTSS high+60(FP), Y3
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         x_base+24(FP), BX
+
+next:
+	VPADDD  (BX)(AX*4), Y0, Y4
+	VPSRAVD Y1, Y4, Y4
+	VPMAXSD Y2, Y4, Y4
+	VPMINSD Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, CX
+	JL      next
+	VZEROUPPER
+	RET
+
+// func powerAVX2(dst []int32, x []int32)
+// Requires: AVX, AVX2
+TEXT ·powerAVX2(SB), NOSPLIT, $0-48
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+
+next:
+	VMOVUPS (BX)(AX*4), Y0
+	VPMAXSD lanesfffff400<>+0(SB), Y0, Y0
+	VPMINSD lanes00000e00<>+0(SB), Y0, Y0
+	VANDPS  lanes000000ff<>+0(SB), Y0, Y1
+	VPMULLD lanes00000058<>+0(SB), Y1, Y2
+	VPADDD  lanes0000a800<>+0(SB), Y2, Y2
+	VPMULLD Y2, Y1, Y1
+	VPSRLD  $0x08, Y1, Y1
+	VPADDD  lanes00010000<>+0(SB), Y1, Y1
+	VMOVUPS lanes0000000e<>+0(SB), Y2
+	VPSRAD  $0x08, Y0, Y0
+	VPSUBD  Y0, Y2, Y0
+	VPSLLD  $0x0a, Y1, Y1
+	VPSRLVD Y0, Y1, Y0
+	VMOVUPS Y0, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, CX
+	JL      next
+	VZEROUPPER
+	RET
+
+DATA lanesfffff400<>+0(SB)/8, $0xfffff400fffff400
+DATA lanesfffff400<>+8(SB)/8, $0xfffff400fffff400
+DATA lanesfffff400<>+16(SB)/8, $0xfffff400fffff400
+DATA lanesfffff400<>+24(SB)/8, $0xfffff400fffff400
+GLOBL lanesfffff400<>(SB), RODATA|NOPTR, $32
+
+DATA lanes00000e00<>+0(SB)/8, $0x00000e0000000e00
+DATA lanes00000e00<>+8(SB)/8, $0x00000e0000000e00
+DATA lanes00000e00<>+16(SB)/8, $0x00000e0000000e00
+DATA lanes00000e00<>+24(SB)/8, $0x00000e0000000e00
+GLOBL lanes00000e00<>(SB), RODATA|NOPTR, $32
+
+DATA lanes000000ff<>+0(SB)/8, $0x000000ff000000ff
+DATA lanes000000ff<>+8(SB)/8, $0x000000ff000000ff
+DATA lanes000000ff<>+16(SB)/8, $0x000000ff000000ff
+DATA lanes000000ff<>+24(SB)/8, $0x000000ff000000ff
+GLOBL lanes000000ff<>(SB), RODATA|NOPTR, $32
+
+DATA lanes00000058<>+0(SB)/8, $0x0000005800000058
+DATA lanes00000058<>+8(SB)/8, $0x0000005800000058
+DATA lanes00000058<>+16(SB)/8, $0x0000005800000058
+DATA lanes00000058<>+24(SB)/8, $0x0000005800000058
+GLOBL lanes00000058<>(SB), RODATA|NOPTR, $32
+
+DATA lanes0000a800<>+0(SB)/8, $0x0000a8000000a800
+DATA lanes0000a800<>+8(SB)/8, $0x0000a8000000a800
+DATA lanes0000a800<>+16(SB)/8, $0x0000a8000000a800
+DATA lanes0000a800<>+24(SB)/8, $0x0000a8000000a800
+GLOBL lanes0000a800<>(SB), RODATA|NOPTR, $32
+
+DATA lanes00010000<>+0(SB)/8, $0x0001000000010000
+DATA lanes00010000<>+8(SB)/8, $0x0001000000010000
+DATA lanes00010000<>+16(SB)/8, $0x0001000000010000
+DATA lanes00010000<>+24(SB)/8, $0x0001000000010000
+GLOBL lanes00010000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes0000000e<>+0(SB)/8, $0x0000000e0000000e
+DATA lanes0000000e<>+8(SB)/8, $0x0000000e0000000e
+DATA lanes0000000e<>+16(SB)/8, $0x0000000e0000000e
+DATA lanes0000000e<>+24(SB)/8, $0x0000000e0000000e
+GLOBL lanes0000000e<>(SB), RODATA|NOPTR, $32

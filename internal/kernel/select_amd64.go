@@ -27,4 +27,7 @@ func init() {
 
 	widen, narrow, splitPixels, joinPixels = widenAVX2, narrowAVX2, splitPixelsAVX2, joinPixelsAVX2
 	paethResidual, inverseDCT, forwardDCT = paethResidualAVX2, inverseDCTAVX2, forwardDCTAVX2
+
+	accumulate, addRow, rescale, power = accumulateAVX2, addRowAVX2, rescaleAVX2, powerAVX2
+	mulVector, mulBytes = mulVectorAVX2, mulBytesAVX2
 }

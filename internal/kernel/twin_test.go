@@ -93,7 +93,9 @@ var twinCases = []twinCase{
 	{"depthwiseTaps", func(twin bool, b buffers, n int) {
 		pick(twin, depthwiseTaps, depthwiseTapsGo)(b[0][:(n+1)*testFilters], b[1], b[2], b[3], b[4], testFilters, testFilters)
 	}},
-	{"wiener", func(twin bool, b buffers, n int) { pick(twin, wiener, wienerGo)(b[0][:n], b[1], positive(b[2], n), 0.7) }},
+	{"wiener", func(twin bool, b buffers, n int) {
+		pick(twin, wiener, wienerGo)(b[0][:n], b[1], positive(b[2], n), 0.7)
+	}},
 	{"gaussianCost", func(twin bool, b buffers, n int) {
 		pick(twin, gaussianCost, gaussianCostGo)(b[0][:n], b[1], positive(b[2], n), 0.3, 0.2)
 	}},

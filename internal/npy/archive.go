@@ -25,7 +25,7 @@ type Array struct {
 // WriteArchive writes a zip archive of one text and one NAME.npy per array.
 // Members are stored without compression or dates, so that equal contents give
 // equal bytes. A value that is not finite is an error.
-func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array) error {
+func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array, bytes ...Bytes) error {
 	for _, a := range arrays {
 		if err := checkFinite(a); err != nil {
 			return err
@@ -48,6 +48,14 @@ func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array) err
 			return err
 		}
 		if err := Write(member, a.Matrix); err != nil {
+			return err
+		}
+	}
+	for _, b := range bytes {
+		if member, err = create(b.Name + ".npy"); err != nil {
+			return err
+		}
+		if err := b.write(member); err != nil {
 			return err
 		}
 	}

@@ -159,12 +159,17 @@ func Values[T float32 | float64](r io.Reader, h Header, dst []T) error {
 	return nil
 }
 
-// Write writes m as little-endian float32, row by row.
-func Write(w io.Writer, m kernel.Matrix) error {
-	text := fmt.Sprintf("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d), }", m.Rows, m.Cols)
+func writeHeader(w io.Writer, elementType string, rows, cols int) error {
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%d, %d), }", elementType, rows, cols)
 	text += strings.Repeat(" ", 63-(10+len(text))%64) + "\n"
 	header := binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(len(text)))
 	_, err := w.Write(append(header, text...))
+	return err
+}
+
+// Write writes m as little-endian float32, row by row.
+func Write(w io.Writer, m kernel.Matrix) error {
+	err := writeHeader(w, "<f4", m.Rows, m.Cols)
 	for i := 0; i < m.Rows && err == nil; i++ {
 		err = binary.Write(w, binary.LittleEndian, m.Row(i))
 	}

@@ -15,5 +15,6 @@ func main() {
 	resampleKernels()
 	byteKernels()
 	nearestKernels()
+	integerKernels()
 	build.Generate()
 }

@@ -1,0 +1,88 @@
+package kernel
+
+// The integer kernels give the same bits on every machine. Sums wrap around.
+// Lengths of results are multiples of IntegerLanes.
+const IntegerLanes = 8
+
+// Table is a matrix of integers in a byte each: element (i, j) is
+// Gain[i] * Data[i*Cols+j].
+type Table struct {
+	Rows int     `json:"rows"`
+	Cols int     `json:"cols"`
+	Gain []int32 `json:"-"`
+	Data []int8  `json:"-"`
+}
+
+// Accumulate sets dst to base plus x[i] times row first+i, for every i. dst and
+// base have Cols values and may be the same. x must not be empty.
+func (t *Table) Accumulate(dst, base, x []int32, first int) {
+	const maxTerms = 64 // of the assembly
+	for i := 0; i < len(x); i += maxTerms {
+		n := min(maxTerms, len(x)-i)
+		accumulate(wholeLanes(dst[:t.Cols]), base[:t.Cols], x[i:][:n], t.Gain[first+i:][:n], t.Data[(first+i)*t.Cols:][:n*t.Cols])
+		base = dst
+	}
+}
+
+// AddRow sets dst to base plus x times row i.
+func (t *Table) AddRow(dst, base []int32, x int32, i int) {
+	addRow(wholeLanes(dst[:t.Cols]), base[:t.Cols], t.Data[i*t.Cols:][:t.Cols], x*t.Gain[i])
+}
+
+// Rescale sets dst = min(max((x + 2^(shift-1)) >> shift, low), high).
+func Rescale(dst, x []int32, shift, low, high int32) {
+	rescale(wholeLanes(dst), x[:len(dst)], 1<<(shift-1), shift, low, high)
+}
+
+// The arguments of Power are clamped to this range.
+const (
+	minPower = -12 << 8
+	maxPower = 14 << 8
+)
+
+// Power sets dst to about 4096 · 2^(x/256), which is at least 1 and at most
+// 2^26. A parabola stands for each octave.
+func Power(dst, x []int32) { power(wholeLanes(dst), x[:len(dst)]) }
+
+func wholeLanes(x []int32) []int32 {
+	if len(x) == 0 || len(x)%IntegerLanes != 0 {
+		panic("kernel: integer vectors must fill whole lanes")
+	}
+	return x
+}
+
+var (
+	accumulate = accumulateGo
+	addRow     = addRowGo
+	rescale    = rescaleGo
+	power      = powerGo
+)
+
+func accumulateGo(dst, base, x, gain []int32, rows []int8) {
+	copy(dst, base)
+	for i, v := range x {
+		if v != 0 {
+			addRowGo(dst, dst, rows[i*len(dst):], v*gain[i])
+		}
+	}
+}
+
+func addRowGo(dst, base []int32, row []int8, x int32) {
+	for j, w := range row[:len(dst)] {
+		dst[j] = base[j] + x*int32(w)
+	}
+}
+
+func rescaleGo(dst, x []int32, half, shift, low, high int32) {
+	for i := range dst {
+		dst[i] = min(max((x[i]+half)>>shift, low), high)
+	}
+}
+
+func powerGo(dst, x []int32) {
+	for i := range dst {
+		v := min(max(x[i], minPower), maxPower)
+		f := v & 255
+		dst[i] = (1<<16 + 168*f + 88*f*f>>8) << 10 >> (14 - v>>8)
+	}
+}
