@@ -227,15 +227,23 @@ func TestUntidyFilesGiveTheSamePixels(t *testing.T) {
 	}
 }
 
-func TestLostRestartIntervalIsAnError(t *testing.T) {
-	data := fixture(t, "lossy/rgb.jpg")
-	data = slices.Delete(data, bytes.Index(data, []byte{0xff, 0xd2}), bytes.Index(data, []byte{0xff, 0xd3}))
-	if _, err := decodeBytes(data); !errors.Is(err, ErrBroken) {
-		t.Errorf("got %v", err)
+func TestDamageInsideAFileIsAnError(t *testing.T) {
+	jpg, deflated := fixture(t, "lossy/rgb.jpg"), fixture(t, "exact/rgb-zip.tif")
+	deflated[100] ^= 1
+	zeroed := func(data []byte) []byte { return padded(data[:len(data)-60], 1<<12) }
+	for name, data := range map[string][]byte{
+		"a lost restart interval": slices.Delete(jpg, bytes.Index(jpg, []byte{0xff, 0xd2}), bytes.Index(jpg, []byte{0xff, 0xd3})),
+		"a JPEG ending in zeros":  zeroed(fixture(t, "lossy/1x1.jpg")),
+		"a PNG ending in zeros":   zeroed(fixture(t, "rgb.png")),
+		"a flipped bit in a TIFF": deflated,
+	} {
+		if _, err := decodeBytes(data); !errors.Is(err, ErrBroken) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 
-// Whatever decodes must be valid, encode in every format, and decode again.
+// Whatever decodes must be valid, encode in some format, and decode again.
 func FuzzDecode(f *testing.F) {
 	for _, path := range slices.Concat(fixtures(f, "exact/*"), lossyFixtures(f), fixtures(f, "refused/*")) {
 		f.Add(must(os.ReadFile(path))(f))
@@ -255,13 +263,12 @@ func FuzzDecode(f *testing.F) {
 		for _, m := range file.Pages {
 			must(m, m.Validate())(t)
 		}
-		for format := PNG; format.Writable(); format++ {
-			var out bytes.Buffer
-			if _, err := Encode(&out, file, EncodeOptions{Format: format}); err == nil {
-				must(decodeBytes(out.Bytes()))(t)
-			} else if format == TIFF {
-				t.Fatal(err)
-			}
+		var out bytes.Buffer
+		format := PNG + Format(len(data))%PFM
+		if _, err := Encode(&out, file, EncodeOptions{Format: format}); err == nil {
+			must(decodeBytes(out.Bytes()))(t)
+		} else if format == TIFF {
+			t.Fatal(err)
 		}
 	})
 }

@@ -89,8 +89,12 @@ func (e *encoder) writes(formats ...Format) bool { return slices.Contains(format
 func (e *encoder) fitMetadata(m *Image) *Image {
 	fitted := *m
 	meta := &fitted.Meta
+	// Viewers look for the colour space in EXIF only in a JPEG.
+	if meta.ICC == nil && m.Channels == 3 && e.source == JPEG && (e.Strip || e.writes(PNG, TIFF)) {
+		meta.ICC = profileFromEXIF(meta.EXIF)
+	}
 	if e.Strip {
-		*meta = meta.stripped(m.Channels)
+		*meta = meta.stripped()
 	}
 	if meta.Orientation < 0 || meta.Orientation > 8 {
 		meta.Orientation = 0

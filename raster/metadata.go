@@ -85,10 +85,7 @@ func perMetre(x, y uint32) Resolution {
 }
 
 // stripped keeps only what affects the way the image is shown or printed.
-func (m Metadata) stripped(channels int) Metadata {
-	if m.ICC == nil && channels == 3 {
-		m.ICC = profileFromEXIF(m.EXIF)
-	}
+func (m Metadata) stripped() Metadata {
 	return Metadata{
 		Orientation: m.Orientation, Resolution: m.Resolution, ICC: m.ICC,
 		native: native{pngColour: m.native.pngColour, tiff: m.native.tiff},

@@ -75,6 +75,9 @@ func TestEXIFIsCopiedExactlyAndTurnedWithThePixels(t *testing.T) {
 	if d.Int(ifd.Orientation, 0) != 1 || d.Sub(ifd.EXIF).Int(ifd.PixelWidth, 0) != 19 || d.Order.Uint32(data[link:]) != 0 {
 		t.Error("the orientation, size or thumbnail is that of the pixels before turning")
 	}
+	if !bytes.Contains(out.Pages[0].Meta.ICC, []byte("Adobe RGB")) {
+		t.Error("the colour space that EXIF names did not become a profile")
+	}
 	if !bytes.Equal(f.Pages[0].Meta.EXIF, source) {
 		t.Error("Encode changed its argument")
 	}

@@ -65,7 +65,7 @@ func (d *decoder) readPNG() error {
 		bytes.NewReader(appendChunk(nil, "IEND", nil)),
 	), 1<<16))
 	if err != nil {
-		return fault.Broken("%s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "png: "), "invalid format: "))
+		return fault.Broken("%s", strings.NewReplacer("png: ", "", "invalid format: ", "", "unsupported feature:", "invalid").Replace(err.Error()))
 	}
 	meta := d.pngMetadata(f.others)
 	if meta.ICC != nil && f.header[9]&pngColour != 0 {
@@ -109,6 +109,8 @@ func (d *decoder) readPNGChunks() (*pngFile, error) {
 		switch {
 		case (name == "IHDR") != (f.header == nil), name == "IHDR" && end-at != 12+13:
 			return nil, fault.Broken("the header is invalid")
+		case strings.ContainsFunc(name, func(r rune) bool { return r|lowerCase < 'a' || r|lowerCase > 'z' }):
+			return nil, fault.Broken("there is no valid chunk at byte %d", at)
 		case name == "IEND" && f.dataStart == 0:
 			return nil, fault.Broken("it holds no image")
 		case name == "IEND":

@@ -32,6 +32,8 @@ type scan struct {
 	data     []byte
 	starts   []int
 	interval int
+	// unterminated says that the file ends in the scan, with no marker.
+	unterminated bool
 }
 
 // A member is a component as one scan sees it.
@@ -52,7 +54,7 @@ func (d *decoder) readScan(header []byte) error {
 	}
 	intervals, inOrder := divideUp(units, s.interval), d.unstuff(s)
 	switch {
-	case len(s.starts) <= intervals && d.pos == len(d.data):
+	case len(s.starts) <= intervals && s.unterminated:
 		return fault.ErrTruncated
 	case len(s.starts) <= intervals || inOrder < intervals:
 		return errCorrupt
@@ -61,7 +63,7 @@ func (d *decoder) readScan(header []byte) error {
 	err = parallel.Try(context.Background(), divideUp(intervals, perJob), func(_, job int) error {
 		return s.readIntervals(job*perJob, min(intervals, (job+1)*perJob))
 	})
-	if err != nil && d.pos == len(d.data) {
+	if err != nil && s.unterminated {
 		return fault.ErrTruncated
 	}
 	for _, m := range s.members {
@@ -150,7 +152,7 @@ func (d *decoder) unstuff(s *scan) (inOrder int) {
 		n := bytes.IndexByte(data[d.pos:], 0xff)
 		if n < 0 || d.pos+n+1 == len(data) {
 			end += copy(data[end:], data[d.pos:])
-			d.pos = len(data)
+			d.pos, s.unterminated = len(data), true
 			break
 		}
 		end += copy(data[end:], data[d.pos:d.pos+n])
@@ -182,6 +184,11 @@ func (s *scan) readIntervals(first, last int) error {
 			if r.invalid || r.passed(s.starts[i+1]) {
 				return errCorrupt
 			}
+		}
+		// An interrupted copy can end in zeros, which are valid codes. They show
+		// only by being left over.
+		if s.unterminated && i+2 == len(s.starts) && !r.passed(s.starts[i+1]-2) {
+			return errCorrupt
 		}
 	}
 	return nil
