@@ -110,7 +110,7 @@ type pageReport struct {
 // describeNoise gives the noise level of a file, or its range over the pages.
 func describeNoise(pages []pageReport) string {
 	bySigma := func(a, b pageReport) int { return cmp.Compare(a.Sigma, b.Sigma) }
-	level := func(p pageReport) string { return fmt.Sprintf("%.4g (%.4gdn)", p.Sigma, p.SigmaDN) }
+	level := func(p pageReport) string { return fmt.Sprintf("%v (%vdn)", fourDigits(p.Sigma), fourDigits(p.SigmaDN)) }
 	low, high := level(slices.MinFunc(pages, bySigma)), level(slices.MaxFunc(pages, bySigma))
 	text := "sigma " + low
 	if high != low {
@@ -123,6 +123,12 @@ func describeNoise(pages []pageReport) string {
 		text = count(len(pages), "page") + ", " + text
 	}
 	return text
+}
+
+// fourDigits rounds x, so that it prints as 12850 where %.4g gives 1.285e+04.
+func fourDigits(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.4g", x), 64)
+	return rounded
 }
 
 // A denoiser holds the settings that apply to every image of a run.
