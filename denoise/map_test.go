@@ -94,7 +94,7 @@ func TestShrinkageDoesNotDependOnTiles(t *testing.T) {
 func checkRegion(t *testing.T, model *prior.Model, width, height int, region image.Rectangle) {
 	t.Helper()
 	noisy := AddNoise(discs(width, height, 1, 3), 20, 2)
-	noise := &Noise{deviation: 20. / 255, curve: &curve{brightness: []float32{2, 9}, factors: [][]float32{{0.5, 2}}}}
+	noise := &Noise{deviation: 20. / 255, curve: &curve{luma: []float32{2, 9}, factors: []float32{0.5, 2}}}
 	whole := shrunk(t, noisy, Options{Model: model, Noise: noise, tileSide: 1000})
 	part := shrunk(t, noisy, Options{Model: model, Noise: noise, Region: region, tileSide: 9})
 	if !slices.Equal(part.F32, whole.Crop(region).F32) {
