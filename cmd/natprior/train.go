@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
 
@@ -215,6 +217,13 @@ func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
 		set, err := t.images()
 		if err != nil {
 			return nil, err
+		}
+		opts.Noise = func(img *raster.Image) []prior.Spectrum {
+			noise, err := denoise.EstimateNoise(ctx, img)
+			if err != nil {
+				return nil // the other images speak for the set
+			}
+			return noise.Spectra(img.Channels)
 		}
 		return estimate.Train(ctx, set, opts)
 	}
