@@ -26,7 +26,7 @@ func (l *Linear) arrays() []Array {
 	for p, t := range l.Orthogonal {
 		arrays = append(arrays, Array{Name: fmt.Sprint("orthogonal_", p), Matrix: t.Filters})
 	}
-	return arrays
+	return l.Observed.addTo(arrays)
 }
 
 // load gives a model that has only its description its matrices.
@@ -42,6 +42,7 @@ func (l *Linear) load(archive *npy.Archive, layout Layout) error {
 	for p := range l.Orthogonal {
 		l.Orthogonal[p].Filters = kernel.NewMatrix(l.Pixels()-1, l.Pixels())
 	}
+	l.Observed.allocate(min(len(l.learned()), l.Dims()))
 	if err := l.check(); err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func (m *Mixture) arrays() []Array {
 			Array{Name: fmt.Sprint("filters_", k), Matrix: c.Filters},
 			Array{Name: fmt.Sprint("scales_", k), Matrix: rowVector(c.Scales)})
 	}
-	return arrays
+	return m.Observed.addTo(arrays)
 }
 
 func (m *Mixture) load(archive *npy.Archive, layout Layout) error {
@@ -66,6 +67,7 @@ func (m *Mixture) load(archive *npy.Archive, layout Layout) error {
 	for k := range m.Classes {
 		m.Classes[k].Filters, m.Classes[k].Scales = kernel.NewMatrix(m.Dims(), m.Inputs()), make([]float32, m.Dims())
 	}
+	m.Observed.allocate(len(m.Classes))
 	return archive.Fill(m.arrays())
 }
 

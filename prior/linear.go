@@ -60,6 +60,7 @@ type Linear struct {
 	// model, learned under orthogonality in pixel space, where white noise
 	// stays white and so shrinking each group is exact MAP estimation.
 	Orthogonal []Transform `json:"orthogonal,omitempty"`
+	Observed
 }
 
 func (l *Linear) check() error {
@@ -68,6 +69,9 @@ func (l *Linear) check() error {
 	}
 	if l.Basis.Rows != l.Inputs() || l.Basis.Cols != l.Dims() || len(l.Mean) != l.Inputs() || len(l.Orthogonal) != l.Planes {
 		return fmt.Errorf("the basis, mean or orthogonal bases do not suit %v", l.Layout)
+	}
+	if err := l.Observed.check(len(l.learned())); err != nil {
+		return err
 	}
 	for _, t := range l.Orthogonal {
 		if err := t.check(l.Pixels()-1, l.Pixels()); err != nil {
@@ -86,10 +90,12 @@ func (l *Linear) check() error {
 }
 
 // Responses returns the filters' responses to patches, one row for each.
-func (l *Linear) Responses(patches Matrix) Matrix {
-	responses := kernel.NewMatrix(patches.Rows, l.Dims())
-	filters := l.Filters.Transpose()
-	eachBlock(patches, l.Mean, func(first int, block Matrix) {
+func (l *Linear) Responses(patches Matrix) Matrix { return respond(patches, l.Mean, l.Filters) }
+
+func respond(patches Matrix, mean []float32, filters Matrix) Matrix {
+	responses := kernel.NewMatrix(patches.Rows, filters.Rows)
+	filters = filters.Transpose()
+	eachBlock(patches, mean, func(first int, block Matrix) {
 		kernel.Mul(responses.Slice(first, first+block.Rows, 0, responses.Cols), block, filters)
 	})
 	return responses

@@ -17,6 +17,7 @@ type Mixture struct {
 	// Mean has length Inputs. It is zero for image patches.
 	Mean    []float32 `json:"-"`
 	Classes []Class   `json:"classes"`
+	Observed
 }
 
 // A Class is a multivariate Student density: a Gaussian whose overall scale
@@ -58,7 +59,7 @@ func (m *Mixture) check() error {
 	if math.Abs(total-1) > 1e-4 {
 		return fmt.Errorf("the weights of the classes sum to %g, not 1", total)
 	}
-	return nil
+	return m.Observed.check(len(m.Classes))
 }
 
 // LogJoint returns log p(patch, class) for every patch and class, patch by patch.

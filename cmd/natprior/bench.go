@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/natprior/natprior/benchmarks"
@@ -43,14 +42,9 @@ func benchCommand() *cli.Command {
 func runBenchDenoise(ctx context.Context, cmd *cli.Command) error {
 	screen := newConsole(cmd)
 	opts := benchmarks.DenoiseOptions{Estimate: cmd.Bool("estimate"), Seed: cmd.Uint64("seed"), Decode: decodeOptions(cmd)}
-	for _, list := range cmd.StringSlice("sigma") {
-		for text := range strings.SplitSeq(list, ",") {
-			s, err := parseSigma(text)
-			if err != nil || s.inCounts || s.value == 0 {
-				return usagef("--sigma must be a list of positive numbers, such as 15,25,50")
-			}
-			opts.Sigmas = append(opts.Sigmas, s.value)
-		}
+	var err error
+	if opts.Sigmas, err = sigmaList(cmd); err != nil {
+		return err
 	}
 	paths, err := findImages(screen, cmd.Args().Slice())
 	if err != nil {
@@ -60,15 +54,8 @@ func runBenchDenoise(ctx context.Context, cmd *cli.Command) error {
 	if len(names) == 0 {
 		names = builtin.Names()
 	}
-	if !slices.Contains(names, baseline) {
-		names = append(names, baseline)
-	}
-	for _, name := range names {
-		model, err := loadModel(name)
-		if err != nil {
-			return err
-		}
-		opts.Models = append(opts.Models, benchmarks.Model{Name: printable(name), Model: model})
+	if opts.Models, err = loadModels(append(names, baseline)); err != nil {
+		return err
 	}
 	folder, files := cmd.String("output"), atomicfile.Options{Replace: cmd.Bool("force")}
 	textPath, jsonPath := filepath.Join(folder, "denoise.txt"), filepath.Join(folder, "denoise.json")
@@ -93,6 +80,20 @@ func runBenchDenoise(ctx context.Context, cmd *cli.Command) error {
 		}
 	}
 	return printDenoiseReport(screen, report)
+}
+
+// sigmaList returns the deviations that --sigma lists.
+func sigmaList(cmd *cli.Command) (sigmas []float64, _ error) {
+	for _, list := range cmd.StringSlice("sigma") {
+		for text := range strings.SplitSeq(list, ",") {
+			s, err := parseSigma(text)
+			if err != nil || s.inCounts || s.value == 0 {
+				return nil, usagef("--sigma must be a list of positive numbers, such as 15,25,50")
+			}
+			sigmas = append(sigmas, s.value)
+		}
+	}
+	return sigmas, nil
 }
 
 // benchDenoise runs the benchmark with a progress display.

@@ -44,6 +44,8 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		denoiseCommand(),
 		trainCommand(),
+		inspectCommand(),
+		evalCommand(),
 		compareCommand(),
 		benchCommand(),
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natprior/natprior/benchmarks"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 )
@@ -21,4 +22,19 @@ func loadModel(name string) (*prior.Model, error) {
 		return nil, fmt.Errorf("%s: no such model file; the built-in models are %s", name, strings.Join(builtin.Names(), ", "))
 	}
 	return model, err
+}
+
+// loadModels loads each of the named models once, for a report.
+func loadModels(names []string) (models []benchmarks.Model, _ error) {
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			continue
+		}
+		model, err := loadModel(name)
+		if err != nil {
+			return nil, err
+		}
+		models = append(models, benchmarks.Model{Name: printable(name), Model: model})
+	}
+	return models, nil
 }

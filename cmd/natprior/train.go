@@ -173,15 +173,25 @@ func isMatrix(path string) bool { return hasExtension(path, ".npy") }
 
 // images returns the set that the inputs name.
 func (t *training) images() (*estimate.Set, error) {
-	paths, err := findImages(t.screen, t.cmd.Args().Slice())
+	set, err := imageSet(t.cmd, t.screen, func() { t.skipped++ })
+	if err == nil {
+		set.Grey = t.cmd.Bool("grey")
+	}
+	return set, err
+}
+
+// imageSet returns the set that a command's inputs name. It reports each image
+// that is passed over, and calls skipped.
+func imageSet(cmd *cli.Command, screen *console, skipped func()) (*estimate.Set, error) {
+	paths, err := findImages(screen, cmd.Args().Slice())
 	if err != nil {
 		return nil, err
 	}
 	set := estimate.NewSet(paths...)
-	set.Grey, set.MaxPixels = t.cmd.Bool("grey"), decodeOptions(t.cmd).MaxPixels
+	set.MaxPixels = decodeOptions(cmd).MaxPixels
 	set.Skipped = func(err error) {
-		t.skipped++
-		t.screen.warn("passed over %v", err)
+		skipped()
+		screen.warn("passed over %v", err)
 	}
 	return set, nil
 }
@@ -230,14 +240,20 @@ func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
 	if len(inputs) > 1 || t.cmd.IsSet("patch") || t.cmd.IsSet("grey") {
 		return nil, usagef("a .npy matrix is used as it is: give it alone, without --patch or --grey")
 	}
-	samples, dropped, err := estimate.ReadSamples(inputs[0], opts.Samples)
+	samples, err := readSamples(t.screen, inputs[0], opts.Samples)
 	if err != nil {
 		return nil, err
 	}
-	if dropped > 0 {
-		t.screen.warn("%s: left out %s with NaN or an infinity", inputs[0], count(dropped, "row"))
-	}
 	return estimate.Fit(ctx, samples, prior.Layout{Columns: samples.Cols}, opts)
+}
+
+// readSamples reads up to limit rows of a .npy matrix.
+func readSamples(screen *console, path string, limit int) (prior.Matrix, error) {
+	samples, dropped, err := estimate.ReadSamples(path, limit)
+	if err == nil && dropped > 0 {
+		screen.warn("%s: left out %s with NaN or an infinity", path, count(dropped, "row"))
+	}
+	return samples, err
 }
 
 // write saves the model, which makes the checkpoint needless.

@@ -93,7 +93,11 @@ func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 		return nil, err
 	}
 	m.Info = prior.Info{Kind: r.Kind, Training: r.record()}
-	return m, m.Check()
+	if err := m.Check(); err != nil {
+		return nil, err
+	}
+	m.Observe(x)
+	return m, nil
 }
 
 // centre returns the view of x in random order and, for plain samples, less

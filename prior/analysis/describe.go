@@ -1,0 +1,123 @@
+package analysis
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/natprior/natprior/prior"
+)
+
+// A Fact is one line of a model's summary.
+type Fact struct{ Name, Value string }
+
+type facts []Fact
+
+func (f *facts) add(name, format string, args ...any) {
+	*f = append(*f, Fact{name, fmt.Sprintf(format, args...)})
+}
+
+// Describe sums up what a model is and how it was trained.
+func Describe(m *prior.Model) []Fact {
+	var f facts
+	f.add("kind", "%s", m.Kind)
+	if m.Architecture != "" {
+		f.add("architecture", "%s, file format %d", m.Architecture, m.Format)
+	}
+	if layout := m.Layout(); layout.Inputs() > 0 {
+		f.add("describes", "%v, in %d dimensions", layout, layout.Dims())
+	}
+	switch {
+	case m.Linear != nil:
+		f.linear(m.Linear)
+	case m.Mixture != nil:
+		weights := make([]float64, len(m.Mixture.Classes))
+		for k, c := range m.Mixture.Classes {
+			weights[k] = c.Weight
+		}
+		f.add("classes", "%d, with weight %s", len(weights), spread(weights))
+	case m.Stack != nil:
+		f.stack(m.Stack)
+	}
+	densities, _ := m.LearnedDensities()
+	shapes := map[prior.Family][]float64{}
+	for _, d := range densities {
+		shapes[d.Family] = append(shapes[d.Family], d.Shape)
+	}
+	for _, family := range slices.Sorted(maps.Keys(shapes)) {
+		text := ""
+		if _, high := family.ShapeRange(); high > 0 {
+			text = ", with shape " + spread(shapes[family])
+		}
+		f.add("densities", "%d %s%s", len(shapes[family]), family, text)
+	}
+	f.training(m.Training)
+	return f
+}
+
+// spread gives the range and the median of values, which it sorts.
+func spread(values []float64) string {
+	slices.Sort(values)
+	if len(values) == 1 {
+		return fmt.Sprintf("%.3g", values[0])
+	}
+	return fmt.Sprintf("%.3g to %.3g (median %.3g)", values[0], values[len(values)-1], values[len(values)/2])
+}
+
+func (f *facts) linear(l *prior.Linear) {
+	text := ""
+	if size := l.Densities[0].Dims; size > 1 {
+		text = fmt.Sprintf(", in subspaces of %d", size)
+	}
+	if g := l.Grid; g != nil {
+		text = fmt.Sprintf(", on a %dx%d grid with %dx%[3]d neighbourhoods", g.Cols, g.Rows, 2*g.Radius+1)
+	}
+	if dropped := l.Dims() - l.Components; dropped > 0 {
+		text += fmt.Sprintf("; %d more are Gaussian principal components", dropped)
+	}
+	f.add("components", "%d%s", l.Components, text)
+}
+
+func (f *facts) stack(s *prior.Stack) {
+	weights := 0
+	for _, array := range s.Arrays() {
+		weights += array.Rows * array.Cols
+	}
+	f.add("weights", "%d, with %d pooled energies for each patch", weights, s.Shape.Hidden)
+	for i, t := range s.Shape.Stages {
+		f.add(fmt.Sprint("stage ", i), "%s size, %d luma and 2x%d chroma filters, %d poolings",
+			[]string{"full", "half", "quarter"}[t.Level], t.Luma, t.Chroma, 1+len(t.Dilations))
+	}
+}
+
+func (f *facts) training(t prior.Training) {
+	if t.Ending == "" {
+		f.add("training", "none recorded")
+		return
+	}
+	if len(t.Images) > 0 {
+		f.add("images", "%d", len(t.Images))
+	}
+	// The settings go by their names in the model file.
+	var settings map[string]json.RawMessage
+	if text, err := json.Marshal(t.Settings); err == nil && json.Unmarshal(text, &settings) == nil {
+		var list []string
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			list = append(list, name+" "+strings.Trim(string(settings[name]), `"`))
+		}
+		f.add("settings", "%s", strings.Join(append(list, fmt.Sprint("seed ", t.Seed)), ", "))
+	}
+	f.add("training", "%s; steps %d, objective %.6g", t.Ending, t.Steps, t.Objective)
+	if t.Noise > 0 {
+		f.add("input noise", "sigma %.3g%s", 255*t.Noise, map[bool]string{true: ", allowed for"}[t.NoiseCorrected])
+	}
+	if h := t.HeldOut; h != nil {
+		text := ""
+		if h.Baseline != 0 {
+			text = fmt.Sprintf(", %+.2f against the built-in model", h.Score-h.Baseline)
+		}
+		f.add("held out", "%.3f %s%s; images %d", h.Score, h.Unit, text, h.Images)
+	}
+}

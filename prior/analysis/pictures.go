@@ -1,0 +1,204 @@
+package analysis
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+)
+
+// A Picture is an image file that is yet to be drawn.
+type Picture struct {
+	Name  string // such as "basis.png"
+	Write func(io.Writer) error
+}
+
+// A mixture's sheets show this many axes of this many classes.
+const shownAxes, shownClasses = 16, 64
+
+// Pictures returns the pictures of a model, which docs/comparing-models.md lists.
+func Pictures(m *prior.Model) (pictures []Picture) {
+	add := func(name string, sheet figure.Sheet) {
+		pictures = append(pictures, Picture{name + ".png", sheet.WritePNG})
+	}
+	switch {
+	case m.Linear != nil:
+		l := m.Linear
+		add("basis", arranged(l.Layout, l.Basis.Transpose(), l.Transform))
+		add("filters", arranged(l.Layout, l.Filters, l.Transform))
+		for p, t := range l.Orthogonal {
+			add("orthogonal_"+"yuv"[p:p+1], arranged(prior.Layout{Patch: l.Patch, Planes: 1}, t.Filters, t))
+		}
+	case m.Mixture != nil:
+		add("basis", classAxes(m.Mixture, 0))
+		add("filters", classAxes(m.Mixture, max(0, m.Mixture.Dims()-shownAxes)))
+	case m.Stack != nil:
+		add("basis", stageSheet(m.Stack, "_y_synthesis", false))
+		add("filters", stageSheet(m.Stack, "_y_residual", true))
+	}
+	if densities, observed := m.LearnedDensities(); densities != nil {
+		for _, format := range []figure.Format{figure.PNG, figure.SVG} {
+			pictures = append(pictures, Picture{"densities." + string(format), func(w io.Writer) error {
+				return figure.WritePlots(w, format, 4, densityPlots(densities, observed, m.Mixture != nil)...)
+			}})
+		}
+	}
+	return pictures
+}
+
+// emptySheet returns a sheet for vectors of the layout. Plain samples are drawn
+// as squares if their length allows, and as rows otherwise.
+func emptySheet(layout prior.Layout) figure.Sheet {
+	if side := int(math.Sqrt(float64(layout.Pixels()))); side*side == layout.Pixels() {
+		return figure.Sheet{Width: side, Height: side}
+	}
+	return figure.Sheet{Width: layout.Columns, Height: 1}
+}
+
+// patchesOf returns rows [first, end) of m, in RGB if they have colour.
+func patchesOf(layout prior.Layout, m prior.Matrix, first, end int) (patches [][]float32) {
+	planes := func(x []float32) [][]float32 { return slices.Collect(slices.Chunk(x, layout.Pixels())) }
+	for i := first; i < end; i++ {
+		patch := make([]float32, m.Cols)
+		pyramid.ToRGB(planes(patch), planes(m.Row(i)))
+		patches = append(patches, patch)
+	}
+	return patches
+}
+
+// arranged lays out the rows of vectors that go with the learned components of
+// t: by subspace, or on the grid.
+func arranged(layout prior.Layout, vectors prior.Matrix, t prior.Transform) figure.Sheet {
+	sheet := emptySheet(layout)
+	sheet.Patches = patchesOf(layout, vectors, 0, t.Components)
+	if size := t.Densities[0].Dims; t.Grid != nil {
+		sheet.Columns = t.Grid.Cols
+	} else if size < t.Components {
+		sheet.Group = size
+	}
+	return sheet
+}
+
+// classAxes has a row for each class, with its axes from first on.
+func classAxes(m *prior.Mixture, first int) figure.Sheet {
+	sheet := emptySheet(m.Layout)
+	sheet.Columns = min(shownAxes, m.Dims())
+	sheet.Group = sheet.Columns
+	for _, c := range m.Classes[:min(shownClasses, len(m.Classes))] {
+		sheet.Patches = append(sheet.Patches, patchesOf(m.Layout, c.Filters, first, first+sheet.Columns)...)
+	}
+	return sheet
+}
+
+// stageSheet has a block for each stage, with the patches in the rows or the
+// columns of the stage's array whose name ends so.
+func stageSheet(s *prior.Stack, ending string, inColumns bool) figure.Sheet {
+	layout := prior.Layout{Patch: 8, Planes: 1}
+	sheet := emptySheet(layout)
+	sheet.Columns = 16
+	for _, array := range s.Arrays() {
+		if !strings.HasSuffix(array.Name, ending) {
+			continue
+		}
+		if inColumns {
+			array.Matrix = array.Transpose()
+		}
+		if sheet.Patches != nil {
+			sheet.Patches = append(sheet.Patches, make([][]float32, sheet.Columns)...)
+		}
+		sheet.Patches = append(sheet.Patches, patchesOf(layout, array.Matrix, 0, array.Rows)...)
+	}
+	return sheet
+}
+
+// shownDensities is the most densities that are plotted, evenly spaced.
+const shownDensities = 16
+
+func densityPlots(densities []prior.Density, observed prior.Observed, classes bool) (plots []figure.Plot) {
+	n := min(shownDensities, len(densities))
+	for i := range n {
+		k := i * (len(densities) - 1) / max(1, n-1)
+		var counts []float32
+		if observed.HasHistograms {
+			counts = observed.Histograms.Row(k)
+		}
+		plot, what := densityPlot(densities[k], counts), "component"
+		if classes {
+			what = "class"
+		} else if densities[k].Dims > 1 {
+			what = "subspace"
+		}
+		plot.Title = fmt.Sprintf("%s %d: %s", what, k, densities[k].Family)
+		if shape := densities[k].Shape; shape != 0 {
+			plot.Title += fmt.Sprintf(" %.3g", shape)
+		}
+		for j := 0; j < len(plot.Series) && i > 0; j++ {
+			plot.Series[j].Name = "" // one legend serves for all
+		}
+		plots = append(plots, plot)
+	}
+	return plots
+}
+
+// densityPlot draws the density of a response, or of the root mean square of a
+// group, over its histogram and beside a Gaussian of the same variance.
+func densityPlot(d prior.Density, counts []float32) figure.Plot {
+	// The axis ends where this share of the samples is left.
+	const tail, points = 1e-3, 300
+	plot := figure.Plot{XLabel: "root mean square / deviation", YLabel: "density", LogY: true, YMin: 1e-4, YMax: 30}
+	histogram, reach := figure.Series{Name: "training samples", Style: figure.Histogram}, 6.0
+	var total, seen float64
+	for _, count := range counts {
+		total += float64(count)
+	}
+	// Bins are joined until they are wide enough to see.
+	for first, end, sum := 0, 1, 0.0; end < len(counts) && seen < (1-tail)*total; end++ {
+		sum += float64(counts[end-1])
+		if low, high := prior.HistogramEdge(first), prior.HistogramEdge(end); high-low > 0.03 {
+			height := max(sum/total/(high-low), plot.YMin/2)
+			histogram.X, histogram.Y = append(histogram.X, low, high), append(histogram.Y, height, height)
+			first, seen, sum, reach = end, seen+sum, 0, high
+		}
+	}
+	curve := func(name string, d prior.Density) figure.Series {
+		s := figure.Series{Name: name}
+		for i := range points {
+			x := reach * math.Pow(float64(i+1)/points, 2)
+			s.X, s.Y = append(s.X, x), append(s.Y, rmsDensity(d, x))
+		}
+		return s
+	}
+	plot.Series = []figure.Series{histogram, curve("fitted", d), curve("Gaussian", prior.Density{Family: prior.Gaussian, Dims: d.Dims})}
+	if d.Dims == 1 {
+		plot.XLabel = "response / deviation"
+		for i := range plot.Series {
+			mirror(&plot.Series[i])
+		}
+	}
+	return plot
+}
+
+// rmsDensity returns the density at x of the root mean square of a group, in
+// deviations: that of a point, times the area of the sphere through it.
+func rmsDensity(d prior.Density, x float64) float64 {
+	d.Scale = 1
+	q := float64(d.Dims)
+	r := x * math.Sqrt(q)
+	gamma, _ := math.Lgamma(q / 2)
+	return 2 * math.Sqrt(q) * math.Exp(d.Curve().Log(r)+q/2*math.Log(math.Pi)-gamma+(q-1)*math.Log(r))
+}
+
+// mirror turns the density of a magnitude into that of a symmetric value.
+func mirror(s *figure.Series) {
+	n := len(s.X)
+	x, y := make([]float64, 2*n), make([]float64, 2*n)
+	for i := range n {
+		x[n+i], x[n-1-i], y[n+i], y[n-1-i] = s.X[i], -s.X[i], s.Y[i]/2, s.Y[i]/2
+	}
+	s.X, s.Y = x, y
+}
