@@ -19,41 +19,53 @@ const (
 	sameVariance = 1.45
 )
 
-// whiteVariance returns the variance of white noise in a plane of the shade.
-func (s *shade) whiteVariance(plane int) float64 {
-	high, middle := s.at(plane, 6, 7), s.at(plane, 4, 5)
+// lumaVariance returns the variance of white noise in luma.
+func (s *shade) lumaVariance() float64 {
+	high, middle := s.at(0, 6, 7), s.at(0, 4, 5)
 	return max(high-detailTail*(middle-high), high/2)
 }
+
+// whiteLuma reports whether luma holds white noise under little detail. It may
+// rise further if it goes on rising, as detail does and correlated noise does
+// not.
+func (s *shade) whiteLuma() bool {
+	high, middle := s.at(0, 6, 7), s.at(0, 4, 5)
+	return s.spread < whiteSpread && (middle < whiteRise*high || middle < 1.5*whiteRise*high && s.at(0, 1, 2) > 2*middle)
+}
+
+// whiteChroma reports whether a plane of chroma holds white noise, or none to
+// speak of.
+func (s *shade) whiteChroma(plane int) bool {
+	return s.at(plane, 3, 4) < max(whiteRise*s.at(plane, 6, 7), s.at(0, 6, 7)/10)
+}
+
+// chromaVariance is the variance of white noise in the chroma planes. They have
+// far less detail than luma.
+func (s *shade) chromaVariance() float64 { return (s.at(1, 5, 7) + s.at(2, 5, 7)) / 2 }
 
 // white returns the estimate if the noise is independent from pixel to pixel,
 // and nil if not.
 func (f *findings) white() *Noise {
 	flat, share := f.shadesWhere(func(s *shade) bool {
-		luma := s.at(0, 6, 7)
-		for c := 1; c < f.Channels; c++ {
-			// Chroma with no noise to speak of has no say.
-			if middle := s.at(c, 2, 4); middle > whiteRise*s.at(c, 6, 7) && middle > luma/10 {
-				return false
-			}
+		if f.Channels == 1 {
+			return s.whiteLuma()
 		}
-		return s.at(0, 4, 5) < whiteRise*luma && s.spread < whiteSpread
+		return s.whiteChroma(1) && s.whiteChroma(2) && (s.whiteLuma() || s.at(0, 7, 7) < 2*s.chromaVariance() && s.at(0, 7, 7) > s.chromaVariance())
 	})
 	if share < 0.4 {
 		return nil
 	}
-	// Chroma shows the noise with less detail mixed in, where it has its share.
-	ratio := func(c int) float64 {
-		return over(flat, 0.5, func(s *shade) float64 { return s.whiteVariance(c) / s.whiteVariance(0) })
-	}
-	alike, ratios := true, []float64{1}
-	for c := 1; c < f.Channels; c++ {
-		ratios = append(ratios, ratio(c))
-		alike = alike && math.Abs(math.Log(ratios[c])) < math.Log(sameVariance)/2
-	}
-	level := func(s *shade) float64 { return s.whiteVariance(0) }
-	if alike && f.Channels == 3 {
-		ratios = []float64{1, 1, 1}
-		level = func(s *shade) float64 { return (s.whiteVariance(0) + s.at(1, 5, 7)*2 + s.at(2, 5, 7)*2) / 5 }
+	level, ratios, alike := (*shade).lumaVariance, []float64{1, 1, 1}, true
+	if f.Channels == 3 {
+		// Luma may seem noisier than chroma from its detail alone.
+		u := over(flat, 0.5, func(s *shade) float64 { return s.at(1, 5, 7) / level(s) })
+		v := over(flat, 0.5, func(s *shade) float64 { return s.at(2, 5, 7) / level(s) })
+		rise := over(flat, 0.5, func(s *shade) float64 { return s.at(0, 4, 5) / s.at(0, 6, 7) })
+		if alike = max(u/v, v/u) < 1.2 && max(u, v) < 1.25 && min(u, v)*max(rise, 1) > 0.8; alike {
+			level = (*shade).chromaVariance
+		} else {
+			ratios[1], ratios[2] = u, v
+		}
 	}
 
 	typical, planes := over(flat, 0.5, level), make([][]knot, f.Channels)

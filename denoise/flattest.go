@@ -110,13 +110,18 @@ var ringWeight = [2][rings]float32{{0.5, 1, 1.5, 2, 2, 2, 1, 0.5}, {0.2, 0.4, 0.
 
 // blotches returns the power of the two chroma planes in the two lowest rings
 // of the quarter of windows that have least, and whether the next quarter has
-// about as much. Noise is everywhere, and the colours of a scene are not.
+// about as much, and luma not far more. Noise is everywhere, and the colours of
+// a scene are not, or else they come with stronger changes of brightness.
 func blotches(windows []window) (power float64, steady bool) {
 	of := func(w *window, half int) float64 {
 		p := &w.power[half]
 		return float64(p[1][0]+p[1][1]+p[2][0]+p[2][1]) / 4
 	}
 	var quarters [2]float64
+	var luma []weighted
+	for _, w := range windows {
+		luma = append(luma, weighted{float64(w.power[0][0][0]+w.power[0][0][1]+w.power[1][0][0]+w.power[1][0][1]) / 4, 1})
+	}
 	n := len(windows) / 4
 	for half := range 2 {
 		slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(of(&a, half), of(&b, half)) })
@@ -124,7 +129,7 @@ func blotches(windows []window) (power float64, steady bool) {
 			quarters[i/n] += of(&windows[i], 1-half) / float64(2*n)
 		}
 	}
-	return quarters[0], n >= 8 && quarters[0] > 0.7*quarters[1]
+	return quarters[0], n >= 8 && quarters[0] > 0.75*quarters[1] && quarters[0] > quantile(luma, 0.1)/4
 }
 
 // weighted is a value with a weight.
