@@ -113,7 +113,9 @@ func (f *findings) coloured() *Noise {
 	for c := 1; c < f.Channels; c++ {
 		planes[c] = f.chromaKnots(shape[c], anchor, smoothed, typical)
 	}
-	return f.noise(planes, levels)
+	noise, cleanest := f.noise(planes, levels), over(f.shades, 0.1, (*shade).level)
+	noise.doubt = 1 - math.Sqrt(min(cleanest/f.mean(levels), 1))
+	return noise
 }
 
 // lumaScale returns the brightest value that the data can have. Grey counts

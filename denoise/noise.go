@@ -18,6 +18,9 @@ type Noise struct {
 	// deviation is the root mean square over channels and pixels; 1 is full
 	// scale. Everything else is in units of it.
 	deviation float64
+	// doubt is the share of the deviation that the cleanest parts of the image
+	// do not show, and that may be texture.
+	doubt float64
 	// densities has each plane's power density. It and curve are nil for white
 	// noise of the same strength everywhere.
 	densities []kernel.Matrix

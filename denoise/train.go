@@ -41,10 +41,10 @@ const DefaultBudget = 5 * time.Minute
 const (
 	// Learning rates: from scratch, adapting, and adapting to noisy targets.
 	scratchRate, adaptRate, noisyRate = 4e-3, 3e-3, 1.5e-3
-	// A set is noisy if a third of it has more grain than noisyGrain, in 1/255
-	// of its range. Only its images with less than cleanGrain then serve as
-	// clean targets.
-	noisyGrain, cleanGrain = 3, 1
+	// A set is noisy if half of it has more grain than noisyGrain, in 1/255 of
+	// its range. Its images then serve as clean targets only under added noise
+	// that is drowning times stronger than their own.
+	noisyGrain, drowning = 1.3, 6
 )
 
 // Train learns a shrinkage stack from a set of images. It measures their noise
@@ -73,7 +73,7 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	if err != nil {
 		return nil, err
 	}
-	noisy := learn.grain(2./3) > noisyGrain
+	noisy := learn.grain(0.5) > noisyGrain
 	if noisy {
 		rate = min(rate, noisyRate)
 		if err := cmp.Or(learn.unclip(ctx, baseline), heldOut.unclip(ctx, baseline)); err != nil {
@@ -131,10 +131,14 @@ func startingStack(shape prior.StackShape, baseline *prior.Model, opts TrainOpti
 func (p *pool) newDraw(noisy bool) estimate.Draw {
 	var e example
 	return func(rng *rand.Rand) *estimate.Pair {
-		if piece := p.pick(rng); noisy && piece.grain() > cleanGrain {
+		piece := p.pick(rng)
+		switch least := drowning * piece.noise.Sigma() / piece.span; {
+		case !noisy || least < faintestNoise:
+			e.draw(piece.Image, piece.span, 0, rng)
+		case least < strongestNoise && rng.IntN(2) == 0:
+			e.draw(piece.Image, piece.span, least, rng)
+		default:
 			e.drawNoisy(piece, rng)
-		} else {
-			e.draw(piece.Image, piece.span, rng)
 		}
 		return &e.Pair
 	}

@@ -14,10 +14,13 @@ import (
 const (
 	greyShare       = 0.25 // colour images used as grey
 	cameraShare     = 0.22 // camera-like noise in place of white
-	faintShare      = 0.08 // white noise of a deviation below 10/255
+	faintShare      = 0.08 // white noise of a deviation below usualNoise
 	poissonShare    = 0.08 // white noise that grows with brightness
 	softChromaShare = 0.5  // chroma at half the resolution, as in most JPEG files
 )
+
+// The deviations of white noise in training, in 1/255.
+const faintestNoise, usualNoise, strongestNoise = 1.5, 10, 62
 
 // example is one training pair, in units of its noise's deviation.
 type example struct {
@@ -53,14 +56,15 @@ func (e *example) crop(rows, cols int) {
 }
 
 // draw makes e a random crop of a clean image, with random noise. span is the
-// value in img that counts as white.
-func (e *example) draw(img *raster.Image, span float64, rng *rand.Rand) {
+// value in img that counts as white. Unless least is zero, the noise is white
+// and at least that strong.
+func (e *example) draw(img *raster.Image, span, least float64, rng *rand.Rand) {
 	planes := img.Channels
 	if rng.Float64() < greyShare {
 		planes = 1
 	}
 	e.resize(planes)
-	camera := rng.Float64() < cameraShare
+	camera := rng.Float64() < cameraShare && least == 0
 	zoom := 1.0
 	if camera {
 		// A photograph at full size is softer than one scaled for a screen.
@@ -74,13 +78,13 @@ func (e *example) draw(img *raster.Image, span float64, rng *rand.Rand) {
 		e.cropper.soften(e.Target[1:])
 	}
 
-	sigma, varying := logUniform(rng, 10, 62), rng.Float64() < poissonShare
+	sigma, varying := logUniform(rng, max(usualNoise, least), strongestNoise), rng.Float64() < poissonShare
 	switch {
 	case camera:
 		e.Spectra, sigma, varying = e.noise.cameraLike(e.Noisy, rng), logUniform(rng, 2, 20), rng.IntN(2) == 0
 		misjudge(&e.Spectra, rng)
-	case rng.Float64() < faintShare:
-		sigma = logUniform(rng, 1.5, 10)
+	case rng.Float64() < faintShare && least == 0:
+		sigma = logUniform(rng, faintestNoise, usualNoise)
 		fallthrough
 	default:
 		e.Spectra = whiteSpectra(planes)

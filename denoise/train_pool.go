@@ -33,8 +33,8 @@ type piece struct {
 
 func (p *piece) bytes() int { return len(p.U8) + 2*len(p.U16) + 4*len(p.F32) }
 
-// grain is the piece's noise in units of 1/255 of its span.
-func (p *piece) grain() float64 { return p.noise.Sigma() / p.span }
+// grain is the noise that the piece surely has, in units of 1/255 of its span.
+func (p *piece) grain() float64 { return p.noise.Sigma() * (1 - p.noise.doubt) / p.span }
 
 // pool is a random sample of pieces that fits a memory limit.
 type pool struct {
