@@ -190,7 +190,7 @@ func FuzzMetadata(f *testing.F) {
 	f.Add("cHRM", bytes.Repeat([]byte{0, 0, 99, 0}, 8))
 	f.Add("8BIM", resources(meta.IPTC, nil))
 	f.Fuzz(func(t *testing.T, name string, data []byte) {
-		if len(name) != 4 || name[0]&lowerCase == 0 && name != "8BIM" || name == "tRNS" || name == "acTL" {
+		if (name != "8BIM" && (!isChunkName(name) || name[0]&lowerCase == 0)) || name == "tRNS" || name == "acTL" {
 			return
 		}
 		m := New(3, 2, 3, false, Uint8)

@@ -109,7 +109,7 @@ func (d *decoder) readPNGChunks() (*pngFile, error) {
 		switch {
 		case (name == "IHDR") != (f.header == nil), name == "IHDR" && end-at != 12+13:
 			return nil, fault.Broken("the header is invalid")
-		case strings.ContainsFunc(name, func(r rune) bool { return r|lowerCase < 'a' || r|lowerCase > 'z' }):
+		case !isChunkName(name):
 			return nil, fault.Broken("there is no valid chunk at byte %d", at)
 		case name == "IEND" && f.dataStart == 0:
 			return nil, fault.Broken("it holds no image")
@@ -170,3 +170,7 @@ func (d *decoder) readPNGChunk(f *pngFile, start, end int64) error {
 // lowerCase is the bit of a chunk's name that says, in the first letter, that
 // the chunk is optional, and in the last that editors may copy it.
 const lowerCase = 0x20
+
+func isChunkName(name string) bool {
+	return len(name) == 4 && !strings.ContainsFunc(name, func(r rune) bool { return r|lowerCase < 'a' || r|lowerCase > 'z' })
+}
