@@ -60,7 +60,7 @@ func Image(ctx context.Context, img *raster.Image, opts Options) (*raster.Image,
 			return nil, err
 		}
 	}
-	job, err := newJob(source, region, opts)
+	job, err := newJob(ctx, source, region, opts)
 	if err != nil {
 		return nil, err
 	}

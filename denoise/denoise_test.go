@@ -185,7 +185,7 @@ func poisson(rng *rand.Rand, mean float64) (count float64) {
 func TestPhotonCountsKeepBackgroundAndSpots(t *testing.T) {
 	const side, spacing = 256, 64
 	for _, c := range []struct{ background, peak, gain, offset, readNoise float64 }{
-		{2, 30, 1, 100, 1.5}, {1, 20, 10, 0, 0}, {5, 15, 4, 400, 2}, {0.5, 50, 1, 0, 0},
+		{2, 30, 1, 100, 1.5}, {1, 20, 10, 0, 0}, {5, 15, 4, 400, 2}, {0.5, 50, 1, 0, 0}, {2.4, 10, 1, 100, 1.5},
 	} {
 		img, rng := raster.New(side, side, 1, false, raster.Uint16), rand.New(rand.NewPCG(1, 1))
 		for i := range img.U16 {
@@ -197,7 +197,7 @@ func TestPhotonCountsKeepBackgroundAndSpots(t *testing.T) {
 			for y := 0; y < side; y += spacing {
 				background += (meanOf(m, image.Rect(0, y, side, y+16))*65535 - c.offset) / (side / spacing)
 				for x := 0; x < side; x += spacing {
-					spots += (meanOf(m, image.Rect(x+25, y+25, x+40, y+40))*65535 - c.offset - c.gain*c.background)
+					spots += meanOf(m, image.Rect(x+26, y+26, x+39, y+39))*65535 - c.offset - c.gain*c.background
 				}
 			}
 			return background, spots
@@ -207,6 +207,9 @@ func TestPhotonCountsKeepBackgroundAndSpots(t *testing.T) {
 		wantBackground, wantSpots := measure(img)
 		if math.Abs(background/wantBackground-1) > 0.02 || math.Abs(spots/wantSpots-1) > 0.02 {
 			t.Errorf("%v: background %.3f of the input's, spots %.3f", c, background/wantBackground, spots/wantSpots)
+		}
+		if r := image.Rect(90, 85, 103, 99); !slices.Equal(mustDenoise(t, img, Options{Region: r}).U16, result.Crop(r).U16) {
+			t.Errorf("%v: a region differs from that crop of the whole", c)
 		}
 		if slices.Equal(result.U16, img.U16) {
 			t.Errorf("%v: nothing was removed", c)

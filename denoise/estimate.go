@@ -26,6 +26,9 @@ const (
 	minSide = 8
 	// With less than minUsable of its windows usable, an image is a drawing.
 	minUsable = 0.03
+	// With more than maxDrawn of its windows drawn it is a screenshot, and
+	// pictures in it are left as they are unless their noise is plainly white.
+	maxDrawn = 0.08
 )
 
 // findings are the measurements of an image, with values multiplied by scale.
@@ -38,26 +41,27 @@ type findings struct {
 }
 
 func (s *source) estimate(ctx context.Context) (*Noise, error) {
-	f := findings{source: s, scale: 1}
-	if s.F32 != nil {
-		f.scale = 1 / max(s.peak, 1e-30)
-	}
+	f := findings{source: s, scale: s.scale()}
 	if min(s.Width, s.Height) < minSide {
 		return WhiteNoise(0), nil
 	}
 	var visible []window
+	drawn := 0
 	for level := range f.windows {
-		all, err := s.survey(ctx, level, float32(f.scale))
+		all, err := s.survey(ctx, level)
 		if err != nil {
 			return nil, err
 		}
 		for _, w := range all {
+			if w.drawn && level == 0 {
+				drawn++
+			}
 			if w.usable {
 				f.windows[level] = append(f.windows[level], w)
 			}
 		}
 		if level == 0 {
-			f.surveyed, visible = len(all), slices.DeleteFunc(all, func(w window) bool { return !w.visible })
+			f.surveyed, visible = len(all), slices.DeleteFunc(slices.Clone(all), func(w window) bool { return !w.visible })
 		}
 		if s.Channels == 1 {
 			break // only chroma is measured at coarser levels
@@ -73,7 +77,7 @@ func (s *source) estimate(ctx context.Context) (*Noise, error) {
 	if noise := f.inGaps(visible); noise != nil {
 		return noise, nil
 	}
-	if drawing {
+	if drawing || float64(drawn) > maxDrawn*float64(f.surveyed) {
 		return WhiteNoise(0), nil
 	}
 	return f.coloured(), nil

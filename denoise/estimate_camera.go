@@ -114,7 +114,7 @@ func (f *findings) coloured() *Noise {
 		planes[c] = f.chromaKnots(shape[c], anchor, smoothed, typical)
 	}
 	noise, cleanest := f.noise(planes, levels), over(f.shades, 0.1, (*shade).level)
-	noise.doubt = 1 - math.Sqrt(min(cleanest/f.mean(levels), 1))
+	noise.correlated, noise.doubt = true, 1-math.Sqrt(min(cleanest/f.mean(levels), 1))
 	return noise
 }
 

@@ -116,6 +116,7 @@ func (f findings) inGaps(visible []window) *Noise {
 		s.railed += c.railed / float32(len(cells))
 		kernel.Axpy(s.mean[:], c.mean[:], 1/float32(len(cells)))
 	}
+	s.means = [][3]float32{s.mean}
 	for r := range rings {
 		s.power[0][r] = variance
 	}

@@ -149,8 +149,11 @@ func TestNoiseIsMeasuredInDensePrint(t *testing.T) {
 }
 
 func TestDrawingsAreLeftAlone(t *testing.T) {
+	screenshot := page(200, 200, 1)
+	copy(screenshot.U8, cameraNoise(leaves(200, 100, 1, 1), 8, 1).Convert(raster.Uint8).U8)
 	for name, img := range map[string]*raster.Image{
-		"print": page(200, 150, 1), "discs": leaves(200, 150, 3, 1).Convert(raster.Uint8), "blank": raster.New(50, 50, 3, false, raster.Uint16),
+		"screenshot": screenshot,
+		"print":      page(200, 150, 1), "discs": leaves(200, 150, 3, 1).Convert(raster.Uint8), "blank": raster.New(50, 50, 3, false, raster.Uint16),
 	} {
 		if psnr := psnrOf(t, img, mustDenoise(t, img, Options{})); psnr < 50 {
 			t.Errorf("%s changed: %.1f dB", name, psnr)

@@ -2,7 +2,9 @@ package denoise
 
 import (
 	"math"
+	"slices"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/raster"
 )
@@ -61,7 +63,11 @@ func (f *findings) white() *Noise {
 		u := over(flat, 0.5, func(s *shade) float64 { return s.at(1, 5, 7) / level(s) })
 		v := over(flat, 0.5, func(s *shade) float64 { return s.at(2, 5, 7) / level(s) })
 		rise := over(flat, 0.5, func(s *shade) float64 { return s.at(0, 4, 5) / s.at(0, 6, 7) })
-		if alike = max(u/v, v/u) < 1.2 && max(u, v) < 1.25 && min(u, v)*max(rise, 1) > 0.8; alike {
+		slack := 1.22
+		if railed(flat) {
+			slack = 1.5 // a channel near a rail has less noise than the others
+		}
+		if alike = max(u/v, v/u, u, v, 1/(min(u, v)*max(rise, 1))) < slack; alike {
 			level = (*shade).chromaVariance
 		} else {
 			ratios[1], ratios[2] = u, v
@@ -97,12 +103,15 @@ func (f *findings) coarseChroma(level int) (frequency, power float64, steady boo
 	return (tables().frequency[0] + tables().frequency[1]) / 2 / width, power * width * width, steady
 }
 
+func railed(shades []shade) bool {
+	return slices.ContainsFunc(shades, func(s shade) bool { return s.railed > 0.01 })
+}
+
 // constantDeviation returns the deviation of noise that is the same at every
 // brightness before it is clipped, or zero if the shades do not fit that.
 func (f *findings) constantDeviation(flat []shade, level func(*shade) float64) float64 {
 	variance, deviation := level, math.Sqrt(over(flat, 0.5, level))
-	railed := over(flat, 1, func(s *shade) float64 { return float64(s.railed) }) > 0.01
-	if railed && deviation*f.FullScale() >= minClippedCounts {
+	if railed(flat) && deviation*f.FullScale() >= minClippedCounts {
 		// Deep data that never gets clear of black may be photon counts.
 		brightest := float64(flat[len(flat)-1].mean[0] / pyramid.LumaOfWhite(f.Channels))
 		if f.Depth() != raster.Uint8 && brightest < 2.5*deviation {
@@ -111,9 +120,18 @@ func (f *findings) constantDeviation(flat []shade, level func(*shade) float64) f
 		for range 5 {
 			c, unit := newClipping(deviation), float32(1/deviation)
 			variance = func(s *shade) float64 {
-				rows := [][]float32{{s.mean[0] * unit}, {s.mean[1] * unit}, {s.mean[2] * unit}}[:f.Channels]
-				c.precision(rows)
-				return level(s) * float64(rows[0][0])
+				rows := kernel.NewMatrix(f.Channels, len(s.means))
+				for i, mean := range s.means {
+					for plane := range f.Channels {
+						rows.Row(plane)[i] = mean[plane] * unit
+					}
+				}
+				c.precision(rowsOf(rows))
+				var left float64
+				for _, precision := range rows.Row(0) {
+					left += 1 / float64(precision) / float64(rows.Cols)
+				}
+				return level(s) / left
 			}
 			deviation = math.Sqrt(over(flat, 0.5, variance))
 		}

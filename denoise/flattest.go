@@ -10,6 +10,7 @@ import (
 type shade struct {
 	mean    [3]float32
 	power   ringPowers
+	means   [][3]float32 // of each window averaged
 	railed  float32
 	windows int // in the range, flat or not
 	// spread is the median fine-detail power of the range's windows over their
@@ -92,7 +93,7 @@ func flattest(windows []window, planes int, typical ringPowers) shade {
 		}
 		slices.SortFunc(order, func(a, b ranked) int { return cmp.Compare(a.score, b.score) })
 		for _, w := range order[:n] {
-			s.railed += share * w.railed
+			s.railed, s.means = s.railed+share*w.railed, append(s.means, w.mean)
 			for c := range planes {
 				s.mean[c] += share * w.mean[c]
 				for r, p := range w.power[1-half][c] {

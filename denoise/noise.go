@@ -21,6 +21,8 @@ type Noise struct {
 	// doubt is the share of the deviation that the cleanest parts of the image
 	// do not show, and that may be texture.
 	doubt float64
+	// correlated says that neighbouring pixels share their noise.
+	correlated bool
 	// densities has each plane's power density. It and curve are nil for white
 	// noise of the same strength everywhere.
 	densities []kernel.Matrix

@@ -37,7 +37,11 @@ type window struct {
 	// visible is false where noise cannot be seen, and usable also where it
 	// cannot be all there is.
 	visible, usable bool
-	railed          float32 // the share of samples at black or white
+	// drawn marks sharp detail on a ground that is exactly flat.
+	drawn bool
+	// contrast and skew are the second and third moments of smoothed luma.
+	contrast, skew float32
+	railed         float32 // the share of samples at black or white
 }
 
 type windowTables struct {
@@ -76,12 +80,20 @@ var tables = sync.OnceValue(func() *windowTables {
 	return t
 })
 
+// scale is the factor that brings the image's values to about 1.
+func (s *source) scale() float64 {
+	if s.F32 == nil {
+		return 1
+	}
+	return 1 / max(s.peak, 1e-30)
+}
+
 // survey measures windows spread evenly over the image at one level of the
-// pyramid, with values multiplied by scale.
-func (s *source) survey(ctx context.Context, level int, scale float32) ([]window, error) {
-	side := windowSide << level
-	if level > 0 && min(s.Width, s.Height) < side {
-		return nil, nil
+// pyramid, with values multiplied by s.scale. It keeps the result.
+func (s *source) survey(ctx context.Context, level int) ([]window, error) {
+	side, scale := windowSide<<level, float32(s.scale())
+	if s.surveys[level] != nil || level > 0 && min(s.Width, s.Height) < side {
+		return s.surveys[level], nil
 	}
 	// Odd strides keep clear of the block grid of JPEG.
 	stride := max(side/2, int(math.Sqrt(float64(s.Width)*float64(s.Height)/float64(windowCounts[level])))) | 1
@@ -89,6 +101,7 @@ func (s *source) survey(ctx context.Context, level int, scale float32) ([]window
 	across, down := spanX/stride+1, spanY/stride+1
 	across, down = min(across, windowCounts[level]), min(down, windowCounts[level])
 	windows, surveyors := make([]window, across*down), make([]surveyor, parallel.Workers(down))
+	s.surveys[level] = windows
 	return windows, parallel.Try(ctx, down, func(worker, i int) error {
 		for j := range across {
 			x, y := j*spanX/max(across-1, 1), i*spanY/max(down-1, 1)
@@ -130,7 +143,7 @@ func (v *surveyor) measure(s *source, x, y, level int, scale float32) (w window)
 		count = scale / float32(s.FullScale())
 	}
 	if !s.anyHidden(x, y, width, height) {
-		w.visible, w.usable = couldBeNoise(kernel.View(side, side, v.planes.Row(0)), count)
+		w.classify(kernel.View(side, side, v.planes.Row(0)), count)
 	}
 
 	t := tables()
@@ -142,6 +155,9 @@ func (v *surveyor) measure(s *source, x, y, level int, scale float32) (w window)
 			for i := range pixels.Rows / 2 {
 				kernel.Halve(pixels.Row(i)[:pixels.Cols/2], pixels.Row(2*i), pixels.Row(2*i+1))
 			}
+		}
+		if c == 0 {
+			w.contrast, w.skew = moments(pixels)
 		}
 		kernel.Mul(v.half, t.cosines, pixels)
 		kernel.Mul(v.coefficients, v.half, t.transposed)
@@ -176,30 +192,32 @@ func railShare(samples []float32) float32 {
 // mean 0.5, and text, lines and edges on a plain ground far less.
 const minEvenness = 0.4
 
-// couldBeNoise reports whether no part of a window of luma is constant, as
-// borders and blown highlights are, and whether its differences are also not
-// those of a drawing. count is the step between stored values.
-func couldBeNoise(luma kernel.Matrix, count float32) (filled, even bool) {
-	var absolute, square, n float32
+// classify looks at the differences between neighbours in luma. Noise leaves no
+// part constant, as borders and blown highlights are, and its differences are
+// not those of a drawing. count is the step between stored values.
+func (w *window) classify(luma kernel.Matrix, count float32) {
+	var absolute, square, equal, n float32
 	step, flatLines := luma.Rows/windowSide, 0
 	for i := 0; i+1 < luma.Rows; i += step {
 		row, below := luma.Row(i), luma.Row(i+1)
 		var line float32
 		for j := 0; j+1 < len(row); j += step {
 			across, down := row[j+1]-row[j], below[j]-row[j]
-			line += max(across, -across) + max(down, -down)
-			square += across*across + down*down
-			n += 2
+			sum := max(across, -across) + max(down, -down)
+			if sum == 0 {
+				equal += 2
+			}
+			line, square, n = line+sum, square+across*across+down*down, n+2
 		}
 		if absolute += line; line == 0 {
 			flatLines++
 		}
 	}
 	// Noise of about one count is uneven from rounding alone.
-	if square < 2*n*count*count {
-		return square > 0, square > 0
-	}
-	return flatLines == 0 && square > 0, flatLines == 0 && absolute*absolute > minEvenness*square*n
+	rounding := square < 2*n*count*count
+	w.visible = square > 0 && (rounding || flatLines == 0)
+	w.usable = w.visible && (rounding || absolute*absolute > minEvenness*square*n)
+	w.drawn = !w.usable && equal > n/3 && square > 400*n*count*count
 }
 
 func (s *source) anyHidden(x, y, width, height int) bool {

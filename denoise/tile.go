@@ -1,6 +1,7 @@
 package denoise
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"math"
@@ -26,9 +27,11 @@ type job struct {
 	spectra prior.Spectra
 	share   []float32 // by plane: how much of the change is applied
 	clipped *clipping // nil unless white noise was cut off at black and white
+	dither  *dither   // nil for floats
+	spots   bool      // the sums of spots are to be kept
 }
 
-func newJob(source *source, region image.Rectangle, opts Options) (*job, error) {
+func newJob(ctx context.Context, source *source, region image.Rectangle, opts Options) (*job, error) {
 	strength, err := factor("strength", opts.Strength)
 	if err != nil {
 		return nil, err
@@ -51,8 +54,19 @@ func newJob(source *source, region image.Rectangle, opts Options) (*job, error) 
 			kernel.Scale(level[c][:], level[c][:], float32(max(s*s, 1)))
 		}
 	}
-	if !j.idle() && noise.White() {
+	if j.idle() {
+		return j, nil
+	}
+	j.dither = newDither(source.Image)
+	if noise.White() {
 		j.clipped = source.clipping(noise.deviation)
+	}
+	if !noise.correlated {
+		windows, err := source.survey(ctx, 0)
+		if err != nil {
+			return nil, err
+		}
+		j.spots = hasSpots(windows)
 	}
 	return j, nil
 }
@@ -69,6 +83,7 @@ type worker struct {
 	pass    pass
 	pyramid pyramid.Pyramid
 	rows    kernel.Matrix
+	keeper  spotKeeper
 }
 
 // scratch returns three sets of a row for each plane.
@@ -80,7 +95,11 @@ func (w *worker) scratch(width int) (a, b, c [][]float32) {
 }
 
 func (w *worker) denoise(tile image.Rectangle) {
-	w.pyramid.Plan(w.source.Bounds().Size(), w.source.Channels, tile, w.pass.Reach())
+	area := tile
+	if w.spots {
+		area = tile.Inset(-spotReach).Intersect(w.source.Bounds())
+	}
+	w.pyramid.Plan(w.source.Bounds().Size(), w.source.Channels, area, w.pass.Reach())
 	var rgb [][]float32
 	w.pyramid.Fill(func(planes [][]float32, x, y int) {
 		if rgb == nil {
@@ -97,6 +116,9 @@ func (w *worker) denoise(tile image.Rectangle) {
 		w.pyramid.SetPrecision(nil)
 	}
 	w.pass.Run(&w.pyramid, &w.spectra)
+	if w.spots {
+		w.keeper.keepSums(&w.pyramid.Level[0], area)
+	}
 	w.write(tile)
 }
 
@@ -123,6 +145,9 @@ func (w *worker) write(tile image.Rectangle) {
 		for c, row := range out {
 			w.source.clearHidden(rgb[c], tile.Min.X, tile.Min.Y+i)
 			kernel.Axpy(row, rgb[c], 1)
+			if w.dither != nil {
+				w.dither.add(row, rgb[c], tile.Min.X, tile.Min.Y+i)
+			}
 		}
 		w.result.WriteRow(out, tile.Min.X-w.region.Min.X, tile.Min.Y+i-w.region.Min.Y)
 	}

@@ -41,12 +41,13 @@ func (p *Pyramid) localMeans(dst, plane kernel.Matrix) {
 			continue
 		}
 		column := upper[:plane.Cols/Cell]
-		blend(column, cells(y-2), cells(y-1), cells(y))
-		blend(dst.Row(y-2), column, column[1:], column[2:])
+		Blend(column, cells(y-2), cells(y-1), cells(y))
+		Blend(dst.Row(y-2), column, column[1:], column[2:])
 	}
 }
 
-func blend(dst, a, b, c []float32) {
+// Blend sets dst = (a + 2b + c)/4.
+func Blend(dst, a, b, c []float32) {
 	kernel.Combine(dst, a, c, 0.25, 0.25)
 	kernel.Axpy(dst, b, 0.5)
 }
