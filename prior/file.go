@@ -21,6 +21,7 @@ const (
 	mixtureArchitecture = "mixture/1"
 	stackArchitecture   = "stack/1"
 	codingArchitecture  = "coding/1"
+	textureArchitecture = "texture/1"
 )
 
 // An Array is a named matrix of a model: struct{ Name string; Matrix }.
@@ -35,6 +36,7 @@ type description struct {
 	Mixture     *Mixture    `json:"mixture,omitempty"`
 	Stack       *StackShape `json:"stack,omitempty"`
 	Coding      *Coding     `json:"coding,omitempty"`
+	Texture     *Texture    `json:"texture,omitempty"`
 }
 
 // conventions name the way in which pixels become a model's inputs.
@@ -49,6 +51,9 @@ func (d *description) conventions() conventions {
 	if d.Layout.Columns > 0 {
 		return conventions{}
 	}
+	if d.Texture != nil {
+		return conventions{PixelOrder: "row,column,plane", Colour: "premultiplied", FullScale: 1}
+	}
 	return conventions{PixelOrder: "plane,row,column", Colour: "orthonormal-yuv", FullScale: 1}
 }
 
@@ -58,7 +63,7 @@ func (m *Model) Write(w io.Writer) error {
 	if err := m.Check(); err != nil {
 		return err
 	}
-	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture, Coding: m.Coding}
+	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture, Coding: m.Coding, Texture: m.Texture}
 	d.Format, d.Conventions = FormatVersion, d.conventions()
 	var arrays []Array
 	var tables []npy.Bytes
@@ -73,6 +78,8 @@ func (m *Model) Write(w io.Writer) error {
 		if filter := m.Coding.Filter; filter != nil {
 			d.Stack, arrays = &filter.Shape, append(arrays, filter.Arrays()...)
 		}
+	case m.Texture != nil:
+		d.Architecture, arrays = textureArchitecture, m.Texture.arrays()
 	default:
 		d.Architecture, d.Stack, arrays = stackArchitecture, &m.Stack.Shape, m.Stack.Arrays()
 	}
@@ -126,7 +133,7 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 	// recognized whatever else it has changed.
 	var d description
 	err = json.Unmarshal(text, &d)
-	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, codingArchitecture, ""}
+	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, codingArchitecture, textureArchitecture, ""}
 	switch {
 	case d.Format > FormatVersion:
 		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewer, d.Format, FormatVersion)
@@ -145,6 +152,8 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 		m.Mixture, err = d.Mixture, d.Mixture.load(archive, d.Layout)
 	case d.Architecture == codingArchitecture && d.Coding != nil:
 		m.Coding, err = d.Coding, d.Coding.load(archive, d.Stack)
+	case d.Architecture == textureArchitecture && d.Texture != nil:
+		m.Texture, err = d.Texture, d.Texture.load(archive)
 	case d.Architecture == stackArchitecture && d.Stack != nil:
 		if m.Stack, err = NewStack(*d.Stack); err == nil {
 			err = archive.Fill(m.Stack.Arrays())

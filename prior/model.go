@@ -3,6 +3,7 @@ package prior
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -21,16 +22,18 @@ const (
 	KindSpherical Kind = "spherical" // a baseline: one spherical density after whitening
 	KindStack     Kind = "stack"     // a shrinkage stack
 	KindCoding    Kind = "coding"    // a mixture of bases and predictors, fitted for compression
+	KindTexture   Kind = "texture"   // the patches of one texture, at several scales
 )
 
 // A Model is the content of a .prior file. Exactly one of Linear, Mixture,
-// Stack and Coding is set.
+// Stack, Coding and Texture is set.
 type Model struct {
 	Info
 	Linear  *Linear
 	Mixture *Mixture
 	Stack   *Stack
 	Coding  *Coding
+	Texture *Texture
 }
 
 // Info says what a model is and how it came about.
@@ -93,7 +96,8 @@ type HeldOut struct {
 	Baseline float64 `json:"baseline,omitzero"`
 }
 
-// Layout returns what the model describes. It is zero for a stack and a coding.
+// Layout returns what the model describes. It is zero unless the model is
+// linear or a mixture.
 func (m *Model) Layout() Layout {
 	switch {
 	case m.Linear != nil:
@@ -116,13 +120,16 @@ func (m *Model) Check() error {
 	if m.Kind == "" || strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
 		return fmt.Errorf("the description of this %.40q model is not plain text, or names no kind", m.Kind)
 	}
+	parts := []bool{m.Linear != nil, m.Mixture != nil, m.Stack != nil, m.Coding != nil, m.Texture != nil}
 	switch {
-	case m.Coding != nil && m.Linear == nil && m.Mixture == nil && m.Stack == nil:
-		return m.Coding.check()
-	case m.Stack != nil && m.Linear == nil && m.Mixture == nil && m.Coding == nil:
+	case len(slices.DeleteFunc(parts, func(set bool) bool { return !set })) != 1:
+		return errors.New("a model must be exactly one of linear, mixture, stack, coding and texture")
+	case m.Stack != nil:
 		return nil
-	case m.Stack != nil || m.Coding != nil || (m.Linear == nil) == (m.Mixture == nil):
-		return errors.New("a model must be exactly one of linear, mixture, stack and coding")
+	case m.Coding != nil:
+		return m.Coding.check()
+	case m.Texture != nil:
+		return m.Texture.check()
 	}
 	if err := m.Layout().Check(); err != nil {
 		return err

@@ -192,9 +192,9 @@ func (t *task) step(part func(*task) error) {
 }
 
 // fileOptions make a result, and its folder, no more public than the input.
-func (b *batch) fileOptions(t *task) atomicfile.Options {
-	opts := atomicfile.Options{Replace: t.replace, FolderPerm: t.input.FolderPerm | 0o700}
-	if info := t.input.Info; info != nil && info.Mode().IsRegular() {
+func (j job) fileOptions(replace bool) atomicfile.Options {
+	opts := atomicfile.Options{Replace: replace, FolderPerm: j.input.FolderPerm | 0o700}
+	if info := j.input.Info; info != nil && info.Mode().IsRegular() {
 		opts.Perm = info.Mode()&0o666 | 0o600
 	}
 	return opts
@@ -205,7 +205,7 @@ func (b *batch) read(ctx context.Context, t *task) error {
 		return fmt.Errorf("%s: its result would replace the input %s", t.input.Path(), t.occupant)
 	}
 	if t.output != stdout {
-		if err := atomicfile.Check(t.output, b.fileOptions(t)); errors.Is(err, atomicfile.ErrExists) {
+		if err := atomicfile.Check(t.output, t.fileOptions(t.replace)); errors.Is(err, atomicfile.ErrExists) {
 			return fmt.Errorf("%s: already exists (--force replaces it, --skip-existing keeps it)", t.output)
 		} else if err != nil {
 			return err
@@ -231,7 +231,7 @@ func (b *batch) write(ctx context.Context, t *task) error {
 		return nil
 	}
 	if b.marker != "" {
-		mark := b.fileOptions(t)
+		mark := t.fileOptions(t.replace)
 		mark.Replace = true
 		err := atomicfile.Write(b.marker, mark, func(w io.Writer) error {
 			_, err := io.WriteString(w, "natprior denoise passes over this folder when it searches the folders above it.\n")
@@ -242,7 +242,7 @@ func (b *batch) write(ctx context.Context, t *task) error {
 		}
 		b.marker = ""
 	}
-	return atomicfile.Write(t.output, b.fileOptions(t), fill)
+	return atomicfile.Write(t.output, t.fileOptions(t.replace), fill)
 }
 
 // finish writes a task's result and reports it. An error ends the batch.

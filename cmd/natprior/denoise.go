@@ -33,7 +33,7 @@ func denoiseCommand() *cli.Command {
 			&cli.FloatFlag{Name: "strength", Value: 1, Usage: "scale the effect by `X`", Validator: between[float64](0, maxStrength)},
 			&cli.FloatFlag{Name: "chroma", Value: 1, Usage: "scale the effect on colour by `X`", Validator: between[float64](0, maxStrength)},
 			&cli.BoolFlag{Name: "preview", Usage: "write only a sheet of 100% crops at several strengths"},
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: png, jpg, tif, pnm or pfm", DefaultText: "by the name in -o, or as the input"},
+			formatFlag(),
 			&cli.IntFlag{Name: "jpeg-quality", Value: raster.DefaultJPEGQuality, Usage: "write JPEG at quality `Q`, from 1 to 100", Validator: between(1, 100)},
 			&cli.BoolFlag{Name: "strip", Usage: "drop descriptive metadata (EXIF, XMP, IPTC)"},
 			maxPixelsFlag(),
@@ -66,10 +66,8 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 	if d.preview {
 		dest.tag = previewTag
 	}
-	if cmd.IsSet("format") {
-		if dest.format, err = raster.FormatFor("." + cmd.String("format")); err != nil {
-			return usagef("--format must be png, jpg, tif, pnm or pfm")
-		}
+	if dest.format, err = outputFormat(cmd); err != nil {
+		return err
 	}
 	b, err := newBatch(cmd, "denoising", dest, func(j job) work { return &denoising{denoiser: d, job: j} })
 	if err != nil {

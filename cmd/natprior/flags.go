@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 
+	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
 
@@ -51,6 +52,23 @@ func outputFlag(usage string) cli.Flag {
 			return nil
 		},
 	}
+}
+
+// formatFlag is read with outputFormat.
+func formatFlag() cli.Flag {
+	return &cli.StringFlag{Name: "format", Usage: "write `FORMAT`: png, jpg, tif, pnm or pfm", DefaultText: "by the name in -o, or as the input"}
+}
+
+// outputFormat returns the format that --format asks for, or zero.
+func outputFormat(cmd *cli.Command) (raster.Format, error) {
+	if !cmd.IsSet("format") {
+		return 0, nil
+	}
+	format, err := raster.FormatFor("." + cmd.String("format"))
+	if err != nil {
+		return 0, usagef("--format must be png, jpg, tif, pnm or pfm")
+	}
+	return format, nil
 }
 
 // between returns a validator of a flag's range. It refuses NaN.

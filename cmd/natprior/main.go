@@ -43,6 +43,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func commands() []*cli.Command {
 	return []*cli.Command{
 		denoiseCommand(),
+		synthCommand(),
 		trainCommand(),
 		inspectCommand(),
 		evalCommand(),

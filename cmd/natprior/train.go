@@ -56,7 +56,7 @@ func trainCommand() *cli.Command {
 			choice(kinds, "density", "`FAMILY` gaussian, laplace, logistic, generalized-gaussian, power-law or student", "the best fit"),
 			&cli.FloatFlag{Name: "tolerance", Usage: "stop when a step gains less than `T`", Value: estimate.DefaultTolerance, Category: kinds},
 
-			choice(jobs, "for", "train the model that is best at `JOB`: denoise", ""),
+			choice(jobs, "for", "train the model that is best at `JOB`: denoise or synth", ""),
 			&cli.DurationFlag{Name: "budget", Usage: "train for about `TIME`, such as 90s or 10m", Value: 5 * time.Minute, Category: jobs},
 			choice(jobs, "from", "start from `MODEL`, or from scratch", "the built-in model"),
 			choice(jobs, "size", "`SIZE` of the stack: default or best", "default"),
@@ -93,8 +93,11 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	learn := t.learnKind
-	if cmd.IsSet("for") {
+	switch cmd.String("for") {
+	case "denoise":
 		learn = t.learnDenoiser
+	case "synth":
+		learn = t.learnTexture
 	}
 	start := time.Now()
 	model, err := learn(ctx)
@@ -123,8 +126,8 @@ func (t *training) checkUsage() error {
 		return usagef("name the model file with -o, such as -o mine.prior")
 	case t.output == walk.Stdin && t.screen.json:
 		return usagef("--json and -o - cannot share standard output")
-	case t.cmd.IsSet("for") && job != "denoise":
-		return usagef("unknown job %q: --for takes denoise", job)
+	case t.cmd.IsSet("for") && job != "denoise" && job != "synth":
+		return usagef("unknown job %q: --for takes denoise or synth", job)
 	case i >= 0:
 		return usagef("--%s %s", foreign[i], rule)
 	case t.cmd.IsSet("budget") && t.cmd.IsSet("steps"):

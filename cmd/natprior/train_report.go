@@ -27,7 +27,7 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	record, layout := model.Training, model.Layout()
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
 	switch images := count(len(record.Images), "image"); {
-	case model.Stack != nil:
+	case model.Stack != nil || model.Texture != nil:
 		what = images
 	case layout.Planes > 0:
 		what += " of " + images
@@ -56,6 +56,8 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	case t.output == walk.Stdin:
 	case layout.Columns > 0:
 		command = "natprior inspect " + shellQuote(t.output)
+	case model.Texture != nil:
+		command = "natprior synth -m " + shellQuote(t.output) + " -o texture.png"
 	default:
 		command = "natprior denoise IMAGE -m " + shellQuote(t.output)
 	}

@@ -1,0 +1,137 @@
+//go:build linux || darwin
+
+package benchmarks
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"text/tabwriter"
+
+	"github.com/natprior/natprior/raster"
+)
+
+var (
+	textures = flag.String("textures", "", "absolute path of the folder of exemplars for BenchmarkSynthQuality")
+	keep     = flag.String("keep", "", "absolute path of a folder in which that keeps its results, and finds G'MIC's from an earlier run")
+	exemplar = flag.String("exemplar", "", "absolute path of the exemplar for BenchmarkSynthSpeed")
+)
+
+// buildForSynth returns the path of the natprior command, or skips the benchmark.
+func buildForSynth(b *testing.B, input, usage string) string {
+	if _, err := exec.LookPath("gmic"); err != nil || input == "" {
+		b.Skip("needs gmic and " + usage)
+	}
+	natprior := filepath.Join(b.TempDir(), "natprior")
+	new(timings).run(b, "go", "build", "-o", natprior, "../cmd/natprior")
+	return natprior
+}
+
+// gmic runs one of G'MIC's methods. It reads and writes fixed names, because it
+// takes commas, braces and more in a file name for syntax.
+func (t *timings) gmic(b *testing.B, method, input, output string, side int) {
+	b.Chdir(b.TempDir())
+	image, err := firstPage(input, raster.DecodeOptions{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	file, err := os.Create("in.png")
+	if err == nil {
+		_, err = raster.Encode(file, &raster.File{Pages: []*raster.Image{image.Upright().Convert(raster.Uint8)}}, raster.EncodeOptions{Format: raster.PNG})
+		err = cmp.Or(err, file.Close())
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	t.run(b, "gmic", "in.png", method, fmt.Sprintf("%d,%[1]d", side), "cut", "0,255", "round", "output", "out.png")
+	result, err := os.ReadFile("out.png")
+	if err := cmp.Or(err, os.WriteFile(output, result, 0o666)); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// BenchmarkSynthQuality prints the scores of 512x512 textures: from each exemplar
+// beside G'MIC's syntexturize_matchpatch, and from its model beside syntexturize.
+func BenchmarkSynthQuality(b *testing.B) {
+	natprior := buildForSynth(b, *textures, "-textures DIR")
+	entries, err := os.ReadDir(*textures)
+	folder := cmp.Or(*keep, b.TempDir())
+	if err := cmp.Or(err, os.MkdirAll(folder, 0o777)); err != nil {
+		b.Fatal(err)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "natprior / G'MIC\tpatches\tcopied\tcolours\tdetail\tpatches, from the model")
+	totals := map[string]float64{}
+	for _, entry := range entries {
+		input, name := filepath.Join(*textures, entry.Name()), strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))
+		path := func(method string) string { return filepath.Join(folder, name+"."+method+".png") }
+		original, err := firstPage(input, raster.DecodeOptions{})
+		if err != nil {
+			b.Log(err)
+			continue
+		}
+		var runs timings
+		model := filepath.Join(folder, name+".prior")
+		runs.run(b, natprior, "synth", input, "--size", "512", "--force", "-o", path("exemplar"))
+		runs.run(b, natprior, "train", input, "--for", "synth", "--force", "-o", model)
+		runs.run(b, natprior, "synth", "-m", model, "--size", "512", "--force", "-o", path("model"))
+		var scores [4]TextureScore
+		for i, method := range []string{"exemplar", "syntexturize_matchpatch", "model", "syntexturize"} {
+			if _, err := os.Stat(path(method)); err != nil {
+				runs.gmic(b, method, input, path(method), 512)
+			}
+			result, err := firstPage(path(method), raster.DecodeOptions{})
+			if err == nil {
+				scores[i], err = CompareTextures(original, result)
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+		ours, peer, alone, gaussian := scores[0], scores[1], scores[2], scores[3]
+		fmt.Fprintf(table, "%s\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\n", name, ours.Patches, peer.Patches,
+			ours.Copied, peer.Copied, ours.Colours, peer.Colours, ours.Detail, peer.Detail, alone.Patches, gaussian.Patches)
+		for count, met := range map[string]bool{
+			"textures": true, "closer-patches": ours.Patches < peer.Patches, "no-more-copied": ours.Copied <= peer.Copied,
+			"no-further-colours": ours.Colours <= peer.Colours, "detail-within-15%": ours.Detail > 0.85 && ours.Detail < 1.15,
+		} {
+			if met {
+				totals[count]++
+			}
+		}
+		totals["model/gaussian"] += alone.Patches / gaussian.Patches
+	}
+	if err := table.Flush(); err != nil {
+		b.Fatal(err)
+	}
+	totals["model/gaussian"] /= totals["textures"]
+	b.ReportMetric(0, "ns/op")
+	for unit, total := range totals {
+		b.ReportMetric(total, unit)
+	}
+}
+
+// BenchmarkSynthSpeed times whole commands, learning and files included, that make
+// 2048x2048 pixels, and natprior's at a quarter of that. Times are medians.
+func BenchmarkSynthSpeed(b *testing.B) {
+	natprior, out := buildForSynth(b, *exemplar, "-exemplar FILE"), filepath.Join(b.TempDir(), "out.png")
+	var small, large, peer timings
+	for b.Loop() {
+		small.run(b, natprior, "synth", *exemplar, "--size", "1024", "--force", "-o", out)
+		large.run(b, natprior, "synth", *exemplar, "--size", "2048", "--force", "-o", out)
+		peer.gmic(b, "syntexturize_matchpatch", *exemplar, out, 2048)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(large.median(), "natprior-s")
+	b.ReportMetric(peer.median(), "gmic-s")
+	b.ReportMetric(large.median()/peer.median(), "natprior/gmic")
+	b.ReportMetric(large.peak/1e6, "natprior-MB")
+	b.ReportMetric(peer.peak/1e6, "gmic-MB")
+	b.ReportMetric(large.median()/small.median(), "time-2048/1024")
+	b.ReportMetric(large.peak/small.peak, "memory-2048/1024")
+}

@@ -1,0 +1,119 @@
+package synth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+)
+
+// Fill returns the image, upright, with a hole filled by the texture around it.
+// The mask has the image's size, and is white in the hole and black elsewhere. A
+// mask with only one colour and some transparency marks the hole by its opaque part.
+// Pixels outside the hole keep their values, unless they are NaN or infinite; those
+// inside play no part. Of the options only Seed and Progress apply.
+func Fill(ctx context.Context, image, mask *raster.Image, opts Options) (*raster.Image, error) {
+	image, err := upright(image)
+	mask, maskErr := upright(mask)
+	if err := cmp.Or(err, maskErr); err != nil {
+		return nil, err
+	}
+	if mask.Bounds() != image.Bounds() {
+		return nil, fmt.Errorf("the mask has %dx%d pixels, but the image %dx%d", mask.Width, mask.Height, image.Width, image.Height)
+	}
+	opts.Width, opts.Height, opts.Tile = image.Width, image.Height, false
+	if err := opts.Check(); err != nil {
+		return nil, err
+	}
+	inHole := holeOf(mask)
+	if !slices.Contains(inHole, true) {
+		return nil, errors.New("the mask marks no hole: paint the hole white, on black")
+	}
+	known := toPicture(image, planesOf(inHole, image))
+	for i := range inHole {
+		if pixel := known.pixel(i%known.width, i/known.width); inHole[i] || isHole(pixel[0]) {
+			inHole[i] = true
+			kernel.Scale(pixel, pixel, hole)
+		}
+	}
+	levels, err := newPyramid(known, prior.MaxTextureLevels)
+	if err != nil {
+		return nil, err
+	}
+	c, err := fill(ctx, levels, opts)
+	if err != nil {
+		return nil, err
+	}
+	result, filled := image.Clone(), c.toImage(image.Width, image.Height, samplesOf(image))
+	copyPixels(result.U8, filled.U8, inHole)
+	copyPixels(result.U16, filled.U16, inHole)
+	copyPixels(result.F32, filled.F32, inHole)
+	return result, nil
+}
+
+func copyPixels[T uint8 | uint16 | float32](dst, src []T, which []bool) {
+	n := len(dst) / len(which)
+	for i, chosen := range which {
+		if chosen {
+			copy(dst[i*n:][:n], src[i*n:])
+		}
+	}
+}
+
+// holeOf returns, for each pixel, whether the mask marks it.
+func holeOf(mask *raster.Image) []bool {
+	white, opaque, line := make([]bool, 0, mask.Width*mask.Height), make([]bool, 0, mask.Width*mask.Height), newLine(mask.Width)
+	for y := range mask.Height {
+		line.read(mask, y)
+		for x, opacity := range line.alpha {
+			bright := max(line.rgb[0][x], line.rgb[1][x], line.rgb[2][x]) >= 0.5
+			white, opaque = append(white, bright && opacity >= 0.5), append(opaque, opacity >= 0.5)
+		}
+	}
+	if !slices.Contains(white, true) && slices.Contains(opaque, false) {
+		return opaque
+	}
+	return white
+}
+
+func fill(ctx context.Context, levels pyramid, opts Options) (*canvas, error) {
+	levels, waves := levels.regular(guidedPeriod)
+	for len(levels) > 1 && !slices.ContainsFunc(levels[len(levels)-1].values.Data, isHole) {
+		levels, waves = levels[:len(levels)-1], nil
+	}
+	top := len(levels) - 1
+	c := newCanvas(ctx, opts, levels[0].planes, side, top)
+	if err := c.drawField(learnField(levels[top:], waves), waves); err != nil {
+		return nil, err
+	}
+	// The field is bent to meet the known pixels.
+	kernel.Combine(c.sums.values.Data, levels[top].values.Data, c.values.Data, 1, -1)
+	c.sums.bridge()
+	kernel.Axpy(c.values.Data, c.sums.values.Data, 1)
+
+	return c, c.assemble(levels, c.newLattice(waves, 0), true)
+}
+
+// bridge fills the holes of a picture smoothly, with values that fade to zero a
+// few pixels in.
+func (p picture) bridge() {
+	const rounds, fade = 16, 0.95
+	var holes []int
+	for i, v := range p.values.Data {
+		if isHole(v) {
+			holes, p.values.Data[i] = append(holes, i), 0
+		}
+	}
+	for range rounds {
+		for _, i := range holes {
+			x, y, c := i/p.planes%p.width, i/p.values.Stride, i%p.planes
+			p.values.Data[i] = fade / 4 * (p.pixel(max(x-1, 0), y)[c] + p.pixel(min(x+1, p.width-1), y)[c] +
+				p.pixel(x, max(y-1, 0))[c] + p.pixel(x, min(y+1, p.height-1))[c])
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package synth
+
+import (
+	"fmt"
+
+	"github.com/natprior/natprior/prior"
+)
+
+const (
+	// MinExemplar is the least side of an exemplar, in pixels.
+	MinExemplar = 16
+	// topSide is the least side of an exemplar's coarsest level. Lower keeps larger
+	// structures together, and so copies larger pieces.
+	topSide = 24
+	// leastPatches is the number of whole patches that a level needs.
+	leastPatches = 64
+	// waveLevels is how many levels, from the coarsest down, are searched for waves.
+	waveLevels = 3
+)
+
+// A pyramid holds an exemplar at full size, half size and so on.
+type pyramid []picture
+
+// newPyramid returns as many levels of p as have enough patches, up to limit.
+func newPyramid(p picture, limit int) (pyramid, error) {
+	if min(p.width, p.height) < MinExemplar {
+		return nil, fmt.Errorf("%dx%d pixels are too few to learn a texture from: it takes at least %dx%[3]d", p.width, p.height, MinExemplar)
+	}
+	var levels pyramid
+	for len(wholePatches(p, leastPatches)) == leastPatches {
+		levels = append(levels, p)
+		if len(levels) >= min(limit, prior.MaxTextureLevels) || shrunk(min(p.width, p.height), 1) < topSide {
+			break
+		}
+		p = p.halve()
+	}
+	if levels == nil {
+		return nil, fmt.Errorf("too little is left to learn a texture from: it takes about %dx%[1]d pixels without a hole", MinExemplar)
+	}
+	return levels, nil
+}
+
+// regular returns the waves of a regular texture, and the levels up to the
+// coarsest that resolves them. Any other texture keeps all its levels.
+func (p pyramid) regular(leastPeriod float64) (pyramid, []prior.Wave) {
+	for top := len(p) - 1; top >= max(0, len(p)-waveLevels); top-- {
+		if waves := findWaves(p[top], leastPeriod); waves != nil {
+			return p[:top+1], waves
+		}
+	}
+	return p, nil
+}
