@@ -21,6 +21,9 @@ type Shrinker struct {
 // serves for every plane, and a colour model's luma for a grey image.
 func NewShrinker(m *Model, planes int) (*Shrinker, error) {
 	layout := m.Layout()
+	if m.Linear == nil && m.Mixture == nil {
+		return nil, fmt.Errorf("a %s model cannot denoise: `natprior train FOLDER --for denoise -o MODEL` makes one that can", m.Kind)
+	}
 	if layout.Planes == 0 {
 		return nil, fmt.Errorf("a model of %v cannot denoise images: `natprior train FOLDER -o MODEL` makes one that can", layout)
 	}

@@ -3,6 +3,7 @@ package synth
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -28,6 +29,9 @@ func FromExemplar(ctx context.Context, exemplar *raster.Image, opts Options) (*r
 	exemplar, err := upright(exemplar)
 	if err := cmp.Or(opts.Check(), err); err != nil {
 		return nil, err
+	}
+	if exemplar.Width*exemplar.Height > MaxPixels {
+		return nil, fmt.Errorf("an exemplar can have at most %d million pixels: crop it", MaxPixels/1_000_000)
 	}
 	opts = opts.withDefaults()
 	// A level at which the result is less than a few patches would only pick a crop.

@@ -27,25 +27,15 @@ func Patches(ctx context.Context, model *prior.Model, seed uint64) (*raster.Imag
 		return nil, err
 	}
 	rng := rand.New(rand.NewPCG(seed, 0))
-	var patches matrix
-	n, planes := side, 0
+	var sheet figure.Sheet
 	if t := model.Texture; t != nil {
-		patches, planes = drawTexturePatches(&t.Levels[0], sheetPatches, rng), t.Planes
+		patches := drawTexturePatches(&t.Levels[0], sheetPatches, rng)
+		kernel.Affine(patches.Data, patches.Data, 1, -0.5)
+		sheet = figure.PixelSheet(patches, side)
+		sheet.Limit = 0.5
 	} else {
-		patches, n, planes = toPixels(drawModelPatches(model, sheetPatches, rng), model.Layout()), model.Layout().Patch, model.Layout().Planes
-	}
-	sheet := figure.Sheet{Width: n, Height: n, Limit: 0.5}
-	for i := range patches.Rows {
-		patch := make([]float32, n*n*(planes-1+planes%2))
-		for j := range patch {
-			patch[j] = patches.Row(i)[j%(n*n)*planes+j/(n*n)]
-		}
-		if model.Texture != nil {
-			kernel.Affine(patch, patch, 1, -0.5)
-		}
-		sheet.Patches = append(sheet.Patches, patch)
-	}
-	if model.Texture == nil {
+		patches := toPixels(drawModelPatches(model, sheetPatches, rng), model.Layout())
+		sheet = figure.PixelSheet(patches, model.Layout().Patch)
 		sheet.Limit = magnitude(patches.Data, 0.99)
 	}
 	drawn, err := sheet.Image()

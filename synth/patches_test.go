@@ -1,7 +1,6 @@
 package synth
 
 import (
-	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -59,18 +58,15 @@ func TestImagesFollowEveryKindOfPatchModel(t *testing.T) {
 		opts := estimate.Options{Kind: kind, Patch: 4, Samples: 3000, Tolerance: 1e-3}
 		model := must(estimate.Train(t.Context(), estimate.SetOf(exemplar), opts))
 		m := must(FromModel(t.Context(), model, Options{Width: 80, Height: 80}))
-		found, _, err := estimate.Draw(t.Context(), estimate.SetOf(m), model.Layout(), 3000, 0)
+		found, _, err := estimate.DrawPatches(t.Context(), estimate.SetOf(m), model.Layout(), 3000, 0)
 		wanted, d := drawModelPatches(model, must(3000, err), rand.New(rand.NewPCG(9, 9))), steps(m)
-		size := func(patches matrix) (sum float64) {
+		size := func(patches matrix) float64 {
 			if model.Linear != nil {
 				patches = model.Linear.Responses(patches)
 			}
-			for _, v := range patches.Data {
-				sum += math.Abs(float64(v))
-			}
-			return sum
+			return float64(magnitude(patches.Data, 0.75))
 		}
-		within(t, string(kind)+": mean response over the model's", size(found)/size(wanted), 1, 0.2)
+		within(t, string(kind)+": upper quartile of the responses over the model's", size(found)/size(wanted), 1, 0.2)
 		if kurtosis := stat.ExKurtosis(d, nil); (kurtosis > 1) == (kind == prior.KindPCA) {
 			t.Errorf("%s: the steps have kurtosis %.2f", kind, kurtosis)
 		}

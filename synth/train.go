@@ -13,11 +13,9 @@ import (
 	"github.com/natprior/natprior/raster"
 )
 
-// Limits on the exemplars of one model, which are all in memory at once.
-const (
-	MaxExemplars      = 256
-	MaxExemplarPixels = MaxPixels
-)
+// MaxExemplars limits the images of one model. They are all in memory at once, and
+// can have [MaxPixels] together.
+const MaxExemplars = 256
 
 // fullEffort learns a level that must do without the exemplar.
 var fullEffort = effort{patches: 65536, classes: 128, rank: 16, rounds: 10}
@@ -47,8 +45,8 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	pixels := 0
 	err := set.Each(ctx, func(m estimate.Image) error {
 		images, names, hashes = append(images, m.Image), append(names, m.Name), append(hashes, m.Hash)
-		if pixels += m.Width * m.Height; len(images) > MaxExemplars || pixels > MaxExemplarPixels {
-			return fmt.Errorf("%s: a texture is learned from at most %d images, of %d million pixels together", m.Name, MaxExemplars, MaxExemplarPixels/1_000_000)
+		if pixels += m.Width * m.Height; len(images) > MaxExemplars || pixels > MaxPixels {
+			return fmt.Errorf("%s: a texture is learned from at most %d images, of %d million pixels together", m.Name, MaxExemplars, MaxPixels/1_000_000)
 		}
 		return nil
 	})

@@ -9,6 +9,8 @@ import (
 	"image/png"
 	"io"
 	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
 )
 
 // A Sheet shows patches side by side, row by row. Zero is mid-grey.
@@ -25,6 +27,17 @@ type Sheet struct {
 	// Limit is the value that shows as white, and its negative as black. Zero
 	// scales each patch by its own largest magnitude.
 	Limit float32
+}
+
+// PixelSheet returns the sheet of square patches, one a row, whose pixels hold their
+// planes side by side. A second or fourth plane is alpha, and is not shown.
+func PixelSheet(patches kernel.Matrix, side int) Sheet {
+	sheet, pixels, planes := Sheet{Width: side, Height: side}, side*side, patches.Cols/(side*side)
+	for i := range patches.Rows {
+		planar := kernel.View(pixels, planes, patches.Row(i)).Transpose()
+		sheet.Patches = append(sheet.Patches, planar.Data[:pixels*(planes-1+planes%2)])
+	}
+	return sheet
 }
 
 // sheetSide is about how many pixels small sheets are enlarged to.

@@ -40,6 +40,8 @@ func Describe(m *prior.Model) []Fact {
 		f.add("classes", "%d, with weight %s", len(weights), spread(weights))
 	case m.Stack != nil:
 		f.stack(m.Stack)
+	case m.Texture != nil:
+		f.texture(m.Texture)
 	}
 	densities, _ := m.LearnedDensities()
 	shapes := map[prior.Family][]float64{}
@@ -89,6 +91,13 @@ func (f *facts) stack(s *prior.Stack) {
 	for i, t := range s.Shape.Stages {
 		f.add(fmt.Sprint("stage ", i), "%s size, %d luma and 2x%d chroma filters, %d poolings",
 			[]string{"full", "half", "quarter"}[t.Level], t.Luma, t.Chroma, 1+len(t.Dilations))
+	}
+}
+
+func (f *facts) texture(t *prior.Texture) {
+	f.add("describes", "a %d-bit %s texture, with %d waves", t.Samples.Bits, []string{"grey", "transparent grey", "colour", "transparent colour"}[t.Planes-1], len(t.Waves))
+	for i, l := range t.Levels {
+		f.add(fmt.Sprint("level ", i), "%d classes of %dx%[2]d patches, in %d dimensions", l.Classes, prior.TexturePatch, l.Dims)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/prior"
 )
@@ -40,6 +41,12 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 	case m.Stack != nil:
 		add("basis", stageSheet(m.Stack, "_y_synthesis", false))
 		add("filters", stageSheet(m.Stack, "_y_residual", true))
+	case m.Texture != nil:
+		for i, l := range m.Texture.Levels {
+			means := kernel.NewMatrix(l.Classes, l.Basis.Cols)
+			kernel.Mul(means, l.Means, l.Basis)
+			add(fmt.Sprint("classes_", i), figure.PixelSheet(means, prior.TexturePatch))
+		}
 	}
 	if densities, observed := m.LearnedDensities(); densities != nil {
 		for _, format := range []figure.Format{figure.PNG, figure.SVG} {
