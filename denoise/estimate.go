@@ -35,7 +35,7 @@ const (
 type findings struct {
 	*source
 	scale    float64
-	windows  [pyramid.Levels][]window // the usable ones
+	windows  [pyramid.Levels][]*window // the usable ones
 	surveyed int                      // windows at level 0, usable or not
 	shades   []shade
 }
@@ -45,7 +45,7 @@ func (s *source) estimate(ctx context.Context) (*Noise, error) {
 	if min(s.Width, s.Height) < minSide {
 		return WhiteNoise(0), nil
 	}
-	var visible []window
+	var visible []*window
 	drawn := 0
 	for level := range f.windows {
 		all, err := s.survey(ctx, level)
@@ -61,7 +61,7 @@ func (s *source) estimate(ctx context.Context) (*Noise, error) {
 			}
 		}
 		if level == 0 {
-			f.surveyed, visible = len(all), slices.DeleteFunc(slices.Clone(all), func(w window) bool { return !w.visible })
+			f.surveyed, visible = len(all), slices.DeleteFunc(slices.Clone(all), func(w *window) bool { return !w.visible })
 		}
 		if s.Channels == 1 {
 			break // only chroma is measured at coarser levels

@@ -70,7 +70,7 @@ func (f *findings) cells() (cells []cell, constant int) {
 }
 
 // inGaps returns the estimate if the gaps hold white noise, and nil if not.
-func (f findings) inGaps(visible []window) *Noise {
+func (f findings) inGaps(visible []*window) *Noise {
 	if float64(len(visible)) <= minUsable*float64(f.surveyed) {
 		return nil
 	}
@@ -120,6 +120,6 @@ func (f findings) inGaps(visible []window) *Noise {
 	for r := range rings {
 		s.power[0][r] = variance
 	}
-	f.windows, f.shades = [pyramid.Levels][]window{visible}, []shade{s}
+	f.windows, f.shades = [pyramid.Levels][]*window{visible}, []shade{s}
 	return f.white()
 }

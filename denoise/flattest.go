@@ -28,8 +28,8 @@ const (
 )
 
 // shades sorts windows by brightness into ranges.
-func shades(windows []window, planes int) (all []shade) {
-	slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(a.mean[0], b.mean[0]) })
+func shades(windows []*window, planes int) (all []shade) {
+	slices.SortFunc(windows, func(a, b *window) int { return cmp.Compare(a.mean[0], b.mean[0]) })
 	typical := typicalPowers(windows, planes)
 	width, most := (windows[len(windows)-1].mean[0]-windows[0].mean[0])/shadeCount, len(windows)/4
 	for len(windows) > 0 {
@@ -47,7 +47,7 @@ func shades(windows []window, planes int) (all []shade) {
 }
 
 // typicalPowers returns a low quantile of each ring's power, as its unit.
-func typicalPowers(windows []window, planes int) (typical ringPowers) {
+func typicalPowers(windows []*window, planes int) (typical ringPowers) {
 	stride := 1 + len(windows)/256
 	values := make([]float32, 0, 256)
 	for c := range planes {
@@ -65,7 +65,7 @@ func typicalPowers(windows []window, planes int) (typical ringPowers) {
 
 // flattest averages the windows with the least power. Each half of the
 // coefficients picks the windows in which the other half is measured.
-func flattest(windows []window, planes int, typical ringPowers) shade {
+func flattest(windows []*window, planes int, typical ringPowers) shade {
 	s := shade{windows: len(windows)}
 	fine := make([]weighted, len(windows))
 	for i := range windows {
@@ -84,7 +84,7 @@ func flattest(windows []window, planes int, typical ringPowers) shade {
 	share := 1 / float32(2*n)
 	for half := range 2 {
 		for i := range windows {
-			order[i] = ranked{window: &windows[i]}
+			order[i] = ranked{window: windows[i]}
 			for c := range planes {
 				for r, p := range windows[i].power[half][c] {
 					order[i].score += ringWeight[min(c, 1)][r] * p / typical[c][r]
@@ -113,7 +113,7 @@ var ringWeight = [2][rings]float32{{0.5, 1, 1.5, 2, 2, 2, 1, 0.5}, {0.2, 0.4, 0.
 // of the quarter of windows that have least, and whether the next quarter has
 // about as much, and luma not far more. Noise is everywhere, and the colours of
 // a scene are not, or else they come with stronger changes of brightness.
-func blotches(windows []window) (power float64, steady bool) {
+func blotches(windows []*window) (power float64, steady bool) {
 	of := func(w *window, half int) float64 {
 		p := &w.power[half]
 		return float64(p[1][0]+p[1][1]+p[2][0]+p[2][1]) / 4
@@ -125,9 +125,9 @@ func blotches(windows []window) (power float64, steady bool) {
 	}
 	n := len(windows) / 4
 	for half := range 2 {
-		slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(of(&a, half), of(&b, half)) })
+		slices.SortFunc(windows, func(a, b *window) int { return cmp.Compare(of(a, half), of(b, half)) })
 		for i := range 2 * n {
-			quarters[i/n] += of(&windows[i], 1-half) / float64(2*n)
+			quarters[i/n] += of(windows[i], 1-half) / float64(2*n)
 		}
 	}
 	return quarters[0], n >= 8 && quarters[0] > 0.75*quarters[1] && quarters[0] > quantile(luma, 0.1)/4

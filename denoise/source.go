@@ -24,7 +24,7 @@ type source struct {
 	original *raster.Image
 	hidden   []bool  // by pixel; nil if none is
 	peak     float64 // the largest magnitude of a float sample; 0 for integers
-	surveys  [pyramid.Levels][]window
+	surveys  [pyramid.Levels][]*window
 }
 
 func newSource(img *raster.Image) *source {

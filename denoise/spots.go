@@ -25,9 +25,9 @@ const (
 )
 
 // hasSpots reports whether the detail of the windows is mostly bright on dark.
-func hasSpots(windows []window) bool {
+func hasSpots(windows []*window) bool {
 	windows = slices.Clone(windows)
-	slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(b.contrast, a.contrast) })
+	slices.SortFunc(windows, func(a, b *window) int { return cmp.Compare(b.contrast, a.contrast) })
 	// Spots may be few, so only windows that stand out from the noise count.
 	bright, n := 0, 0
 	for _, w := range windows[:len(windows)/4] {

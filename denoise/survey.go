@@ -90,7 +90,7 @@ func (s *source) scale() float64 {
 
 // survey measures windows spread evenly over the image at one level of the
 // pyramid, with values multiplied by s.scale. It keeps the result.
-func (s *source) survey(ctx context.Context, level int) ([]window, error) {
+func (s *source) survey(ctx context.Context, level int) ([]*window, error) {
 	side, scale := windowSide<<level, float32(s.scale())
 	if s.surveys[level] != nil || level > 0 && min(s.Width, s.Height) < side {
 		return s.surveys[level], nil
@@ -100,7 +100,7 @@ func (s *source) survey(ctx context.Context, level int) ([]window, error) {
 	spanX, spanY := max(s.Width-side, 0), max(s.Height-side, 0)
 	across, down := spanX/stride+1, spanY/stride+1
 	across, down = min(across, windowCounts[level]), min(down, windowCounts[level])
-	windows, surveyors := make([]window, across*down), make([]surveyor, parallel.Workers(down))
+	windows, surveyors := make([]*window, across*down), make([]surveyor, parallel.Workers(down))
 	s.surveys[level] = windows
 	return windows, parallel.Try(ctx, down, func(worker, i int) error {
 		for j := range across {
@@ -116,7 +116,8 @@ type surveyor struct {
 	rgb, planes, half, coefficients kernel.Matrix
 }
 
-func (v *surveyor) measure(s *source, x, y, level int, scale float32) (w window) {
+func (v *surveyor) measure(s *source, x, y, level int, scale float32) *window {
+	w := new(window)
 	side := windowSide << level
 	width, height := min(side, s.Width), min(side, s.Height)
 	v.rgb.Resize(s.Channels, side*side)

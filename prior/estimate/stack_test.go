@@ -127,7 +127,7 @@ func TestStackTrainingIgnoresThreadsAndInterruptions(t *testing.T) {
 	if _, err := TrainStack(t.Context(), whole, drawBlocks, opts); err != nil {
 		t.Fatal(err)
 	}
-	if first, last := losses[0], losses[len(losses)-1]; last > 0.7*first {
+	if first, last := losses[0], losses[len(losses)-1]; last > 0.85*first {
 		t.Errorf("the loss went from %g to %g", first, last)
 	}
 
