@@ -33,7 +33,11 @@ func NewShrinker(m *Model, planes int) (*Shrinker, error) {
 		case p >= layout.Planes:
 			s.planes = append(s.planes, s.planes[0])
 		case m.Linear != nil:
-			s.planes = append(s.planes, []*basis{linearBasis(m.Linear.Orthogonal[p], layout.Patch, rules)})
+			b, err := linearBasis(m.Linear.Orthogonal[p], layout.Patch, rules)
+			if err != nil {
+				return nil, err
+			}
+			s.planes = append(s.planes, []*basis{b})
 		default:
 			classes := make([]*basis, len(m.Mixture.Classes))
 			err := parallel.Try(context.Background(), len(classes), func(_, k int) (err error) {

@@ -10,7 +10,7 @@ import (
 const (
 	// In the second sweep a component's variance is ownEnergy times its energy in
 	// the first estimate, plus pooledEnergy times its share of its pool's.
-	ownEnergy, pooledEnergy = 0.58, 0.24
+	ownEnergy, pooledEnergy = 0.7, 0.12
 	// leastContrast is the least energy that a patch's signal is taken to have,
 	// against that of the noise.
 	leastContrast = 0.005
@@ -81,12 +81,12 @@ func (b *basis) addGroup(size int, rule *rule, pool []int) {
 
 // linearBasis prepares one of a linear model's orthogonal transforms. It adds
 // the rules that it needs to rules.
-func linearBasis(t Transform, patch int, rules map[Density]*rule) *basis {
-	var scales []float32
-	for _, d := range t.Densities {
-		scales = append(scales, slices.Repeat([]float32{float32(d.Scale)}, d.Dims)...)
+func linearBasis(t Transform, patch int, rules map[Density]*rule) (*basis, error) {
+	filters, scales, err := byFrequency(t, patch)
+	if err != nil {
+		return nil, err
 	}
-	b := newBasis(t.Filters, scales, patch)
+	b := newBasis(filters, scales, patch)
 	for k, d := range t.Densities {
 		if d = ruleFor(d); d.Family != Gaussian && rules[d] == nil {
 			rules[d] = newRule(d)
@@ -97,7 +97,7 @@ func linearBasis(t Transform, patch int, rules map[Density]*rule) *basis {
 		}
 		b.addGroup(d.Dims, rules[d], pool)
 	}
-	return b
+	return b, nil
 }
 
 // A noisyBasis is a basis under noise of a given spectrum.
@@ -108,13 +108,25 @@ type noisyBasis struct {
 	meanVariance float32
 	// snr is the mean of shares over variances.
 	snr float32
+	// trust is the factor on the energies of a first estimate.
+	trust float32
 }
 
-func (b *basis) under(spectrum *Spectrum, patch int) noisyBasis {
+func (b *basis) under(spectrum *Spectrum, patch int, chroma bool) noisyBasis {
 	n := noisyBasis{basis: b, variances: spectrum.Variances(b.filters, patch), meanVariance: spectrum[0] + minVariance}
 	for i, share := range b.shares {
 		n.variances[i] += minVariance
 		n.snr += share / n.variances[i] / float32(len(b.shares))
+	}
+	// Correlated noise has few independent values in a patch, so much of it gets
+	// through the first sweep. Trust is the share of the frequencies that the
+	// noise fills: 1 if it is white. Chroma does better with the root of that.
+	mean, squares := float64(spectrum.Variance())+minVariance, 0.0
+	for _, v := range spectrum {
+		squares += math.Pow((float64(v)+minVariance)/mean, 2)
+	}
+	if n.trust = float32(float64(len(spectrum)) / squares); chroma {
+		n.trust = float32(math.Sqrt(float64(n.trust)))
 	}
 	return n
 }
@@ -224,7 +236,7 @@ func (w *workspace) shrinkGuided(b noisyBasis, x batch) {
 			sum = pooled
 		}
 		for i := g.first; i < g.end; i++ {
-			kernel.Combine(variance, w.energies.Row(i), sum, ownEnergy, pooledEnergy*b.shares[i]/g.share)
+			kernel.Combine(variance, w.energies.Row(i), sum, b.trust*ownEnergy, b.trust*pooledEnergy*b.shares[i]/g.share)
 			kernel.Wiener(w.u.Row(i), x.kept, variance, b.variances[i])
 		}
 	}

@@ -1,11 +1,9 @@
 package prior
 
 import (
-	"errors"
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"gonum.org/v1/gonum/mat"
 )
 
 // guideNoise is the share of the noise's variance that a first estimate is
@@ -33,32 +31,13 @@ func (c Class) marginal(layout Layout, plane int) (filters Matrix, scales []floa
 	}
 	// Working in the cosines that sum to zero keeps the plane's mean out.
 	n := layout.Pixels()
-	cosines := Cosines(layout.Patch).Slice(1, n, 0, n)
-	root, square := kernel.NewMatrix(c.Filters.Rows, n-1), kernel.NewMatrix(n-1, n-1)
+	cosines, root := Cosines(layout.Patch).Slice(1, n, 0, n), kernel.NewMatrix(c.Filters.Rows, n-1)
 	kernel.MulTB(root, c.Filters.Slice(0, root.Rows, plane*n, (plane+1)*n), cosines)
 	total := float32(norm(c.Scales))
 	for i, s := range c.Scales {
 		kernel.Scale(root.Row(i), root.Row(i), s/total)
 	}
-	kernel.MulTA(square, root, root)
-	covariance := make([]float64, len(square.Data))
-	for i, v := range square.Data {
-		covariance[i] = float64(v)
-	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(mat.NewSymDense(n-1, covariance), true) {
-		return filters, nil, errors.New("the model is damaged: a class has no principal axes")
-	}
-	axes := eigen.RawQ()
-	for i, variance := range eigen.RawValues() {
-		scales = append(scales, float32(math.Sqrt(max(variance, 1e-20))))
-		for j := range square.Cols {
-			square.Row(i)[j] = float32(axes.At(j, i))
-		}
-	}
-	filters = kernel.NewMatrix(n-1, n)
-	kernel.Mul(filters, square, cosines)
-	return filters, scales, nil
+	return principalAxes(root, cosines)
 }
 
 // classify sets w.classes to the most probable class of each patch, at the

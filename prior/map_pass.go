@@ -12,13 +12,9 @@ const (
 	// with it, and quality hardly does beyond this. Full-size chroma, which has
 	// little detail, gets half.
 	cover = 16
-	// coarseShare is how far a level's low frequencies move to those of the next
-	// coarser level, which sees noise that is wider than a patch.
-	coarseShare = 0.8
+	// mergeReach is how many of the coarser level's pixels away merge reads.
+	mergeReach = 2
 )
-
-// mergeReach is how many of the coarser level's pixels away merge reads.
-const mergeReach = 2
 
 // ShrinkerPass denoises one tile after another, reusing its memory. It is not
 // safe for concurrent use.
@@ -64,7 +60,7 @@ func (p *ShrinkerPass) setSpectra(spectra *Spectra) {
 		p.bases[level] = make([][]noisyBasis, len(p.planes))
 		for c, classes := range p.planes {
 			for _, b := range classes {
-				p.bases[level][c] = append(p.bases[level][c], b.under(&spectra[level][c], p.patch))
+				p.bases[level][c] = append(p.bases[level][c], b.under(&spectra[level][c], p.patch, c > 0))
 			}
 		}
 	}
@@ -90,8 +86,9 @@ func (p *ShrinkerPass) denoise(tile *pyramid.Pyramid, level, plane int, wanted i
 	}
 }
 
-// merge adds to a level's estimate the low frequencies by which that of the
-// next coarser level differs from it, and uses the latter up.
+// merge replaces the low frequencies of a level's estimate by those of the next
+// coarser level, which sees noise that is wider than a patch. It uses the coarser
+// estimate up.
 func (p *ShrinkerPass) merge(tile *pyramid.Pyramid, level, plane int) {
 	fine, coarse := tile.Level[level].Estimate[plane], tile.Level[level+1].Estimate[plane]
 	corner := tile.Level[level].Pixels().Min.Div(2).Sub(tile.Level[level+1].Pixels().Min)
@@ -106,9 +103,11 @@ func (p *ShrinkerPass) merge(tile *pyramid.Pyramid, level, plane int) {
 		kernel.Combine(dst, src, src[2*step:], 0.25, 0.25)
 		kernel.Axpy(dst, src[step:], 0.5)
 	}
-	blur(p.blurred.Data, coarse.Data, 1)
-	blur(coarse.Data, p.blurred.Data, coarse.Cols)
+	if plane == 0 { // luma has sharp edges, which the finer level draws better
+		blur(p.blurred.Data, coarse.Data, 1)
+		blur(coarse.Data, p.blurred.Data, coarse.Cols)
+	}
 	p.first.Resize(fine.Rows, fine.Cols)
 	tile.Enlarge(level, p.first, coarse)
-	kernel.Axpy(fine.Data, p.first.Data, coarseShare)
+	kernel.Axpy(fine.Data, p.first.Data, 1)
 }

@@ -59,8 +59,13 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 		x.resize(25, 1, c.guided)
 		kernel.Scale(x.guide.Data, c.transform.Filters.Row(strong), 30)
 		kernel.Combine(x.noisy.Data, x.guide.Data, c.transform.Filters.Row(weak), 1, 0.8)
-		w.shrink(linearBasis(c.transform, patch, map[Density]*rule{}).under(&white, patch), x)
-		if gain := 1 + w.u.Data[weak]/0.8; c.pooled && gain < 0.9 || !c.pooled && gain > 0.1 {
+		b, err := linearBasis(c.transform, patch, map[Density]*rule{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.shrink(b.under(&white, patch, false), x)
+		kernel.MulTA(x.noisy, b.filters, w.u)
+		if gain := 1 + kernel.Dot(x.noisy.Data, c.transform.Filters.Row(weak))/0.8; c.pooled && gain < 0.9 || !c.pooled && gain > 0.1 {
 			t.Errorf("%s: the weak response has gain %g", c.name, gain)
 		}
 	}
@@ -84,7 +89,7 @@ func TestPatchesGoToThePlantedClass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		classes = append(classes, b.under(&white, patch))
+		classes = append(classes, b.under(&white, patch, false))
 	}
 	var w workspace
 	w.classify(classes, x.Transpose(), 1)
