@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/natprior/natprior/internal/kernel"
 )
@@ -33,8 +34,7 @@ func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array, byt
 	}
 	archive := zip.NewWriter(w)
 	create := func(name string) (io.Writer, error) {
-		const firstOfJanuary1980 = 1<<5 | 1
-		return archive.CreateHeader(&zip.FileHeader{Name: name, ModifiedDate: firstOfJanuary1980})
+		return archive.CreateHeader(&zip.FileHeader{Name: name, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)})
 	}
 	member, err := create(textName)
 	if err != nil {
