@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -17,6 +18,13 @@ type twinCase struct {
 }
 
 type buffers [8][]float32
+
+func (b buffers) clone() buffers {
+	for i := range b {
+		b[i] = slices.Clone(b[i])
+	}
+	return b
+}
 
 func pick[F any](twin bool, active, portable F) F {
 	if twin {
@@ -144,10 +152,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 	for size := range 35 {
 		start := randomBuffers(size)
 		for _, c := range twinCases {
-			var got, want buffers
-			for i := range start {
-				got[i], want[i] = slices.Clone(start[i]), slices.Clone(start[i])
-			}
+			got, want := start.clone(), start.clone()
 			c.run(false, got, size)
 			c.run(true, want, size)
 			for i := range got {
@@ -156,6 +161,26 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 						t.Fatalf("%s, size %d: buffer %d has %g at %d, its twin %g", c.name, size, i, got[i][j], j, want[i][j])
 					}
 				}
+			}
+		}
+	}
+}
+
+// A value in a ragged end must come out bit for bit as it does in a whole vector.
+func TestRaggedEndsMatchWholeVectors(t *testing.T) {
+	const whole = 24
+	valueByValue := strings.Fields(`affine combine product relu wherePositive clamp adam rotate logCosh bell ramp
+		root logarithm mix mixBack wiener gaussianCost cuts halve stretch addProduct`)
+	start := randomBuffers(whole)
+	for _, name := range valueByValue {
+		c := twinCases[slices.IndexFunc(twinCases, func(c twinCase) bool { return c.name == name })]
+		want := start.clone()
+		c.run(false, want, whole)
+		for size := range whole {
+			got := start.clone()
+			c.run(false, got, size)
+			if !slices.Equal(got[0][:size], want[0][:size]) || !slices.Equal(got[1][:size], want[1][:size]) {
+				t.Errorf("%s: the first %d of %d values differ when computed alone", name, size, whole)
 			}
 		}
 	}
