@@ -24,7 +24,7 @@ type Array struct {
 }
 
 // WriteArchive writes a zip archive of one text and one NAME.npy per array.
-// Members are stored without compression or dates, so that equal contents give
+// Members are not compressed and have a fixed date, so that equal contents give
 // equal bytes. A value that is not finite is an error.
 func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array, bytes ...Bytes) error {
 	for _, a := range arrays {
