@@ -29,26 +29,6 @@ next:
 	BEQ last4
 	CMP $0x05, R8
 	BEQ last5
-	MOVD dRow+64(FP), R9
-	LSL $0x02, R9
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	ADD R9, R6
-	FLDPQ 0(R6), (F4, F5)
-	FLDPQ 32(R6), (F6, F7)
-	ADD R9, R6
-	FLDPQ 0(R6), (F8, F9)
-	FLDPQ 32(R6), (F10, F11)
-	ADD R9, R6
-	FLDPQ 0(R6), (F12, F13)
-	FLDPQ 32(R6), (F14, F15)
-	ADD R9, R6
-	FLDPQ 0(R6), (F16, F17)
-	FLDPQ 32(R6), (F18, F19)
-	ADD R9, R6
-	FLDPQ 0(R6), (F20, F21)
-	FLDPQ 32(R6), (F22, F23)
-	ADD R9, R6
 	MOVD R0, R9
 	ADD R1<<1, R0, R0
 	ADD R1, R0
@@ -57,314 +37,397 @@ next:
 	ADD R1, R0
 	MOVD b+40(FP), R11
 	MOVD depth+8(FP), R12
+	CMP $0x00, R6
+	BNE rows6load
+	FLDPQ 0(R11), (F0, F1)
+	FLDPQ 32(R11), (F2, F3)
+	FMOVS 0(R9), F4
+	WORD $0x4f849005 // fmul v5.4s, v0.4s, v4.s[0]
+	WORD $0x4f849026 // fmul v6.4s, v1.4s, v4.s[0]
+	WORD $0x4f849047 // fmul v7.4s, v2.4s, v4.s[0]
+	WORD $0x4f849064 // fmul v4.4s, v3.4s, v4.s[0]
+	FMOVS (R9)(R1), F8
+	WORD $0x4f889009 // fmul v9.4s, v0.4s, v8.s[0]
+	WORD $0x4f88902a // fmul v10.4s, v1.4s, v8.s[0]
+	WORD $0x4f88904b // fmul v11.4s, v2.4s, v8.s[0]
+	WORD $0x4f889068 // fmul v8.4s, v3.4s, v8.s[0]
+	ADD R1<<1, R9, R19
+	FMOVS 0(R19), F12
+	WORD $0x4f8c900d // fmul v13.4s, v0.4s, v12.s[0]
+	WORD $0x4f8c902e // fmul v14.4s, v1.4s, v12.s[0]
+	WORD $0x4f8c904f // fmul v15.4s, v2.4s, v12.s[0]
+	WORD $0x4f8c906c // fmul v12.4s, v3.4s, v12.s[0]
+	FMOVS 0(R10), F16
+	WORD $0x4f909011 // fmul v17.4s, v0.4s, v16.s[0]
+	WORD $0x4f909032 // fmul v18.4s, v1.4s, v16.s[0]
+	WORD $0x4f909053 // fmul v19.4s, v2.4s, v16.s[0]
+	WORD $0x4f909070 // fmul v16.4s, v3.4s, v16.s[0]
+	FMOVS (R10)(R1), F20
+	WORD $0x4f949015 // fmul v21.4s, v0.4s, v20.s[0]
+	WORD $0x4f949036 // fmul v22.4s, v1.4s, v20.s[0]
+	WORD $0x4f949057 // fmul v23.4s, v2.4s, v20.s[0]
+	WORD $0x4f949074 // fmul v20.4s, v3.4s, v20.s[0]
+	ADD R1<<1, R10, R19
+	FMOVS 0(R19), F24
+	WORD $0x4f989000 // fmul v0.4s, v0.4s, v24.s[0]
+	WORD $0x4f989021 // fmul v1.4s, v1.4s, v24.s[0]
+	WORD $0x4f989042 // fmul v2.4s, v2.4s, v24.s[0]
+	WORD $0x4f989063 // fmul v3.4s, v3.4s, v24.s[0]
+	ADD R2, R9
+	ADD R2, R10
+	ADD R3, R11
+	SUB $0x01, R12
+	B rows6sum
+
+rows6load:
+	MOVD dRow+64(FP), R13
+	LSL $0x02, R13
+	FLDPQ 0(R6), (F5, F6)
+	FLDPQ 32(R6), (F7, F4)
+	ADD R13, R6
+	FLDPQ 0(R6), (F9, F10)
+	FLDPQ 32(R6), (F11, F8)
+	ADD R13, R6
+	FLDPQ 0(R6), (F13, F14)
+	FLDPQ 32(R6), (F15, F12)
+	ADD R13, R6
+	FLDPQ 0(R6), (F17, F18)
+	FLDPQ 32(R6), (F19, F16)
+	ADD R13, R6
+	FLDPQ 0(R6), (F21, F22)
+	FLDPQ 32(R6), (F23, F20)
+	ADD R13, R6
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	ADD R13, R6
+
+rows6sum:
 	SUBS $0x04, R12
-	BLT rows6by4end
+	BLT rows6past4
 
 rows6by4:
 	FLDPQ 0(R11), (F24, F25)
 	FLDPQ 32(R11), (F26, F27)
 	FMOVS 0(R9), F28
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1326 // fmla v6.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1364 // fmla v4.4s, v27.4s, v28.s[0]
+	FMOVS (R9)(R1), F28
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132a // fmla v10.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1368 // fmla v8.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R9, R19
+	FMOVS 0(R19), F28
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136c // fmla v12.4s, v27.4s, v28.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1332 // fmla v18.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1370 // fmla v16.4s, v27.4s, v28.s[0]
+	FMOVS (R10)(R1), F28
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1336 // fmla v22.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1374 // fmla v20.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R10, R19
+	FMOVS 0(R19), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R9)(R1), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R9, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R10), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS (R10)(R1), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R10, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD R2, R9
 	ADD R2, R10
 	ADD R3, R11
 	FLDPQ 0(R11), (F24, F25)
 	FLDPQ 32(R11), (F26, F27)
 	FMOVS 0(R9), F28
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1326 // fmla v6.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1364 // fmla v4.4s, v27.4s, v28.s[0]
+	FMOVS (R9)(R1), F28
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132a // fmla v10.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1368 // fmla v8.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R9, R19
+	FMOVS 0(R19), F28
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136c // fmla v12.4s, v27.4s, v28.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1332 // fmla v18.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1370 // fmla v16.4s, v27.4s, v28.s[0]
+	FMOVS (R10)(R1), F28
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1336 // fmla v22.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1374 // fmla v20.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R10, R19
+	FMOVS 0(R19), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R9)(R1), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R9, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R10), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS (R10)(R1), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R10, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD R2, R9
 	ADD R2, R10
 	ADD R3, R11
 	FLDPQ 0(R11), (F24, F25)
 	FLDPQ 32(R11), (F26, F27)
 	FMOVS 0(R9), F28
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1326 // fmla v6.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1364 // fmla v4.4s, v27.4s, v28.s[0]
+	FMOVS (R9)(R1), F28
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132a // fmla v10.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1368 // fmla v8.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R9, R19
+	FMOVS 0(R19), F28
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136c // fmla v12.4s, v27.4s, v28.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1332 // fmla v18.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1370 // fmla v16.4s, v27.4s, v28.s[0]
+	FMOVS (R10)(R1), F28
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1336 // fmla v22.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1374 // fmla v20.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R10, R19
+	FMOVS 0(R19), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R9)(R1), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R9, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R10), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS (R10)(R1), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R10, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD R2, R9
 	ADD R2, R10
 	ADD R3, R11
 	FLDPQ 0(R11), (F24, F25)
 	FLDPQ 32(R11), (F26, F27)
 	FMOVS 0(R9), F28
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1326 // fmla v6.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1364 // fmla v4.4s, v27.4s, v28.s[0]
+	FMOVS (R9)(R1), F28
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132a // fmla v10.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1368 // fmla v8.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R9, R19
+	FMOVS 0(R19), F28
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136c // fmla v12.4s, v27.4s, v28.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1332 // fmla v18.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1370 // fmla v16.4s, v27.4s, v28.s[0]
+	FMOVS (R10)(R1), F28
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1336 // fmla v22.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1374 // fmla v20.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R10, R19
+	FMOVS 0(R19), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R9)(R1), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R9, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R10), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS (R10)(R1), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R10, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD R2, R9
 	ADD R2, R10
 	ADD R3, R11
 	SUBS $0x04, R12
 	BGE rows6by4
 
-rows6by4end:
+rows6past4:
 	ADD $0x04, R12
 	SUBS $0x01, R12
-	BLT rows6by1end
+	BLT rows6past1
 
 rows6by1:
 	FLDPQ 0(R11), (F24, F25)
 	FLDPQ 32(R11), (F26, F27)
 	FMOVS 0(R9), F28
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1326 // fmla v6.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1364 // fmla v4.4s, v27.4s, v28.s[0]
+	FMOVS (R9)(R1), F28
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132a // fmla v10.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1368 // fmla v8.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R9, R19
+	FMOVS 0(R19), F28
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136c // fmla v12.4s, v27.4s, v28.s[0]
+	FMOVS 0(R10), F28
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1332 // fmla v18.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1370 // fmla v16.4s, v27.4s, v28.s[0]
+	FMOVS (R10)(R1), F28
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1336 // fmla v22.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1374 // fmla v20.4s, v27.4s, v28.s[0]
+	ADD R1<<1, R10, R19
+	FMOVS 0(R19), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R9)(R1), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R9, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R10), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS (R10)(R1), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	ADD R1<<1, R10, R19
-	FMOVS 0(R19), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD R2, R9
 	ADD R2, R10
 	ADD R3, R11
 	SUBS $0x01, R12
 	BGE rows6by1
 
-rows6by1end:
+rows6past1:
 	ADD $0x01, R12
 	MOVD cRow+80(FP), R9
 	LSL $0x02, R9
+	FSTPQ (F5, F6), 0(R7)
+	FSTPQ (F7, F4), 32(R7)
+	ADD R9, R7
+	FSTPQ (F9, F10), 0(R7)
+	FSTPQ (F11, F8), 32(R7)
+	ADD R9, R7
+	FSTPQ (F13, F14), 0(R7)
+	FSTPQ (F15, F12), 32(R7)
+	ADD R9, R7
+	FSTPQ (F17, F18), 0(R7)
+	FSTPQ (F19, F16), 32(R7)
+	ADD R9, R7
+	FSTPQ (F21, F22), 0(R7)
+	FSTPQ (F23, F20), 32(R7)
+	ADD R9, R7
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
-	ADD R9, R7
-	FSTPQ (F4, F5), 0(R7)
-	FSTPQ (F6, F7), 32(R7)
-	ADD R9, R7
-	FSTPQ (F8, F9), 0(R7)
-	FSTPQ (F10, F11), 32(R7)
-	ADD R9, R7
-	FSTPQ (F12, F13), 0(R7)
-	FSTPQ (F14, F15), 32(R7)
-	ADD R9, R7
-	FSTPQ (F16, F17), 0(R7)
-	FSTPQ (F18, F19), 32(R7)
-	ADD R9, R7
-	FSTPQ (F20, F21), 0(R7)
-	FSTPQ (F22, F23), 32(R7)
 	ADD R9, R7
 	SUBS $0x06, R8
 	BGT next
 	RET
 
 last1:
-	MOVD dRow+64(FP), R8
-	LSL $0x02, R8
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	ADD R8, R6
-	MOVD R0, R6
+	MOVD R0, R8
 	ADD R1<<1, R0, R0
 	ADD R1, R0
-	MOVD R0, R8
+	MOVD R0, R9
 	ADD R1<<1, R0, R0
 	ADD R1, R0
 	MOVD b+40(FP), R0
 	MOVD depth+8(FP), R1
+	CMP $0x00, R6
+	BNE rows1load
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FMOVS 0(R8), F4
+	WORD $0x4f849000 // fmul v0.4s, v0.4s, v4.s[0]
+	WORD $0x4f849021 // fmul v1.4s, v1.4s, v4.s[0]
+	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
+	WORD $0x4f849063 // fmul v3.4s, v3.4s, v4.s[0]
+	ADD R2, R8
+	ADD R2, R9
+	ADD R3, R0
+	SUB $0x01, R1
+	B rows1sum
+
+rows1load:
+	MOVD dRow+64(FP), R10
+	LSL $0x02, R10
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	ADD R10, R6
+
+rows1sum:
 	SUBS $0x04, R1
-	BLT rows1by4end
+	BLT rows1past4
 
 rows1by4:
 	FLDPQ 0(R0), (F4, F5)
 	FLDPQ 32(R0), (F6, F7)
-	FMOVS 0(R6), F8
+	FMOVS 0(R8), F8
 	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F4, F5)
 	FLDPQ 32(R0), (F6, F7)
-	FMOVS 0(R6), F8
+	FMOVS 0(R8), F8
 	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F4, F5)
 	FLDPQ 32(R0), (F6, F7)
-	FMOVS 0(R6), F8
+	FMOVS 0(R8), F8
 	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F4, F5)
 	FLDPQ 32(R0), (F6, F7)
-	FMOVS 0(R6), F8
+	FMOVS 0(R8), F8
 	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	SUBS $0x04, R1
 	BGE rows1by4
 
-rows1by4end:
+rows1past4:
 	ADD $0x04, R1
 	SUBS $0x01, R1
-	BLT rows1by1end
+	BLT rows1past1
 
 rows1by1:
 	FLDPQ 0(R0), (F4, F5)
 	FLDPQ 32(R0), (F6, F7)
-	FMOVS 0(R6), F8
+	FMOVS 0(R8), F8
 	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	SUBS $0x01, R1
 	BGE rows1by1
 
-rows1by1end:
+rows1past1:
 	ADD $0x01, R1
 	MOVD cRow+80(FP), R0
 	LSL $0x02, R0
@@ -374,683 +437,808 @@ rows1by1end:
 	RET
 
 last2:
-	MOVD dRow+64(FP), R8
-	LSL $0x02, R8
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	ADD R8, R6
-	FLDPQ 0(R6), (F4, F5)
-	FLDPQ 32(R6), (F6, F7)
-	ADD R8, R6
-	MOVD R0, R6
-	ADD R1<<1, R0, R0
-	ADD R1, R0
 	MOVD R0, R8
 	ADD R1<<1, R0, R0
 	ADD R1, R0
+	MOVD R0, R9
+	ADD R1<<1, R0, R0
+	ADD R1, R0
 	MOVD b+40(FP), R0
-	MOVD depth+8(FP), R9
-	SUBS $0x04, R9
-	BLT rows2by4end
+	MOVD depth+8(FP), R10
+	CMP $0x00, R6
+	BNE rows2load
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FMOVS 0(R8), F4
+	WORD $0x4f849005 // fmul v5.4s, v0.4s, v4.s[0]
+	WORD $0x4f849026 // fmul v6.4s, v1.4s, v4.s[0]
+	WORD $0x4f849047 // fmul v7.4s, v2.4s, v4.s[0]
+	WORD $0x4f849064 // fmul v4.4s, v3.4s, v4.s[0]
+	FMOVS (R8)(R1), F8
+	WORD $0x4f889000 // fmul v0.4s, v0.4s, v8.s[0]
+	WORD $0x4f889021 // fmul v1.4s, v1.4s, v8.s[0]
+	WORD $0x4f889042 // fmul v2.4s, v2.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	ADD R2, R8
+	ADD R2, R9
+	ADD R3, R0
+	SUB $0x01, R10
+	B rows2sum
+
+rows2load:
+	MOVD dRow+64(FP), R11
+	LSL $0x02, R11
+	FLDPQ 0(R6), (F5, F6)
+	FLDPQ 32(R6), (F7, F4)
+	ADD R11, R6
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	ADD R11, R6
+
+rows2sum:
+	SUBS $0x04, R10
+	BLT rows2past4
 
 rows2by4:
 	FLDPQ 0(R0), (F8, F9)
 	FLDPQ 32(R0), (F10, F11)
-	FMOVS 0(R6), F12
+	FMOVS 0(R8), F12
+	WORD $0x4f8c1105 // fmla v5.4s, v8.4s, v12.s[0]
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
+	FMOVS (R8)(R1), F12
 	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R6)(R1), F12
-	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F8, F9)
 	FLDPQ 32(R0), (F10, F11)
-	FMOVS 0(R6), F12
+	FMOVS 0(R8), F12
+	WORD $0x4f8c1105 // fmla v5.4s, v8.4s, v12.s[0]
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
+	FMOVS (R8)(R1), F12
 	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R6)(R1), F12
-	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F8, F9)
 	FLDPQ 32(R0), (F10, F11)
-	FMOVS 0(R6), F12
+	FMOVS 0(R8), F12
+	WORD $0x4f8c1105 // fmla v5.4s, v8.4s, v12.s[0]
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
+	FMOVS (R8)(R1), F12
 	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R6)(R1), F12
-	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F8, F9)
 	FLDPQ 32(R0), (F10, F11)
-	FMOVS 0(R6), F12
+	FMOVS 0(R8), F12
+	WORD $0x4f8c1105 // fmla v5.4s, v8.4s, v12.s[0]
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
+	FMOVS (R8)(R1), F12
 	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R6)(R1), F12
-	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x04, R9
+	SUBS $0x04, R10
 	BGE rows2by4
 
-rows2by4end:
-	ADD $0x04, R9
-	SUBS $0x01, R9
-	BLT rows2by1end
+rows2past4:
+	ADD $0x04, R10
+	SUBS $0x01, R10
+	BLT rows2past1
 
 rows2by1:
 	FLDPQ 0(R0), (F8, F9)
 	FLDPQ 32(R0), (F10, F11)
-	FMOVS 0(R6), F12
+	FMOVS 0(R8), F12
+	WORD $0x4f8c1105 // fmla v5.4s, v8.4s, v12.s[0]
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
+	FMOVS (R8)(R1), F12
 	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R6)(R1), F12
-	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x01, R9
+	SUBS $0x01, R10
 	BGE rows2by1
 
-rows2by1end:
-	ADD $0x01, R9
+rows2past1:
+	ADD $0x01, R10
 	MOVD cRow+80(FP), R0
 	LSL $0x02, R0
+	FSTPQ (F5, F6), 0(R7)
+	FSTPQ (F7, F4), 32(R7)
+	ADD R0, R7
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
-	ADD R0, R7
-	FSTPQ (F4, F5), 0(R7)
-	FSTPQ (F6, F7), 32(R7)
 	ADD R0, R7
 	RET
 
 last3:
-	MOVD dRow+64(FP), R8
-	LSL $0x02, R8
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	ADD R8, R6
-	FLDPQ 0(R6), (F4, F5)
-	FLDPQ 32(R6), (F6, F7)
-	ADD R8, R6
-	FLDPQ 0(R6), (F8, F9)
-	FLDPQ 32(R6), (F10, F11)
-	ADD R8, R6
-	MOVD R0, R6
-	ADD R1<<1, R0, R0
-	ADD R1, R0
 	MOVD R0, R8
 	ADD R1<<1, R0, R0
 	ADD R1, R0
+	MOVD R0, R9
+	ADD R1<<1, R0, R0
+	ADD R1, R0
 	MOVD b+40(FP), R0
-	MOVD depth+8(FP), R9
-	SUBS $0x04, R9
-	BLT rows3by4end
+	MOVD depth+8(FP), R10
+	CMP $0x00, R6
+	BNE rows3load
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FMOVS 0(R8), F4
+	WORD $0x4f849005 // fmul v5.4s, v0.4s, v4.s[0]
+	WORD $0x4f849026 // fmul v6.4s, v1.4s, v4.s[0]
+	WORD $0x4f849047 // fmul v7.4s, v2.4s, v4.s[0]
+	WORD $0x4f849064 // fmul v4.4s, v3.4s, v4.s[0]
+	FMOVS (R8)(R1), F8
+	WORD $0x4f889009 // fmul v9.4s, v0.4s, v8.s[0]
+	WORD $0x4f88902a // fmul v10.4s, v1.4s, v8.s[0]
+	WORD $0x4f88904b // fmul v11.4s, v2.4s, v8.s[0]
+	WORD $0x4f889068 // fmul v8.4s, v3.4s, v8.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F12
+	WORD $0x4f8c9000 // fmul v0.4s, v0.4s, v12.s[0]
+	WORD $0x4f8c9021 // fmul v1.4s, v1.4s, v12.s[0]
+	WORD $0x4f8c9042 // fmul v2.4s, v2.4s, v12.s[0]
+	WORD $0x4f8c9063 // fmul v3.4s, v3.4s, v12.s[0]
+	ADD R2, R8
+	ADD R2, R9
+	ADD R3, R0
+	SUB $0x01, R10
+	B rows3sum
+
+rows3load:
+	MOVD dRow+64(FP), R11
+	LSL $0x02, R11
+	FLDPQ 0(R6), (F5, F6)
+	FLDPQ 32(R6), (F7, F4)
+	ADD R11, R6
+	FLDPQ 0(R6), (F9, F10)
+	FLDPQ 32(R6), (F11, F8)
+	ADD R11, R6
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	ADD R11, R6
+
+rows3sum:
+	SUBS $0x04, R10
+	BLT rows3past4
 
 rows3by4:
 	FLDPQ 0(R0), (F12, F13)
 	FLDPQ 32(R0), (F14, F15)
-	FMOVS 0(R6), F16
+	FMOVS 0(R8), F16
+	WORD $0x4f901185 // fmla v5.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a6 // fmla v6.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	FMOVS (R8)(R1), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F16
 	WORD $0x4f901180 // fmla v0.4s, v12.4s, v16.s[0]
 	WORD $0x4f9011a1 // fmla v1.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVS (R6)(R1), F16
-	WORD $0x4f901184 // fmla v4.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a5 // fmla v5.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c6 // fmla v6.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F16
-	WORD $0x4f901188 // fmla v8.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F12, F13)
 	FLDPQ 32(R0), (F14, F15)
-	FMOVS 0(R6), F16
+	FMOVS 0(R8), F16
+	WORD $0x4f901185 // fmla v5.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a6 // fmla v6.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	FMOVS (R8)(R1), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F16
 	WORD $0x4f901180 // fmla v0.4s, v12.4s, v16.s[0]
 	WORD $0x4f9011a1 // fmla v1.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVS (R6)(R1), F16
-	WORD $0x4f901184 // fmla v4.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a5 // fmla v5.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c6 // fmla v6.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F16
-	WORD $0x4f901188 // fmla v8.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F12, F13)
 	FLDPQ 32(R0), (F14, F15)
-	FMOVS 0(R6), F16
+	FMOVS 0(R8), F16
+	WORD $0x4f901185 // fmla v5.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a6 // fmla v6.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	FMOVS (R8)(R1), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F16
 	WORD $0x4f901180 // fmla v0.4s, v12.4s, v16.s[0]
 	WORD $0x4f9011a1 // fmla v1.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVS (R6)(R1), F16
-	WORD $0x4f901184 // fmla v4.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a5 // fmla v5.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c6 // fmla v6.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F16
-	WORD $0x4f901188 // fmla v8.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F12, F13)
 	FLDPQ 32(R0), (F14, F15)
-	FMOVS 0(R6), F16
+	FMOVS 0(R8), F16
+	WORD $0x4f901185 // fmla v5.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a6 // fmla v6.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	FMOVS (R8)(R1), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F16
 	WORD $0x4f901180 // fmla v0.4s, v12.4s, v16.s[0]
 	WORD $0x4f9011a1 // fmla v1.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVS (R6)(R1), F16
-	WORD $0x4f901184 // fmla v4.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a5 // fmla v5.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c6 // fmla v6.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F16
-	WORD $0x4f901188 // fmla v8.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x04, R9
+	SUBS $0x04, R10
 	BGE rows3by4
 
-rows3by4end:
-	ADD $0x04, R9
-	SUBS $0x01, R9
-	BLT rows3by1end
+rows3past4:
+	ADD $0x04, R10
+	SUBS $0x01, R10
+	BLT rows3past1
 
 rows3by1:
 	FLDPQ 0(R0), (F12, F13)
 	FLDPQ 32(R0), (F14, F15)
-	FMOVS 0(R6), F16
+	FMOVS 0(R8), F16
+	WORD $0x4f901185 // fmla v5.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a6 // fmla v6.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	FMOVS (R8)(R1), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F16
 	WORD $0x4f901180 // fmla v0.4s, v12.4s, v16.s[0]
 	WORD $0x4f9011a1 // fmla v1.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVS (R6)(R1), F16
-	WORD $0x4f901184 // fmla v4.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a5 // fmla v5.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c6 // fmla v6.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F16
-	WORD $0x4f901188 // fmla v8.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
-	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x01, R9
+	SUBS $0x01, R10
 	BGE rows3by1
 
-rows3by1end:
-	ADD $0x01, R9
+rows3past1:
+	ADD $0x01, R10
 	MOVD cRow+80(FP), R0
 	LSL $0x02, R0
+	FSTPQ (F5, F6), 0(R7)
+	FSTPQ (F7, F4), 32(R7)
+	ADD R0, R7
+	FSTPQ (F9, F10), 0(R7)
+	FSTPQ (F11, F8), 32(R7)
+	ADD R0, R7
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
-	ADD R0, R7
-	FSTPQ (F4, F5), 0(R7)
-	FSTPQ (F6, F7), 32(R7)
-	ADD R0, R7
-	FSTPQ (F8, F9), 0(R7)
-	FSTPQ (F10, F11), 32(R7)
 	ADD R0, R7
 	RET
 
 last4:
-	MOVD dRow+64(FP), R8
-	LSL $0x02, R8
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	ADD R8, R6
-	FLDPQ 0(R6), (F4, F5)
-	FLDPQ 32(R6), (F6, F7)
-	ADD R8, R6
-	FLDPQ 0(R6), (F8, F9)
-	FLDPQ 32(R6), (F10, F11)
-	ADD R8, R6
-	FLDPQ 0(R6), (F12, F13)
-	FLDPQ 32(R6), (F14, F15)
-	ADD R8, R6
-	MOVD R0, R6
-	ADD R1<<1, R0, R0
-	ADD R1, R0
 	MOVD R0, R8
 	ADD R1<<1, R0, R0
 	ADD R1, R0
+	MOVD R0, R9
+	ADD R1<<1, R0, R0
+	ADD R1, R0
 	MOVD b+40(FP), R0
-	MOVD depth+8(FP), R9
-	SUBS $0x04, R9
-	BLT rows4by4end
+	MOVD depth+8(FP), R10
+	CMP $0x00, R6
+	BNE rows4load
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FMOVS 0(R8), F4
+	WORD $0x4f849005 // fmul v5.4s, v0.4s, v4.s[0]
+	WORD $0x4f849026 // fmul v6.4s, v1.4s, v4.s[0]
+	WORD $0x4f849047 // fmul v7.4s, v2.4s, v4.s[0]
+	WORD $0x4f849064 // fmul v4.4s, v3.4s, v4.s[0]
+	FMOVS (R8)(R1), F8
+	WORD $0x4f889009 // fmul v9.4s, v0.4s, v8.s[0]
+	WORD $0x4f88902a // fmul v10.4s, v1.4s, v8.s[0]
+	WORD $0x4f88904b // fmul v11.4s, v2.4s, v8.s[0]
+	WORD $0x4f889068 // fmul v8.4s, v3.4s, v8.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F12
+	WORD $0x4f8c900d // fmul v13.4s, v0.4s, v12.s[0]
+	WORD $0x4f8c902e // fmul v14.4s, v1.4s, v12.s[0]
+	WORD $0x4f8c904f // fmul v15.4s, v2.4s, v12.s[0]
+	WORD $0x4f8c906c // fmul v12.4s, v3.4s, v12.s[0]
+	FMOVS 0(R9), F16
+	WORD $0x4f909000 // fmul v0.4s, v0.4s, v16.s[0]
+	WORD $0x4f909021 // fmul v1.4s, v1.4s, v16.s[0]
+	WORD $0x4f909042 // fmul v2.4s, v2.4s, v16.s[0]
+	WORD $0x4f909063 // fmul v3.4s, v3.4s, v16.s[0]
+	ADD R2, R8
+	ADD R2, R9
+	ADD R3, R0
+	SUB $0x01, R10
+	B rows4sum
+
+rows4load:
+	MOVD dRow+64(FP), R11
+	LSL $0x02, R11
+	FLDPQ 0(R6), (F5, F6)
+	FLDPQ 32(R6), (F7, F4)
+	ADD R11, R6
+	FLDPQ 0(R6), (F9, F10)
+	FLDPQ 32(R6), (F11, F8)
+	ADD R11, R6
+	FLDPQ 0(R6), (F13, F14)
+	FLDPQ 32(R6), (F15, F12)
+	ADD R11, R6
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	ADD R11, R6
+
+rows4sum:
+	SUBS $0x04, R10
+	BLT rows4past4
 
 rows4by4:
 	FLDPQ 0(R0), (F16, F17)
 	FLDPQ 32(R0), (F18, F19)
-	FMOVS 0(R6), F20
+	FMOVS 0(R8), F20
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941226 // fmla v6.4s, v17.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
+	FMOVS (R8)(R1), F20
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122a // fmla v10.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
+	WORD $0x4f941268 // fmla v8.4s, v19.4s, v20.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F20
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122e // fmla v14.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126c // fmla v12.4s, v19.4s, v20.s[0]
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R6)(R1), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R8), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F16, F17)
 	FLDPQ 32(R0), (F18, F19)
-	FMOVS 0(R6), F20
+	FMOVS 0(R8), F20
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941226 // fmla v6.4s, v17.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
+	FMOVS (R8)(R1), F20
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122a // fmla v10.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
+	WORD $0x4f941268 // fmla v8.4s, v19.4s, v20.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F20
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122e // fmla v14.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126c // fmla v12.4s, v19.4s, v20.s[0]
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R6)(R1), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R8), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F16, F17)
 	FLDPQ 32(R0), (F18, F19)
-	FMOVS 0(R6), F20
+	FMOVS 0(R8), F20
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941226 // fmla v6.4s, v17.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
+	FMOVS (R8)(R1), F20
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122a // fmla v10.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
+	WORD $0x4f941268 // fmla v8.4s, v19.4s, v20.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F20
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122e // fmla v14.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126c // fmla v12.4s, v19.4s, v20.s[0]
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R6)(R1), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R8), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F16, F17)
 	FLDPQ 32(R0), (F18, F19)
-	FMOVS 0(R6), F20
+	FMOVS 0(R8), F20
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941226 // fmla v6.4s, v17.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
+	FMOVS (R8)(R1), F20
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122a // fmla v10.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
+	WORD $0x4f941268 // fmla v8.4s, v19.4s, v20.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F20
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122e // fmla v14.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126c // fmla v12.4s, v19.4s, v20.s[0]
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R6)(R1), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R8), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x04, R9
+	SUBS $0x04, R10
 	BGE rows4by4
 
-rows4by4end:
-	ADD $0x04, R9
-	SUBS $0x01, R9
-	BLT rows4by1end
+rows4past4:
+	ADD $0x04, R10
+	SUBS $0x01, R10
+	BLT rows4past1
 
 rows4by1:
 	FLDPQ 0(R0), (F16, F17)
 	FLDPQ 32(R0), (F18, F19)
-	FMOVS 0(R6), F20
+	FMOVS 0(R8), F20
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941226 // fmla v6.4s, v17.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
+	FMOVS (R8)(R1), F20
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122a // fmla v10.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
+	WORD $0x4f941268 // fmla v8.4s, v19.4s, v20.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F20
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122e // fmla v14.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126c // fmla v12.4s, v19.4s, v20.s[0]
+	FMOVS 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R6)(R1), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R8), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x01, R9
+	SUBS $0x01, R10
 	BGE rows4by1
 
-rows4by1end:
-	ADD $0x01, R9
+rows4past1:
+	ADD $0x01, R10
 	MOVD cRow+80(FP), R0
 	LSL $0x02, R0
+	FSTPQ (F5, F6), 0(R7)
+	FSTPQ (F7, F4), 32(R7)
+	ADD R0, R7
+	FSTPQ (F9, F10), 0(R7)
+	FSTPQ (F11, F8), 32(R7)
+	ADD R0, R7
+	FSTPQ (F13, F14), 0(R7)
+	FSTPQ (F15, F12), 32(R7)
+	ADD R0, R7
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
-	ADD R0, R7
-	FSTPQ (F4, F5), 0(R7)
-	FSTPQ (F6, F7), 32(R7)
-	ADD R0, R7
-	FSTPQ (F8, F9), 0(R7)
-	FSTPQ (F10, F11), 32(R7)
-	ADD R0, R7
-	FSTPQ (F12, F13), 0(R7)
-	FSTPQ (F14, F15), 32(R7)
 	ADD R0, R7
 	RET
 
 last5:
-	MOVD dRow+64(FP), R8
-	LSL $0x02, R8
-	FLDPQ 0(R6), (F0, F1)
-	FLDPQ 32(R6), (F2, F3)
-	ADD R8, R6
-	FLDPQ 0(R6), (F4, F5)
-	FLDPQ 32(R6), (F6, F7)
-	ADD R8, R6
-	FLDPQ 0(R6), (F8, F9)
-	FLDPQ 32(R6), (F10, F11)
-	ADD R8, R6
-	FLDPQ 0(R6), (F12, F13)
-	FLDPQ 32(R6), (F14, F15)
-	ADD R8, R6
-	FLDPQ 0(R6), (F16, F17)
-	FLDPQ 32(R6), (F18, F19)
-	ADD R8, R6
-	MOVD R0, R6
-	ADD R1<<1, R0, R0
-	ADD R1, R0
 	MOVD R0, R8
 	ADD R1<<1, R0, R0
 	ADD R1, R0
+	MOVD R0, R9
+	ADD R1<<1, R0, R0
+	ADD R1, R0
 	MOVD b+40(FP), R0
-	MOVD depth+8(FP), R9
-	SUBS $0x04, R9
-	BLT rows5by4end
+	MOVD depth+8(FP), R10
+	CMP $0x00, R6
+	BNE rows5load
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FMOVS 0(R8), F4
+	WORD $0x4f849005 // fmul v5.4s, v0.4s, v4.s[0]
+	WORD $0x4f849026 // fmul v6.4s, v1.4s, v4.s[0]
+	WORD $0x4f849047 // fmul v7.4s, v2.4s, v4.s[0]
+	WORD $0x4f849064 // fmul v4.4s, v3.4s, v4.s[0]
+	FMOVS (R8)(R1), F8
+	WORD $0x4f889009 // fmul v9.4s, v0.4s, v8.s[0]
+	WORD $0x4f88902a // fmul v10.4s, v1.4s, v8.s[0]
+	WORD $0x4f88904b // fmul v11.4s, v2.4s, v8.s[0]
+	WORD $0x4f889068 // fmul v8.4s, v3.4s, v8.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F12
+	WORD $0x4f8c900d // fmul v13.4s, v0.4s, v12.s[0]
+	WORD $0x4f8c902e // fmul v14.4s, v1.4s, v12.s[0]
+	WORD $0x4f8c904f // fmul v15.4s, v2.4s, v12.s[0]
+	WORD $0x4f8c906c // fmul v12.4s, v3.4s, v12.s[0]
+	FMOVS 0(R9), F16
+	WORD $0x4f909011 // fmul v17.4s, v0.4s, v16.s[0]
+	WORD $0x4f909032 // fmul v18.4s, v1.4s, v16.s[0]
+	WORD $0x4f909053 // fmul v19.4s, v2.4s, v16.s[0]
+	WORD $0x4f909070 // fmul v16.4s, v3.4s, v16.s[0]
+	FMOVS (R9)(R1), F20
+	WORD $0x4f949000 // fmul v0.4s, v0.4s, v20.s[0]
+	WORD $0x4f949021 // fmul v1.4s, v1.4s, v20.s[0]
+	WORD $0x4f949042 // fmul v2.4s, v2.4s, v20.s[0]
+	WORD $0x4f949063 // fmul v3.4s, v3.4s, v20.s[0]
+	ADD R2, R8
+	ADD R2, R9
+	ADD R3, R0
+	SUB $0x01, R10
+	B rows5sum
+
+rows5load:
+	MOVD dRow+64(FP), R11
+	LSL $0x02, R11
+	FLDPQ 0(R6), (F5, F6)
+	FLDPQ 32(R6), (F7, F4)
+	ADD R11, R6
+	FLDPQ 0(R6), (F9, F10)
+	FLDPQ 32(R6), (F11, F8)
+	ADD R11, R6
+	FLDPQ 0(R6), (F13, F14)
+	FLDPQ 32(R6), (F15, F12)
+	ADD R11, R6
+	FLDPQ 0(R6), (F17, F18)
+	FLDPQ 32(R6), (F19, F16)
+	ADD R11, R6
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	ADD R11, R6
+
+rows5sum:
+	SUBS $0x04, R10
+	BLT rows5past4
 
 rows5by4:
 	FLDPQ 0(R0), (F20, F21)
 	FLDPQ 32(R0), (F22, F23)
-	FMOVS 0(R6), F24
+	FMOVS 0(R8), F24
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a6 // fmla v6.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
+	FMOVS (R8)(R1), F24
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812aa // fmla v10.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e8 // fmla v8.4s, v23.4s, v24.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F24
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ae // fmla v14.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ec // fmla v12.4s, v23.4s, v24.s[0]
+	FMOVS 0(R9), F24
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b2 // fmla v18.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f0 // fmla v16.4s, v23.4s, v24.s[0]
+	FMOVS (R9)(R1), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS (R6)(R1), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R8), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS (R8)(R1), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F20, F21)
 	FLDPQ 32(R0), (F22, F23)
-	FMOVS 0(R6), F24
+	FMOVS 0(R8), F24
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a6 // fmla v6.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
+	FMOVS (R8)(R1), F24
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812aa // fmla v10.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e8 // fmla v8.4s, v23.4s, v24.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F24
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ae // fmla v14.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ec // fmla v12.4s, v23.4s, v24.s[0]
+	FMOVS 0(R9), F24
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b2 // fmla v18.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f0 // fmla v16.4s, v23.4s, v24.s[0]
+	FMOVS (R9)(R1), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS (R6)(R1), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R8), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS (R8)(R1), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F20, F21)
 	FLDPQ 32(R0), (F22, F23)
-	FMOVS 0(R6), F24
+	FMOVS 0(R8), F24
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a6 // fmla v6.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
+	FMOVS (R8)(R1), F24
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812aa // fmla v10.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e8 // fmla v8.4s, v23.4s, v24.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F24
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ae // fmla v14.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ec // fmla v12.4s, v23.4s, v24.s[0]
+	FMOVS 0(R9), F24
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b2 // fmla v18.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f0 // fmla v16.4s, v23.4s, v24.s[0]
+	FMOVS (R9)(R1), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS (R6)(R1), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R8), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS (R8)(R1), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
 	FLDPQ 0(R0), (F20, F21)
 	FLDPQ 32(R0), (F22, F23)
-	FMOVS 0(R6), F24
+	FMOVS 0(R8), F24
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a6 // fmla v6.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
+	FMOVS (R8)(R1), F24
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812aa // fmla v10.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e8 // fmla v8.4s, v23.4s, v24.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F24
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ae // fmla v14.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ec // fmla v12.4s, v23.4s, v24.s[0]
+	FMOVS 0(R9), F24
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b2 // fmla v18.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f0 // fmla v16.4s, v23.4s, v24.s[0]
+	FMOVS (R9)(R1), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS (R6)(R1), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R8), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS (R8)(R1), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x04, R9
+	SUBS $0x04, R10
 	BGE rows5by4
 
-rows5by4end:
-	ADD $0x04, R9
-	SUBS $0x01, R9
-	BLT rows5by1end
+rows5past4:
+	ADD $0x04, R10
+	SUBS $0x01, R10
+	BLT rows5past1
 
 rows5by1:
 	FLDPQ 0(R0), (F20, F21)
 	FLDPQ 32(R0), (F22, F23)
-	FMOVS 0(R6), F24
+	FMOVS 0(R8), F24
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a6 // fmla v6.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
+	FMOVS (R8)(R1), F24
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812aa // fmla v10.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e8 // fmla v8.4s, v23.4s, v24.s[0]
+	ADD R1<<1, R8, R19
+	FMOVS 0(R19), F24
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ae // fmla v14.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ec // fmla v12.4s, v23.4s, v24.s[0]
+	FMOVS 0(R9), F24
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b2 // fmla v18.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f0 // fmla v16.4s, v23.4s, v24.s[0]
+	FMOVS (R9)(R1), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS (R6)(R1), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	ADD R1<<1, R6, R19
-	FMOVS 0(R19), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R8), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS (R8)(R1), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	ADD R2, R6
 	ADD R2, R8
+	ADD R2, R9
 	ADD R3, R0
-	SUBS $0x01, R9
+	SUBS $0x01, R10
 	BGE rows5by1
 
-rows5by1end:
-	ADD $0x01, R9
+rows5past1:
+	ADD $0x01, R10
 	MOVD cRow+80(FP), R0
 	LSL $0x02, R0
+	FSTPQ (F5, F6), 0(R7)
+	FSTPQ (F7, F4), 32(R7)
+	ADD R0, R7
+	FSTPQ (F9, F10), 0(R7)
+	FSTPQ (F11, F8), 32(R7)
+	ADD R0, R7
+	FSTPQ (F13, F14), 0(R7)
+	FSTPQ (F15, F12), 32(R7)
+	ADD R0, R7
+	FSTPQ (F17, F18), 0(R7)
+	FSTPQ (F19, F16), 32(R7)
+	ADD R0, R7
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
-	ADD R0, R7
-	FSTPQ (F4, F5), 0(R7)
-	FSTPQ (F6, F7), 32(R7)
-	ADD R0, R7
-	FSTPQ (F8, F9), 0(R7)
-	FSTPQ (F10, F11), 32(R7)
-	ADD R0, R7
-	FSTPQ (F12, F13), 0(R7)
-	FSTPQ (F14, F15), 32(R7)
-	ADD R0, R7
-	FSTPQ (F16, F17), 0(R7)
-	FSTPQ (F18, F19), 32(R7)
 	ADD R0, R7
 	RET
 
@@ -1962,30 +2150,41 @@ whole:
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	WORD $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
 	FMOVQ 96(R21), F10
-	FMOVQ 112(R21), F11
+	FMOVQ 96(R21), F11
 	FMOVQ 112(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
-	FMOVQ 128(R21), F10
+	FMOVQ 112(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 128(R21), F12
 	FMOVQ 128(R21), F13
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 144(R21), F11
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 144(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
-	FMOVQ 160(R21), F10
+	FMOVQ 144(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 160(R21), F12
 	FMOVQ 160(R21), F13
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 176(R21), F11
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 176(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 176(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	WORD $0x4f375506 // shl v6.4s, v8.4s, #23
 	WORD $0x4f375527 // shl v7.4s, v9.4s, #23
-	WORD $0x4ea68566 // add v6.4s, v11.4s, v6.4s
-	WORD $0x4ea78587 // add v7.4s, v12.4s, v7.4s
+	WORD $0x4ea68546 // add v6.4s, v10.4s, v6.4s
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
 	FMOVQ 192(R21), F8
 	WORD $0x4ea6d509 // fsub v9.4s, v8.4s, v6.4s
 	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
@@ -2012,40 +2211,57 @@ whole:
 	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
 	WORD $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
 	FMOVQ 224(R21), F4
-	FMOVQ 240(R21), F5
+	FMOVQ 224(R21), F5
 	FMOVQ 240(R21), F8
-	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
-	WORD $0x4e27cc88 // fmla v8.4s, v4.4s, v7.4s
-	FMOVQ 256(R21), F4
+	FMOVQ 240(R21), F9
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
+	FMOVQ 256(R21), F8
 	FMOVQ 256(R21), F9
-	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	FMOVQ 272(R21), F5
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
 	FMOVQ 272(R21), F8
-	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	FMOVQ 288(R21), F4
+	FMOVQ 272(R21), F9
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
+	FMOVQ 288(R21), F8
 	FMOVQ 288(R21), F9
-	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	FMOVQ 304(R21), F5
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
 	FMOVQ 304(R21), F8
-	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	FMOVQ 320(R21), F4
+	FMOVQ 304(R21), F9
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
+	FMOVQ 320(R21), F8
 	FMOVQ 320(R21), F9
-	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	FMOVQ 336(R21), F5
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
 	FMOVQ 336(R21), F8
-	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	FMOVQ 352(R21), F4
+	FMOVQ 336(R21), F9
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
+	FMOVQ 352(R21), F8
 	FMOVQ 352(R21), F9
-	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	ADD $0x08, R0
@@ -2099,30 +2315,41 @@ tail:
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
 	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
 	FMOVQ 96(R21), F12
-	FMOVQ 112(R21), F13
+	FMOVQ 96(R21), F13
 	FMOVQ 112(R21), F14
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
-	FMOVQ 128(R21), F12
+	FMOVQ 112(R21), F15
+	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
+	WORD $0x4e29cdaf // fmla v15.4s, v13.4s, v9.4s
+	WORD $0x4eae1dcc // mov v12.16b, v14.16b
+	WORD $0x4eaf1ded // mov v13.16b, v15.16b
+	FMOVQ 128(R21), F14
 	FMOVQ 128(R21), F15
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	WORD $0x4e29cdcf // fmla v15.4s, v14.4s, v9.4s
-	FMOVQ 144(R21), F13
+	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
+	WORD $0x4e29cdaf // fmla v15.4s, v13.4s, v9.4s
+	WORD $0x4eae1dcc // mov v12.16b, v14.16b
+	WORD $0x4eaf1ded // mov v13.16b, v15.16b
 	FMOVQ 144(R21), F14
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	FMOVQ 160(R21), F12
+	FMOVQ 144(R21), F15
+	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
+	WORD $0x4e29cdaf // fmla v15.4s, v13.4s, v9.4s
+	WORD $0x4eae1dcc // mov v12.16b, v14.16b
+	WORD $0x4eaf1ded // mov v13.16b, v15.16b
+	FMOVQ 160(R21), F14
 	FMOVQ 160(R21), F15
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	WORD $0x4e29cdcf // fmla v15.4s, v14.4s, v9.4s
-	FMOVQ 176(R21), F13
+	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
+	WORD $0x4e29cdaf // fmla v15.4s, v13.4s, v9.4s
+	WORD $0x4eae1dcc // mov v12.16b, v14.16b
+	WORD $0x4eaf1ded // mov v13.16b, v15.16b
 	FMOVQ 176(R21), F14
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
+	FMOVQ 176(R21), F15
+	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
+	WORD $0x4e29cdaf // fmla v15.4s, v13.4s, v9.4s
+	WORD $0x4eae1dcc // mov v12.16b, v14.16b
+	WORD $0x4eaf1ded // mov v13.16b, v15.16b
 	WORD $0x4f375548 // shl v8.4s, v10.4s, #23
 	WORD $0x4f375569 // shl v9.4s, v11.4s, #23
-	WORD $0x4ea885a8 // add v8.4s, v13.4s, v8.4s
-	WORD $0x4ea985c9 // add v9.4s, v14.4s, v9.4s
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
 	FMOVQ 192(R21), F10
 	WORD $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
 	WORD $0x4ea9d54a // fsub v10.4s, v10.4s, v9.4s
@@ -2173,40 +2400,57 @@ tail:
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
 	FMOVQ 224(R21), F6
-	FMOVQ 240(R21), F7
+	FMOVQ 224(R21), F7
 	FMOVQ 240(R21), F10
-	WORD $0x4e28ccc7 // fmla v7.4s, v6.4s, v8.4s
-	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
-	FMOVQ 256(R21), F6
+	FMOVQ 240(R21), F11
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
+	FMOVQ 256(R21), F10
 	FMOVQ 256(R21), F11
-	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
-	FMOVQ 272(R21), F7
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
 	FMOVQ 272(R21), F10
-	WORD $0x4e28ccc7 // fmla v7.4s, v6.4s, v8.4s
-	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	FMOVQ 288(R21), F6
+	FMOVQ 272(R21), F11
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
+	FMOVQ 288(R21), F10
 	FMOVQ 288(R21), F11
-	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
-	FMOVQ 304(R21), F7
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
 	FMOVQ 304(R21), F10
-	WORD $0x4e28ccc7 // fmla v7.4s, v6.4s, v8.4s
-	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	FMOVQ 320(R21), F6
+	FMOVQ 304(R21), F11
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
+	FMOVQ 320(R21), F10
 	FMOVQ 320(R21), F11
-	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
-	FMOVQ 336(R21), F7
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
 	FMOVQ 336(R21), F10
-	WORD $0x4e28ccc7 // fmla v7.4s, v6.4s, v8.4s
-	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	FMOVQ 352(R21), F6
+	FMOVQ 336(R21), F11
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
+	FMOVQ 352(R21), F10
 	FMOVQ 352(R21), F11
-	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	WORD $0x4eaa1d46 // mov v6.16b, v10.16b
+	WORD $0x4eab1d67 // mov v7.16b, v11.16b
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
@@ -2250,30 +2494,41 @@ whole:
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	FMOVQ 96(R21), F8
-	FMOVQ 112(R21), F9
+	FMOVQ 96(R21), F9
 	FMOVQ 112(R21), F10
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
-	FMOVQ 128(R21), F8
+	FMOVQ 112(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 128(R21), F10
 	FMOVQ 128(R21), F11
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
-	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
-	FMOVQ 144(R21), F9
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 144(R21), F10
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	WORD $0x4e25cd6a // fmla v10.4s, v11.4s, v5.4s
-	FMOVQ 160(R21), F8
+	FMOVQ 144(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 160(R21), F10
 	FMOVQ 160(R21), F11
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
-	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
-	FMOVQ 176(R21), F9
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 176(R21), F10
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	WORD $0x4e25cd6a // fmla v10.4s, v11.4s, v5.4s
+	FMOVQ 176(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
 	WORD $0x4f3754e5 // shl v5.4s, v7.4s, #23
-	WORD $0x4ea48524 // add v4.4s, v9.4s, v4.4s
-	WORD $0x4ea58545 // add v5.4s, v10.4s, v5.4s
+	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
+	WORD $0x4ea58525 // add v5.4s, v9.4s, v5.4s
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
 	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
 	ADD R0<<2, R2, R19
@@ -2339,30 +2594,41 @@ tail:
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	WORD $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
 	FMOVQ 96(R21), F10
-	FMOVQ 112(R21), F11
+	FMOVQ 96(R21), F11
 	FMOVQ 112(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
-	FMOVQ 128(R21), F10
+	FMOVQ 112(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 128(R21), F12
 	FMOVQ 128(R21), F13
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 144(R21), F11
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 144(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
-	FMOVQ 160(R21), F10
+	FMOVQ 144(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 160(R21), F12
 	FMOVQ 160(R21), F13
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 176(R21), F11
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 176(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 176(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	WORD $0x4f375506 // shl v6.4s, v8.4s, #23
 	WORD $0x4f375527 // shl v7.4s, v9.4s, #23
-	WORD $0x4ea68566 // add v6.4s, v11.4s, v6.4s
-	WORD $0x4ea78587 // add v7.4s, v12.4s, v7.4s
+	WORD $0x4ea68546 // add v6.4s, v10.4s, v6.4s
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
 	WORD $0x6e26dc88 // fmul v8.4s, v4.4s, v6.4s
 	WORD $0x6e27dca9 // fmul v9.4s, v5.4s, v7.4s
 	ADD R0<<2, R2, R19
@@ -2443,30 +2709,41 @@ whole:
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	FMOVQ 96(R21), F8
-	FMOVQ 112(R21), F9
+	FMOVQ 96(R21), F9
 	FMOVQ 112(R21), F10
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
-	FMOVQ 128(R21), F8
+	FMOVQ 112(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 128(R21), F10
 	FMOVQ 128(R21), F11
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
-	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
-	FMOVQ 144(R21), F9
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 144(R21), F10
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	WORD $0x4e25cd6a // fmla v10.4s, v11.4s, v5.4s
-	FMOVQ 160(R21), F8
+	FMOVQ 144(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 160(R21), F10
 	FMOVQ 160(R21), F11
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
-	WORD $0x4e25cd4b // fmla v11.4s, v10.4s, v5.4s
-	FMOVQ 176(R21), F9
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 176(R21), F10
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	WORD $0x4e25cd6a // fmla v10.4s, v11.4s, v5.4s
+	FMOVQ 176(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
 	WORD $0x4f3754e5 // shl v5.4s, v7.4s, #23
-	WORD $0x4ea48524 // add v4.4s, v9.4s, v4.4s
-	WORD $0x4ea58545 // add v5.4s, v10.4s, v5.4s
+	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
+	WORD $0x4ea58525 // add v5.4s, v9.4s, v5.4s
 	ADD R0<<2, R2, R19
 	FSTPQ (F4, F5), 0(R19)
 	WORD $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
@@ -2488,28 +2765,39 @@ whole:
 	WORD $0x6e29fcc7 // fdiv v7.4s, v6.4s, v9.4s
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	FMOVQ 400(R21), F8
-	FMOVQ 416(R21), F9
+	FMOVQ 400(R21), F9
 	FMOVQ 416(R21), F10
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	FMOVQ 432(R21), F8
+	FMOVQ 416(R21), F11
+	WORD $0x4e27cd0a // fmla v10.4s, v8.4s, v7.4s
+	WORD $0x4e26cd2b // fmla v11.4s, v9.4s, v6.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 432(R21), F10
 	FMOVQ 432(R21), F11
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	FMOVQ 448(R21), F9
+	WORD $0x4e27cd0a // fmla v10.4s, v8.4s, v7.4s
+	WORD $0x4e26cd2b // fmla v11.4s, v9.4s, v6.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 448(R21), F10
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	FMOVQ 464(R21), F8
+	FMOVQ 448(R21), F11
+	WORD $0x4e27cd0a // fmla v10.4s, v8.4s, v7.4s
+	WORD $0x4e26cd2b // fmla v11.4s, v9.4s, v6.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 464(R21), F10
 	FMOVQ 464(R21), F11
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	FMOVQ 32(R21), F9
+	WORD $0x4e27cd0a // fmla v10.4s, v8.4s, v7.4s
+	WORD $0x4e26cd2b // fmla v11.4s, v9.4s, v6.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 32(R21), F10
-	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
-	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	FMOVQ 32(R21), F11
+	WORD $0x4e27cd0a // fmla v10.4s, v8.4s, v7.4s
+	WORD $0x4e26cd2b // fmla v11.4s, v9.4s, v6.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	FMOVQ 192(R21), F6
 	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
 	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
@@ -2573,30 +2861,41 @@ tail:
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	WORD $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
 	FMOVQ 96(R21), F10
-	FMOVQ 112(R21), F11
+	FMOVQ 96(R21), F11
 	FMOVQ 112(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
-	FMOVQ 128(R21), F10
+	FMOVQ 112(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 128(R21), F12
 	FMOVQ 128(R21), F13
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 144(R21), F11
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 144(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
-	FMOVQ 160(R21), F10
+	FMOVQ 144(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 160(R21), F12
 	FMOVQ 160(R21), F13
-	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
-	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
-	FMOVQ 176(R21), F11
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 176(R21), F12
-	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 176(R21), F13
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	WORD $0x4f375506 // shl v6.4s, v8.4s, #23
 	WORD $0x4f375527 // shl v7.4s, v9.4s, #23
-	WORD $0x4ea68566 // add v6.4s, v11.4s, v6.4s
-	WORD $0x4ea78587 // add v7.4s, v12.4s, v7.4s
+	WORD $0x4ea68546 // add v6.4s, v10.4s, v6.4s
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
 	ADD R0<<2, R2, R19
 	VST1.P V6.S[0], 4(R19)
 	TBNZ $1, R22, 12(PC)
@@ -2642,28 +2941,39 @@ tail:
 	WORD $0x6e2bfd09 // fdiv v9.4s, v8.4s, v11.4s
 	WORD $0x6e2cfd08 // fdiv v8.4s, v8.4s, v12.4s
 	FMOVQ 400(R21), F10
-	FMOVQ 416(R21), F11
+	FMOVQ 400(R21), F11
 	FMOVQ 416(R21), F12
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
-	WORD $0x4e28cd4c // fmla v12.4s, v10.4s, v8.4s
-	FMOVQ 432(R21), F10
+	FMOVQ 416(R21), F13
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 432(R21), F12
 	FMOVQ 432(R21), F13
-	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 448(R21), F11
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 448(R21), F12
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 464(R21), F10
+	FMOVQ 448(R21), F13
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	FMOVQ 464(R21), F12
 	FMOVQ 464(R21), F13
-	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 32(R21), F11
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
 	FMOVQ 32(R21), F12
-	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R21), F13
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4eac1d8a // mov v10.16b, v12.16b
+	WORD $0x4ead1dab // mov v11.16b, v13.16b
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	FMOVQ 192(R21), F8
 	WORD $0x4ea6d506 // fsub v6.4s, v8.4s, v6.4s
 	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
@@ -2864,40 +3174,57 @@ whole:
 	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	FMOVQ 224(R21), F7
-	FMOVQ 240(R21), F8
+	FMOVQ 224(R21), F8
 	FMOVQ 240(R21), F9
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
-	FMOVQ 256(R21), F7
+	FMOVQ 240(R21), F10
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	FMOVQ 256(R21), F9
 	FMOVQ 256(R21), F10
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4e24cd2a // fmla v10.4s, v9.4s, v4.4s
-	FMOVQ 272(R21), F8
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
 	FMOVQ 272(R21), F9
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
-	FMOVQ 288(R21), F7
+	FMOVQ 272(R21), F10
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	FMOVQ 288(R21), F9
 	FMOVQ 288(R21), F10
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4e24cd2a // fmla v10.4s, v9.4s, v4.4s
-	FMOVQ 304(R21), F8
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
 	FMOVQ 304(R21), F9
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
-	FMOVQ 320(R21), F7
+	FMOVQ 304(R21), F10
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	FMOVQ 320(R21), F9
 	FMOVQ 320(R21), F10
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4e24cd2a // fmla v10.4s, v9.4s, v4.4s
-	FMOVQ 336(R21), F8
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
 	FMOVQ 336(R21), F9
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
-	FMOVQ 352(R21), F7
+	FMOVQ 336(R21), F10
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	FMOVQ 352(R21), F9
 	FMOVQ 352(R21), F10
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	WORD $0x4e24cd2a // fmla v10.4s, v9.4s, v4.4s
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4ea91d27 // mov v7.16b, v9.16b
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
 	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
-	WORD $0x4eaa1d44 // mov v4.16b, v10.16b
+	WORD $0x4ea81d04 // mov v4.16b, v8.16b
 	FMOVQ 160(R21), F7
 	WORD $0x4e27cca3 // fmla v3.4s, v5.4s, v7.4s
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
@@ -2993,40 +3320,57 @@ tail:
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
 	FMOVQ 224(R21), F8
-	FMOVQ 240(R21), F9
+	FMOVQ 224(R21), F9
 	FMOVQ 240(R21), F10
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
-	WORD $0x4e20cd0a // fmla v10.4s, v8.4s, v0.4s
-	FMOVQ 256(R21), F8
+	FMOVQ 240(R21), F11
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 256(R21), F10
 	FMOVQ 256(R21), F11
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	WORD $0x4e20cd4b // fmla v11.4s, v10.4s, v0.4s
-	FMOVQ 272(R21), F9
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 272(R21), F10
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
-	WORD $0x4e20cd6a // fmla v10.4s, v11.4s, v0.4s
-	FMOVQ 288(R21), F8
+	FMOVQ 272(R21), F11
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 288(R21), F10
 	FMOVQ 288(R21), F11
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	WORD $0x4e20cd4b // fmla v11.4s, v10.4s, v0.4s
-	FMOVQ 304(R21), F9
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 304(R21), F10
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
-	WORD $0x4e20cd6a // fmla v10.4s, v11.4s, v0.4s
-	FMOVQ 320(R21), F8
+	FMOVQ 304(R21), F11
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 320(R21), F10
 	FMOVQ 320(R21), F11
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	WORD $0x4e20cd4b // fmla v11.4s, v10.4s, v0.4s
-	FMOVQ 336(R21), F9
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	FMOVQ 336(R21), F10
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
-	WORD $0x4e20cd6a // fmla v10.4s, v11.4s, v0.4s
-	FMOVQ 352(R21), F8
+	FMOVQ 336(R21), F11
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 352(R21), F10
 	FMOVQ 352(R21), F11
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	WORD $0x4e20cd4b // fmla v11.4s, v10.4s, v0.4s
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4e20cd2b // fmla v11.4s, v9.4s, v0.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
 	WORD $0x4ea81d00 // mov v0.16b, v8.16b
-	WORD $0x4eab1d65 // mov v5.16b, v11.16b
+	WORD $0x4ea91d25 // mov v5.16b, v9.16b
 	FMOVQ 160(R21), F8
 	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s

@@ -53,10 +53,7 @@ type panels struct {
 	edge [blockRows * panelCols]float32 // a last, narrow panel of c
 }
 
-var (
-	panelPool = sync.Pool{New: func() any { return new(panels) }}
-	zeroRow   [panelCols]float32
-)
+var panelPool = sync.Pool{New: func() any { return new(panels) }}
 
 // multiply sets c = d + a b, where a d without data stands for zero.
 func multiply(c, d Matrix, a, b operand) {
@@ -95,9 +92,10 @@ func multiply(c, d Matrix, a, b operand) {
 				if packed {
 					bp, bStep = &scratch.b.Data[j*depth], panelCols
 				}
-				dp, dStep := &zeroRow[0], 0
+				var dp *float32
+				dStep := d.Stride
 				if d.Data != nil {
-					dp, dStep = &d.Data[i*d.Stride+j], d.Stride
+					dp = &d.Data[i*d.Stride+j]
 				}
 				if c.Cols-j >= panelCols {
 					panel(rows, depth, a.at(i, k), a.rowStep, a.colStep, bp, bStep, dp, dStep, &c.Data[i*c.Stride+j], c.Stride)
@@ -141,10 +139,15 @@ func (p *panels) pack(b operand, k, depth int) {
 }
 
 // panel sets c = d + a b for a of rows × depth and b of depth × panelCols.
-// Steps count values.
+// Steps count values, and a nil d stands for zero.
 var panel = panelGo
 
+var zeroRow [panelCols]float32
+
 func panelGo(rows, depth int, a *float32, aRow, aCol int, b *float32, bRow int, d *float32, dRow int, c *float32, cRow int) {
+	if d == nil {
+		d, dRow = &zeroRow[0], 0
+	}
 	as := unsafe.Slice(a, (rows-1)*aRow+(depth-1)*aCol+1)
 	bs := unsafe.Slice(b, (depth-1)*bRow+panelCols)
 	ds := unsafe.Slice(d, (rows-1)*dRow+panelCols)

@@ -125,6 +125,7 @@ var twinCases = []twinCase{
 	}},
 	{"panel", func(twin bool, b buffers, n int) {
 		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, &b[2][0], 18, &b[3][0], 19)
+		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, nil, 0, &b[4][0], 19)
 	}},
 }
 

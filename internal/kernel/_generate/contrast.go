@@ -12,7 +12,7 @@ func polynomial(x vector, coefficients ...float32) vector {
 	last := len(coefficients) - 1
 	p := fetch(constant(coefficients[last]))
 	for i := last - 1; i >= 0; i-- {
-		p = fma(p, x, constant(coefficients[i]))
+		build.VFMADD213PS(constant(coefficients[i]), x, p)
 	}
 	return p
 }

@@ -55,11 +55,10 @@ type panel struct{ a, aRow, aCol, bRow, d, c reg.Register }
 
 // tile computes n rows of the panel and moves the pointers past them.
 func (p panel) tile(n int) {
+	label := func(name string) string { return fmt.Sprint("rows", n, name) }
 	sums := make([][2]vector, n)
-	step := byteStep("dRow")
 	for i := range sums {
-		sums[i] = [2]vector{fetch(operand.Mem{Base: p.d}), fetch(operand.Mem{Base: p.d, Disp: 32})}
-		build.ADDQ(step, p.d)
+		sums[i] = [2]vector{build.YMM(), build.YMM()}
 	}
 	// Each pointer reaches three rows of a.
 	var a [2]reg.Register
@@ -69,28 +68,41 @@ func (p panel) tile(n int) {
 		build.ADDQ(p.aRow, p.a)
 	}
 	b, depth := integer("b"), integer("depth")
-	rankOne := func() {
+	rankOne := func(instruction func(...op)) {
 		left, right := fetch(operand.Mem{Base: b}), fetch(operand.Mem{Base: b, Disp: 32})
 		for i, sum := range sums {
-			at := operand.Mem{Base: a[i/3]}
-			if i%3 > 0 {
-				at = at.Idx(p.aRow, uint8(i%3))
-			}
-			x := unary(build.VBROADCASTSS, at)
-			build.VFMADD231PS(x, left, sum[0])
-			build.VFMADD231PS(x, right, sum[1])
+			x := unary(build.VBROADCASTSS, third(a[i/3], p.aRow, i%3))
+			instruction(x, left, sum[0])
+			instruction(x, right, sum[1])
 		}
 		build.ADDQ(p.aCol, a[0])
 		build.ADDQ(p.aCol, a[1])
 		build.ADDQ(p.bRow, b)
 	}
+
+	// Without a d the first products start the sums, which is worth a
+	// fifteenth of the time at depth 16.
+	build.CMPQ(p.d, operand.Imm(0))
+	build.JNE(operand.LabelRef(label("load")))
+	rankOne(build.VMULPS)
+	build.DECQ(depth)
+	build.JMP(operand.LabelRef(label("sum")))
+	build.Label(label("load"))
+	step := byteStep("dRow")
+	for _, sum := range sums {
+		build.VMOVUPS(operand.Mem{Base: p.d}, sum[0])
+		build.VMOVUPS(operand.Mem{Base: p.d, Disp: 32}, sum[1])
+		build.ADDQ(step, p.d)
+	}
+
+	build.Label(label("sum"))
 	for _, unroll := range []uint64{4, 1} {
-		loop, end := fmt.Sprintf("rows%dby%d", n, unroll), fmt.Sprintf("rows%dby%dend", n, unroll)
+		loop, end := label(fmt.Sprint("by", unroll)), label(fmt.Sprint("past", unroll))
 		build.SUBQ(operand.Imm(unroll), depth)
 		build.JL(operand.LabelRef(end))
 		build.Label(loop)
 		for range unroll {
-			rankOne()
+			rankOne(build.VFMADD231PS)
 		}
 		build.SUBQ(operand.Imm(unroll), depth)
 		build.JGE(operand.LabelRef(loop))

@@ -51,8 +51,6 @@ var scalarRules = map[string]rule{
 	"JMP":  func(t *translator, o []op) { t.jump("B", o[0], false) },
 	"RET":  func(t *translator, _ []op) { t.emit("RET").IsTerminal = true },
 
-	// Arm's prefetchers follow the kernels' strides without help.
-	"PREFETCHT0": func(*translator, []op) {},
 	"VZEROUPPER": func(*translator, []op) {},
 }
 

@@ -28,11 +28,13 @@ var vectorRules = map[string]rule{
 	"VMULPS":      multiplication(multiply),
 	"VFMADD231PS": multiplication(multiplyAdd),
 	"VFMADD213PS": func(t *translator, o []op) {
-		t.eachHalf(o, func(d string, s []string) {
-			sum := t.apply(move, s[1])
-			t.multiplyBy(multiplyAdd, sum, d, s[0])
-			t.put(move, d, sum)
-		})
+		expect(operand.IsMem(o[0]), "VFMADD213PS adds from memory")
+		sums := []string{t.newVector(), t.newVector()}
+		t.load(sums[:len(t.parts(o[2]))], o[0])
+		for h, d := range t.parts(o[2]) {
+			t.multiplyBy(multiplyAdd, sums[h], d, t.parts(o[1])[h])
+		}
+		t.assign(o[2], sums...)
 	},
 	"VCMPPS": func(t *translator, o []op) {
 		expect(number(o[0]) == greater, "VCMPPS compares for greater")
