@@ -12,13 +12,15 @@ import (
 	"os"
 	"slices"
 
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
 )
 
 // DefaultMaxPixels is the pixel limit that applies when none is given.
 const DefaultMaxPixels = 1_000_000_000
 
-// Errors from decoding wrap one of these, unless reading itself failed.
+// Errors from decoding wrap one of these, unless reading itself failed or the
+// system does not grant the memory.
 var (
 	// ErrNotImage marks data that starts like no known image format.
 	ErrNotImage = errors.New("not an image")
@@ -101,7 +103,10 @@ type decoder struct {
 	headerOnly bool
 	file       File
 	first      Info
-	pixels     float64
+	// The pages admitted so far have these pixels, and of their bytes these
+	// are not yet in memory.
+	pages            int
+	pixels, promised float64
 	omissions
 }
 
@@ -190,14 +195,33 @@ func (d *decoder) admit(page Info) error {
 	if limit := min(float64(cmp.Or(d.options.MaxPixels, DefaultMaxPixels)), addressablePixels); d.pixels > limit {
 		return fmt.Errorf("%s %w of %g megapixels", size, ErrTooLarge, limit/1e6)
 	}
+	if d.pages++; d.pages > fault.MaxPages {
+		return fault.ErrManyPages
+	}
+	d.promised += page.bytes()
+	if err := ram.Check(d.promised + workingCopies*page.bytes()); err != nil {
+		return fmt.Errorf("%s too large: %w", size, err)
+	}
 	return nil
+}
+
+// workingCopies is how many times its own size a page needs besides, first for
+// the decoder's buffers and then for a result.
+const workingCopies = 2
+
+func (i Info) bytes() float64 {
+	samples := i.Channels
+	if i.Alpha {
+		samples++
+	}
+	return float64(i.Width) * float64(i.Height) * float64(samples*i.Depth.bits()/8)
 }
 
 // addressablePixels keeps every count of a page's bits within an int.
 const addressablePixels = math.MaxInt >> (4 + 7*(bits.UintSize/64))
 
 func (d *decoder) add(m *Image, meta Metadata) {
-	m.Meta = meta
+	m.Meta, d.promised = meta, 0
 	d.file.Pages = append(d.file.Pages, m)
 }
 

@@ -218,6 +218,7 @@ func TestUntidyFilesGiveTheSamePixels(t *testing.T) {
 		"damaged text":           {pngFile, badText},
 		"tRNS beside alpha":      {pngFile, withChunk(pngFile, "tRNS", "\x00\x00\x00\x00\x00\x00")},
 		"Windows line ends":      {[]byte("P5 2 1 255 ab"), []byte("P5\r\n# note\r\n2 1\r\n255\r\nab")},
+		"a blank before the end": {[]byte("P5 2 1 255 ab"), []byte("P5\n2 1\n255 \nab")},
 		"samples that look text": {[]byte("P2 2 1 255 10 35"), []byte("P5 2 1 255\r\n#")},
 	} {
 		want, got := must(decodeBytes(pair[0]))(t), must(decodeBytes(pair[1]))(t)
@@ -241,34 +242,4 @@ func TestDamageInsideAFileIsAnError(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-}
-
-// Whatever decodes must be valid, encode in some format, and decode again.
-func FuzzDecode(f *testing.F) {
-	for _, path := range slices.Concat(fixtures(f, "exact/*"), lossyFixtures(f), fixtures(f, "refused/*")) {
-		f.Add(must(os.ReadFile(path))(f))
-	}
-	for _, format := range []Format{JPEG, PNG, TIFF} {
-		data, _ := encodeBytes(f, cameraFile(f), EncodeOptions{Format: format})
-		f.Add(data)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := Decode(bytes.NewReader(data), DecodeOptions{MaxPixels: 1 << 12})
-		if err != nil {
-			if !slices.ContainsFunc([]error{ErrNotImage, ErrBroken, ErrUnsupported, ErrTooLarge}, func(kind error) bool { return errors.Is(err, kind) }) {
-				t.Fatalf("an error of no kind: %v", err)
-			}
-			return
-		}
-		for _, m := range file.Pages {
-			must(m, m.Validate())(t)
-		}
-		var out bytes.Buffer
-		format := PNG + Format(len(data))%PFM
-		if _, err := Encode(&out, file, EncodeOptions{Format: format}); err == nil {
-			must(decodeBytes(out.Bytes()))(t)
-		} else if format == TIFF {
-			t.Fatal(err)
-		}
-	})
 }

@@ -1,6 +1,8 @@
 package raster
 
 import (
+	"math"
+
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/jpeg"
 )
@@ -61,7 +63,7 @@ const (
 
 const centimetresPerInch = 2.54
 
-func (r Resolution) known() bool { return r.X > 0 && r.Y > 0 }
+func (r Resolution) known() bool { return min(r.X, r.Y) > 0 && max(r.X, r.Y) <= math.MaxUint32 }
 
 // informative is false for no more than square pixels.
 func (r Resolution) informative() bool { return r.known() && (r.Unit != NoUnit || r.X != r.Y) }

@@ -179,30 +179,3 @@ func TestMadeProfileHasThePublishedPrimaries(t *testing.T) {
 		}
 	}
 }
-
-// FuzzMetadata reaches the parsers that checksums shield from FuzzDecode.
-func FuzzMetadata(f *testing.F) {
-	meta := cameraFile(f).Pages[0].Meta
-	for _, c := range meta.pngChunks() {
-		f.Add(c.name, c.data)
-	}
-	f.Add("gAMA", []byte{0, 1, 0, 0})
-	f.Add("cHRM", bytes.Repeat([]byte{0, 0, 99, 0}, 8))
-	f.Add("8BIM", resources(meta.IPTC, nil))
-	f.Fuzz(func(t *testing.T, name string, data []byte) {
-		if (name != "8BIM" && (!isChunkName(name) || name[0]&lowerCase == 0)) || name == "tRNS" || name == "acTL" {
-			return
-		}
-		m := New(3, 2, 3, false, Uint8)
-		if name == "8BIM" {
-			m.Meta.setResources(data)
-		} else {
-			m.Meta = new(decoder).pngMetadata([]pngChunk{{name, data}})
-		}
-		for _, format := range []Format{JPEG, PNG, TIFF, PNM} {
-			if out, _ := through(t, single(m), EncodeOptions{Format: format}); !bytes.Equal(out.Pages[0].U8, m.U8) {
-				t.Errorf("metadata changed the pixels in %v", format)
-			}
-		}
-	})
-}

@@ -2,6 +2,7 @@ package raster
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -197,10 +198,8 @@ func (r *netpbmReader) image(h netpbmHeader) *Image {
 		r.fail(fault.ErrTruncated)
 		return nil
 	}
-	if r.separator == '\r' && r.left() == size+1 {
-		if b, _ := r.Peek(1); b[0] == '\n' { // a header with Windows line ends
-			_, _ = r.Discard(1)
-		}
+	if !h.plain() {
+		r.finishLine(r.left() - size)
 	}
 	samples, row := h.encoding.New(count*h.Height), make([]byte, h.encoding.Size(count))
 	for y := 0; y < h.Height && r.err == nil; y++ {
@@ -213,6 +212,18 @@ func (r *netpbmReader) image(h netpbmHeader) *Image {
 		return m.Convert(Uint8)
 	}
 	return m
+}
+
+// finishLine skips the rest of a header that ends in a Windows line end, or in
+// blanks before the line end, if the file is longer by just that surplus. One
+// blank should end it, and samples can look like blanks.
+func (r *netpbmReader) finishLine(surplus int64) {
+	if r.separator == '\n' || surplus > maxWord {
+		return
+	}
+	if rest, _ := r.Peek(int(surplus)); string(bytes.TrimLeft(rest, " \t\r")) == "\n" {
+		_, _ = r.Discard(len(rest)) // cannot fail after Peek
+	}
 }
 
 // netpbmRow returns the row of the image that is stored in place y. PFM starts
@@ -247,10 +258,10 @@ func (r *netpbmReader) row(row []byte, h netpbmHeader) {
 func writeNetpbm(out io.Writer, m *Image, format Format) error {
 	w, maxValue := bufio.NewWriterSize(out, 1<<16), int(m.FullScale())
 	encoding := packed.Encoding{Bits: m.Depth().bits(), Order: binary.BigEndian}
-	comments := ""
+	var comments []byte
 	for _, comment := range m.Meta.Comments {
 		for line := range strings.FieldsFuncSeq(comment, func(r rune) bool { return r < ' ' }) {
-			comments += "# " + line + "\n"
+			comments = fmt.Appendf(comments, "# %s\n", line)
 		}
 	}
 	switch colour := m.Channels / 3; format {

@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/tiff"
 )
@@ -94,5 +97,66 @@ func TestDirectoriesSurviveEveryLayout(t *testing.T) {
 		if d.Sub(ifd.EXIF).Int(isoTag, 0) != 3200 || d.Sub(ifd.GPS).Ratio(latitudeTag) != 12 || d.Text(makeTag) != "Pinhole" {
 			t.Errorf("%+v gives %v", layout, d)
 		}
+	}
+}
+
+// Damage can make deflate data longer than its rows, and the last tiles are
+// longer anyway.
+func TestNoFlippedBitInDeflateDataGoesUnseen(t *testing.T) {
+	for _, name := range []string{"exact/rgb-zip.tif", "exact/grey-float32.tif"} {
+		data := fixture(t, name)
+		whole := must(decodeBytes(data))(t).Pages[0]
+		d, _ := ifd.Parse(data)
+		start := d.Int(ifd.StripOffsets, 0)
+		for i := range d.Int(ifd.StripByteCounts, 0) {
+			damaged := bytes.Clone(data)
+			damaged[start+i] ^= 1 << (i % 8)
+			if f, err := decodeBytes(damaged); err == nil && !reflect.DeepEqual(f.Pages[0].samples(), whole.samples()) {
+				t.Errorf("%s: a flipped bit in byte %d gives other pixels", name, start+i)
+			}
+		}
+	}
+}
+
+func TestSmallFilesCannotRepeatTheirParts(t *testing.T) {
+	const copies, size = 2000, 1 << 16
+	// Each directory is a copy of the first, and so points to the same description.
+	pages := handmadeTIFF(1, 1, func(d ifd.Dir) { d.SetText(ifd.Description, strings.Repeat("x", size)) })
+	_, link := ifd.Parse(pages)
+	directory := slices.Clone(pages[8 : link+4])
+	for range copies {
+		binary.BigEndian.PutUint32(pages[link:], uint32(len(pages)))
+		pages = append(pages, directory...)
+		link = int64(len(pages) - 4)
+	}
+	stack := func(pages int, edit func(ifd.Dir)) []byte {
+		return append(handmadeTIFF(1, 1, func(d ifd.Dir) {
+			d.SetText(ifd.Description, fmt.Sprintf("ImageJ=1\nimages=%d\n", pages))
+			edit(d)
+		}), make([]byte, pages)...)
+	}
+	for name, data := range map[string][]byte{
+		"listed pages":   pages,
+		"unlisted pages": stack(copies, func(d ifd.Dir) { d.SetText(makeTag, strings.Repeat("x", size)) }),
+		"tiny pages":     stack(fault.MaxPages+1, func(ifd.Dir) {}),
+		"strips": padded(handmadeTIFF(size, copies, func(d ifd.Dir) {
+			d.SetInts(ifd.RowsPerStrip, ifd.Short, 1)
+			d.SetInts(ifd.StripOffsets, ifd.Short, slices.Repeat([]int64{8}, copies)...)
+		}), 2*size),
+	} {
+		if _, err := decodeBytes(data); err == nil || !strings.Contains(err.Error(), "many times over") && err.Error() != fault.In("TIFF", fault.ErrManyPages).Error() {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestResolutionMayBeAFloat(t *testing.T) {
+	const double ifd.Type = 12
+	f := must(decodeBytes(handmadeTIFF(2, 2, func(d ifd.Dir) {
+		d.SetInts(ifd.XResolution, double, int64(math.Float64bits(72.5)))
+		d.SetInts(ifd.YResolution, ifd.Short, 300)
+	})))(t)
+	if got := f.Pages[0].Meta.Resolution; got != (Resolution{72.5, 300, Inch}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -33,12 +33,14 @@ const (
 // square. Its values are the running means of each component's excess, whose
 // sign says whether its contrast is to be minimized.
 func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, error) {
-	p := r.begin(name, func(p *phase) {
-		v := start()
-		p.matrices = []matrix{v, kernel.NewMatrix(v.Rows, v.Rows), kernel.NewMatrix(v.Rows, v.Rows)}
-		p.Values, p.Converged = make([]float64, v.Rows), true
-	})
-	n := p.matrices[0].Rows
+	n := o.components()
+	p, err := r.begin(name, n, func(p *phase) {
+		p.matrices = []matrix{start(), kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)}
+		p.Values, p.Converged = make([]float64, n), true
+	}, func(p *phase) bool { return p.Done || p.Count == 3 && len(p.Values) == n && p.Step < r.Steps })
+	if err != nil {
+		return matrix{}, err
+	}
 	steps := int(min(float64(r.Steps), annealSteps*math.Pow(2, math.Log10(DefaultTolerance/r.Tolerance))+0.5))
 	batch := o.first(max(leastBatch, batchPerComponent*n))
 	step := kernel.NewMatrix(n, n)

@@ -2,16 +2,27 @@ package estimate
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/internal/npy"
 	"github.com/natprior/natprior/prior"
 )
 
-const stateName = "checkpoint.json"
+const (
+	stateName = "checkpoint.json"
+	// checkpointInterval is the most work that a killed run loses.
+	checkpointInterval = time.Minute
+)
+
+var (
+	errDamaged  = errors.New("the checkpoint is damaged: --force without --resume starts again")
+	errOtherRun = errors.New("it was made with other inputs or settings: repeat those, or start again with --force and without --resume")
+)
 
 // Progress is a report on a run that is under way.
 type Progress struct {

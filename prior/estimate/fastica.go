@@ -28,9 +28,19 @@ func turned(a, b matrix) (most float64) {
 // turnTolerance, times the tolerance, is what turned must fall to.
 const turnTolerance = 10
 
+// beginFastICA returns a phase whose only matrix is V.
+func (r *run) beginFastICA(o *objective, start func() matrix) (*phase, error) {
+	return r.begin(string(r.Kind), o.components(),
+		func(p *phase) { p.matrices, p.Converged = []matrix{start()}, true },
+		func(p *phase) bool { return p.Count == 1 })
+}
+
 // symmetricFastICA updates all rows at once, and then orthogonalizes them.
 func (r *run) symmetricFastICA(o *objective, start func() matrix) (matrix, error) {
-	p := r.begin(string(r.Kind), func(p *phase) { p.matrices = []matrix{start()} })
+	p, err := r.beginFastICA(o, start)
+	if err != nil {
+		return matrix{}, err
+	}
 	for !p.Done {
 		if err := r.pause(p); err != nil {
 			return matrix{}, err
@@ -53,7 +63,10 @@ func (r *run) symmetricFastICA(o *objective, start func() matrix) (matrix, error
 // before. The phase's values are the contrasts of the finished rows, and a step
 // is the whole search for one row.
 func (r *run) deflationFastICA(o *objective, start func() matrix) (matrix, error) {
-	p := r.begin(string(r.Kind), func(p *phase) { p.matrices, p.Converged = []matrix{start()}, true })
+	p, err := r.beginFastICA(o, start)
+	if err != nil {
+		return matrix{}, err
+	}
 	v := p.matrices[0]
 	for k := len(p.Values); k < v.Rows; k++ {
 		if err := r.pause(p); err != nil {

@@ -59,10 +59,14 @@ func (r *run) minimize(name string, o *objective, free bool, tolerance float64, 
 		return matrix{}, err
 	}
 	plan := schedule{first: samplesPerComponent * v.Rows, all: o.bySample.Rows, tolerance: tolerance}
-	d := descent{objective: o, free: free, phase: r.begin(name, func(p *phase) {
+	d := descent{objective: o, free: free}
+	d.phase, err = r.begin(name, v.Rows, func(p *phase) {
 		p.Samples, p.matrices = plan.start(), []matrix{v, identity(v.Rows)}
 		p.Values = append([]float64{0}, slices.Repeat([]float64{1}, v.Rows)...)
-	})}
+	}, func(p *phase) bool { return p.Done || p.Count%2 == 0 && len(p.Values) == 1+v.Rows && plan.holds(p) })
+	if err != nil {
+		return matrix{}, err
+	}
 	var at point
 	for fresh := true; !d.Done; {
 		if err := r.pause(d.phase); err != nil {

@@ -166,9 +166,16 @@ func (f *mixtureFit) maximize(dims int) {
 	floats.Scale(1/floats.Sum(f.weights()), f.weights())
 }
 
-// converge alternates the two steps.
-func (f *mixtureFit) converge(r *run) error {
+// converge alternates the two steps in a new phase.
+func (f *mixtureFit) converge(r *run, name string, start func(*phase)) (err error) {
 	plan := schedule{all: f.z.Rows, tolerance: mixtureTolerance * r.Tolerance}
+	f.phase, err = r.begin(name, f.z.Cols, start, func(p *phase) bool {
+		return plan.holds(p) && p.Count == r.Classes && len(p.Values) == 2*r.Classes &&
+			slices.Min(p.Values) > 0 && slices.Min(p.Values[r.Classes:]) > 2
+	})
+	if err != nil {
+		return err
+	}
 	for !f.Done {
 		if err := r.pause(f.phase); err != nil {
 			return err
@@ -187,12 +194,11 @@ func (f *mixtureFit) converge(r *run) error {
 // are p.
 func (r *run) mixture(x, learn samples, p pca, layout prior.Layout) (*prior.Mixture, error) {
 	f := &mixtureFit{z: learn.project(rows(p.scaled(-1), 0, r.Dims))}
-	f.phase = r.begin("mixture", func(start *phase) {
+	err := f.converge(r, "mixture", func(start *phase) {
 		f.phase = start
 		f.Samples = schedule{first: firstSamples * r.Classes * r.Dims, all: x.Rows}.start()
 		f.seed(r.Classes)
 	})
-	err := f.converge(r)
 	if err == nil && (r.GainControl || r.Dims < layout.Dims()) {
 		// The classes that were found go on to describe the samples as they are.
 		if r.GainControl {
@@ -204,14 +210,13 @@ func (r *run) mixture(x, learn samples, p pca, layout prior.Layout) (*prior.Mixt
 			return nil, err
 		}
 		f.z = x.project(p.scaled(-1))
-		f.phase = r.begin("completing the mixture", func(start *phase) {
+		err = f.converge(r, "completing the mixture", func(start *phase) {
 			start.Samples, start.Values = f.Samples, slices.Clone(f.Values)
 			start.matrices = slices.Repeat([]matrix{identity(f.z.Cols)}, r.Classes)
 			f.phase = start
 			f.maximize(r.Dims)
 			f.Samples = x.Rows
 		})
-		err = f.converge(r)
 	}
 	if err != nil {
 		return nil, err

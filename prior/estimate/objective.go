@@ -181,3 +181,5 @@ func (o *objective) pooledScores(s *objectiveScratch, withSlope bool) (sum float
 	kernel.Product(s.score.Data, s.score.Data, s.y.Data)
 	return sum
 }
+
+func (o *objective) components() int { return o.byComponent[0].Rows }

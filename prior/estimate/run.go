@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	checkpointInterval = time.Minute
+	// maxPhases is above the number that any kind goes through.
+	maxPhases = 16
 	// runVersion changes whenever the phases or their state do.
 	runVersion = 1
 	// trailSteps is the number of steps over which the objective's fall is
@@ -82,14 +83,14 @@ func (r *run) open(x matrix) error {
 	}
 	return LoadCheckpoint(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
 		if saved.Version != runVersion {
-			return nil, errors.New("it was made by another release or another kind of training: train without --resume")
+			return nil, errors.New("it was made by another release or another kind of training: --force without --resume starts again")
 		}
 		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed || saved.Samples != r.state.Samples {
-			return nil, errors.New("it was made with other inputs or settings: repeat those, or train without --resume")
+			return nil, errOtherRun
 		}
-		for _, p := range saved.Phases {
-			if p == nil || p.Side < 1 || p.Side > x.Cols || p.Count < 1 || p.Count > max(r.Classes, DefaultClasses, 2+2*memory) {
-				return nil, errors.New("the checkpoint is damaged")
+		for i, p := range saved.Phases {
+			if i == maxPhases || p == nil || p.Step < 0 || p.Side < 1 || p.Side > x.Cols || p.Count < 1 || p.Count > max(r.Classes, DefaultClasses, 2+2*memory) {
+				return nil, errDamaged
 			}
 			for range p.Count {
 				p.matrices = append(p.matrices, kernel.NewMatrix(p.Side, p.Side))
@@ -110,15 +111,20 @@ func (r *run) arrays() (arrays []prior.Array) {
 	return arrays
 }
 
-// begin returns the next phase: from the checkpoint, or else as start makes it.
-func (r *run) begin(name string, start func(*phase)) *phase {
-	if r.next == len(r.state.Phases) {
+// begin returns the next phase, whose matrices have the given side: as start
+// makes it, or from the checkpoint if sound accepts that one.
+func (r *run) begin(name string, side int, start func(*phase), sound func(*phase) bool) (*phase, error) {
+	if r.next++; r.next > len(r.state.Phases) {
 		p := &phase{Name: name}
 		start(p)
 		r.state.Phases = append(r.state.Phases, p)
+		return p, nil
 	}
-	r.next++
-	return r.state.Phases[r.next-1]
+	p := r.state.Phases[r.next-1]
+	if p.Name != name || p.Side != side || !sound(p) {
+		return nil, fmt.Errorf("%s: %w", r.Checkpoint, errDamaged)
+	}
+	return p, nil
 }
 
 // pause is called between steps. It reports progress, saves the state when
@@ -175,6 +181,9 @@ func (s schedule) start() int {
 	}
 	return n
 }
+
+// holds reports whether the phase uses samples that there are.
+func (s schedule) holds(p *phase) bool { return p.Samples >= 1 && p.Samples <= s.all }
 
 // advance takes the objective's fall after a step, and ends the phase or gives
 // it more samples if that is due. It reports whether the samples have changed.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -120,6 +121,11 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 		if len(images) == 0 {
 			return nil
 		}
+		m := images[0]
+		coming := min(quota, float64(len(images)*m.Width*m.Height))
+		if err := checkMemory(float64(len(s.training)), coming, m.Channels*s.layout.Pixels()); err != nil {
+			return err
+		}
 		cuttings, room := s.cut(images, quota)
 		if s.holdOut && images[0].HeldOut {
 			s.heldOut, s.heldOutImages = append(s.heldOut, cuttings...), s.heldOutImages+len(images)
@@ -137,6 +143,18 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 		}
 		return nil
 	})
+}
+
+// sampleCopies is how many times over training holds its samples at the most.
+const sampleCopies = 4
+
+// checkMemory reports whether there is memory to learn from the samples that are
+// held and those that are about to be.
+func checkMemory(held, coming float64, inputs int) error {
+	if ram.Check((sampleCopies*(held+coming)-held)*4*float64(inputs)) != nil {
+		return fmt.Errorf("%w: use fewer --samples, or smaller ones", ram.ErrShort)
+	}
+	return nil
 }
 
 // cut draws patches from the pages of one file: all there are, or quota at

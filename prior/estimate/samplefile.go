@@ -56,6 +56,9 @@ func readRows(file *os.File, limit int) (prior.Matrix, error) {
 	case rows > maxValues/h.Cols:
 		return prior.Matrix{}, fmt.Errorf("the matrix takes more than 8 GB: use at most %d --samples", maxValues/h.Cols)
 	}
+	if err := checkMemory(0, float64(rows), h.Cols); err != nil {
+		return prior.Matrix{}, err
+	}
 	samples := kernel.NewMatrix(rows, h.Cols)
 	source := func(i int) int { return int(int64(i) * int64(h.Rows) / int64(rows)) }
 	if h.Fortran {

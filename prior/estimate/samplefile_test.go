@@ -54,3 +54,23 @@ func TestReadSamples(t *testing.T) {
 		}
 	}
 }
+
+func FuzzReadSamples(f *testing.F) {
+	for _, header := range []string{
+		"{'descr': '<f4', 'fortran_order': False, 'shape': (3, 2), }",
+		"{'descr': '>i2', 'fortran_order': True, 'shape': (4, 3), }",
+		"{'descr': '<f2', 'fortran_order': False, 'shape': (2, 6), }",
+	} {
+		f.Add(fmt.Appendf(nil, "\x93NUMPY\x01\x00%c\x00%s%024d", len(header), header, 123), uint8(2))
+	}
+	path := filepath.Join(f.TempDir(), "samples.npy")
+	f.Fuzz(func(t *testing.T, data []byte, limit uint8) {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		x, _, err := ReadSamples(path, int(limit))
+		if err == nil && (x.Rows < 1 || x.Rows*x.Cols > len(data) || !finite(x.Data[:x.Rows*x.Cols])) {
+			t.Errorf("got %d x %d values from %d bytes", x.Rows, x.Cols, len(data))
+		}
+	})
+}

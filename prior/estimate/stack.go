@@ -68,8 +68,6 @@ type StackOptions struct {
 	Progress func(Progress)
 }
 
-const checkpointPeriod = time.Minute
-
 // TrainStack changes the stack's weights to minimize the squared error on
 // pairs, and returns the record of the run. Each worker draws through its own
 // result of newDraw. The same seed and steps give the same weights whatever the
@@ -88,7 +86,7 @@ func TrainStack(ctx context.Context, stack *prior.Stack, newDraw func() Draw, op
 	}
 	for saved := time.Now(); t.Step < t.Steps; {
 		stopped := ctx.Err()
-		if opts.Checkpoint != "" && (stopped != nil || time.Since(saved) > checkpointPeriod) {
+		if opts.Checkpoint != "" && (stopped != nil || time.Since(saved) > checkpointInterval) {
 			if err := SaveCheckpoint(opts.Checkpoint, t.stackState, t.state()); err != nil {
 				return prior.Training{}, err
 			}
@@ -134,10 +132,10 @@ func (t *stackTrainer) state() (arrays []prior.Array) {
 
 func (t *stackTrainer) restore(state stackState) ([]prior.Array, error) {
 	if state.Inputs != t.Inputs || !reflect.DeepEqual(state.Shape, t.Shape) {
-		return nil, errors.New("this checkpoint is of a run with other images or settings")
+		return nil, errOtherRun
 	}
 	if state.Step < 0 || state.Step > state.Steps || !(state.Rate > 0 && state.Rate < 1) {
-		return nil, errors.New("this checkpoint is damaged")
+		return nil, errDamaged
 	}
 	t.stackState = state
 	return t.state(), nil

@@ -18,6 +18,13 @@ var (
 // ErrTruncated is the error for a file that stops before its image does.
 var ErrTruncated = Broken("the file ends before the image does")
 
+// MaxPages limits the pages of a file, each of which costs a few kilobytes
+// however small it is.
+const MaxPages = 1_000_000
+
+// ErrManyPages is the error for a file with more.
+var ErrManyPages = Unsupported("it has more than %d pages; split it", MaxPages)
+
 // Error is a reason to refuse a file.
 type Error struct {
 	Kind          error

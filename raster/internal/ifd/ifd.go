@@ -24,6 +24,8 @@ const (
 	Long8     Type = 16
 
 	signedRational Type = 10
+	float          Type = 11
+	double         Type = 12
 )
 
 // size returns the bytes in one value, or 0 for an unknown type.
@@ -109,7 +111,14 @@ func (d Dir) Int(tag Tag, fallback int) int {
 // Ratio returns a tag's first value as a fraction, or 0.
 func (d Dir) Ratio(tag Tag) float64 {
 	f := d.Fields[tag]
-	if f.Type != Rational || len(f.Data) == 0 {
+	switch {
+	case len(f.Data) == 0:
+		return 0
+	case f.Type == float:
+		return max(0, float64(math.Float32frombits(d.Order.Uint32(f.Data))))
+	case f.Type == double:
+		return max(0, math.Float64frombits(d.Order.Uint64(f.Data)))
+	case f.Type != Rational && f.Type != signedRational:
 		return float64(d.Int(tag, 0))
 	}
 	if denominator := d.Order.Uint32(f.Data[4:]); denominator != 0 {
@@ -164,6 +173,14 @@ func (d Dir) SetText(tag Tag, text string) {
 	if text != "" {
 		d.SetBytes(tag, ASCII, []byte(text+"\x00"))
 	}
+}
+
+// Size returns the bytes in the directory's own values.
+func (d Dir) Size() (bytes int64) {
+	for _, f := range d.Fields {
+		bytes += int64(len(f.Data))
+	}
+	return bytes
 }
 
 // Pick returns a directory with those of d's fields that keep accepts.

@@ -30,10 +30,26 @@ type Reader struct {
 	// First is the offset of the first directory.
 	First int64
 	r     *io.SectionReader
-	// Pages often share a value, which is then read once. Apart from that,
-	// budget stops a small file from being read many times over.
+	// Pages often share a value, which is then read once.
 	values map[[2]int64][]byte
-	budget int64
+	budget int64 // the bytes that Use has yet to allow
+}
+
+// A file's bytes may be used maxReuse times over, and spareUse more in all. That
+// is room for pages that share a profile, and for blank tiles stored once.
+const (
+	maxReuse = 16
+	spareUse = 32 << 20
+)
+
+// Use accounts for each use of n bytes of the file. Offsets can point to the
+// same bytes any number of times, so without it a small file could take time
+// and memory in proportion to the square of its size.
+func (r *Reader) Use(n int64) error {
+	if r.budget -= min(n, r.budget+1); r.budget < 0 {
+		return fault.Broken("its parts overlap many times over")
+	}
+	return nil
 }
 
 // Open reads the header.
@@ -42,7 +58,7 @@ func Open(r *io.SectionReader) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Reader{r: r, values: map[[2]int64][]byte{}, budget: 4 * r.Size()}
+	in := &Reader{r: r, values: map[[2]int64][]byte{}, budget: maxReuse*r.Size() + spareUse}
 	switch string(head[:4]) {
 	case "II*\x00", "II+\x00":
 		in.Order = binary.LittleEndian
@@ -146,16 +162,17 @@ func (r *Reader) sub(f Field, depth int) *Dir {
 
 func (r *Reader) value(offset, size int64) (data []byte, err error) {
 	key := [2]int64{offset, size}
-	if r.values[key] == nil {
-		r.values[key], err = r.read(offset, size)
+	if data = r.values[key]; data != nil {
+		return data, r.Use(size)
 	}
+	r.values[key], err = r.read(offset, size)
 	return r.values[key], err
 }
 
 func (r *Reader) read(offset, size int64) ([]byte, error) {
 	if size <= r.r.Size()-offset {
-		if r.budget -= size; r.budget < 0 {
-			return nil, fault.Broken("its directories overlap")
+		if err := r.Use(size); err != nil {
+			return nil, err
 		}
 	}
 	return fault.Read(r.r, offset, size)

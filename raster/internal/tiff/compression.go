@@ -3,7 +3,6 @@ package tiff
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"io"
 	"math/bits"
 
@@ -118,10 +117,11 @@ func (c *chunkReader) open(g *grid, i int) (r io.Reader, err error) {
 	return r, nil
 }
 
-// verify checks the checksum that follows a chunk's last row, if there is one.
+// verify reads on to the checksum that ends a chunk, if there is one. It may lie
+// behind a tile's padding, or behind the surplus that damage decodes to.
 func (c *chunkReader) verify(r io.Reader) error {
 	if r == c.zlib {
-		if _, err := r.Read(c.row); errors.Is(err, zlib.ErrChecksum) {
+		if _, err := io.Copy(io.Discard, r); err != nil {
 			return chunkError(err)
 		}
 	}

@@ -55,6 +55,8 @@ type Page struct {
 	Compressed, Lossy bool
 	// shift is added to the offsets of the page's data.
 	shift int64
+	// source is the reader that Dir came from.
+	source *ifd.Reader
 }
 
 // File is the list of a file's pages.
@@ -87,11 +89,13 @@ func Open(r *io.SectionReader, firstOnly bool) (*File, error) {
 		if preview || kind&transparencyMask != 0 {
 			continue
 		}
-		p, err := newPage(d)
+		p, err := newPage(in, d)
 		if err != nil {
 			return nil, err
 		}
-		f.Pages = append(f.Pages, p)
+		if f.Pages = append(f.Pages, p); len(f.Pages) > fault.MaxPages {
+			return nil, fault.ErrManyPages
+		}
 	}
 	if len(f.Pages) == 0 && f.Previews {
 		return nil, fault.Unsupported("it holds previews but no full image, as camera RAW files do; export a 16-bit TIFF")
@@ -121,10 +125,10 @@ func isCameraRaw(in *ifd.Reader, d ifd.Dir) bool {
 // rawCompressions are those of Sony, Epson, Samsung, Nikon, Kodak and Pentax.
 var rawCompressions = []int{32767, 32769, 32770, 32772, 34713, 65000, 65535}
 
-func newPage(d ifd.Dir) (Page, error) {
+func newPage(source *ifd.Reader, d ifd.Dir) (Page, error) {
 	format, compression := d.Int(ifd.SampleFormat, unsignedFormat), d.Int(ifd.Compression, uncompressed)
 	p := Page{
-		Dir: d, Width: d.Int(ifd.Width, 0), Height: d.Int(ifd.Height, 0), Samples: d.Int(ifd.SamplesPerPixel, 1),
+		source: source, Dir: d, Width: d.Int(ifd.Width, 0), Height: d.Int(ifd.Height, 0), Samples: d.Int(ifd.SamplesPerPixel, 1),
 		Encoding:    packed.Encoding{Bits: d.Int(ifd.BitsPerSample, 1), Float: format == floatFormat, Order: d.Order},
 		Photometric: d.Int(ifd.Photometric, MinIsBlack),
 		Compressed:  compression != uncompressed, Lossy: compression == jpegCompression,

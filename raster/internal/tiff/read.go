@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/packed"
@@ -29,6 +30,10 @@ type grid struct {
 func (p *Page) Read(file *io.SectionReader) (packed.Samples, error) {
 	g, err := newGrid(p, file)
 	if err != nil {
+		return packed.Samples{}, err
+	}
+	// The caller cannot tell the size from the channels that it will keep.
+	if err := ram.Check(float64(p.Width) * float64(p.Height) * float64(p.Encoding.Size(p.Samples))); err != nil {
 		return packed.Samples{}, err
 	}
 	out := p.Encoding.New(p.Width * p.Height * p.Samples)
@@ -94,6 +99,9 @@ func (g *grid) checkChunks() error {
 		}
 		if g.sizes[i] > g.file.Size()-g.offsets[i] || needed/compressions[g.compression].bestRatio > g.sizes[i] {
 			return fault.ErrTruncated
+		}
+		if err := g.source.Use(g.sizes[i] + int64(len(g.Dir.Fields[ifd.JPEGTables].Data))); err != nil {
+			return err
 		}
 	}
 	return nil

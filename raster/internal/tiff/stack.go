@@ -57,8 +57,14 @@ func (f *File) addUnlistedPages(fileSize int64) error {
 	if float64(room) < count {
 		return fault.ErrTruncated
 	}
+	if count > fault.MaxPages {
+		return fault.ErrManyPages
+	}
 	p.Dir.SetText(ifd.Description, strings.Replace(p.Dir.Text(ifd.Description), unlistedMark, `"truncated": false`, 1))
 	p.Dir = p.Dir.Pick(func(tag ifd.Tag) bool { return tag != ifd.Description && tag <= ifd.SampleFormat })
+	if err := p.source.Use(int64(count) * p.Dir.Size()); err != nil {
+		return err
+	}
 	for range int(count) - 1 {
 		p.shift += rowSize * int64(p.Height)
 		f.Pages = append(f.Pages, p)

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package ram
+
+func granted(int) bool { return true }
