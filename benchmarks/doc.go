@@ -6,6 +6,9 @@
 // single images are averaged. With pairs of a real shot and a clean mean of many
 // shots it measures blind denoising instead.
 //
+// [Likelihood] ranks models by their log-likelihood on patches, beside Gaussian,
+// DCT and spherical baselines.
+//
 // BenchmarkCommand, among this package's tests, times the whole natprior
 // command beside ffmpeg's nlmeans filter and reports its peak memory:
 //

@@ -112,6 +112,15 @@ type noisyBasis struct {
 	trust float32
 }
 
+// breadth returns the share of the frequencies that noise fills: 1 if it is white.
+func (s *Spectrum) breadth() float32 {
+	mean, squares := float64(s.Variance())+minVariance, 0.0
+	for _, v := range s {
+		squares += math.Pow((float64(v)+minVariance)/mean, 2)
+	}
+	return float32(float64(len(s)) / squares)
+}
+
 func (b *basis) under(spectrum *Spectrum, patch int, chroma bool) noisyBasis {
 	n := noisyBasis{basis: b, variances: spectrum.Variances(b.filters, patch), meanVariance: spectrum[0] + minVariance}
 	for i, share := range b.shares {
@@ -119,13 +128,8 @@ func (b *basis) under(spectrum *Spectrum, patch int, chroma bool) noisyBasis {
 		n.snr += share / n.variances[i] / float32(len(b.shares))
 	}
 	// Correlated noise has few independent values in a patch, so much of it gets
-	// through the first sweep. Trust is the share of the frequencies that the
-	// noise fills: 1 if it is white. Chroma does better with the root of that.
-	mean, squares := float64(spectrum.Variance())+minVariance, 0.0
-	for _, v := range spectrum {
-		squares += math.Pow((float64(v)+minVariance)/mean, 2)
-	}
-	if n.trust = float32(float64(len(spectrum)) / squares); chroma {
+	// through the first sweep. Chroma does better with the root of this factor.
+	if n.trust = spectrum.breadth(); chroma {
 		n.trust = float32(math.Sqrt(float64(n.trust)))
 	}
 	return n

@@ -2,6 +2,7 @@ package prior
 
 import (
 	"image"
+	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
@@ -14,6 +15,11 @@ const (
 	cover = 16
 	// mergeReach is how many of the coarser level's pixels away merge reads.
 	mergeReach = 2
+	// Narrow noise is for the coarser levels to tell from detail, so at full size
+	// its variance counts one over the root of its breadth times, up to maxExcess.
+	maxExcess = 2
+	// Under noise of at least this breadth, a level keeps more of its own luma.
+	broad = 0.7
 )
 
 // ShrinkerPass denoises one tile after another, reusing its memory. It is not
@@ -59,8 +65,12 @@ func (p *ShrinkerPass) setSpectra(spectra *Spectra) {
 	for level := range p.bases {
 		p.bases[level] = make([][]noisyBasis, len(p.planes))
 		for c, classes := range p.planes {
+			spectrum := spectra[level][c]
+			if level == 0 {
+				kernel.Scale(spectrum[:], spectrum[:], float32(min(1/math.Sqrt(float64(spectrum.breadth())), maxExcess)))
+			}
 			for _, b := range classes {
-				p.bases[level][c] = append(p.bases[level][c], b.under(&spectra[level][c], p.patch, c > 0))
+				p.bases[level][c] = append(p.bases[level][c], b.under(&spectrum, p.patch, c > 0))
 			}
 		}
 	}
@@ -103,7 +113,7 @@ func (p *ShrinkerPass) merge(tile *pyramid.Pyramid, level, plane int) {
 		kernel.Combine(dst, src, src[2*step:], 0.25, 0.25)
 		kernel.Axpy(dst, src[step:], 0.5)
 	}
-	if plane == 0 { // luma has sharp edges, which the finer level draws better
+	if plane == 0 && p.spectra[0][0].breadth() >= broad {
 		blur(p.blurred.Data, coarse.Data, 1)
 		blur(coarse.Data, p.blurred.Data, coarse.Cols)
 	}

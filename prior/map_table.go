@@ -20,7 +20,7 @@ type rule struct {
 // A density of q components has weight 1/2 where twice its fall from the peak
 // to a typical norm exceeds a Gaussian's by halfWeight + halfWeightEach q.
 // Higher values remove more noise, and more texture.
-const halfWeight, halfWeightEach = 5, 1.15
+const halfWeight, halfWeightEach = 3.6, 1.5
 
 // shapeSteps is the number of shapes to a doubling that get a rule of their own.
 const shapeSteps = 16
