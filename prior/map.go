@@ -25,7 +25,11 @@ func NewShrinker(m *Model, planes int) (*Shrinker, error) {
 		return nil, fmt.Errorf("a %s model cannot denoise: `natprior train FOLDER --for denoise -o MODEL` makes one that can", m.Kind)
 	}
 	if layout.Planes == 0 {
-		return nil, fmt.Errorf("a model of %v cannot denoise images: `natprior train FOLDER -o MODEL` makes one that can", layout)
+		what := fmt.Sprintf("a %s model", m.Kind)
+		if layout.Columns > 0 {
+			what = fmt.Sprint("a model of ", layout)
+		}
+		return nil, fmt.Errorf("%s cannot denoise images: `natprior train FOLDER -o MODEL --for denoise` makes one that can", what)
 	}
 	s, rules := &Shrinker{patch: layout.Patch}, map[Density]*rule{}
 	for p := range planes {

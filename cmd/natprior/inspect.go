@@ -52,7 +52,7 @@ func runInspect(ctx context.Context, cmd *cli.Command) error {
 		if result.Pictures, err = writePictures(ctx, analysis.Pictures(model), folder, cmd.Bool("force")); err != nil {
 			return err
 		}
-		defer screen.note("drew %s", strings.Join(result.Pictures, ", "))
+		defer screen.note("drew %s in %s", count(len(result.Pictures), "picture"), folder)
 	}
 	if !screen.json {
 		var text strings.Builder
