@@ -208,7 +208,7 @@ func TestChoiceOfFormat(t *testing.T) {
 	}
 }
 
-// BenchmarkCodecs times a 12-megapixel image, with Go's own JPEG codec beside it.
+// BenchmarkCodecs times a 12-megapixel image, with Go's own codecs beside it.
 func BenchmarkCodecs(b *testing.B) {
 	f := single(scene(4032, 3024, 3))
 	run := func(name string, work func(b *testing.B)) {
@@ -231,5 +231,7 @@ func BenchmarkCodecs(b *testing.B) {
 		must(0, jpeg.Encode(io.Discard, standard, &jpeg.Options{Quality: DefaultJPEGQuality}))(b)
 	})
 	run("standard JPEG/read", func(b *testing.B) { must(jpeg.Decode(bytes.NewReader(data)))(b) })
+	pngData, _ := encodeBytes(b, f, EncodeOptions{Format: PNG})
+	run("standard PNG/read", func(b *testing.B) { must(png.Decode(bytes.NewReader(pngData)))(b) })
 	run("standard PNG/write", func(b *testing.B) { must(0, png.Encode(io.Discard, f.Pages[0].ToImage()))(b) })
 }

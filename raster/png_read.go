@@ -1,12 +1,8 @@
 package raster
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"image/png"
-	"io"
 	"slices"
 	"strings"
 
@@ -31,8 +27,14 @@ type pngChunk struct {
 	data []byte
 }
 
-// pngFile is a file sorted into what image/png needs and the rest. Keeping the
-// rest from it means that faults there do not cost the image.
+// pngDepths lists the bits that a sample can have, by colour type.
+var pngDepths = map[byte][]byte{
+	0: {1, 2, 4, 8, 16}, pngColour | pngPalette: {1, 2, 4, 8},
+	pngColour: {8, 16}, pngAlpha: {8, 16}, pngColour | pngAlpha: {8, 16},
+}
+
+// pngFile is a file sorted into what the pixels need and the rest, in which
+// faults do not cost the image.
 type pngFile struct {
 	header, palette, transparency []byte
 	others                        []pngChunk
@@ -45,52 +47,71 @@ func (d *decoder) readPNG() error {
 	if err != nil {
 		return err
 	}
-	info, bitsPerPixel := f.info()
-	critical := appendChunk([]byte(pngSignature), "IHDR", f.header)
-	if f.header[9]&pngPalette != 0 {
-		critical = appendChunk(critical, "PLTE", f.palette)
+	if err := f.check(); err != nil {
+		return err
 	}
-	if f.transparency != nil {
-		critical = appendChunk(critical, "tRNS", f.transparency)
-	}
+	info := f.info()
 	if err := d.admit(info); err != nil {
 		return err
 	}
-	if int64(info.Width)*int64(info.Height)/8*int64(bitsPerPixel)/bestDeflateRatio > f.dataEnd-f.dataStart {
+	encoding, samples := f.encoding()
+	if int64(info.Width)*int64(info.Height)/8*int64(encoding.Bits*samples)/bestDeflateRatio > f.dataEnd-f.dataStart {
 		return fault.ErrTruncated
-	}
-	src, err := png.Decode(bufio.NewReaderSize(io.MultiReader(
-		bytes.NewReader(critical),
-		io.NewSectionReader(d.r, f.dataStart, f.dataEnd-f.dataStart),
-		bytes.NewReader(appendChunk(nil, "IEND", nil)),
-	), 1<<16))
-	if err != nil {
-		return fault.Broken("%s", strings.NewReplacer("png: ", "", "invalid format: ", "", "unsupported feature:", "invalid").Replace(err.Error()))
 	}
 	meta := d.pngMetadata(f.others)
 	if meta.ICC != nil && f.header[9]&pngColour != 0 {
 		info.Channels = 3 // a palette of greys, but the profile is for colour
 	}
-	d.add(fromImage(src, info.Channels, info.Alpha, info.Depth), meta)
+	m, err := f.readImage(d.r, info)
+	if err == nil {
+		d.add(m, meta)
+	}
+	return err
+}
+
+func (f *pngFile) check() error {
+	bits, kind := f.header[8], f.header[9]
+	switch _, samples := f.encoding(); {
+	case !slices.Contains(pngDepths[kind], bits):
+		return fault.Broken("colour type %d with %d bits is invalid", kind, bits)
+	case f.header[10] != 0 || f.header[11] != 0 || int(f.header[12]) >= len(pngPasses):
+		return fault.Broken("the header is invalid")
+	case kind&pngPalette != 0 && (len(f.palette) == 0 || len(f.palette) > 3*256 || len(f.palette)%3 != 0):
+		return fault.Broken("the palette is missing or invalid")
+	case kind&pngPalette == 0 && f.transparency != nil && len(f.transparency) != 2*samples:
+		return fault.Broken("the transparent colour is invalid")
+	}
 	return nil
 }
 
-func (f *pngFile) info() (info Info, bitsPerPixel int) {
-	bits, kind := int(f.header[8]), f.header[9]
-	info = Info{
-		Width: int(int32(binary.BigEndian.Uint32(f.header))), Height: int(int32(binary.BigEndian.Uint32(f.header[4:]))),
-		Channels: 1 + int(kind&pngColour), Alpha: kind&pngAlpha != 0 || f.transparency != nil,
-		Depth: depthFor(packed.Encoding{Bits: min(bits, 16)}), Lossless: true,
+// encoding returns how samples are stored, and how many a pixel has.
+func (f *pngFile) encoding() (e packed.Encoding, samples int) {
+	e = packed.Encoding{Bits: int(f.header[8]), Order: binary.BigEndian}
+	if kind := f.header[9]; kind&pngPalette == 0 {
+		return e, 1 + int(kind&pngColour+kind&pngAlpha/pngAlpha)
 	}
-	if kind&pngPalette == 0 {
-		return info, bits * info.Channels
-	}
-	var colours palette[uint8]
+	return e, 1
+}
+
+func (f *pngFile) colours() (colours palette[uint8]) {
 	for i := 0; i+3 <= len(f.palette); i += 3 {
 		colours = append(colours, [3]uint8(f.palette[i:]))
 	}
-	info.Channels = colours.channels()
-	return info, bits
+	return colours
+}
+
+func (f *pngFile) info() Info {
+	encoding, _ := f.encoding()
+	kind := f.header[9]
+	info := Info{
+		Width: int(int32(binary.BigEndian.Uint32(f.header))), Height: int(int32(binary.BigEndian.Uint32(f.header[4:]))),
+		Channels: 1 + int(kind&pngColour), Alpha: kind&pngAlpha != 0 || f.transparency != nil,
+		Depth: depthFor(encoding), Lossless: true,
+	}
+	if kind&pngPalette != 0 {
+		info.Channels = f.colours().channels()
+	}
+	return info
 }
 
 func (d *decoder) readPNGChunks() (*pngFile, error) {

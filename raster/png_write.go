@@ -12,8 +12,6 @@ import (
 	"github.com/natprior/natprior/raster/internal/packed"
 )
 
-const paethFilter = 4
-
 // writePNG compresses bands of rows side by side, as parts of one zlib stream.
 // image/png would take longer than denoising does.
 func writePNG(w io.Writer, m *Image) error {
