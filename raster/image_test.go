@@ -19,7 +19,7 @@ func TestRowsMatchTheSamplesAndWriteBackExactly(t *testing.T) {
 		m.ReadRow(planes, x, y)
 		want := make([]float64, m.Width)
 		for c, plane := range planes {
-			m.readPrecisely(want, y, c, 1)
+			m.readPrecisely(want, 0, y, c, 1)
 			for i, v := range plane {
 				if math.Abs(float64(v)-want[x+i]) > 1e-6 {
 					t.Fatalf("channel %d has %g at %d, want %g", c, v, i, want[x+i])
@@ -108,6 +108,19 @@ func TestQualityMatchesScikitImage(t *testing.T) {
 			if math.Abs(psnr-want[0]) > 1e-5 || math.Abs(ssim-want[1]) > 1e-6 {
 				t.Errorf("%v with peak %g: got %.7f dB and %.7f, want %v", other.Depth(), peak, psnr, ssim, want)
 			}
+		}
+	}
+}
+
+func TestSSIMIsTheSameAcrossAndDown(t *testing.T) {
+	for _, height := range []int{7, 30} {
+		a := scene(2*stripColumns+20, height, 3)
+		b := a.Clone()
+		slices.Reverse(b.U8[len(b.U8)/2:])
+		want := must(SSIM(a, b, 0))(t)
+		a.Meta.Orientation, b.Meta.Orientation = 5, 5
+		if got := must(SSIM(a.Upright(), b.Upright(), 0))(t); math.Abs(got-want) > 1e-12 || want > 0.99 {
+			t.Errorf("got %v, and %v when transposed", want, got)
 		}
 	}
 }
