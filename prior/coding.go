@@ -92,8 +92,8 @@ func (c *Coding) load(archive *npy.Archive, filter *StackShape) (err error) {
 			return errors.New("its arrays are too small for its tables")
 		}
 		room -= int64(t.Rows * t.Cols)
-		gain, err := archive.Shaped(t.Name+"_gain", 1, t.Rows)
-		if err != nil {
+		gain := kernel.NewMatrix(1, t.Rows)
+		if err := archive.Fill([]Array{{Name: t.Name + "_gain", Matrix: gain}}); err != nil {
 			return err
 		}
 		t.Gain, t.Data = make([]int32, t.Rows), make([]int8, t.Rows*t.Cols)

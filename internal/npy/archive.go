@@ -131,8 +131,14 @@ func (a *Archive) Text(name string) (text []byte, err error) {
 }
 
 // Matrix returns the array NAME.npy, which must be float32 and finite.
-func (a *Archive) Matrix(name string) (m kernel.Matrix, err error) {
-	err = a.read(name+".npy", func(r io.Reader, size int64) error {
+func (a *Archive) Matrix(name string) (kernel.Matrix, error) {
+	return a.matrixInto(nil, name)
+}
+
+// matrixInto is Matrix that uses buffer if it is large enough.
+func (a *Archive) matrixInto(buffer []float32, name string) (kernel.Matrix, error) {
+	m := kernel.Matrix{Data: buffer}
+	err := a.read(name+".npy", func(r io.Reader, size int64) error {
 		h, err := ReadHeader(r, size)
 		if err != nil {
 			return err
@@ -140,7 +146,7 @@ func (a *Archive) Matrix(name string) (m kernel.Matrix, err error) {
 		if h.Type != "<f4" || h.Fortran {
 			return errors.New("not little-endian float32 in C order")
 		}
-		m = kernel.NewMatrix(h.Rows, h.Cols)
+		m.Resize(h.Rows, h.Cols)
 		return Values(r, h, m.Data)
 	})
 	if err != nil {
@@ -149,23 +155,19 @@ func (a *Archive) Matrix(name string) (m kernel.Matrix, err error) {
 	return m, checkFinite(Array{name, m})
 }
 
-// Shaped is Matrix for an array whose shape is known.
-func (a *Archive) Shaped(name string, rows, cols int) (kernel.Matrix, error) {
-	m, err := a.Matrix(name)
-	if err == nil && (m.Rows != rows || m.Cols != cols) {
-		err = fmt.Errorf("array %s is %d x %d, but should be %d x %d", name, m.Rows, m.Cols, rows, cols)
-	}
-	return m, err
-}
-
 // Fill reads each array into the matrix that it already has.
 func (a *Archive) Fill(arrays []Array) error {
+	var buffer []float32
 	for _, array := range arrays {
-		m, err := a.Shaped(array.Name, array.Rows, array.Cols)
+		m, err := a.matrixInto(buffer, array.Name)
 		if err != nil {
 			return err
 		}
+		if m.Rows != array.Rows || m.Cols != array.Cols {
+			return fmt.Errorf("array %s is %d x %d, but should be %d x %d", array.Name, m.Rows, m.Cols, array.Rows, array.Cols)
+		}
 		kernel.Copy(array.Matrix, m)
+		buffer = m.Data
 	}
 	return nil
 }

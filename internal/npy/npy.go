@@ -10,8 +10,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/natprior/natprior/internal/kernel"
 )
@@ -62,7 +64,7 @@ func ReadHeader(r io.Reader, size int64) (Header, error) {
 // parseHeader reads a Python dictionary such as
 // {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }.
 func parseHeader(text string) (Header, error) {
-	text = strings.NewReplacer(" ", "", `"`, "'").Replace(text)
+	text = strings.ReplaceAll(strings.ReplaceAll(text, " ", ""), `"`, "'")
 	field := func(start, end string) string {
 		_, rest, _ := strings.Cut(text, start)
 		value, _, _ := strings.Cut(rest, end)
@@ -137,24 +139,21 @@ func fromHalf(bits uint16) float64 {
 }
 
 // Values reads the next len(dst) values, in the order in which they are stored.
-func Values[T float32 | float64](r io.Reader, h Header, dst []T) error {
+func Values(r io.Reader, h Header, dst []float32) error {
+	if littleEndian := binary.NativeEndian.Uint16([]byte{1, 0}) == 1; littleEndian && h.Type == "<f4" {
+		_, err := io.ReadFull(r, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), 4*len(dst)))
+		return err
+	}
+	const partValues = 1024
 	decode, width := h.decoder(), h.width()
-	var buffer [8192]byte
-	for len(dst) > 0 {
-		part := dst[:min(len(dst), len(buffer)/width)]
+	buffer := make([]byte, min(len(dst), partValues)*width)
+	for part := range slices.Chunk(dst, partValues) {
 		if _, err := io.ReadFull(r, buffer[:len(part)*width]); err != nil {
 			return err
 		}
-		if h.Type == "<f4" {
-			for i := range part {
-				part[i] = T(math.Float32frombits(binary.LittleEndian.Uint32(buffer[4*i:])))
-			}
-		} else {
-			for i := range part {
-				part[i] = T(decode(buffer[i*width:]))
-			}
+		for i := range part {
+			part[i] = float32(decode(buffer[i*width:]))
 		}
-		dst = dst[len(part):]
 	}
 	return nil
 }
