@@ -36,8 +36,9 @@ type findings struct {
 	*source
 	scale    float64
 	windows  [pyramid.Levels][]*window // the usable ones
-	surveyed int                      // windows at level 0, usable or not
+	surveyed int                       // windows at level 0, usable or not
 	shades   []shade
+	chroma   [pyramid.Levels]*blotching // kept by coarseChroma
 }
 
 func (s *source) estimate(ctx context.Context) (*Noise, error) {

@@ -52,7 +52,7 @@ func (f *findings) cells() (cells []cell, constant int) {
 			}
 			var next cell
 			if f.F32 == nil {
-				next.railed = railShare(rgb.Data)
+				next.railed = float32(atRails(rgb)) / float32(len(rgb.Data))
 			}
 			kernel.Scale(rgb.Data, rgb.Data, float32(f.scale))
 			pyramid.ToLumaChroma(planeRows, rgbRows)
@@ -120,6 +120,6 @@ func (f findings) inGaps(visible []*window) *Noise {
 	for r := range rings {
 		s.power[0][r] = variance
 	}
-	f.windows, f.shades = [pyramid.Levels][]*window{visible}, []shade{s}
+	f.windows, f.shades, f.chroma = [pyramid.Levels][]*window{visible}, []shade{s}, [pyramid.Levels]*blotching{}
 	return f.white()
 }

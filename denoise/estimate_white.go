@@ -98,9 +98,11 @@ func (f *findings) white() *Noise {
 // coarseChroma returns the power density of chroma at the lowest frequency
 // that a level's windows measure, and whether it looks like noise.
 func (f *findings) coarseChroma(level int) (frequency, power float64, steady bool) {
-	power, steady = blotches(f.windows[level])
+	if f.chroma[level] == nil {
+		f.chroma[level] = new(blotches(f.windows[level]))
+	}
 	width := float64(int(1) << level)
-	return (tables().frequency[0] + tables().frequency[1]) / 2 / width, power * width * width, steady
+	return (tables().frequency[0] + tables().frequency[1]) / 2 / width, f.chroma[level].power * width * width, f.chroma[level].steady
 }
 
 func railed(shades []shade) bool {

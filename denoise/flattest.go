@@ -109,11 +109,17 @@ func flattest(windows []*window, planes int, typical ringPowers) shade {
 // windows. Low rings show detail best, but have few coefficients.
 var ringWeight = [2][rings]float32{{0.5, 1, 1.5, 2, 2, 2, 1, 0.5}, {0.2, 0.4, 0.4, 0.3, 0.2, 0.1, 0.1, 0.1}}
 
+// blotching is the power of chroma at low frequencies, and whether it looks like noise.
+type blotching struct {
+	power  float64
+	steady bool
+}
+
 // blotches returns the power of the two chroma planes in the two lowest rings
 // of the quarter of windows that have least, and whether the next quarter has
 // about as much, and luma not far more. Noise is everywhere, and the colours of
 // a scene are not, or else they come with stronger changes of brightness.
-func blotches(windows []*window) (power float64, steady bool) {
+func blotches(windows []*window) blotching {
 	of := func(w *window, half int) float64 {
 		p := &w.power[half]
 		return float64(p[1][0]+p[1][1]+p[2][0]+p[2][1]) / 4
@@ -130,7 +136,7 @@ func blotches(windows []*window) (power float64, steady bool) {
 			quarters[i/n] += of(windows[i], 1-half) / float64(2*n)
 		}
 	}
-	return quarters[0], n >= 8 && quarters[0] > 0.75*quarters[1] && quarters[0] > quantile(luma, 0.1)/4
+	return blotching{quarters[0], n >= 8 && quarters[0] > 0.75*quarters[1] && quarters[0] > quantile(luma, 0.1)/4}
 }
 
 // weighted is a value with a weight.

@@ -47,8 +47,10 @@ func moments(pixels kernel.Matrix) (second, third float32) {
 	var means [16]float32
 	var mean float32
 	for i := range pixels.Rows {
-		for j, v := range pixels.Row(i) {
-			means[i/4*4+j/4] += v / 16
+		row := (*[windowSide]float32)(pixels.Row(i))
+		for j := range 4 {
+			m := &means[i/4*4+j]
+			*m = *m + row[4*j]/16 + row[4*j+1]/16 + row[4*j+2]/16 + row[4*j+3]/16
 		}
 	}
 	for _, m := range means {

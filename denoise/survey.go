@@ -2,6 +2,7 @@ package denoise
 
 import (
 	"context"
+	"image"
 	"math"
 	"sync"
 
@@ -39,7 +40,7 @@ type window struct {
 	visible, usable bool
 	// drawn marks sharp detail on a ground that is exactly flat.
 	drawn bool
-	// contrast and skew are the second and third moments of smoothed luma.
+	// contrast and skew are the second and third moments of smoothed luma, at level 0.
 	contrast, skew float32
 	railed         float32 // the share of samples at black or white
 }
@@ -103,66 +104,106 @@ func (s *source) survey(ctx context.Context, level int) ([]*window, error) {
 	windows, surveyors := make([]*window, across*down), make([]surveyor, parallel.Workers(down))
 	s.surveys[level] = windows
 	return windows, parallel.Try(ctx, down, func(worker, i int) error {
-		for j := range across {
-			x, y := j*spanX/max(across-1, 1), i*spanY/max(down-1, 1)
-			windows[i*across+j] = surveyors[worker].measure(s, x, y, level, scale)
+		v, y := &surveyors[worker], i*spanY/max(down-1, 1)
+		left := func(j int) int { return j * spanX / max(across-1, 1) }
+		for first := 0; first < across; first += runWindows {
+			run, end := windows[i*across:][first:min(first+runWindows, across)], 0
+			v.squares.Resize(len(run)*s.Channels, windowSide*windowSide)
+			for j := range run {
+				// Windows that overlap are read together.
+				if x := left(first + j); x+side > end {
+					if end = x + side; stride < side {
+						end = left(first+len(run)-1) + side
+					}
+					v.read(s, image.Rect(x, y, end, y+side), scale)
+				}
+				run[j] = v.measure(s, left(first+j), j*s.Channels, scale)
+			}
+			v.average(run, s.Channels)
 		}
 		return nil
 	})
 }
 
+// runWindows is how many windows of a row are measured together: enough to fill
+// the matrix kernel, few enough for the first-level cache.
+const runWindows = 8
+
 // surveyor holds one worker's memory.
 type surveyor struct {
-	rgb, planes, half, coefficients kernel.Matrix
+	// rgb and planes have a row for each channel, which holds the pixels of area.
+	area                image.Rectangle
+	rgb, scaled, planes kernel.Matrix
+	halved, half        kernel.Matrix
+	// squares has the squared coefficients of each plane of each window of a
+	// run, and powers their means by half and ring.
+	squares, powers kernel.Matrix
 }
 
-func (v *surveyor) measure(s *source, x, y, level int, scale float32) *window {
-	w := new(window)
-	side := windowSide << level
-	width, height := min(side, s.Width), min(side, s.Height)
-	v.rgb.Resize(s.Channels, side*side)
-	v.planes.Resize(s.Channels, side*side)
+// read fetches an area, which is mirrored where it leaves the image.
+func (v *surveyor) read(s *source, area image.Rectangle, scale float32) {
+	v.area = area
+	inside, n := area.Intersect(s.Bounds()).Size(), area.Dx()
+	for _, m := range []*kernel.Matrix{&v.rgb, &v.scaled, &v.planes} {
+		m.Resize(s.Channels, n*area.Dy())
+	}
 	var rows [3][]float32
-	for i := range side {
+	for i := range area.Dy() {
 		for c := range s.Channels {
-			rows[c] = v.rgb.Row(c)[i*side:][:width]
+			rows[c] = v.rgb.Data[c*v.rgb.Stride+i*n:][:inside.X]
 		}
-		s.ReadRow(rows[:s.Channels], x, y+pyramid.Mirror(i, height))
-		for _, row := range rows[:s.Channels] {
-			for j := width; j < side; j++ {
-				row[:side][j] = row[pyramid.Mirror(j, width)]
+		s.ReadRow(rows[:s.Channels], area.Min.X, area.Min.Y+pyramid.Mirror(i, inside.Y))
+		for j := inside.X; j < n; j++ {
+			for _, row := range rows[:s.Channels] {
+				row[:n][j] = row[pyramid.Mirror(j, inside.X)]
 			}
 		}
 	}
-	if level == 0 && s.F32 == nil {
-		w.railed = railShare(v.rgb.Data)
-	}
-	kernel.Scale(v.rgb.Data, v.rgb.Data, scale)
-	pyramid.ToLumaChroma(rowsOf(v.planes), rowsOf(v.rgb))
+	kernel.Scale(v.scaled.Data, v.rgb.Data, scale)
+	pyramid.ToLumaChroma(rowsOf(v.planes), rowsOf(v.scaled))
+}
+
+// pixels returns a channel of the window that starts at column x of the image.
+func (v *surveyor) pixels(channel []float32, x int) kernel.Matrix {
+	side := v.area.Dy()
+	return kernel.Matrix{Rows: side, Cols: side, Stride: v.area.Dx(), Data: channel[x-v.area.Min.X:]}
+}
+
+// measure returns the window at column x without its powers, and sets the rows
+// of v.squares from first on.
+func (v *surveyor) measure(s *source, x, first int, scale float32) *window {
+	w, side := new(window), v.area.Dy()
 	var count float32
 	if s.F32 == nil {
 		count = scale / float32(s.FullScale())
 	}
-	if !s.anyHidden(x, y, width, height) {
-		w.classify(kernel.View(side, side, v.planes.Row(0)), count)
+	if side == windowSide && s.F32 == nil {
+		railed := 0
+		for c := range s.Channels {
+			railed += atRails(v.pixels(v.rgb.Row(c), x))
+		}
+		w.railed = float32(railed) / float32(s.Channels*side*side)
 	}
-
+	if !s.anyHidden(x, v.area.Min.Y, min(side, s.Width), min(side, s.Height)) {
+		w.classify(v.pixels(v.planes.Row(0), x), count)
+	}
 	t := tables()
 	v.half.Resize(windowSide, windowSide)
-	v.coefficients.Resize(windowSide, windowSide)
+	v.halved.Resize(side/2, side/2)
 	for c := range s.Channels {
-		pixels := kernel.View(side, side, v.planes.Row(c))
-		for ; pixels.Rows > windowSide; pixels = pixels.Slice(0, pixels.Rows/2, 0, pixels.Cols/2) {
-			for i := range pixels.Rows / 2 {
-				kernel.Halve(pixels.Row(i)[:pixels.Cols/2], pixels.Row(2*i), pixels.Row(2*i+1))
+		pixels := v.pixels(v.planes.Row(c), x)
+		for n := side / 2; n >= windowSide; n /= 2 {
+			for i := range n {
+				kernel.Halve(v.halved.Row(i)[:n], pixels.Row(2*i), pixels.Row(2*i+1))
 			}
+			pixels = v.halved.Slice(0, n, 0, n)
 		}
-		if c == 0 {
+		if c == 0 && side == windowSide {
 			w.contrast, w.skew = moments(pixels)
 		}
+		d := v.squares.Row(first + c)
 		kernel.Mul(v.half, t.cosines, pixels)
-		kernel.Mul(v.coefficients, v.half, t.transposed)
-		d := v.coefficients.Data
+		kernel.Mul(kernel.View(windowSide, windowSide, d), v.half, t.transposed)
 		w.mean[c] = d[0] / windowSide
 		// A slope, taken as the lowest cosine gives it, is not noise.
 		for k := 3; k < windowSide; k += 2 {
@@ -171,22 +212,37 @@ func (v *surveyor) measure(s *source, x, y, level int, scale float32) *window {
 		}
 		d[0] = 0
 		kernel.Product(d, d, d)
-		var power [2 * rings]float32
-		kernel.Mul(kernel.View(1, 2*rings, power[:]), kernel.View(1, len(d), d), t.average)
-		w.power[0][c], w.power[1][c] = [rings]float32(power[:rings]), [rings]float32(power[rings:])
 	}
 	return w
 }
 
-func railShare(samples []float32) float32 {
-	n := 0
-	for _, v := range samples {
-		if v <= 0 || v >= 0.99999 {
-			n++
+// average gives the windows of a run their powers.
+func (v *surveyor) average(run []*window, planes int) {
+	v.powers.Resize(v.squares.Rows, 2*rings)
+	kernel.Mul(v.powers, v.squares, tables().average)
+	for j, w := range run {
+		for c := range planes {
+			power := v.powers.Row(j*planes + c)
+			w.power[0][c], w.power[1][c] = [rings]float32(power[:rings]), [rings]float32(power[rings:])
 		}
 	}
-	return float32(n) / float32(len(samples))
 }
+
+// atRails counts the samples of an integer image that are black or white.
+func atRails(samples kernel.Matrix) (n int) {
+	// Less one, the bits of zero wrap around to above those of white.
+	white := math.Float32bits(0.99999) - 1
+	for i := range samples.Rows {
+		for _, v := range samples.Row(i) {
+			if math.Float32bits(v)-1 >= white {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
 // minEvenness is the least (mean |d|)² / mean d², for differences d between
 // neighbours, that noise has. Gaussian noise gives 0.64, noise clipped at its
@@ -204,7 +260,7 @@ func (w *window) classify(luma kernel.Matrix, count float32) {
 		var line float32
 		for j := 0; j+1 < len(row); j += step {
 			across, down := row[j+1]-row[j], below[j]-row[j]
-			sum := max(across, -across) + max(down, -down)
+			sum := abs(across) + abs(down)
 			if sum == 0 {
 				equal += 2
 			}

@@ -127,6 +127,10 @@ func (w *worker) write(tile image.Rectangle) {
 	level := &w.pyramid.Level[0]
 	corner := tile.Min.Sub(level.Pixels().Min)
 	change, rgb, out := w.scratch(tile.Dx())
+	var limits [3]float32
+	for c := range change {
+		limits[c] = w.limit(c)
+	}
 	for i := range tile.Dy() {
 		y := corner.Y + i
 		for c, row := range change {
@@ -137,7 +141,7 @@ func (w *worker) write(tile image.Rectangle) {
 		}
 		for c, row := range change {
 			kernel.Axpy(row, level.Noisy[c].Row(y)[corner.X:], -1)
-			kernel.Clamp(row, row, -w.limit(c), w.limit(c))
+			kernel.Clamp(row, row, -limits[c], limits[c])
 			kernel.Scale(row, row, w.share[c]*float32(w.noise.deviation))
 		}
 		pyramid.ToRGB(rgb, change)
