@@ -23,6 +23,7 @@ type collector struct{ lean bool }
 func (c *collector) expectSmall() {
 	debug.SetMemoryLimit(smallHeap)
 	debug.SetGCPercent(-1)
+	askForHugePages()
 }
 
 func (c *collector) expectLarge() {
