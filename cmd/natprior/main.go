@@ -1,4 +1,5 @@
-// Natprior learns priors of natural images and removes noise with them.
+// Natprior learns priors of natural images, and uses them to denoise, compress
+// and synthesize.
 //
 // Run "natprior help" for the commands; docs/command-line.md describes them.
 package main
@@ -9,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -62,16 +62,19 @@ func main() {
 	os.Exit(run(ctx, os.Args))
 }
 
-// run carries out a command line and returns the exit status.
-func run(ctx context.Context, args []string) int {
+func rootCommand() *cli.Command {
 	root := &cli.Command{
 		Name:           "natprior",
-		Usage:          "learn priors of natural images and remove noise with them",
+		Usage:          "learn priors of natural images; denoise, compress and synthesize",
 		Version:        version(),
 		Commands:       commands(),
 		Action:         needSubcommand,
 		ExitErrHandler: func(context.Context, *cli.Command, error) {},
+
+		CustomRootCommandHelpTemplate:   rootHelp,
+		ConfigureShellCompletionCommand: showCompletion,
 	}
+	addExamples(root, root.Name)
 	_ = root.Walk(func(cmd *cli.Command) error {
 		cmd.HideHelpCommand = len(cmd.Commands) == 0 // a file may be called "help"
 		cmd.DisableSliceFlagSeparator = true         // and may hold commas
@@ -80,7 +83,12 @@ func run(ctx context.Context, args []string) int {
 		}
 		return nil
 	})
+	return root
+}
 
+// run carries out a command line and returns the exit status.
+func run(ctx context.Context, args []string) int {
+	root := rootCommand()
 	err := root.Run(ctx, args)
 	if err == nil {
 		return exitDone
@@ -105,14 +113,10 @@ func needSubcommand(_ context.Context, cmd *cli.Command) error {
 	if cmd.Args().Present() {
 		return usagef("unknown command %q (see %s --help)", cmd.Args().First(), cmd.FullName())
 	}
-	cmd.Root().Writer = os.Stderr
-	return usageError{errors.Join(errReported, cli.ShowSubcommandHelp(cmd))}
-}
-
-// version is the module version that the Go tool recorded in the program.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	show := cli.ShowSubcommandHelp
+	if cmd == cmd.Root() {
+		show = cli.ShowRootCommandHelp
 	}
-	return "(devel)"
+	cmd.Root().Writer = os.Stderr
+	return usageError{errors.Join(errReported, show(cmd))}
 }

@@ -20,7 +20,7 @@ import (
 func synthCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "synth",
-		Usage:     "make a new texture from an exemplar or a model, or fill a hole in one",
+		Usage:     "make a texture from an exemplar or a model, or fill a hole",
 		ArgsUsage: "[EXEMPLAR] -o OUT",
 		Description: "Name an EXEMPLAR, or a model with -m. `natprior train IMAGE... --for synth` makes a\n" +
 			"texture model, and blends several images.",
