@@ -104,7 +104,7 @@ type search struct {
 	patch       []float32
 	at, best    corner
 	cost, error float32 // of the best: all told, and the part that is squared difference
-	tried       int
+	tried       int     // sources other than the best of the moment
 	guidance    float32 // multiplies the cost of the guides
 }
 
@@ -224,7 +224,7 @@ func (p *pass) change(worker int, b batch) {
 			s.cost -= enlargingLoyalty * s.error
 			s.nudge()
 		}
-		if s.best == nowhere { // every difference overflowed
+		if s.best == nowhere { // all that were tried have holes; the next pass mends it
 			s.best = p.corners[0][0]
 		}
 		sources[column] = s.best

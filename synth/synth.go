@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
@@ -43,6 +44,10 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+// trim is the border that is drawn from a texture model and then cut off, because
+// few patches hold its pixels in place.
+const trim = 16
+
 // FromModel returns an image that follows a model: a texture model, which also
 // gives it its sample type and colour profile, or a linear or mixture model of
 // patches, which gives 8-bit samples around mid-grey.
@@ -54,7 +59,11 @@ func FromModel(ctx context.Context, model *prior.Model, opts Options) (*raster.I
 	if model.Texture == nil {
 		return fromPatchModel(ctx, model, opts)
 	}
-	t := model.Texture
+	t, kept := model.Texture, image.Rect(0, 0, opts.Width, opts.Height)
+	if !opts.Tile {
+		kept = kept.Add(image.Pt(trim, trim))
+		opts.Width, opts.Height = opts.Width+2*trim, opts.Height+2*trim
+	}
 	c := newCanvas(ctx, opts, t.Planes, side, len(t.Levels)-1)
 	if err := c.drawField(t, c.newLattice(t.Waves, opts.Seed).placed); err != nil {
 		return nil, err
@@ -77,7 +86,7 @@ func FromModel(ctx context.Context, model *prior.Model, opts Options) (*raster.I
 		c.descend()
 	}
 	c.matchHistogram(t.Quantiles)
-	return c.toImage(opts.Width, opts.Height, t.Samples), nil
+	return c.toImage(opts.Width, opts.Height, t.Samples).Crop(kept), nil
 }
 
 // fineDeviation returns the typical deviation of a component half way down a grey

@@ -22,6 +22,8 @@ const (
 	chance = 2
 	// maxGain bounds how much one move widens a class: more would blow up noise.
 	maxGain = 3
+	// maxMixing bounds the norm of a decorrelation, which overshoots if it is large.
+	maxMixing = 1.5
 )
 
 // A class is one Gaussian of a level.
@@ -86,7 +88,7 @@ type workspace struct {
 func newTransport(l *prior.TextureLevel) *transport {
 	t := &transport{
 		analyser: newAnalyser(l), market: newMarket(l.Centres), workers: make([]workspace, runtime.GOMAXPROCS(0)),
-		centres: l.Means.Clone(), gains: l.Scales.Clone(),
+		centres: l.Means.Clone(), gains: l.Scales.Clone(), synthesis: l.Basis.Clone(),
 	}
 	for k := range l.Classes {
 		// A price moves a class's border in proportion to the distance across it.
@@ -114,7 +116,9 @@ func (t *transport) plan(c *canvas) error {
 	if err != nil {
 		return err
 	}
-	t.decorrelate(*z)
+	if t.Rank == 0 { // otherwise the axes of the classes see to correlations
+		t.decorrelate(*z)
+	}
 	members := membersOf(t.market.balance(*features, t.Weights.Data, t.steps, priceRounds), t.Classes)
 	return parallel.Try(c.ctx, t.Classes, func(_, k int) error {
 		class, centre, gains, n := t.classes[k], t.centres.Row(k), t.gains.Row(k), float32(len(members[k]))
@@ -145,13 +149,16 @@ func (t *transport) decorrelate(z matrix) {
 		for j, v := range covariance.Row(i) {
 			mixing.Row(i)[j] = -v / (covariance.Row(i)[i] + covariance.Row(j)[j] + math.SmallestNonzeroFloat32)
 		}
+		mixing.Row(i)[i] = 0
+	}
+	kernel.Scale(mixing.Data, mixing.Data, maxMixing/max(norm(mixing.Data), maxMixing))
+	for i := range t.Dims {
 		mixing.Row(i)[i] = 1
 	}
-	t.synthesis.Resize(t.Dims, t.Basis.Cols)
 	kernel.Mul(t.synthesis, mixing, t.Basis)
 }
 
-// classify analyses patches.
+// classify finds the components, features and class of each patch.
 func (t *transport) classify(worker int, patches matrix) *workspace {
 	w := &t.workers[worker]
 	w.z.Resize(patches.Rows, t.Dims)
