@@ -64,7 +64,7 @@ func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, er
 		kernel.Combine(mean.Data, mean.Data, gradient.Data, keepGradient, 1-keepGradient)
 		kernel.Adam(step.Data, square.Data, gradient.Data, mean.Data, min(keepSquare, float32(p.Step)/float32(p.Step+1)), 1e-5)
 		rate := min(hotPair/float64(n), hotFilter/math.Sqrt(float64(n))) * min(1, (1-p.Share)/coolShare)
-		v, _ = towardOrthogonal(combine(1, v, -float32(rate), times(step, v)))
+		v = turnBy(v, step, float32(rate))
 
 		p.Step++
 		p.Objective += (floats.Sum(m.values)/float64(n) - p.Objective) / float64(min(p.Step, 20))
@@ -75,4 +75,15 @@ func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, er
 		}
 	}
 	return p.matrices[0], nil
+}
+
+// turnBy returns (1 - rate step) v, made nearly orthogonal again. One Newton-Schulz
+// step does that, unless many pairs turn the same way, as in the chroma of JPEG
+// photographs: then it would overshoot further each time.
+func turnBy(v, step matrix, rate float32) matrix {
+	v = combine(1, v, -rate, times(step, v))
+	if next, distance := towardOrthogonal(v); distance < 1 {
+		return next
+	}
+	return orthogonalize(v)
 }

@@ -68,3 +68,17 @@ func TestExponentialAndOrthogonalizeMatchGonum(t *testing.T) {
 		}
 	})
 }
+
+func TestCoherentTurnsStayBounded(t *testing.T) {
+	const n = 63
+	v, step := identity(n), identity(n)
+	for i := range step.Data {
+		step.Data[i] = float32(min(max(i/n-i%n, -1), 1))
+	}
+	for range 20 {
+		v = turnBy(v, step, hotPair/n)
+	}
+	if energy := energyOf(v.Data); !(energy > n/2 && energy < 2*n) {
+		t.Errorf("the filters have an energy of %g, want about %d", energy, n)
+	}
+}
