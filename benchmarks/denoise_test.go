@@ -1,15 +1,14 @@
 package benchmarks
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"math"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
@@ -22,9 +21,7 @@ func ramp(t *testing.T, path string, sigma float64) *raster.Image {
 		img.U8[i] = uint8(2 * (i % 96))
 	}
 	img = denoise.AddNoise(img, sigma, 1).Convert(raster.Uint8)
-	var data bytes.Buffer
-	_, err := raster.Encode(&data, &raster.File{Pages: []*raster.Image{img}}, raster.EncodeOptions{Format: raster.PNG})
-	if err := errors.Join(err, os.WriteFile(path, data.Bytes(), 0o666)); err != nil {
+	if err := testimage.Write(path, img); err != nil {
 		t.Fatal(err)
 	}
 	return img

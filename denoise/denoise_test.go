@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
 )
@@ -42,7 +43,7 @@ func TestStacksRemoveNoiseUpToTheBorder(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, channels := range []int{1, 3} {
-			clean := leaves(203, 150, channels, 1)
+			clean := testimage.Leaves(203, 150, channels, 1)
 			result := mustDenoise(t, AddNoise(clean, 25, 1), Options{Model: model, Noise: WhiteNoise(25)})
 			whole := psnrOf(t, clean, result)
 			if whole < 31 {
@@ -60,7 +61,7 @@ func TestStacksRemoveNoiseUpToTheBorder(t *testing.T) {
 }
 
 func TestResultIgnoresTilesThreadsAndRegion(t *testing.T) {
-	noisy := cameraNoise(leaves(430, 370, 3, 2), 8, 1)
+	noisy := cameraNoise(testimage.Leaves(430, 370, 3, 2), 8, 1)
 	want := mustDenoise(t, noisy, Options{tileSide: 1000})
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	if got := mustDenoise(t, noisy, Options{tileSide: 150}); !slices.Equal(got.F32, want.F32) {
@@ -76,7 +77,7 @@ func TestResultIgnoresTilesThreadsAndRegion(t *testing.T) {
 func TestEverySizeAndDepthWorks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		side := rapid.IntRange(1, 36)
-		clean := leaves(side.Draw(t, "width"), side.Draw(t, "height"), rapid.SampledFrom([]int{1, 3}).Draw(t, "channels"), 1)
+		clean := testimage.Leaves(side.Draw(t, "width"), side.Draw(t, "height"), rapid.SampledFrom([]int{1, 3}).Draw(t, "channels"), 1)
 		noisy := AddNoise(clean, 15, 2).Convert(raster.Depth(rapid.IntRange(0, 2).Draw(t, "depth")))
 		opts := Options{Noise: rapid.SampledFrom([]*Noise{nil, WhiteNoise(15)}).Draw(t, "noise")}
 		result := mustDenoise(t, noisy, opts)
@@ -90,7 +91,7 @@ func TestEverySizeAndDepthWorks(t *testing.T) {
 }
 
 func TestRangeOfValuesMakesNoDifference(t *testing.T) {
-	clean := leaves(160, 160, 3, 3)
+	clean := testimage.Leaves(160, 160, 3, 3)
 	noisy := AddNoise(clean, 12, 1)
 	want := psnrOf(t, clean, mustDenoise(t, noisy, Options{}))
 	for _, c := range []struct {
@@ -108,7 +109,7 @@ func TestRangeOfValuesMakesNoDifference(t *testing.T) {
 }
 
 func TestHiddenPixelsStayAndDoNotBleed(t *testing.T) {
-	noisy, results := AddNoise(leaves(90, 70, 3, 4), 15, 1), [][]float32{}
+	noisy, results := AddNoise(testimage.Leaves(90, 70, 3, 4), 15, 1), [][]float32{}
 	hidden := func(pixel int) bool {
 		return (pixel%90-40)*(pixel%90-40)+(pixel/90-30)*(pixel/90-30) < 400 || pixel < 400
 	}
@@ -136,7 +137,7 @@ func TestHiddenPixelsStayAndDoNotBleed(t *testing.T) {
 }
 
 func TestOneMissingValueSpoilsNothing(t *testing.T) {
-	clean := leaves(64, 64, 1, 5)
+	clean := testimage.Leaves(64, 64, 1, 5)
 	noisy := AddNoise(clean, 15, 1)
 	noisy.F32[2000] = float32(math.NaN())
 	result := mustDenoise(t, noisy, Options{})
@@ -218,7 +219,7 @@ func TestPhotonCountsKeepBackgroundAndSpots(t *testing.T) {
 }
 
 func TestStrengthAndChromaScaleTheChange(t *testing.T) {
-	noisy := AddNoise(leaves(64, 64, 3, 6), 10, 1)
+	noisy := AddNoise(testimage.Leaves(64, 64, 3, 6), 10, 1)
 	change := func(strength, chroma float64) (luma, colour float64) {
 		result := mustDenoise(t, noisy, Options{Noise: WhiteNoise(10), Strength: &strength, Chroma: &chroma})
 		kernel.Axpy(result.F32, noisy.F32, -1)
@@ -240,8 +241,8 @@ func TestStrengthAndChromaScaleTheChange(t *testing.T) {
 }
 
 func TestBadOptionsAndCancellationAreErrors(t *testing.T) {
-	img := AddNoise(leaves(40, 40, 3, 1), 10, 1)
-	grey, _ := EstimateNoise(t.Context(), cameraNoise(leaves(128, 128, 1, 1), 8, 1))
+	img := AddNoise(testimage.Leaves(40, 40, 3, 1), 10, 1)
+	grey, _ := EstimateNoise(t.Context(), cameraNoise(testimage.Leaves(128, 128, 1, 1), 8, 1))
 	for _, opts := range []Options{
 		{Strength: new(-1.0)}, {Chroma: new(math.NaN())}, {Noise: WhiteNoise(-1)}, {Noise: WhiteNoise(math.Inf(1))},
 		{Noise: grey}, {Region: image.Rect(50, 50, 60, 60)},
@@ -258,7 +259,7 @@ func TestBadOptionsAndCancellationAreErrors(t *testing.T) {
 }
 
 func BenchmarkImage(b *testing.B) {
-	noisy := AddNoise(leaves(4000, 3000, 3, 1), 10, 1).Convert(raster.Uint8)
+	noisy := AddNoise(testimage.Leaves(4000, 3000, 3, 1), 10, 1).Convert(raster.Uint8)
 	for b.Loop() {
 		mustDenoise(b, noisy, Options{})
 	}

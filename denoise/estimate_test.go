@@ -9,6 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -65,7 +66,7 @@ func mustEstimate(t *testing.T, img *raster.Image) *Noise {
 func TestWhiteNoiseIsMeasured(t *testing.T) {
 	for _, channels := range []int{1, 3} {
 		for _, sigma := range []float64{5, 25, 50} {
-			noisy := AddNoise(leaves(256, 256, channels, 1), sigma, 1)
+			noisy := AddNoise(testimage.Leaves(256, 256, channels, 1), sigma, 1)
 			// A flat frame and a blown highlight hold no noise.
 			framed := noisy.Convert(raster.Uint8)
 			clear(framed.U8[:60*256*channels])
@@ -82,7 +83,7 @@ func TestWhiteNoiseIsMeasured(t *testing.T) {
 }
 
 func TestNoiseThatGrowsWithBrightnessIsMeasured(t *testing.T) {
-	img, rng := leaves(384, 384, 1, 2), rand.New(rand.NewPCG(1, 2))
+	img, rng := testimage.Leaves(384, 384, 1, 2), rand.New(rand.NewPCG(1, 2))
 	deviation := func(v float64) float64 { return 0.08 * v }
 	for i, v := range img.F32 {
 		img.F32[i] += float32(deviation(float64(v)) * rng.NormFloat64())
@@ -99,7 +100,7 @@ func TestNoiseThatGrowsWithBrightnessIsMeasured(t *testing.T) {
 }
 
 func TestCorrelatedNoiseIsRemovedBlindly(t *testing.T) {
-	clean, rng := leaves(384, 384, 3, 3), rand.New(rand.NewPCG(1, 3))
+	clean, rng := testimage.Leaves(384, 384, 3, 3), rand.New(rand.NewPCG(1, 3))
 	grain := cameraNoise(clean, 10, 1)
 	if n, want := mustEstimate(t, grain), 10*math.Sqrt(1.5/3); n.White() || n.Sigma() < 0.85*want || n.Sigma() > 1.5*want {
 		t.Errorf("sigma is %.1f, found %.1f, white: %t", want, n.Sigma(), n.White())
@@ -109,7 +110,7 @@ func TestCorrelatedNoiseIsRemovedBlindly(t *testing.T) {
 	}
 
 	// Blotches some 20 pixels across, on a grey scene with white noise.
-	grey := leaves(384, 384, 1, 3)
+	grey := testimage.Leaves(384, 384, 1, 3)
 	for i := range clean.F32 {
 		clean.F32[i] = grey.F32[i/3]
 	}
@@ -150,10 +151,10 @@ func TestNoiseIsMeasuredInDensePrint(t *testing.T) {
 
 func TestDrawingsAreLeftAlone(t *testing.T) {
 	screenshot := page(200, 200, 1)
-	copy(screenshot.U8, cameraNoise(leaves(200, 100, 1, 1), 8, 1).Convert(raster.Uint8).U8)
+	copy(screenshot.U8, cameraNoise(testimage.Leaves(200, 100, 1, 1), 8, 1).Convert(raster.Uint8).U8)
 	for name, img := range map[string]*raster.Image{
 		"screenshot": screenshot,
-		"print":      page(200, 150, 1), "discs": leaves(200, 150, 3, 1).Convert(raster.Uint8), "blank": raster.New(50, 50, 3, false, raster.Uint16),
+		"print":      page(200, 150, 1), "discs": testimage.Leaves(200, 150, 3, 1).Convert(raster.Uint8), "blank": raster.New(50, 50, 3, false, raster.Uint16),
 	} {
 		if psnr := psnrOf(t, img, mustDenoise(t, img, Options{})); psnr < 50 {
 			t.Errorf("%s changed: %.1f dB", name, psnr)

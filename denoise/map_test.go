@@ -3,30 +3,15 @@ package denoise
 import (
 	"image"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 	"pgregory.net/rapid"
 )
-
-// discs returns a float image of overlapping flat discs.
-func discs(width, height, channels int, seed uint64) *raster.Image {
-	img, rng := raster.New(width, height, channels, false, raster.Float32), rand.New(rand.NewPCG(seed, 0))
-	for radius := 200.0; radius > 3; radius *= 0.95 {
-		cx, cy, grey := rng.Float64()*float64(width), rng.Float64()*float64(height), 0.2+0.5*rng.Float32()
-		colour := [3]float32{grey, grey + 0.1*rng.Float32(), grey + 0.1*rng.Float32()}
-		for i := range width * height {
-			if math.Hypot(float64(i%width)-cx, float64(i/width)-cy) < radius {
-				copy(img.F32[i*channels:][:channels], colour[:])
-			}
-		}
-	}
-	return img
-}
 
 func shrunk(t *testing.T, img *raster.Image, opts Options) *raster.Image {
 	t.Helper()
@@ -53,12 +38,12 @@ func TestEveryKindDenoisesGreyAndColour(t *testing.T) {
 			if kind == prior.KindMixture {
 				opts.Classes = 3
 			}
-			model, err := estimate.Train(t.Context(), estimate.SetOf(discs(96, 96, planes, 1)), opts)
+			model, err := estimate.Train(t.Context(), estimate.SetOf(testimage.Leaves(96, 96, planes, 1)), opts)
 			if err != nil {
 				t.Fatal(err)
 			}
 			for _, channels := range []int{1, 3} {
-				clean := discs(60, 50, channels, 2)
+				clean := testimage.Leaves(60, 50, channels, 2)
 				noisy := AddNoise(clean, 15, 1)
 				before, _ := raster.PSNR(clean, noisy, 0)
 				after, _ := raster.PSNR(clean, shrunk(t, noisy, Options{Model: model, Noise: WhiteNoise(15)}), 0)
@@ -93,7 +78,7 @@ func TestShrinkageDoesNotDependOnTiles(t *testing.T) {
 // whole result, under noise that depends on brightness.
 func checkRegion(t *testing.T, model *prior.Model, width, height int, region image.Rectangle) {
 	t.Helper()
-	noisy := AddNoise(discs(width, height, 1, 3), 20, 2)
+	noisy := AddNoise(testimage.Leaves(width, height, 1, 3), 20, 2)
 	noise := &Noise{deviation: 20. / 255, curve: &curve{luma: []float32{2, 9}, factors: []float32{0.5, 2}}}
 	whole := shrunk(t, noisy, Options{Model: model, Noise: noise, tileSide: 1000})
 	part := shrunk(t, noisy, Options{Model: model, Noise: noise, Region: region, tileSide: 9})
@@ -103,7 +88,7 @@ func checkRegion(t *testing.T, model *prior.Model, width, height int, region ima
 }
 
 func TestShrinkageDoesNotDependOnTheUnitOfIntensity(t *testing.T) {
-	model, noisy := cosineModel(t, 8, 3), AddNoise(discs(40, 40, 3, 4), 20, 3)
+	model, noisy := cosineModel(t, 8, 3), AddNoise(testimage.Leaves(40, 40, 3, 4), 20, 3)
 	want := shrunk(t, noisy, Options{Model: model, Noise: WhiteNoise(20)})
 	for _, unit := range []float32{0x1p-40, 0x1p-4, 0x1p40} {
 		scaled := noisy.Clone()
@@ -141,7 +126,7 @@ func TestAModelOfPlainSamplesCannotDenoise(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Image(t.Context(), discs(8, 8, 1, 1), Options{Model: model, Noise: WhiteNoise(5)}); err == nil {
+	if _, err := Image(t.Context(), testimage.Leaves(8, 8, 1, 1), Options{Model: model, Noise: WhiteNoise(5)}); err == nil {
 		t.Error("no error")
 	}
 }

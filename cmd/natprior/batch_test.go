@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,18 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
 	"pgregory.net/rapid"
 )
 
 // writePixel makes a PNG of one pixel, whatever the name says.
 func writePixel(path string) error {
-	return atomicfile.Write(path, atomicfile.Options{Replace: true}, func(w io.Writer) error {
-		file := &raster.File{Pages: []*raster.Image{raster.New(1, 1, 1, false, raster.Uint8)}}
-		_, err := raster.Encode(w, file, raster.EncodeOptions{Format: raster.PNG})
-		return err
-	})
+	return testimage.Write(path, raster.New(1, 1, 1, false, raster.Uint8))
 }
 
 // interrupting copies a.png, and interrupts any other job once that copy exists.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"math"
 	"math/rand/v2"
@@ -12,7 +11,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -75,12 +74,7 @@ func scriptImage(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		file.Pages = append(file.Pages, img.Convert(depth))
 	}
-	format, err := raster.FormatFor(args[0])
-	ts.Check(err)
-	ts.Check(atomicfile.Write(ts.MkAbs(args[0]), atomicfile.Options{}, func(w io.Writer) error {
-		_, err := raster.Encode(w, file, raster.EncodeOptions{Format: format})
-		return err
-	}))
+	ts.Check(testimage.Write(ts.MkAbs(args[0]), file.Pages...))
 }
 
 // scriptTruncate is "truncate PATH": it cuts a file in half.

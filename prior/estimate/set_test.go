@@ -1,39 +1,19 @@
 package estimate
 
 import (
-	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
 )
 
-// deadLeaves returns an 8-bit picture of overlapping, shaded discs with a
-// little grain, whose statistics resemble a photograph's.
+// deadLeaves returns a square 8-bit picture with a little grain.
 func deadLeaves(seed uint64, size, channels int) *raster.Image {
-	rng := rand.New(rand.NewPCG(seed, 7))
-	m := raster.New(size, size, channels, false, raster.Uint8)
-	for disc := range size * size / 60 {
-		cx, cy, r := rng.IntN(size), rng.IntN(size), min(3/math.Sqrt(rng.Float64()), 30)
-		if disc == 0 {
-			r = 2 * float64(size)
-		}
-		grey, tint, grain := 50+150*rng.Float64(), 15*rng.NormFloat64(), math.Exp(0.7*rng.NormFloat64())
-		for y := max(0, cy-int(r)); y < min(size, cy+int(r)+1); y++ {
-			for x := max(0, cx-int(r)); x < min(size, cx+int(r)+1); x++ {
-				cover := min(1, r-math.Hypot(float64(x-cx), float64(y-cy)))
-				for c := 0; c < channels && cover > 0; c++ {
-					v := &m.U8[(y*size+x)*channels+c]
-					*v = uint8(min(255, max(0, (1-cover)*float64(*v)+cover*(grey+tint*float64(c))+grain*rng.NormFloat64())))
-				}
-			}
-		}
-	}
-	return m
+	return testimage.Photo(size, size, channels, 0.7, seed)
 }
 
 func asRGB(grey *raster.Image) *raster.Image {
@@ -45,12 +25,7 @@ func asRGB(grey *raster.Image) *raster.Image {
 }
 
 func writePNG(t *testing.T, path string, m *raster.Image) {
-	file, err := os.Create(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	if _, err := raster.Encode(file, &raster.File{Pages: []*raster.Image{m}}, raster.EncodeOptions{Format: raster.PNG}); err != nil {
+	if err := testimage.Write(path, m); err != nil {
 		t.Fatal(err)
 	}
 }
