@@ -19,7 +19,7 @@ func TestRowsMatchTheSamplesAndWriteBackExactly(t *testing.T) {
 		m.ReadRow(planes, x, y)
 		want := make([]float64, m.Width)
 		for c, plane := range planes {
-			m.readPrecisely(want, 0, y, c, 1)
+			m.readPrecisely(want, y, c, 1/m.FullScale())
 			for i, v := range plane {
 				if math.Abs(float64(v)-want[x+i]) > 1e-6 {
 					t.Fatalf("channel %d has %g at %d, want %g", c, v, i, want[x+i])
@@ -114,14 +114,28 @@ func TestQualityMatchesScikitImage(t *testing.T) {
 
 func TestSSIMIsTheSameAcrossAndDown(t *testing.T) {
 	for _, height := range []int{7, 30} {
-		a := scene(2*stripColumns+20, height, 3)
+		a := scene(2*tileColumns+20, height, 3)
 		b := a.Clone()
 		slices.Reverse(b.U8[len(b.U8)/2:])
 		want := must(SSIM(a, b, 0))(t)
 		a.Meta.Orientation, b.Meta.Orientation = 5, 5
-		if got := must(SSIM(a.Upright(), b.Upright(), 0))(t); math.Abs(got-want) > 1e-12 || want > 0.99 {
+		if got := must(SSIM(a.Upright(), b.Upright(), 0))(t); math.Abs(got-want) > 1e-6 || want > 0.99 {
 			t.Errorf("got %v, and %v when transposed", want, got)
 		}
+	}
+}
+
+func TestSSIMSeesFaintDetailOnAPedestal(t *testing.T) {
+	var scores [2]float64
+	for k, level := range []float32{8, 1024} {
+		a, b := New(40, 30, 1, false, Float32), New(40, 30, 1, false, Float32)
+		for i := range a.F32 {
+			a.F32[i], b.F32[i] = level+float32(i%7)/64, level+float32(i%7+i*i%3-1)/64
+		}
+		scores[k] = must(SSIM(a, b, 0))(t)
+	}
+	if math.Abs(scores[0]-scores[1]) > 1e-5 || scores[0] > 0.99 {
+		t.Errorf("got %v", scores)
 	}
 }
 

@@ -93,9 +93,9 @@ func (m *Image) write(planes [][]float32, at int) {
 	}
 }
 
-func widen[T sample](dst []float32, src []T, step int, scale float32) {
+func widen[F float32 | float64, T sample](dst []F, src []T, step int, scale F) {
 	for i := range dst {
-		dst[i] = float32(src[i*step]) * scale
+		dst[i] = F(src[i*step]) * scale
 	}
 }
 
