@@ -20,6 +20,7 @@ const (
 // A histogram counts the norms r of a group of components.
 type histogram struct {
 	weights, energies [bins]float64
+	_                 [72]float64 // keeps the busy bins of neighbouring histograms in different cache sets
 }
 
 func binOf(energy float64) int {
