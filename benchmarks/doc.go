@@ -9,8 +9,5 @@
 // [Likelihood] ranks models by their log-likelihood on patches, beside Gaussian,
 // DCT and spherical baselines.
 //
-// BenchmarkCommand, among this package's tests, times the whole natprior
-// command beside ffmpeg's nlmeans filter and reports its peak memory:
-//
-//	go test ./benchmarks -run '^$' -bench Command -benchtime 3x -photo /path/to/photo.jpg
+// The program in the folder speed times whole commands beside their peers.
 package benchmarks

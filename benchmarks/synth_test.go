@@ -1,5 +1,3 @@
-//go:build linux || darwin
-
 package benchmarks
 
 import (
@@ -13,42 +11,34 @@ import (
 	"testing"
 	"text/tabwriter"
 
+	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
 )
 
 var (
 	textures = flag.String("textures", "", "absolute path of the folder of exemplars for BenchmarkSynthQuality")
 	keep     = flag.String("keep", "", "absolute path of a folder in which that keeps its results, and finds G'MIC's from an earlier run")
-	exemplar = flag.String("exemplar", "", "absolute path of the exemplar for BenchmarkSynthSpeed")
 )
 
-// buildForSynth returns the path of the natprior command, or skips the benchmark.
-func buildForSynth(b *testing.B, input, usage string) string {
-	if _, err := exec.LookPath("gmic"); err != nil || input == "" {
-		b.Skip("needs gmic and " + usage)
+func run(b *testing.B, program string, args ...string) {
+	cmd := exec.Command(program, args...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %v\n%s", cmd, err, output)
 	}
-	natprior := filepath.Join(b.TempDir(), "natprior")
-	new(timings).run(b, "go", "build", "-o", natprior, "../cmd/natprior")
-	return natprior
 }
 
 // gmic runs one of G'MIC's methods. It reads and writes fixed names, because it
 // takes commas, braces and more in a file name for syntax.
-func (t *timings) gmic(b *testing.B, method, input, output string, side int) {
+func gmic(b *testing.B, method, input, output string, side int) {
 	b.Chdir(b.TempDir())
 	image, err := firstPage(input, raster.DecodeOptions{})
 	if err != nil {
 		b.Fatal(err)
 	}
-	file, err := os.Create("in.png")
-	if err == nil {
-		_, err = raster.Encode(file, &raster.File{Pages: []*raster.Image{image.Upright().Convert(raster.Uint8)}}, raster.EncodeOptions{Format: raster.PNG})
-		err = cmp.Or(err, file.Close())
-	}
-	if err != nil {
+	if err := testimage.Write("in.png", image.Upright().Convert(raster.Uint8)); err != nil {
 		b.Fatal(err)
 	}
-	t.run(b, "gmic", "in.png", method, fmt.Sprintf("%d,%[1]d", side), "cut", "0,255", "round", "output", "out.png")
+	run(b, "gmic", "in.png", method, fmt.Sprintf("%d,%[1]d", side), "cut", "0,255", "round", "output", "out.png")
 	result, err := os.ReadFile("out.png")
 	if err := cmp.Or(err, os.WriteFile(output, result, 0o666)); err != nil {
 		b.Fatal(err)
@@ -58,7 +48,11 @@ func (t *timings) gmic(b *testing.B, method, input, output string, side int) {
 // BenchmarkSynthQuality prints the scores of 512x512 textures: from each exemplar
 // beside G'MIC's syntexturize_matchpatch, and from its model beside syntexturize.
 func BenchmarkSynthQuality(b *testing.B) {
-	natprior := buildForSynth(b, *textures, "-textures DIR")
+	if _, err := exec.LookPath("gmic"); err != nil || *textures == "" {
+		b.Skip("needs gmic and -textures DIR")
+	}
+	natprior := filepath.Join(b.TempDir(), "natprior")
+	run(b, "go", "build", "-o", natprior, "../cmd/natprior")
 	entries, err := os.ReadDir(*textures)
 	folder := cmp.Or(*keep, b.TempDir())
 	if err := cmp.Or(err, os.MkdirAll(folder, 0o777)); err != nil {
@@ -75,15 +69,14 @@ func BenchmarkSynthQuality(b *testing.B) {
 			b.Log(err)
 			continue
 		}
-		var runs timings
 		model := filepath.Join(folder, name+".prior")
-		runs.run(b, natprior, "synth", input, "--size", "512", "--force", "-o", path("exemplar"))
-		runs.run(b, natprior, "train", input, "--for", "synth", "--force", "-o", model)
-		runs.run(b, natprior, "synth", "-m", model, "--size", "512", "--force", "-o", path("model"))
+		run(b, natprior, "synth", input, "--size", "512", "--force", "-o", path("exemplar"))
+		run(b, natprior, "train", input, "--for", "synth", "--force", "-o", model)
+		run(b, natprior, "synth", "-m", model, "--size", "512", "--force", "-o", path("model"))
 		var scores [4]TextureScore
 		for i, method := range []string{"exemplar", "syntexturize_matchpatch", "model", "syntexturize"} {
 			if _, err := os.Stat(path(method)); err != nil {
-				runs.gmic(b, method, input, path(method), 512)
+				gmic(b, method, input, path(method), 512)
 			}
 			result, err := firstPage(path(method), raster.DecodeOptions{})
 			if err == nil {
@@ -114,24 +107,4 @@ func BenchmarkSynthQuality(b *testing.B) {
 	for unit, total := range totals {
 		b.ReportMetric(total, unit)
 	}
-}
-
-// BenchmarkSynthSpeed times whole commands, learning and files included, that make
-// 2048x2048 pixels, and natprior's at a quarter of that. Times are medians.
-func BenchmarkSynthSpeed(b *testing.B) {
-	natprior, out := buildForSynth(b, *exemplar, "-exemplar FILE"), filepath.Join(b.TempDir(), "out.png")
-	var small, large, peer timings
-	for b.Loop() {
-		small.run(b, natprior, "synth", *exemplar, "--size", "1024", "--force", "-o", out)
-		large.run(b, natprior, "synth", *exemplar, "--size", "2048", "--force", "-o", out)
-		peer.gmic(b, "syntexturize_matchpatch", *exemplar, out, 2048)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(large.median(), "natprior-s")
-	b.ReportMetric(peer.median(), "gmic-s")
-	b.ReportMetric(large.median()/peer.median(), "natprior/gmic")
-	b.ReportMetric(large.peak/1e6, "natprior-MB")
-	b.ReportMetric(peer.peak/1e6, "gmic-MB")
-	b.ReportMetric(large.median()/small.median(), "time-2048/1024")
-	b.ReportMetric(large.peak/small.peak, "memory-2048/1024")
 }

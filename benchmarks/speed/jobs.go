@@ -1,0 +1,154 @@
+//go:build linux || darwin
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/natprior/natprior/benchmarks"
+	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/synth"
+)
+
+// A job is a command, the library call that does its work, and its peer.
+type job struct {
+	name  string
+	sizes []size
+	// inputs are the files that makeInput writes, and prepare the commands
+	// that make further ones.
+	inputs, prepare []string
+	// In a command line, {side} is the size's side and {cores} the processor count.
+	command, peer string
+	// call reads the inputs, and returns what is timed.
+	call func(size) call
+}
+
+type call func(context.Context) error
+
+// A row is a job at one size.
+type row struct {
+	job
+	size size
+}
+
+const nlmeans = "ffmpeg -y -i in.jpg -vf nlmeans=s=8 -q:v 2 peer.jpg"
+
+// allRows returns the table's rows, for a photo of the given size.
+func allRows(photo size) (rows []row) {
+	crop := size{width: 256, height: 256}
+	photos := []size{crop, photo, {width: 5 * photo.width, height: 2 * photo.height, alone: true}}
+	// Slower commands take a picture for a screen as their usual input.
+	screens := []size{crop, {width: 1600, height: 1200}, {width: 5000, height: 3840, alone: true}}
+	set := func(images, patch int) size { return size{width: 512, height: 512, images: images, side: patch} }
+	sets := []size{set(2, 0), set(20, 0), set(200, 0)}
+	texture := func(side int) size { return size{width: 256, height: 256, side: side} }
+	textures := []size{texture(256), texture(648), texture(2048)}
+	jpg, pngs, folder, sample := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}, []string{"texture.png"}
+
+	for _, j := range []job{{
+		name: "denoise", sizes: photos, inputs: jpg, call: denoising("default"),
+		command: "natprior denoise in.jpg -f -o out.jpg", peer: nlmeans,
+	}, {
+		name: "denoise -o PNG", sizes: photos[:2], inputs: jpg, call: denoising("default"),
+		command: "natprior denoise in.jpg -f -o out.png",
+	}, {
+		name: "denoise --best", sizes: screens, inputs: jpg, call: denoising("best"),
+		command: "natprior denoise in.jpg --best -f -o out.jpg", peer: nlmeans,
+	}, {
+		name: "denoise -m isa", sizes: screens, inputs: jpg, call: denoising("isa"),
+		command: "natprior denoise in.jpg -m isa -f -o out.jpg", peer: nlmeans,
+	}, {
+		name: "synth", sizes: textures, inputs: sample, call: synthesizing,
+		command: "natprior synth texture.png --size {side} -f -o out.png",
+		peer:    "gmic texture.png syntexturize_matchpatch {side},{side} cut 0,255 round output peer.png",
+	}, {
+		name: "train", sizes: sets, inputs: folder, call: training,
+		command: "natprior train set -f -o out.prior",
+	}, {
+		name: "train --for denoise", sizes: sets, inputs: folder, call: trainingDenoiser,
+		command: "natprior train set --for denoise --steps 10 -f -o out.prior",
+	}, {
+		name: "train --for synth", sizes: []size{{width: 64, height: 64}, crop, {width: 810, height: 810}}, inputs: sample, call: trainingTexture,
+		command: "natprior train texture.png --for synth -f -o out.prior",
+	}, {
+		name: "eval", sizes: sets, inputs: folder, call: evaluating,
+		command: "natprior eval set -m isa",
+	}, {
+		name: "inspect", sizes: []size{set(2, 4), set(2, 8), set(2, 14)}, inputs: folder, call: inspecting,
+		prepare: []string{"natprior train set --kind pca --patch {side} --samples 5000 -f -o in.prior"},
+		command: "natprior inspect in.prior -f -o pictures",
+	}, {
+		name: "compare", sizes: photos, inputs: pngs, call: comparing,
+		command: "natprior compare in.png other.png",
+	}} {
+		for _, s := range j.sizes {
+			rows = append(rows, row{j, s})
+		}
+	}
+	return rows
+}
+
+// errorOf drops a call's result.
+func errorOf[T any](_ T, err error) error { return err }
+
+func denoising(name string) func(size) call {
+	return func(size) call {
+		m, opts := read("in.jpg"), denoise.Options{Model: must(builtin.Load(name))}
+		return func(ctx context.Context) error { return errorOf(denoise.Image(ctx, m, opts)) }
+	}
+}
+
+func synthesizing(s size) call {
+	m, opts := read("texture.png"), synth.Options{Width: s.side, Height: s.side}
+	return func(ctx context.Context) error { return errorOf(synth.FromExemplar(ctx, m, opts)) }
+}
+
+func training(size) call {
+	return func(ctx context.Context) error {
+		return errorOf(estimate.Train(ctx, estimate.NewSet("set"), estimate.Options{}))
+	}
+}
+
+func trainingDenoiser(size) call {
+	return func(ctx context.Context) error {
+		return errorOf(denoise.Train(ctx, estimate.NewSet("set"), denoise.TrainOptions{Steps: 10}))
+	}
+}
+
+func trainingTexture(size) call {
+	return func(ctx context.Context) error {
+		return errorOf(synth.Train(ctx, estimate.NewSet("texture.png"), synth.TrainOptions{}))
+	}
+}
+
+func evaluating(size) call {
+	opts := benchmarks.LikelihoodOptions{Models: []benchmarks.Model{{Name: "isa", Model: must(builtin.Load("isa"))}}}
+	return func(ctx context.Context) error {
+		return errorOf(benchmarks.Likelihood(ctx, estimate.NewSet("set"), opts))
+	}
+}
+
+func inspecting(size) call {
+	model := must(prior.ReadFile("in.prior"))
+	return func(context.Context) (err error) {
+		analysis.Describe(model)
+		for _, picture := range analysis.Pictures(model) {
+			err = cmp.Or(err, picture.Write(io.Discard))
+		}
+		return err
+	}
+}
+
+func comparing(size) call {
+	a, b := read("in.png"), read("other.png")
+	return func(context.Context) error {
+		return cmp.Or(errorOf(raster.PSNR(a, b, 0)), errorOf(raster.SSIM(a, b, 0)))
+	}
+}
