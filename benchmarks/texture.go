@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
@@ -51,7 +50,7 @@ func newPixmap(m *raster.Image, channels int) pixmap {
 	}
 	p, planes := pixmap{kernel.NewMatrix(m.Height, m.Width*channels), channels}, kernel.NewMatrix(channels, m.Width)
 	for y := range m.Height {
-		m.ReadRow(slices.Collect(slices.Chunk(planes.Data, m.Width))[:m.Channels], 0, y)
+		m.ReadRow(kernel.Rows(planes)[:m.Channels], 0, y)
 		for c := m.Channels; c < channels; c++ {
 			copy(planes.Row(c), planes.Row(0))
 		}

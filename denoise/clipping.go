@@ -3,7 +3,6 @@ package denoise
 import (
 	"math"
 
-	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/raster"
 )
@@ -67,7 +66,7 @@ func (c *clipping) lookUp(table *[clipSteps + 2]float32, stored float32) float32
 // precision is for Pyramid.SetPrecision. Each plane gets the mean variance of
 // the channels.
 func (c *clipping) precision(rows [][]float32) {
-	rgb := rowsOf(kernel.NewMatrix(len(rows), len(rows[0])))
+	rgb := rowPlanes(len(rows), len(rows[0]))
 	pyramid.ToRGB(rgb, rows)
 	for i := range rows[0] {
 		var sum float32
@@ -99,7 +98,7 @@ func (s *source) clipping(deviation float64) *clipping {
 		return nil
 	}
 	const run, rows = 16, 256
-	c, channels := newClipping(deviation), rowsOf(kernel.NewMatrix(s.Channels, s.Width))
+	c, channels := newClipping(deviation), rowPlanes(s.Channels, s.Width)
 	var expected, found, beside float32
 	near := float32(0.45 * deviation)
 	for y := 0; y < s.Height; y += 1 + s.Height/rows {

@@ -7,6 +7,7 @@ import (
 	"image"
 	"sync"
 
+	"github.com/natprior/natprior/denoise/internal/posterior"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/prior"
@@ -113,7 +114,8 @@ func passesOf(model *prior.Model, planes int) (func() pass, error) {
 		return nil, err
 	}
 	if model.Stack == nil {
-		return mapPasses(model, planes)
+		shrinker, err := posterior.New(model, planes)
+		return func() pass { return shrinker.NewPass() }, err
 	}
 	prepared := model.Stack.Prepare(false)
 	return func() pass { return prepared.NewPass() }, nil

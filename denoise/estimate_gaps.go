@@ -33,7 +33,7 @@ type cell struct {
 func (f *findings) cells() (cells []cell, constant int) {
 	stride := max(3, int(math.Sqrt(float64(f.Width)*float64(f.Height)/gapCells))) | 1
 	rgb, planes := kernel.NewMatrix(f.Channels, gapPixels), kernel.NewMatrix(f.Channels, gapPixels)
-	rgbRows, planeRows, line := rowsOf(rgb), rowsOf(planes), make([][]float32, f.Channels)
+	rgbRows, planeRows, line := kernel.Rows(rgb), kernel.Rows(planes), make([][]float32, f.Channels)
 	cosines, spectra := prior.Cosines(gapSide).Transpose(), kernel.NewMatrix(f.Channels, gapPixels)
 	for y := 0; y+gapSide <= f.Height; y += stride {
 		for x := 0; x+gapSide <= f.Width; x += stride {

@@ -33,7 +33,7 @@ func blurredNoise(width, height, passes int, rng *rand.Rand) []float32 {
 
 // addPlanes adds noise, given in luma/chroma planes, to a copy of img.
 func addPlanes(img *raster.Image, planes [][]float32) *raster.Image {
-	noisy, rgb := img.Convert(raster.Float32), rowsOf(kernel.NewMatrix(len(planes), len(planes[0])))
+	noisy, rgb := img.Convert(raster.Float32), kernel.Rows(kernel.NewMatrix(len(planes), len(planes[0])))
 	pyramid.ToRGB(rgb, planes)
 	for i := range noisy.F32 {
 		noisy.F32[i] += rgb[i%len(rgb)][i/len(rgb)]

@@ -128,7 +128,7 @@ func (f *findings) constantDeviation(flat []shade, level func(*shade) float64) f
 						rows.Row(plane)[i] = mean[plane] * unit
 					}
 				}
-				c.precision(rowsOf(rows))
+				c.precision(kernel.Rows(rows))
 				var left float64
 				for _, precision := range rows.Row(0) {
 					left += 1 / float64(precision) / float64(rows.Cols)

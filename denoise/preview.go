@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/raster"
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/basicfont"
@@ -153,7 +154,7 @@ func survey(img *raster.Image, area image.Rectangle) spot {
 }
 
 func rowPlanes(channels, width int) [][]float32 {
-	return slices.Collect(slices.Chunk(make([]float32, channels*width), width))
+	return kernel.Rows(kernel.NewMatrix(channels, width))
 }
 
 // A sheet is a grid of captioned crops.

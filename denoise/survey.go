@@ -160,7 +160,7 @@ func (v *surveyor) read(s *source, area image.Rectangle, scale float32) {
 		}
 	}
 	kernel.Scale(v.scaled.Data, v.rgb.Data, scale)
-	pyramid.ToLumaChroma(rowsOf(v.planes), rowsOf(v.scaled))
+	pyramid.ToLumaChroma(kernel.Rows(v.planes), kernel.Rows(v.scaled))
 }
 
 // pixels returns a channel of the window that starts at column x of the image.

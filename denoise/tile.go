@@ -90,7 +90,7 @@ type worker struct {
 func (w *worker) scratch(width int) (a, b, c [][]float32) {
 	planes := w.source.Channels
 	w.rows.Resize(3*planes, width)
-	rows := rowsOf(w.rows)
+	rows := kernel.Rows(w.rows)
 	return rows[:planes], rows[planes : 2*planes], rows[2*planes:]
 }
 

@@ -24,7 +24,7 @@ func (c *cropper) crop(planes []kernel.Matrix, img *raster.Image, zoom float64, 
 	at := image.Pt(rng.IntN(img.Width-size.X+1), rng.IntN(img.Height-size.Y+1))
 	flipX, flipY := rng.IntN(2) == 0, rng.IntN(2)*size.Y
 	c.rgb.Resize(img.Channels, side)
-	rgb, read, yuv := rowsOf(c.rgb), rowsOf(c.rgb.Slice(0, img.Channels, 0, size.X)), make([][]float32, len(planes))
+	rgb, read, yuv := kernel.Rows(c.rgb), kernel.Rows(c.rgb.Slice(0, img.Channels, 0, size.X)), make([][]float32, len(planes))
 	for y := range side {
 		img.ReadRow(read, at.X, at.Y+pyramid.Mirror(y+flipY, size.Y))
 		for _, row := range rgb {
@@ -39,22 +39,13 @@ func (c *cropper) crop(planes []kernel.Matrix, img *raster.Image, zoom float64, 
 			yuv[p] = plane.Row(y)[:side]
 		}
 		if len(planes) < len(rgb) {
-			kernel.Combine(rgb[0], rgb[0], rgb[1], 0.299, 0.587)
-			kernel.Axpy(rgb[0], rgb[2], 0.114)
+			pyramid.ToGrey(rgb[0], rgb)
 		}
 		pyramid.ToLumaChroma(yuv, rgb)
 	}
 	if side < fieldSide {
 		c.enlarge(planes, side)
 	}
-}
-
-func rowsOf(m kernel.Matrix) [][]float32 {
-	rows := make([][]float32, m.Rows)
-	for i := range rows {
-		rows[i] = m.Row(i)
-	}
-	return rows
 }
 
 // enlarge stretches the top left side × side pixels of each plane over all of

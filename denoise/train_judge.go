@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// JudgedSigma is the white noise, in 1/255 of their range, that is added
+	// judgedSigma is the white noise, in 1/255 of their range, that is added
 	// to clean held-out images to compare a trained stack with the built-in one.
-	JudgedSigma = 25
+	judgedSigma = 25
 	// At most judgedCrops re-corrupted crops stand in for noisy held-out images.
 	judgedCrops = 200
 )
@@ -22,7 +22,7 @@ const (
 // judge returns the mean PSNR of two models on clean pieces with noise added.
 func (p *pool) judge(ctx context.Context, models [2]*prior.Model) (psnr [2]float64, err error) {
 	for i, piece := range p.pieces {
-		sigma := JudgedSigma * piece.span
+		sigma := judgedSigma * piece.span
 		noisy := AddNoise(piece.Image, sigma, uint64(i))
 		for m, model := range models {
 			result, err := Image(ctx, noisy, Options{Model: model, Noise: WhiteNoise(sigma)})

@@ -122,10 +122,7 @@ func (s *source) span() float64 {
 		return 1
 	}
 	var values []float32
-	row := make([][]float32, s.Channels)
-	for c := range row {
-		row[c] = make([]float32, s.Width)
-	}
+	row := rowPlanes(s.Channels, s.Width)
 	for y := 0; y < s.Height; y += 1 + s.Width*s.Height>>16 {
 		s.ReadRow(row, 0, y)
 		values = append(values, slices.Concat(row...)...)

@@ -3,6 +3,8 @@ package prior
 import (
 	"fmt"
 	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
 )
 
 // A Family is a form of density. Below, r is the norm of a group of q
@@ -61,7 +63,7 @@ func lgamma(x float64) float64 {
 }
 
 // A Curve is a density with its constants worked out, as a function of the
-// norm r of the group: log p = peak - penalty(r).
+// norm r of the group: log p = peak - Penalty(r).
 type Curve struct {
 	family Family  // Gaussian and Laplace appear as GeneralizedGaussian
 	width  float64 // b
@@ -101,9 +103,10 @@ func (d Density) Curve() Curve {
 }
 
 // Log returns the natural logarithm of the density at a point whose norm is |r|.
-func (c Curve) Log(r float64) float64 { return c.peak - c.penalty(math.Abs(r)) }
+func (c Curve) Log(r float64) float64 { return c.peak - c.Penalty(math.Abs(r)) }
 
-func (c Curve) penalty(r float64) float64 {
+// Penalty returns how far Log falls from zero to a norm r, which is not negative.
+func (c Curve) Penalty(r float64) float64 {
 	t := r / c.width
 	switch {
 	case c.family == Logistic:
@@ -118,8 +121,8 @@ func (c Curve) penalty(r float64) float64 {
 	return math.Exp(c.power * math.Log(t))
 }
 
-// slope is the derivative of penalty.
-func (c Curve) slope(r float64) float64 {
+// Slope is the derivative of Penalty.
+func (c Curve) Slope(r float64) float64 {
 	t := r / c.width
 	switch c.family {
 	case Logistic:
@@ -156,17 +159,9 @@ func groupLogDensity(densities []Density) func(responses []float32) float64 {
 	}
 	return func(responses []float32) (sum float64) {
 		for i, d := range densities {
-			sum += curves[i].Log(norm(responses[:d.Dims]))
+			sum += curves[i].Log(kernel.Norm(responses[:d.Dims]))
 			responses = responses[d.Dims:]
 		}
 		return sum
 	}
-}
-
-func norm(x []float32) float64 {
-	var energy float64
-	for _, v := range x {
-		energy += float64(v) * float64(v)
-	}
-	return math.Sqrt(energy)
 }

@@ -105,11 +105,7 @@ func (m *Model) Observe(samples Matrix) {
 	for i := range responses.Rows {
 		row := responses.Row(i)
 		for k, d := range densities {
-			var energy float64
-			for _, v := range row[:d.Dims] {
-				energy += float64(v) * float64(v)
-			}
-			o.count(k, energy/(float64(d.Dims)*d.Scale*d.Scale))
+			o.count(k, kernel.SumOfSquares(row[:d.Dims])/(float64(d.Dims)*d.Scale*d.Scale))
 			row = row[d.Dims:]
 		}
 	}
@@ -117,7 +113,7 @@ func (m *Model) Observe(samples Matrix) {
 }
 
 func (m *Mixture) observe(o *Observed, samples Matrix) {
-	joint, members := m.LogJoint(samples), make([][]float32, len(m.Classes))
+	joint, members := m.logJoint(samples), make([][]float32, len(m.Classes))
 	for i := range samples.Rows {
 		k := floats.MaxIdx(joint[i*len(m.Classes):][:len(m.Classes)])
 		members[k] = append(members[k], samples.Row(i)...)

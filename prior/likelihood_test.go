@@ -83,7 +83,7 @@ func TestDCTIsOrthonormalAndBlindToDC(t *testing.T) {
 	}
 	flat := kernel.NewMatrix(1, 75)
 	kernel.Affine(flat.Data[25:50], flat.Data, 0, 1)
-	if off, dc := norm(product.Data), norm(m.Linear.Responses(flat).Data); off > 1e-5 || dc > 1e-5 {
+	if off, dc := kernel.Norm(product.Data), kernel.Norm(m.Linear.Responses(flat).Data); off > 1e-5 || dc > 1e-5 {
 		t.Errorf("%g from orthonormal, response %g to a flat patch", off, dc)
 	}
 }

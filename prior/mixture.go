@@ -62,8 +62,8 @@ func (m *Mixture) check() error {
 	return m.Observed.check(len(m.Classes))
 }
 
-// LogJoint returns log p(patch, class) for every patch and class, patch by patch.
-func (m *Mixture) LogJoint(patches Matrix) []float64 {
+// logJoint returns log p(patch, class) for every patch and class, patch by patch.
+func (m *Mixture) logJoint(patches Matrix) []float64 {
 	whiteners, offsets := make([]Matrix, len(m.Classes)), make([]float64, len(m.Classes))
 	for k, c := range m.Classes {
 		whiteners[k], offsets[k] = c.Filters.Transpose(), math.Log(c.Weight)
@@ -81,7 +81,7 @@ func (m *Mixture) LogJoint(patches Matrix) []float64 {
 			kernel.Mul(white, block, whiteners[k])
 			curve := c.Density().Curve()
 			for i := range block.Rows {
-				joint[(first+i)*len(m.Classes)+k] = offsets[k] + curve.Log(norm(white.Row(i)))
+				joint[(first+i)*len(m.Classes)+k] = offsets[k] + curve.Log(kernel.Norm(white.Row(i)))
 			}
 		}
 	})
@@ -89,7 +89,7 @@ func (m *Mixture) LogJoint(patches Matrix) []float64 {
 }
 
 func (m *Mixture) logLikelihood(patches Matrix) []float64 {
-	joint, nats := m.LogJoint(patches), make([]float64, patches.Rows)
+	joint, nats := m.logJoint(patches), make([]float64, patches.Rows)
 	for i := range nats {
 		nats[i] = floats.LogSumExp(joint[i*len(m.Classes):][:len(m.Classes)])
 	}

@@ -19,7 +19,7 @@ func (c Curve) Shrink(y, v float64) float64 {
 	r, b := math.Abs(y), c.width
 	best, lowest := 0.0, r*r/(2*v)
 	consider := func(s float64) {
-		if cost := (r-s)*(r-s)/(2*v) + c.penalty(s); cost < lowest {
+		if cost := (r-s)*(r-s)/(2*v) + c.Penalty(s); cost < lowest {
 			best, lowest = s, cost
 		}
 	}
@@ -53,7 +53,7 @@ func (c Curve) Shrink(y, v float64) float64 {
 // mode bisects [low, high] for the point where the posterior stops rising.
 func (c Curve) mode(r, v, low, high float64) float64 {
 	for range 30 {
-		if mid := (low + high) / 2; mid-r+v*c.slope(mid) < 0 {
+		if mid := (low + high) / 2; mid-r+v*c.Slope(mid) < 0 {
 			low = mid
 		} else {
 			high = mid

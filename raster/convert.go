@@ -1,6 +1,9 @@
 package raster
 
-import "github.com/natprior/natprior/internal/parallel"
+import (
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/parallel"
+)
 
 // Convert returns a copy with samples of the given type, on that type's full
 // scale. Integer samples are rounded and clipped.
@@ -50,10 +53,4 @@ func (m *Image) remake(channels int, alpha bool, depth Depth, maxValue int, chan
 	return out
 }
 
-func newPlanes(count, length int) [][]float32 {
-	planes := make([][]float32, count)
-	for c := range planes {
-		planes[c] = make([]float32, length)
-	}
-	return planes
-}
+func newPlanes(count, length int) [][]float32 { return kernel.Rows(kernel.NewMatrix(count, length)) }

@@ -34,6 +34,15 @@ func (m *Matrix) Resize(rows, cols int) {
 // Row returns row i.
 func (m Matrix) Row(i int) []float32 { return m.Data[i*m.Stride:][:m.Cols] }
 
+// Rows returns every row of m.
+func Rows(m Matrix) [][]float32 {
+	rows := make([][]float32, m.Rows)
+	for i := range rows {
+		rows[i] = m.Row(i)
+	}
+	return rows
+}
+
 // Slice returns the view of rows [i0, i1) and columns [j0, j1).
 func (m Matrix) Slice(i0, i1, j0, j1 int) Matrix {
 	if i0 < 0 || i1 < i0 || i1 > m.Rows || j0 < 0 || j1 < j0 || j1 > m.Cols {

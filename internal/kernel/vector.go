@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // The vector functions work on as many values as their first slice has. The
 // others must be at least as long, and a destination may be one of the inputs.
 
@@ -20,6 +22,17 @@ func Product(dst, x, y []float32) { product(dst, x[:len(dst)], y[:len(dst)]) }
 
 // Dot returns the sum of x y, accumulated in float32.
 func Dot(x, y []float32) float32 { return dot(x, y[:len(x)]) }
+
+// SumOfSquares is accumulated in float64, so it serves values of any size.
+func SumOfSquares(x []float32) (sum float64) {
+	for _, v := range x {
+		sum += float64(v) * float64(v)
+	}
+	return sum
+}
+
+// Norm returns the root of SumOfSquares.
+func Norm(x []float32) float64 { return math.Sqrt(SumOfSquares(x)) }
 
 // Relu sets dst = max(x, 0).
 func Relu(dst, x []float32) { relu(dst, x[:len(dst)]) }

@@ -101,7 +101,7 @@ func (h Header) decoder() func([]byte) float64 {
 	}
 	switch h.Type[1:] {
 	case "f2":
-		return func(b []byte) float64 { return fromHalf(order.Uint16(b)) }
+		return func(b []byte) float64 { return float64(kernel.FromHalf(order.Uint16(b))) }
 	case "f4":
 		return func(b []byte) float64 { return float64(math.Float32frombits(order.Uint32(b))) }
 	case "f8":
@@ -124,18 +124,6 @@ func (h Header) decoder() func([]byte) float64 {
 		return func(b []byte) float64 { return float64(int64(order.Uint64(b))) }
 	}
 	return nil
-}
-
-// fromHalf converts an IEEE 754 half-precision number.
-func fromHalf(bits uint16) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
-	switch exponent {
-	case 0:
-		return sign * math.Ldexp(fraction, -24)
-	case 31:
-		return math.NaN() // or infinity: callers reject both
-	}
-	return sign * math.Ldexp(1024+fraction, exponent-25)
 }
 
 // Values reads the next len(dst) values, in the order in which they are stored.

@@ -30,6 +30,13 @@ func ToRGB(rgb, yuv [][]float32) {
 	mixRows(rgb, yuv, func(i, j int) float32 { return toLumaChroma[j][i] })
 }
 
+// ToGrey sets grey, which may be the red row, to the luminance that
+// raster.Image.Grey gives.
+func ToGrey(grey []float32, rgb [][]float32) {
+	kernel.Combine(grey, rgb[0], rgb[1], 0.299, 0.587)
+	kernel.Axpy(grey, rgb[2], 0.114)
+}
+
 // LumaOfWhite returns the value of the first plane where every channel is 1.
 func LumaOfWhite(planes int) float32 {
 	if planes == 1 {

@@ -70,7 +70,7 @@ func magnitudeCorrelations(y matrix) matrix {
 			sum += float64(row[j])
 		}
 		kernel.Affine(row, row, 1, -float32(sum/float64(len(row))))
-		kernel.Scale(row, row, float32(1/math.Sqrt(energyOf(row)+1e-12)))
+		kernel.Scale(row, row, float32(1/math.Sqrt(kernel.SumOfSquares(row)+1e-12)))
 	}
 	return times(y, y.Transpose())
 }

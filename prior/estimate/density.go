@@ -3,6 +3,7 @@ package estimate
 import (
 	"math"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
@@ -136,7 +137,7 @@ func fitDensities(responses matrix, sizes []int, family prior.Family, noise []fl
 		for i := range responses.Rows {
 			row := responses.Row(i)
 			for k := range histograms {
-				histograms[k].add(energyOf(row[starts[first+k]:starts[first+k+1]]), 1)
+				histograms[k].add(kernel.SumOfSquares(row[starts[first+k]:starts[first+k+1]]), 1)
 			}
 		}
 		for k := first; k < first+len(histograms); k++ {

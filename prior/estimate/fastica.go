@@ -46,7 +46,7 @@ func (r *run) symmetricFastICA(o *objective, start func() matrix) (matrix, error
 			return matrix{}, err
 		}
 		v, sum := fixedPoint(o, p.matrices[0])
-		if energyOf(v.Data) > 0 {
+		if kernel.SumOfSquares(v.Data) > 0 {
 			v = orthogonalize(v)
 		} else {
 			v = p.matrices[0]
@@ -99,7 +99,7 @@ func deflate(row, found matrix) matrix {
 		for j := range found.Rows {
 			kernel.Axpy(row.Data, found.Row(j), -kernel.Dot(row.Data, found.Row(j)))
 		}
-		row = scaled(float32(1/math.Sqrt(energyOf(row.Data))), row)
+		row = scaled(float32(1/kernel.Norm(row.Data)), row)
 	}
 	return row
 }

@@ -191,7 +191,7 @@ func (d *descent) direction(gradient matrix) matrix {
 // step looks for a lower point, and remembers the way there.
 func (d *descent) step(from point) (point, bool) {
 	way := d.direction(from.gradient)
-	if turn := math.Sqrt(energyOf(way.Data) / float64(way.Rows)); turn > maxTurn {
+	if turn := math.Sqrt(kernel.SumOfSquares(way.Data) / float64(way.Rows)); turn > maxTurn {
 		way = scaled(float32(maxTurn/turn), way)
 	}
 	refresh := len(d.Trail) > 0 && d.Step%refreshSteps == 0

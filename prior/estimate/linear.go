@@ -144,7 +144,7 @@ func denoised(deviation, noise float64) float64 {
 func normalize(v matrix) (_, dual matrix, logDet float64, _ error) {
 	v = v.Clone()
 	for i := range v.Rows {
-		kernel.Scale(v.Row(i), v.Row(i), float32(1/math.Sqrt(energyOf(v.Row(i)))))
+		kernel.Scale(v.Row(i), v.Row(i), float32(1/kernel.Norm(v.Row(i))))
 	}
 	var inverse mat.Dense
 	if inverse.Inverse(toDense(v)) != nil {
@@ -159,7 +159,7 @@ func normalize(v matrix) (_, dual matrix, logDet float64, _ error) {
 func byEnergy(m matrix, q int) (order []int) {
 	groups, energies := make([]int, m.Rows/q), make([]float64, m.Rows/q)
 	for k := range groups {
-		groups[k], energies[k] = k, energyOf(rows(m, k*q, (k+1)*q).Data)
+		groups[k], energies[k] = k, kernel.SumOfSquares(rows(m, k*q, (k+1)*q).Data)
 	}
 	slices.SortStableFunc(groups, func(a, b int) int { return cmp.Compare(energies[b], energies[a]) })
 	for i := range m.Rows {
@@ -192,7 +192,7 @@ func fitChain(grid prior.Grid, responses matrix, family prior.Family) *prior.Cha
 		return innovations, logDet
 	}
 	chain, highest := new(prior.Chain), math.Inf(-1)
-	variance := energyOf(responses.Data) / float64(len(responses.Data))
+	variance := kernel.SumOfSquares(responses.Data) / float64(len(responses.Data))
 	for floor := 4 * variance; floor > 1e-6*variance; floor /= 3 {
 		innovations, score := innovate(floor, searchSamples)
 		for row := range slices.Chunk(innovations.Transpose().Data, innovations.Rows) {

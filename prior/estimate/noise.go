@@ -48,7 +48,7 @@ func noiseIn(filters matrix, spectra []prior.Spectrum, patch int) []float64 {
 		// Unit filters keep the squares in range, whatever the unit of the data.
 		plane, energies := filters.Slice(0, filters.Rows, p*patch*patch, (p+1)*patch*patch).Clone(), make([]float64, filters.Rows)
 		for i := range energies {
-			if energies[i] = energyOf(plane.Row(i)); energies[i] > 0 {
+			if energies[i] = kernel.SumOfSquares(plane.Row(i)); energies[i] > 0 {
 				kernel.Scale(plane.Row(i), plane.Row(i), float32(1/math.Sqrt(energies[i])))
 			}
 		}

@@ -32,7 +32,7 @@ func unmixed(t *testing.T, n, samples int, opts Options, draw func(rng *rand.Ran
 	shares := times(m.Linear.Filters, mixing)
 	for i := range n {
 		row := shares.Row(i)
-		kernel.Scale(row, row, float32(1/math.Sqrt(energyOf(row))))
+		kernel.Scale(row, row, float32(1/kernel.Norm(row)))
 		kernel.Product(row, row, row)
 	}
 	return m, shares
@@ -143,7 +143,7 @@ func TestMixtureRecoversPlantedClasses(t *testing.T) {
 	for i := range x.Rows {
 		c, s := truth.Classes[i%10/7], rows(x, i, i+1)
 		kernel.Product(s.Data, s.Data, c.Scales)
-		kernel.Copy(s, scaled(float32(math.Sqrt((freedom-2)/energyOf(gaussianMatrix(rng, 1, freedom).Data))), times(s, c.Filters)))
+		kernel.Copy(s, scaled(float32(math.Sqrt((freedom-2)/kernel.SumOfSquares(gaussianMatrix(rng, 1, freedom).Data))), times(s, c.Filters)))
 	}
 	m, err := Fit(t.Context(), x, truth.Layout, Options{Kind: prior.KindMixture, Classes: 2})
 	if err != nil {
@@ -169,7 +169,7 @@ func TestDensitiesAreRecoveredThroughNoise(t *testing.T) {
 			// A Gaussian times the root of a gamma variate is a spherical Laplace.
 			x := gaussianMatrix(rng, 40_000, q)
 			for i := range x.Rows {
-				scale := 2 * math.Sqrt(energyOf(gaussianMatrix(rng, 1, q+1).Data)/float64(q+1))
+				scale := 2 * math.Sqrt(kernel.SumOfSquares(gaussianMatrix(rng, 1, q+1).Data)/float64(q+1))
 				kernel.Combine(x.Row(i), x.Row(i), gaussianMatrix(rng, 1, q).Data, float32(scale), float32(math.Sqrt(noise)))
 			}
 			d := fitDensities(x, []int{q}, prior.GeneralizedGaussian, slices.Repeat([]float64{noise}, q))[0]

@@ -197,9 +197,8 @@ func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
 		switch {
 		case len(values) < len(patch):
 			values = slices.Repeat(values, 3)
-		case len(values) > len(patch): // to luminance, with the weights of raster.Image.Grey
-			kernel.Combine(values[:pixels], values, values[pixels:], 0.299, 0.587)
-			kernel.Axpy(values[:pixels], values[2*pixels:], 0.114)
+		case len(values) > len(patch):
+			pyramid.ToGrey(values[:pixels], planes(values))
 			values = values[:pixels]
 		}
 		// The mean goes first, so that small steps are not lost in a large offset.

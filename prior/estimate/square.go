@@ -55,7 +55,9 @@ func scaled(a float32, x matrix) matrix { return combine(a, x, 0, x) }
 
 // normBound returns a bound on the largest singular value of a square matrix:
 // the fourth root of the sum of the singular values' fourth powers.
-func normBound(m matrix) float64 { return math.Pow(energyOf(times(m, m.Transpose()).Data), 0.25) }
+func normBound(m matrix) float64 {
+	return math.Pow(kernel.SumOfSquares(times(m, m.Transpose()).Data), 0.25)
+}
 
 // exponential returns exp(d), by a Taylor series with scaling and squaring.
 func exponential(d matrix) matrix {
@@ -78,12 +80,12 @@ func exponential(d matrix) matrix {
 func towardOrthogonal(m matrix) (matrix, float64) {
 	gram := times(m, m.Transpose())
 	addDiagonal(gram, -1)
-	return combine(1, m, -0.5, times(gram, m)), energyOf(gram.Data) / float64(m.Rows)
+	return combine(1, m, -0.5, times(gram, m)), kernel.SumOfSquares(gram.Data) / float64(m.Rows)
 }
 
 // orthogonalize returns (m mᵀ)^(-1/2) m, the orthogonal matrix nearest to m.
 func orthogonalize(m matrix) matrix {
-	m = scaled(float32(1/math.Sqrt(energyOf(m.Data))), m)
+	m = scaled(float32(1/kernel.Norm(m.Data)), m)
 	m = scaled(float32(1/normBound(m)), m)
 	// Each step multiplies a small singular value by 1.5.
 	for step, distance := 0, 1.0; step < 100 && distance > 1e-10; step++ {

@@ -20,7 +20,7 @@ func gaussianMatrix(rng *rand.Rand, rows, cols int) matrix {
 	return m
 }
 
-func distance(a, b matrix) float64 { return math.Sqrt(energyOf(combine(1, a, -1, b).Data)) }
+func distance(a, b matrix) float64 { return math.Sqrt(kernel.SumOfSquares(combine(1, a, -1, b).Data)) }
 
 func drawRandom(t *rapid.T) *rand.Rand {
 	return rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -78,7 +78,7 @@ func TestCoherentTurnsStayBounded(t *testing.T) {
 	for range 20 {
 		v = turnBy(v, step, hotPair/n)
 	}
-	if energy := energyOf(v.Data); !(energy > n/2 && energy < 2*n) {
+	if energy := kernel.SumOfSquares(v.Data); !(energy > n/2 && energy < 2*n) {
 		t.Errorf("the filters have an energy of %g, want about %d", energy, n)
 	}
 }

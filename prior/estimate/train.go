@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -39,7 +40,7 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 		for _, spectrum := range spectra {
 			noise += float64(spectrum.Variance()) / float64(len(spectra))
 		}
-		if noise > noisyShare*energyOf(patches.Data)/float64(len(patches.Data)) {
+		if noise > noisyShare*kernel.SumOfSquares(patches.Data)/float64(len(patches.Data)) {
 			r.noise = spectra
 		}
 	}

@@ -58,16 +58,9 @@ func (s samples) norms(n int) []float64 {
 	norms, row := make([]float64, min(n, s.Rows)), kernel.NewMatrix(1, s.Cols)
 	for i := range norms {
 		s.load(row, i, 1)
-		norms[i] = math.Sqrt(energyOf(row.Data))
+		norms[i] = kernel.Norm(row.Data)
 	}
 	return norms
-}
-
-func energyOf(x []float32) (sum float64) {
-	for _, v := range x {
-		sum += float64(v) * float64(v)
-	}
-	return sum
 }
 
 // gainControlled returns the view x/(|x|+ε), and ε.

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/natprior/natprior/internal/kernel"
 )
 
 // Order is a byte order.
@@ -81,12 +83,7 @@ func (e Encoding) float(src []byte) float32 {
 	case e.Bits == 32:
 		return math.Float32frombits(e.Order.Uint32(src))
 	}
-	half := uint32(e.Order.Uint16(src))
-	moved := half&0x8000<<16 | half&0x7fff<<13
-	if half&0x7c00 == 0x7c00 { // infinite or not a number
-		return math.Float32frombits(moved | 0x7f800000)
-	}
-	return math.Float32frombits(moved) * 0x1p112 // the exponents' biases differ by 112
+	return kernel.FromHalf(e.Order.Uint16(src))
 }
 
 func unpackBits[T uint8 | uint16](dst []T, step, n int, src []byte, bits int) {

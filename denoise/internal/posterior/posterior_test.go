@@ -1,4 +1,4 @@
-package prior
+package posterior
 
 import (
 	"math"
@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
 )
 
 func TestRulesReachThePosteriorMaximum(t *testing.T) {
-	for _, d := range []Density{
-		{Laplace, 1, 1, 0}, {Laplace, 4, 1, 0}, {Logistic, 1, 1, 0}, {GeneralizedGaussian, 1, 1, 0.2}, {GeneralizedGaussian, 4, 1, 0.15},
-		{GeneralizedGaussian, 2, 1, 8}, {PowerLaw, 1, 1, 0.05}, {PowerLaw, 8, 1, 3}, {Student, 1, 1, 2.05}, {Student, 63, 1, 4},
+	for _, d := range []prior.Density{
+		{Family: prior.Laplace, Dims: 1, Scale: 1}, {Family: prior.Laplace, Dims: 4, Scale: 1}, {Family: prior.Logistic, Dims: 1, Scale: 1}, {Family: prior.GeneralizedGaussian, Dims: 1, Scale: 1, Shape: 0.2}, {Family: prior.GeneralizedGaussian, Dims: 4, Scale: 1, Shape: 0.15},
+		{Family: prior.GeneralizedGaussian, Dims: 2, Scale: 1, Shape: 8}, {Family: prior.PowerLaw, Dims: 1, Scale: 1, Shape: 0.05}, {Family: prior.PowerLaw, Dims: 8, Scale: 1, Shape: 3}, {Family: prior.Student, Dims: 1, Scale: 1, Shape: 2.05}, {Family: prior.Student, Dims: 63, Scale: 1, Shape: 4},
 	} {
 		rule, curve, at := newRule(d), d.Curve(), 0
 		new(kernel.GainTable).Fill(func(row []float32, variance float64, energies []float64) {
@@ -33,19 +34,19 @@ func TestRulesReachThePosteriorMaximum(t *testing.T) {
 // A weak response survives beside a strong one only if the two are pooled.
 func TestPoolsShareTheirEnergy(t *testing.T) {
 	const patch, weak, strong = 5, 5, 6
-	single := Density{GeneralizedGaussian, 1, 1, 0.3}
-	transform := func(size int, grid *Grid) Transform {
-		t := Transform{Filters: Cosines(patch).Slice(1, 25, 0, 25), Grid: grid}
+	single := prior.Density{Family: prior.GeneralizedGaussian, Dims: 1, Scale: 1, Shape: 0.3}
+	transform := func(size int, grid *prior.Grid) prior.Transform {
+		t := prior.Transform{Filters: prior.Cosines(patch).Slice(1, 25, 0, 25), Grid: grid}
 		for range 24 / size {
 			single.Dims = size
 			t.Densities = append(t.Densities, single)
 		}
 		return t
 	}
-	grid, white := NewGrid(24, 1), WhiteSpectrum(1)
+	grid, white := prior.NewGrid(24, 1), prior.WhiteSpectrum(1)
 	for _, c := range []struct {
 		name           string
-		transform      Transform
+		transform      prior.Transform
 		guided, pooled bool
 	}{
 		{"ica", transform(1, nil), false, false},
@@ -59,7 +60,7 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 		x.resize(25, 1, c.guided)
 		kernel.Scale(x.guide.Data, c.transform.Filters.Row(strong), 30)
 		kernel.Combine(x.noisy.Data, x.guide.Data, c.transform.Filters.Row(weak), 1, 0.8)
-		b, err := linearBasis(c.transform, patch, map[Density]*rule{})
+		b, err := linearBasis(c.transform, patch, map[prior.Density]*rule{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -73,11 +74,11 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 
 func TestPatchesGoToThePlantedClass(t *testing.T) {
 	const patch, dims, patches = 4, 15, 32
-	layout, white, rng := Layout{Patch: patch, Planes: 1}, WhiteSpectrum(1), rand.New(rand.NewPCG(1, 1))
-	filters, x := Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
+	layout, white, rng := prior.Layout{Patch: patch, Planes: 1}, prior.WhiteSpectrum(1), rand.New(rand.NewPCG(1, 1))
+	filters, x := prior.Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
 	var classes []noisyBasis
 	for k := range 2 {
-		c := Class{Weight: 0.5, Filters: filters, Scales: make([]float32, dims)}
+		c := prior.Class{Weight: 0.5, Filters: filters, Scales: make([]float32, dims)}
 		for i := range c.Scales {
 			c.Scales[i] = []float32{1, 0.02}[(i+k)%2]
 			for j := k; j < patches; j += 2 {
@@ -85,7 +86,7 @@ func TestPatchesGoToThePlantedClass(t *testing.T) {
 				kernel.Axpy(x.Row(j), filters.Row(i), float32(contrast*float64(c.Scales[i])*rng.NormFloat64()+rng.NormFloat64()))
 			}
 		}
-		b, err := c.basis(layout, 0)
+		b, err := classBasis(c, layout, 0)
 		if err != nil {
 			t.Fatal(err)
 		}

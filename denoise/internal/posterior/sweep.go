@@ -1,4 +1,4 @@
-package prior
+package posterior
 
 import (
 	"image"
@@ -50,7 +50,7 @@ type sweep struct {
 	level  *pyramid.Level
 	plane  int
 	bases  []noisyBasis
-	guide  *Matrix // the first estimate of the plane, or nil
+	guide  *kernel.Matrix // the first estimate of the plane, or nil
 	region image.Rectangle
 }
 
@@ -62,22 +62,22 @@ type sweeper struct {
 	// The rings hold the image rows under a row of patches, from column left on.
 	// Each is dealt out into a piece for each place in the lattice's period, so
 	// that the same pixel of neighbouring patches is contiguous.
-	noisy, guide, change, weight Matrix
+	noisy, guide, change, weight kernel.Matrix
 	left, piece                  int
-	lines                        Matrix
+	lines                        kernel.Matrix
 }
 
 // floorMod returns a modulo n, from 0 to n-1.
 func floorMod(a, n int) int { return (a%n + n) % n }
 
 // run sets dst, in the region, to the weighted mean of the patches' estimates.
-func (w *sweeper) run(s sweep, dst Matrix) {
+func (w *sweeper) run(s sweep, dst kernel.Matrix) {
 	origin, top, noisy := s.level.Pixels().Min, s.region.Min.Y+1-s.patch, s.level.Noisy[s.plane]
 	w.left = s.region.Min.X + 1 - s.patch
 	w.left -= floorMod(w.left-s.shift, s.period)
 	patches := ((s.region.Max.X-w.left-1)/s.period/lanes + 1) * lanes
 	w.piece = patches + s.patch/s.period + 2
-	for _, ring := range []*Matrix{&w.noisy, &w.guide, &w.change, &w.weight} {
+	for _, ring := range []*kernel.Matrix{&w.noisy, &w.guide, &w.change, &w.weight} {
 		ring.Resize(s.patch, s.period*w.piece)
 	}
 	w.lines.Resize(2, s.period*w.piece)

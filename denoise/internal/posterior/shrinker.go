@@ -1,25 +1,27 @@
-package prior
+// Package posterior denoises by the maximum of a posterior, under a linear model
+// or a mixture. docs/map-denoising.md describes the method.
+package posterior
 
 import (
 	"context"
 	"fmt"
 
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/prior"
 )
 
-// A Shrinker is a linear model or a mixture made ready for MAP denoising, which
-// docs/map-denoising.md describes. It takes only the shapes and proportions of
-// the densities from the model. Their common scale comes from each patch, so
-// the unit of intensity does not matter.
+// A Shrinker is a linear model or a mixture made ready for denoising. It takes
+// only the shapes and proportions of the densities from the model. Their common
+// scale comes from each patch, so the unit of intensity does not matter.
 type Shrinker struct {
 	patch int
 	// planes has, for each plane of an image, one basis or one for each class.
 	planes [][]*basis
 }
 
-// NewShrinker prepares a model for images of one or three planes. A grey model
+// New prepares a model for images of one or three planes. A grey model
 // serves for every plane, and a colour model's luma for a grey image.
-func NewShrinker(m *Model, planes int) (*Shrinker, error) {
+func New(m *prior.Model, planes int) (*Shrinker, error) {
 	layout := m.Layout()
 	if m.Linear == nil && m.Mixture == nil {
 		return nil, fmt.Errorf("a %s model cannot denoise: `natprior train FOLDER --for denoise -o MODEL` makes one that can", m.Kind)
@@ -31,7 +33,7 @@ func NewShrinker(m *Model, planes int) (*Shrinker, error) {
 		}
 		return nil, fmt.Errorf("%s cannot denoise images: `natprior train FOLDER -o MODEL --for denoise` makes one that can", what)
 	}
-	s, rules := &Shrinker{patch: layout.Patch}, map[Density]*rule{}
+	s, rules := &Shrinker{patch: layout.Patch}, map[prior.Density]*rule{}
 	for p := range planes {
 		switch {
 		case p >= layout.Planes:
@@ -45,7 +47,7 @@ func NewShrinker(m *Model, planes int) (*Shrinker, error) {
 		default:
 			classes := make([]*basis, len(m.Mixture.Classes))
 			err := parallel.Try(context.Background(), len(classes), func(_, k int) (err error) {
-				classes[k], err = m.Mixture.Classes[k].basis(layout, p)
+				classes[k], err = classBasis(m.Mixture.Classes[k], layout, p)
 				return err
 			})
 			if err != nil {

@@ -1,9 +1,10 @@
-package prior
+package posterior
 
 import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
 )
 
 // A rule is MAP shrinkage under one shape of density, at every scale.
@@ -26,7 +27,7 @@ const halfWeight, halfWeightEach = 3.6, 1.5
 const shapeSteps = 16
 
 // ruleFor returns the density of unit scale whose rule serves for d.
-func ruleFor(d Density) Density {
+func ruleFor(d prior.Density) prior.Density {
 	if low, high := d.Family.ShapeRange(); high > 0 {
 		d.Shape = min(max(math.Exp2(math.Round(shapeSteps*math.Log2(d.Shape))/shapeSteps), low), high)
 	}
@@ -37,15 +38,15 @@ func ruleFor(d Density) Density {
 // newRule tabulates a density of unit scale. It inverts r = s + v slope(s), which
 // holds at every mode s of the posterior, along one list of s. That is a hundred
 // times quicker than a search for each entry.
-func newRule(d Density) *rule {
+func newRule(d prior.Density) *rule {
 	curve, q := d.Curve(), float64(d.Dims)
-	excess := max(0, 2*curve.penalty(math.Sqrt(q))-q)
+	excess := max(0, 2*curve.Penalty(math.Sqrt(q))-q)
 	t := &rule{weight: float32(1 / (1 + excess/(halfWeight+halfWeightEach*q)))}
 
 	type point struct{ s, penalty, slope float64 }
 	points := []point{{}}
 	for s, ratio := 0x1p-12, math.Exp2(0.125); s < 0x1p19; s *= ratio {
-		points = append(points, point{s, curve.penalty(s), curve.slope(s)})
+		points = append(points, point{s, curve.Penalty(s), curve.Slope(s)})
 	}
 	t.gains.Fill(func(gains []float32, variance float64, energies []float64) {
 		v := 1 / variance

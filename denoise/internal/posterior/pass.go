@@ -1,4 +1,4 @@
-package prior
+package posterior
 
 import (
 	"image"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
 )
 
 const (
@@ -22,24 +23,24 @@ const (
 	broad = 0.7
 )
 
-// ShrinkerPass denoises one tile after another, reusing its memory. It is not
+// Pass denoises one tile after another, reusing its memory. It is not
 // safe for concurrent use.
-type ShrinkerPass struct {
+type Pass struct {
 	*Shrinker
 	sweeper
-	spectra        *Spectra
+	spectra        *prior.Spectra
 	bases          [pyramid.Levels][][]noisyBasis // by plane and class, under spectra
-	first, blurred Matrix
+	first, blurred kernel.Matrix
 }
 
 // NewPass returns a pass of the shrinker.
-func (s *Shrinker) NewPass() *ShrinkerPass {
-	return &ShrinkerPass{Shrinker: s, sweeper: sweeper{window: patchWindow(s.patch)}}
+func (s *Shrinker) NewPass() *Pass {
+	return &Pass{Shrinker: s, sweeper: sweeper{window: patchWindow(s.patch)}}
 }
 
 // Reach returns, for each level, how many cells its window needs around the
 // result: with the planes' margin, enough for two sweeps and a merge.
-func (p *ShrinkerPass) Reach() (reach [pyramid.Levels]int) {
+func (p *Pass) Reach() (reach [pyramid.Levels]int) {
 	for i := range reach {
 		reach[i] = (2*(p.patch-1) + 2*mergeReach - 1) / pyramid.Cell
 	}
@@ -49,7 +50,7 @@ func (p *ShrinkerPass) Reach() (reach [pyramid.Levels]int) {
 // Run sets the estimate of level 0 of tile, which was planned with Reach and has
 // its noisy planes and precision filled in. It must not be given spectra that
 // have changed since an earlier call.
-func (p *ShrinkerPass) Run(tile *pyramid.Pyramid, spectra *Spectra) {
+func (p *Pass) Run(tile *pyramid.Pyramid, spectra *prior.Spectra) {
 	p.setSpectra(spectra)
 	cells := tile.Level[0].Needed
 	for plane := range p.planes {
@@ -57,7 +58,7 @@ func (p *ShrinkerPass) Run(tile *pyramid.Pyramid, spectra *Spectra) {
 	}
 }
 
-func (p *ShrinkerPass) setSpectra(spectra *Spectra) {
+func (p *Pass) setSpectra(spectra *prior.Spectra) {
 	if p.spectra == spectra {
 		return
 	}
@@ -67,7 +68,7 @@ func (p *ShrinkerPass) setSpectra(spectra *Spectra) {
 		for c, classes := range p.planes {
 			spectrum := spectra[level][c]
 			if level == 0 {
-				kernel.Scale(spectrum[:], spectrum[:], float32(min(1/math.Sqrt(float64(spectrum.breadth())), maxExcess)))
+				kernel.Scale(spectrum[:], spectrum[:], float32(min(1/math.Sqrt(float64(breadth(&spectrum))), maxExcess)))
 			}
 			for _, b := range classes {
 				p.bases[level][c] = append(p.bases[level][c], b.under(&spectrum, p.patch, c > 0))
@@ -77,7 +78,7 @@ func (p *ShrinkerPass) setSpectra(spectra *Spectra) {
 }
 
 // denoise sets the estimate of one plane of a level in the wanted pixels.
-func (p *ShrinkerPass) denoise(tile *pyramid.Pyramid, level, plane int, wanted image.Rectangle) {
+func (p *Pass) denoise(tile *pyramid.Pyramid, level, plane int, wanted image.Rectangle) {
 	l := &tile.Level[level]
 	estimate, region, patches := l.Estimate[plane], wanted.Inset(-2*mergeReach), cover
 	if level == 0 && plane > 0 {
@@ -99,7 +100,7 @@ func (p *ShrinkerPass) denoise(tile *pyramid.Pyramid, level, plane int, wanted i
 // merge replaces the low frequencies of a level's estimate by those of the next
 // coarser level, which sees noise that is wider than a patch. It uses the coarser
 // estimate up.
-func (p *ShrinkerPass) merge(tile *pyramid.Pyramid, level, plane int) {
+func (p *Pass) merge(tile *pyramid.Pyramid, level, plane int) {
 	fine, coarse := tile.Level[level].Estimate[plane], tile.Level[level+1].Estimate[plane]
 	corner := tile.Level[level].Pixels().Min.Div(2).Sub(tile.Level[level+1].Pixels().Min)
 	p.blurred.Resize(coarse.Rows, coarse.Cols)
@@ -113,7 +114,7 @@ func (p *ShrinkerPass) merge(tile *pyramid.Pyramid, level, plane int) {
 		kernel.Combine(dst, src, src[2*step:], 0.25, 0.25)
 		kernel.Axpy(dst, src[step:], 0.5)
 	}
-	if plane == 0 && p.spectra[0][0].breadth() >= broad {
+	if plane == 0 && breadth(&p.spectra[0][0]) >= broad {
 		blur(p.blurred.Data, coarse.Data, 1)
 		blur(coarse.Data, p.blurred.Data, coarse.Cols)
 	}

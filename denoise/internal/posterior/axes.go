@@ -1,16 +1,17 @@
-package prior
+package posterior
 
 import (
 	"errors"
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/mat"
 )
 
 // principalAxes turns orthonormal filters whose responses have the covariance
 // rootᵀ root so that they are uncorrelated, and returns their deviations too.
-func principalAxes(root, filters Matrix) (turned Matrix, scales []float32, _ error) {
+func principalAxes(root, filters kernel.Matrix) (turned kernel.Matrix, scales []float32, _ error) {
 	square := kernel.NewMatrix(root.Cols, root.Cols)
 	kernel.MulTA(square, root, root)
 	covariance := make([]float64, len(square.Data))
@@ -37,11 +38,11 @@ func principalAxes(root, filters Matrix) (turned Matrix, scales []float32, _ err
 // to its principal axes under a power spectrum of 1/f², and its variance shared
 // out as under that spectrum. The subspace stays the same, while neither signal
 // nor noise is left with much correlation inside it.
-func byFrequency(t Transform, patch int) (filters Matrix, scales []float32, _ error) {
+func byFrequency(t prior.Transform, patch int) (filters kernel.Matrix, scales []float32, _ error) {
 	filters = t.Filters.Clone()
 	root := kernel.NewMatrix(filters.Cols, filters.Rows)
 	if len(t.Densities) < filters.Rows {
-		kernel.MulTB(root, Cosines(patch), filters)
+		kernel.MulTB(root, prior.Cosines(patch), filters)
 	}
 	for k := 1; k < root.Rows; k++ {
 		kernel.Scale(root.Row(k), root.Row(k), float32(1/math.Hypot(float64(k/patch), float64(k%patch))))
@@ -57,7 +58,7 @@ func byFrequency(t Transform, patch int) (filters Matrix, scales []float32, _ er
 			kernel.Copy(group, turned)
 			spread = deviations
 		}
-		unit := d.Scale * math.Sqrt(float64(d.Dims)) / norm(spread)
+		unit := d.Scale * math.Sqrt(float64(d.Dims)) / kernel.Norm(spread)
 		for _, s := range spread {
 			scales = append(scales, float32(unit*float64(s)))
 		}

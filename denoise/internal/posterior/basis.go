@@ -1,10 +1,11 @@
-package prior
+package posterior
 
 import (
 	"math"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
 )
 
 const (
@@ -16,13 +17,15 @@ const (
 	leastContrast = 0.005
 	// windowPower tapers a patch's weight towards its edges, as a power of a sine.
 	windowPower = 0.33
+	// minVariance keeps a frequency without noise from dividing by zero.
+	minVariance = 1e-12
 )
 
 // A basis is an orthonormal basis of the patches of one plane, less their mean,
 // with its densities.
 type basis struct {
-	filters  Matrix // components × pixels
-	features Matrix // pixels × components, times the window
+	filters  kernel.Matrix // components × pixels
+	features kernel.Matrix // pixels × components, times the window
 	// shares are the components' variances, as shares of their sum.
 	shares []float32
 	groups []group
@@ -50,13 +53,13 @@ func patchWindow(patch int) []float32 {
 }
 
 // newBasis returns a basis without groups. scales are the components' deviations.
-func newBasis(filters Matrix, scales []float32, patch int) *basis {
+func newBasis(filters kernel.Matrix, scales []float32, patch int) *basis {
 	b := &basis{filters: filters, features: filters.Transpose()}
 	window := patchWindow(patch)
 	for k := range b.features.Rows {
 		kernel.Scale(b.features.Row(k), b.features.Row(k), window[k/patch]*window[k%patch])
 	}
-	total := norm(scales)
+	total := kernel.Norm(scales)
 	for _, s := range scales {
 		b.shares = append(b.shares, float32(max(math.Pow(float64(s)/total, 2), 1e-12)))
 	}
@@ -81,14 +84,14 @@ func (b *basis) addGroup(size int, rule *rule, pool []int) {
 
 // linearBasis prepares one of a linear model's orthogonal transforms. It adds
 // the rules that it needs to rules.
-func linearBasis(t Transform, patch int, rules map[Density]*rule) (*basis, error) {
+func linearBasis(t prior.Transform, patch int, rules map[prior.Density]*rule) (*basis, error) {
 	filters, scales, err := byFrequency(t, patch)
 	if err != nil {
 		return nil, err
 	}
 	b := newBasis(filters, scales, patch)
 	for k, d := range t.Densities {
-		if d = ruleFor(d); d.Family != Gaussian && rules[d] == nil {
+		if d = ruleFor(d); d.Family != prior.Gaussian && rules[d] == nil {
 			rules[d] = newRule(d)
 		}
 		var pool []int
@@ -113,7 +116,7 @@ type noisyBasis struct {
 }
 
 // breadth returns the share of the frequencies that noise fills: 1 if it is white.
-func (s *Spectrum) breadth() float32 {
+func breadth(s *prior.Spectrum) float32 {
 	mean, squares := float64(s.Variance())+minVariance, 0.0
 	for _, v := range s {
 		squares += math.Pow((float64(v)+minVariance)/mean, 2)
@@ -121,7 +124,7 @@ func (s *Spectrum) breadth() float32 {
 	return float32(float64(len(s)) / squares)
 }
 
-func (b *basis) under(spectrum *Spectrum, patch int, chroma bool) noisyBasis {
+func (b *basis) under(spectrum *prior.Spectrum, patch int, chroma bool) noisyBasis {
 	n := noisyBasis{basis: b, variances: spectrum.Variances(b.filters, patch), meanVariance: spectrum[0] + minVariance}
 	for i, share := range b.shares {
 		n.variances[i] += minVariance
@@ -129,7 +132,7 @@ func (b *basis) under(spectrum *Spectrum, patch int, chroma bool) noisyBasis {
 	}
 	// Correlated noise has few independent values in a patch, so much of it gets
 	// through the first sweep. Chroma does better with the root of this factor.
-	if n.trust = spectrum.breadth(); chroma {
+	if n.trust = breadth(spectrum); chroma {
 		n.trust = float32(math.Sqrt(float64(n.trust)))
 	}
 	return n
@@ -139,9 +142,9 @@ func (b *basis) under(spectrum *Spectrum, patch int, chroma bool) noisyBasis {
 // noise has the plane's spectrum.
 type batch struct {
 	// noisy holds the patches, and then the changes to them times the window.
-	noisy Matrix
+	noisy kernel.Matrix
 	// guide holds the same patches of the first estimate, if there is one.
-	guide  Matrix
+	guide  kernel.Matrix
 	guided bool
 	// kept receives the variance of the noise that is left in each patch.
 	kept []float32
@@ -155,14 +158,14 @@ func (x *batch) resize(pixels, patches int, guided bool) {
 
 // A workspace is the memory for shrinking batches.
 type workspace struct {
-	u, energies, rows Matrix
+	u, energies, rows kernel.Matrix
 	members           batch
 	classes           []int
 }
 
 // analyse sets w.u to the filters' responses to patches, and w.energies to their
 // squares.
-func (w *workspace) analyse(b noisyBasis, patches Matrix) {
+func (w *workspace) analyse(b noisyBasis, patches kernel.Matrix) {
 	w.u.Resize(b.filters.Rows, patches.Cols)
 	w.energies.Resize(b.filters.Rows, patches.Cols)
 	kernel.Mul(w.u, b.filters, patches)

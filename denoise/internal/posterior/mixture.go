@@ -1,19 +1,20 @@
-package prior
+package posterior
 
 import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
 )
 
 // guideNoise is the share of the noise's variance that a first estimate is
 // taken to have left when its patches are classified.
 const guideNoise = 0.1
 
-// basis prepares the class for one plane. Once a patch's contrast is known, a
+// classBasis prepares a class for one plane. Once a patch's contrast is known, a
 // Student density is Gaussian.
-func (c Class) basis(layout Layout, plane int) (*basis, error) {
-	filters, scales, err := c.marginal(layout, plane)
+func classBasis(c prior.Class, layout prior.Layout, plane int) (*basis, error) {
+	filters, scales, err := marginal(c, layout, plane)
 	if err != nil {
 		return nil, err
 	}
@@ -25,15 +26,15 @@ func (c Class) basis(layout Layout, plane int) (*basis, error) {
 
 // marginal returns the principal axes of the class within one plane, and the
 // deviations along them up to a common factor.
-func (c Class) marginal(layout Layout, plane int) (filters Matrix, scales []float32, _ error) {
+func marginal(c prior.Class, layout prior.Layout, plane int) (filters kernel.Matrix, scales []float32, _ error) {
 	if layout.Planes == 1 {
 		return c.Filters, c.Scales, nil
 	}
 	// Working in the cosines that sum to zero keeps the plane's mean out.
 	n := layout.Pixels()
-	cosines, root := Cosines(layout.Patch).Slice(1, n, 0, n), kernel.NewMatrix(c.Filters.Rows, n-1)
+	cosines, root := prior.Cosines(layout.Patch).Slice(1, n, 0, n), kernel.NewMatrix(c.Filters.Rows, n-1)
 	kernel.MulTB(root, c.Filters.Slice(0, root.Rows, plane*n, (plane+1)*n), cosines)
-	total := float32(norm(c.Scales))
+	total := float32(kernel.Norm(c.Scales))
 	for i, s := range c.Scales {
 		kernel.Scale(root.Row(i), root.Row(i), s/total)
 	}
@@ -43,7 +44,7 @@ func (c Class) marginal(layout Layout, plane int) (filters Matrix, scales []floa
 // classify sets w.classes to the most probable class of each patch, at the
 // contrast that suits the class. The patches hold the given share of the
 // noise's variance.
-func (w *workspace) classify(classes []noisyBasis, patches Matrix, noise float32) {
+func (w *workspace) classify(classes []noisyBasis, patches kernel.Matrix, noise float32) {
 	w.classes = append(w.classes[:0], make([]int, patches.Cols)...)
 	w.rows.Resize(3, patches.Cols)
 	lowest, cost, contrast := w.rows.Row(0), w.rows.Row(1), w.rows.Row(2)
@@ -70,7 +71,7 @@ func (w *workspace) shrinkByClass(classes []noisyBasis, x batch) {
 		w.classify(classes, x.noisy, 1)
 	}
 	columns, m := make([]int, 0, chunk), &w.members
-	take := func(dst, src Matrix) {
+	take := func(dst, src kernel.Matrix) {
 		for i := range dst.Rows {
 			to, from := dst.Row(i), src.Row(i)
 			for k, j := range columns {
@@ -78,7 +79,7 @@ func (w *workspace) shrinkByClass(classes []noisyBasis, x batch) {
 			}
 		}
 	}
-	put := func(dst, src Matrix) {
+	put := func(dst, src kernel.Matrix) {
 		for i := range dst.Rows {
 			to, from := dst.Row(i), src.Row(i)
 			for k, j := range columns {
@@ -105,6 +106,6 @@ func (w *workspace) shrinkByClass(classes []noisyBasis, x batch) {
 		}
 		w.shrink(b, *m)
 		put(x.noisy, m.noisy)
-		put(rowVector(x.kept), rowVector(m.kept))
+		put(kernel.View(1, len(x.kept), x.kept), kernel.View(1, len(m.kept), m.kept))
 	}
 }
