@@ -45,6 +45,9 @@ const (
 	// its range. Its images then serve as clean targets only under added noise
 	// that is drowning times stronger than their own.
 	noisyGrain, drowning = 1.3, 6
+	// A budget buys at most a step for so many pixels of a noisy set, about 250
+	// passes over it. After many more, a stack begins to learn that very noise.
+	noisyPixelsPerStep = 256
 )
 
 // Train learns a shrinkage stack from a set of images. It measures their noise
@@ -74,15 +77,16 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 		return nil, err
 	}
 	noisy := learn.grain(0.5) > noisyGrain
+	maxSteps := 0
 	if noisy {
-		rate = min(rate, noisyRate)
+		rate, maxSteps = min(rate, noisyRate), 500+learn.areas[len(learn.areas)-1]/noisyPixelsPerStep
 		if err := cmp.Or(learn.unclip(ctx, baseline), heldOut.unclip(ctx, baseline)); err != nil {
 			return nil, err
 		}
 	}
 	budget := cmp.Or(opts.Budget, DefaultBudget)
 	record, err := estimate.TrainStack(ctx, stack, func() estimate.Draw { return learn.newDraw(noisy) }, estimate.StackOptions{
-		Seed: opts.Seed, Steps: opts.Steps, Budget: max(budget-time.Since(started), budget/2), Rate: rate,
+		Seed: opts.Seed, Steps: opts.Steps, MaxSteps: maxSteps, Budget: max(budget-time.Since(started), budget/2), Rate: rate,
 		Checkpoint: opts.Checkpoint, Resume: opts.Resume, Progress: opts.Progress,
 		Inputs: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, set.Hashes(false), set.Grey))),
 	})

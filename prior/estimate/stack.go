@@ -52,9 +52,9 @@ type Draw func(*rand.Rand) *Pair
 type StackOptions struct {
 	Seed uint64
 	// Steps is the length of the run. If it is zero, a short timing picks as
-	// many as fit in Budget.
-	Steps  int
-	Budget time.Duration
+	// many as fit in Budget, but no more than MaxSteps if that is set.
+	Steps, MaxSteps int
+	Budget          time.Duration
 	// Rate is the highest learning rate; 5e-3 suits a stack fresh from Start.
 	Rate float64
 	// Checkpoint, unless empty, is the file that the run is saved to every
@@ -76,6 +76,9 @@ func TrainStack(ctx context.Context, stack *prior.Stack, newDraw func() Draw, op
 	state := stackState{Shape: stack.Shape, Inputs: opts.Inputs, Seed: opts.Seed, Steps: opts.Steps, Rate: opts.Rate}
 	if state.Steps <= 0 && !opts.Resume {
 		state.Steps = stepsWithin(ctx, opts.Budget, newStackTrainer(stack.Clone(), newDraw, state))
+		if opts.MaxSteps > 0 {
+			state.Steps = min(state.Steps, opts.MaxSteps)
+		}
 	}
 	t := newStackTrainer(stack, newDraw, state)
 	if opts.Resume {
