@@ -23,6 +23,9 @@ type StackPass struct {
 // stagePass is what one stage computes.
 type stagePass struct {
 	*stage
+	// fresh marks a guided first stage outside training. Its estimate is still the
+	// input, so u = c, and the residual and the mixing can be left out.
+	fresh      bool
 	prepared   []preparedBand
 	level      *pyramid.Level
 	grid       image.Rectangle // the patches computed, counted from the level's first
@@ -108,7 +111,7 @@ func (p *StackPass) eachParent(level int, vectors *[pyramid.Levels]kernel.Matrix
 // around the level's own result.
 func (p *StackPass) plan(s *stagePass, i, later int) {
 	s.stage, s.prepared = &p.stack.stages[i], p.bands[i]
-	s.level = &p.tile.Level[s.Level]
+	s.level, s.fresh = &p.tile.Level[s.Level], i == 0 && s.Guided && !p.training
 	cells := s.level.Needed.Inset(-later - s.poolReach()).Intersect(s.level.Cells).Sub(s.level.Cells.Min)
 	s.grid = image.Rectangle{Min: cells.Min, Max: cells.Max.Add(image.Pt(2, 2))}
 
@@ -215,13 +218,20 @@ func (s *stagePass) analyse(i int) {
 	for plane := range s.planes {
 		b, w := &s.planes[plane], &s.prepared[plane]
 		x, residual, u, eu := s.strip(s.level.Estimate[plane], i), b.residual.row(i), b.u.row(i), b.eu.row(i)
-		kernel.GatherDifference(residual.Data, s.strip(s.level.Noisy[plane], i), x)
+		if !s.fresh {
+			kernel.GatherDifference(residual.Data, s.strip(s.level.Noisy[plane], i), x)
+		}
 		if s.Guided {
 			estimate, c, ec := b.estimate.row(i), b.c.row(i), b.ec.row(i)
 			kernel.Gather(estimate.Data, x)
 			kernel.Mul(c, estimate, w.centredGuide)
-			kernel.MulPlus(u, c, residual, w.residual)
 			kernel.Energy(ec.Data, c.Data, b.noise.perFilter.Data, s.precision(plane, i))
+			if s.fresh {
+				kernel.MulPlus(pooled, sum, ec, w.poolBoth)
+				sum = pooled
+				continue
+			}
+			kernel.MulPlus(u, c, residual, w.residual)
 			kernel.MulPlus(pooled, sum, ec, w.poolC)
 			sum = pooled
 		} else {
@@ -246,6 +256,9 @@ func (s *stagePass) widen(k, i int, zeros []float32) {
 // gated returns the values that the gains multiply, and the energies that
 // each gain sees directly.
 func (s *stagePass) gated(b *bandPass, i int) (t, e []float32) {
+	if s.fresh {
+		return b.c.row(i).Data, b.ec.row(i).Data
+	}
 	if s.Guided {
 		return b.t.row(i).Data, b.ec.row(i).Data
 	}
@@ -259,7 +272,7 @@ func (s *stagePass) shrink(i int, h kernel.Matrix) {
 		b, w := &s.planes[plane], &s.prepared[plane]
 		z, logit := b.z.row(i), b.gateLogit.row(i)
 		t, e := s.gated(b, i)
-		if s.Guided {
+		if s.Guided && !s.fresh {
 			mixLogit := b.mixLogit.row(i)
 			kernel.MulPlus(mixLogit, kernel.Repeat(h.Rows, b.noise.mixBias.Data), h, w.mix)
 			kernel.Mix(t, b.u.row(i).Data, b.c.row(i).Data, mixLogit.Data)

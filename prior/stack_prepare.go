@@ -14,6 +14,7 @@ type PreparedStack struct {
 type preparedBand struct {
 	*band
 	centredGuide    kernel.Matrix
+	poolBoth        kernel.Matrix // poolU + poolC
 	response, power kernel.Matrix // DCT of the residual filters, and its square
 	transposed      band          // for training; the residual is negated
 }
@@ -42,6 +43,8 @@ func (p *PreparedStack) Refresh(stage int) {
 		b.centredGuide.Resize(b.guide.Rows, b.guide.Cols)
 		copy(b.centredGuide.Data, b.guide.Data)
 		centreColumns(b.centredGuide)
+		b.poolBoth.Resize(b.poolC.Rows, b.poolC.Cols)
+		kernel.Combine(b.poolBoth.Data, b.poolC.Data, b.poolU.Data, 1, 1)
 		b.response.Resize(patchPixels, b.residual.Cols)
 		b.power.Resize(patchPixels, b.residual.Cols)
 		kernel.Mul(b.response, cosines8(), b.residual)

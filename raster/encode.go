@@ -22,6 +22,8 @@ type EncodeOptions struct {
 	// Strip drops descriptive metadata. The colour profile and resolution stay,
 	// and the pixels are turned upright.
 	Strip bool
+	// Quick writes a smooth picture as PNG faster, and somewhat larger.
+	Quick bool
 }
 
 // Encode writes f, which it does not change. omitted names, for the user, what
@@ -40,7 +42,7 @@ func Encode(w io.Writer, f *File, opts EncodeOptions) (omitted []string, err err
 	}
 	switch e.Format {
 	case PNG:
-		err = writePNG(w, pages[0])
+		err = writePNG(w, pages[0], e.Quick)
 	case JPEG:
 		err = e.writeJPEG(w, pages[0])
 	case TIFF:

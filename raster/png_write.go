@@ -14,7 +14,7 @@ import (
 
 // writePNG compresses bands of rows side by side, as parts of one zlib stream.
 // image/png would take longer than denoising does.
-func writePNG(w io.Writer, m *Image) error {
+func writePNG(w io.Writer, m *Image, quick bool) error {
 	encoding := packed.Encoding{Bits: m.Depth().bits(), Order: binary.BigEndian}
 	kind := byte(m.Channels & pngColour)
 	if m.Alpha {
@@ -31,7 +31,7 @@ func writePNG(w io.Writer, m *Image) error {
 	rows := bands.Rows(encoding.Size(m.Width * m.Samples()))
 	sums := make([]checksum, (m.Height-1)/rows+1)
 	err := bands.Write(w, len(sums), func() bands.Encoder {
-		var deflater bands.Deflater
+		deflater := bands.Deflater{Quick: quick}
 		var filtered, compressed []byte
 		return func(dst []byte, i int) []byte {
 			filtered = appendFiltered(filtered[:0], m, encoding, i*rows, min(m.Height, (i+1)*rows))

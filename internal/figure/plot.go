@@ -52,7 +52,9 @@ type Plot struct {
 	YMin, YMax float64
 	// LegendBelow puts the legend in the lower right corner, not the upper.
 	LegendBelow bool
-	Series      []Series
+	// Large keeps a plot of many series at full size beside others.
+	Large  bool
+	Series []Series
 }
 
 // palette is that of Okabe and Ito, which colour-blind readers can tell apart.
@@ -67,7 +69,7 @@ func WritePlots(w io.Writer, format Format, columns int, plots ...Plot) error {
 		return errors.New("there is nothing to plot")
 	}
 	width, height := 7*vg.Inch, 5*vg.Inch
-	if len(plots) > 1 {
+	if len(plots) > 1 && !plots[0].Large {
 		width, height = 3.6*vg.Inch, 2.7*vg.Inch
 	}
 	columns = min(columns, len(plots))

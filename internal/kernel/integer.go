@@ -29,6 +29,31 @@ func (t *Table) AddRow(dst, base []int32, x int32, i int) {
 	addRow(wholeLanes(dst[:t.Cols]), base[:t.Cols], t.Data[i*t.Cols:][:t.Cols], x*t.Gain[i])
 }
 
+// MaxWordGain is the highest gain with which a table's elements fit in 16 bits.
+const MaxWordGain = 255
+
+// Words is a table in 16 bits an element, for products with dense vectors.
+type Words struct {
+	rows, cols int
+	pairs      []int16 // the values of two rows together for each column
+}
+
+// Words returns a table with an even number of rows and no gain over
+// MaxWordGain in that form.
+func (t *Table) Words() Words {
+	w := Words{t.Rows, t.Cols, make([]int16, t.Rows*t.Cols)}
+	for i, gain := range t.Gain {
+		pairs := w.pairs[i&^1*t.Cols+i&1:]
+		for j, v := range t.Data[i*t.Cols:][:t.Cols] {
+			pairs[2*j] = int16(gain) * int16(v)
+		}
+	}
+	return w
+}
+
+// Mul sets dst to x times the table. The values of x must fit in 16 bits.
+func (w *Words) Mul(dst, x []int32) { mulPairs(wholeLanes(dst[:w.cols]), x[:w.rows], w.pairs) }
+
 // Rescale sets dst = min(max((x + 2^(shift-1)) >> shift, low), high).
 func Rescale(dst, x []int32, shift, low, high int32) {
 	rescale(wholeLanes(dst), x[:len(dst)], 1<<(shift-1), shift, low, high)
@@ -53,6 +78,7 @@ func wholeLanes(x []int32) []int32 {
 
 var (
 	accumulate = accumulateGo
+	mulPairs   = mulPairsGo
 	addRow     = addRowGo
 	rescale    = rescaleGo
 	power      = powerGo
@@ -63,6 +89,15 @@ func accumulateGo(dst, base, x, gain []int32, rows []int8) {
 	for i, v := range x {
 		if v != 0 {
 			addRowGo(dst, dst, rows[i*len(dst):], v*gain[i])
+		}
+	}
+}
+
+func mulPairsGo(dst, x []int32, pairs []int16) {
+	clear(dst)
+	for i := 0; i < len(x); i += 2 {
+		for j := range dst {
+			dst[j] += x[i]*int32(pairs[i*len(dst)+2*j]) + x[i+1]*int32(pairs[i*len(dst)+2*j+1])
 		}
 	}
 }

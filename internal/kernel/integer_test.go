@@ -49,3 +49,44 @@ func TestPowerIsNearTheExponential(t *testing.T) {
 		}
 	}
 }
+
+func TestBlockKernelsMatchTheirTwinsExactly(t *testing.T) {
+	const stride, size = 45, 45 * 41
+	rng := rand.New(rand.NewPCG(1, 2))
+	for side := IntegerLanes; side <= 40; side += IntegerLanes {
+		var a, b, got, want [size]int32
+		for i := range size {
+			a[i], b[i] = int32(rng.Uint32())>>(side/2), int32(rng.Uint32())>>24
+		}
+		var gotFloats, wantFloats [size]float32
+		run := func(twin bool, ints *[size]int32, floats *[size]float32) {
+			pick(twin, mulRounded, mulRoundedGo)(ints[:], stride, side-3, a[:], b[:], 48-side, side, 512, 10, 1<<19, -77)
+			pick(twin, addShare, addShareGo)(ints[:], a[:], stride, side, 1234, -18)
+			pick(twin, toFloats, toFloatsGo)(floats[:], stride-1, ints[:], stride, side-1, side, 5, 0.3)
+		}
+		run(false, &got, &gotFloats)
+		if run(true, &want, &wantFloats); got != want || gotFloats != wantFloats {
+			t.Errorf("side %d: the kernels and their twins differ", side)
+		}
+	}
+}
+
+func TestWordsMultiplyAsTheirTableDoes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for cols := IntegerLanes; cols <= 136; cols += IntegerLanes {
+		table := Table{Rows: 2 + 2*rng.IntN(60), Cols: cols}
+		var x []int32
+		for range table.Rows {
+			x, table.Gain = append(x, int32(int16(rng.Uint32()))), append(table.Gain, 1+rng.Int32N(MaxWordGain))
+			for range cols {
+				table.Data = append(table.Data, int8(rng.Uint32()))
+			}
+		}
+		words, got, twin, want := table.Words(), make([]int32, cols), make([]int32, cols), make([]int32, cols)
+		table.Accumulate(want, want, x, 0)
+		words.Mul(got, x)
+		if mulPairsGo(twin, x, words.pairs); !slices.Equal(got, want) || !slices.Equal(twin, want) {
+			t.Fatalf("%d x %d: %v and its twin %v, not %v", table.Rows, cols, got, twin, want)
+		}
+	}
+}

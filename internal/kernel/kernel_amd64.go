@@ -137,7 +137,19 @@ func accumulateAVX2(dst []int32, base []int32, x []int32, gain []int32, rows []i
 func mulVectorAVX2(dst []float32, x []float32, matrix []float32)
 
 //go:noescape
+func mulPairsAVX2(dst []int32, x []int32, pairs []int16)
+
+//go:noescape
 func mulBytesAVX2(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
+
+//go:noescape
+func mulRoundedAVX2(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
+
+//go:noescape
+func addShareAVX2(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
+
+//go:noescape
+func toFloatsAVX2(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
 
 //go:noescape
 func addRowAVX2(dst []int32, base []int32, row []int8, x int32)

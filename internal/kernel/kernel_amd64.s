@@ -4662,6 +4662,172 @@ done1:
 	VZEROUPPER
 	RET
 
+// func mulPairsAVX2(dst []int32, x []int32, pairs []int16)
+// Requires: AVX, AVX2
+TEXT ·mulPairsAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ pairs_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ x_len+32(FP), SI
+	SHRQ $0x01, SI
+	MOVQ BX, DI
+
+columns8:
+	CMPQ   DI, $0x40
+	JL     done8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	XORQ   R8, R8
+	JMP    test8
+
+row8:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VPBROADCASTQ (CX)(R8*8), Y8
+	VPACKSSDW    Y8, Y8, Y8
+	VPMADDWD     (R9), Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     32(R9), Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     64(R9), Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     96(R9), Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     128(R9), Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     160(R9), Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     192(R9), Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     224(R9), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	INCQ         R8
+
+test8:
+	CMPQ    R8, SI
+	JL      row8
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, DI
+	JMP     columns8
+
+done8:
+columns4:
+	CMPQ   DI, $0x20
+	JL     done4
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   R8, R8
+	JMP    test4
+
+row4:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VPBROADCASTQ (CX)(R8*8), Y4
+	VPACKSSDW    Y4, Y4, Y4
+	VPMADDWD     (R9), Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMADDWD     32(R9), Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDWD     64(R9), Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMADDWD     96(R9), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	INCQ         R8
+
+test4:
+	CMPQ    R8, SI
+	JL      row4
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000020, DI
+	JMP     columns4
+
+done4:
+columns2:
+	CMPQ   DI, $0x10
+	JL     done2
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	XORQ   R8, R8
+	JMP    test2
+
+row2:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VPBROADCASTQ (CX)(R8*8), Y2
+	VPACKSSDW    Y2, Y2, Y2
+	VPMADDWD     (R9), Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	VPMADDWD     32(R9), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	INCQ         R8
+
+test2:
+	CMPQ    R8, SI
+	JL      row2
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, DI
+	JMP     columns2
+
+done2:
+columns1:
+	CMPQ   DI, $0x08
+	JL     done1
+	VXORPS Y0, Y0, Y0
+	XORQ   R8, R8
+	JMP    test1
+
+row1:
+	MOVQ         R8, R9
+	IMULQ        BX, R9
+	LEAQ         (DX)(R9*4), R9
+	VPBROADCASTQ (CX)(R8*8), Y1
+	VPACKSSDW    Y1, Y1, Y1
+	VPMADDWD     (R9), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	INCQ         R8
+
+test1:
+	CMPQ    R8, SI
+	JL      row1
+	VMOVUPS Y0, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, DI
+	JMP     columns1
+
+done1:
+	VZEROUPPER
+	RET
+
 // func mulBytesAVX2(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
 // Requires: AVX, AVX2
 TEXT ·mulBytesAVX2(SB), NOSPLIT, $0-124
@@ -4901,6 +5067,153 @@ DATA lanes00010001<>+8(SB)/8, $0x0001000100010001
 DATA lanes00010001<>+16(SB)/8, $0x0001000100010001
 DATA lanes00010001<>+24(SB)/8, $0x0001000100010001
 GLOBL lanes00010001<>(SB), RODATA|NOPTR, $32
+
+// func mulRoundedAVX2(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
+// Requires: AVX, AVX2
+TEXT ·mulRoundedAVX2(SB), NOSPLIT, $0-120
+	VBROADCASTSS half+104(FP), Y0
+	VBROADCASTSS shift+108(FP), Y1
+	VBROADCASTSS limit+112(FP), Y2
+	VBROADCASTSS offset+116(FP), Y3
+	VXORPS       Y4, Y4, Y4
+	VPSUBD       Y2, Y4, Y4
+	MOVQ         a_base+40(FP), AX
+	MOVQ         b_base+64(FP), CX
+	MOVQ         depth+88(FP), DX
+	MOVQ         cols+96(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         c_base+0(FP), SI
+	MOVQ         rows+32(FP), DI
+	MOVQ         cols+96(FP), R8
+	MOVQ         stride+24(FP), R9
+	SHLQ         $0x02, R9
+	MOVQ         depth+88(FP), R10
+	SHLQ         $0x02, R10
+
+row:
+	XORQ R11, R11
+
+column:
+	VMOVUPS Y0, Y5
+	XORQ    R12, R12
+	LEAQ    (CX)(R11*4), R13
+
+term:
+	VPBROADCASTD (AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 4(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 8(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 12(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 16(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 20(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 24(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	VPBROADCASTD 28(AX)(R12*4), Y6
+	VPMULLD      (R13), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         BX, R13
+	ADDQ         $0x08, R12
+	CMPQ         R12, DX
+	JL           term
+	VPSRAVD      Y1, Y5, Y5
+	VPMAXSD      Y4, Y5, Y5
+	VPMINSD      Y2, Y5, Y5
+	VPADDD       Y3, Y5, Y5
+	VMOVUPS      Y5, (SI)(R11*4)
+	ADDQ         $0x08, R11
+	CMPQ         R11, R8
+	JL           column
+	ADDQ         R9, SI
+	ADDQ         R10, AX
+	DECQ         DI
+	JG           row
+	VZEROUPPER
+	RET
+
+// func addShareAVX2(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
+// Requires: AVX, AVX2
+TEXT ·addShareAVX2(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         guide_base+24(FP), CX
+	MOVQ         stride+48(FP), DX
+	SHLQ         $0x02, DX
+	VBROADCASTSS mean+64(FP), Y0
+	VBROADCASTSS share+68(FP), Y1
+	MOVQ         side+56(FP), BX
+	MOVQ         side+56(FP), SI
+
+row:
+	XORQ DI, DI
+
+column:
+	VMOVUPS (CX)(DI*4), Y2
+	VPSUBD  Y0, Y2, Y2
+	VPMULLD Y1, Y2, Y2
+	VPADDD  lanes00000008<>+0(SB), Y2, Y2
+	VPSRAD  $0x04, Y2, Y2
+	VPADDD  (AX)(DI*4), Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, SI
+	JL      column
+	ADDQ    DX, AX
+	ADDQ    DX, CX
+	DECQ    BX
+	JG      row
+	VZEROUPPER
+	RET
+
+// func toFloatsAVX2(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
+// Requires: AVX, AVX2
+TEXT ·toFloatsAVX2(SB), NOSPLIT, $0-88
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+32(FP), CX
+	VBROADCASTSS mean+80(FP), Y0
+	VBROADCASTSS unit+84(FP), Y1
+	MOVQ         rows+64(FP), DX
+	MOVQ         cols+72(FP), BX
+	MOVQ         dstStride+24(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         stride+56(FP), DI
+	SHLQ         $0x02, DI
+
+row:
+	XORQ R8, R8
+
+column:
+	VMOVUPS   (CX)(R8*4), Y2
+	VPSUBD    Y0, Y2, Y2
+	VCVTDQ2PS Y2, Y2
+	VMULPS    Y1, Y2, Y2
+	VMOVUPS   Y2, (AX)(R8*4)
+	ADDQ      $0x08, R8
+	CMPQ      R8, BX
+	JL        column
+	ADDQ      SI, AX
+	ADDQ      DI, CX
+	DECQ      DX
+	JG        row
+	VZEROUPPER
+	RET
 
 // func addRowAVX2(dst []int32, base []int32, row []int8, x int32)
 // Requires: AVX, AVX2

@@ -50,6 +50,9 @@ func init() {
 	accumulate = accumulateNEON
 	mulVector = mulVectorNEON
 	mulBytes = mulBytesNEON
+	mulRounded = mulRoundedNEON
+	addShare = addShareNEON
+	toFloats = toFloatsNEON
 	addRow = addRowNEON
 	rescale = rescaleNEON
 	power = powerNEON
@@ -186,6 +189,15 @@ func mulVectorNEON(dst []float32, x []float32, matrix []float32)
 
 //go:noescape
 func mulBytesNEON(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
+
+//go:noescape
+func mulRoundedNEON(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
+
+//go:noescape
+func addShareNEON(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
+
+//go:noescape
+func toFloatsNEON(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
 
 //go:noescape
 func addRowNEON(dst []int32, base []int32, row []int8, x int32)

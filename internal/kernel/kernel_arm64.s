@@ -8138,6 +8138,221 @@ test1:
 done1:
 	RET
 
+// func mulRoundedNEON(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
+TEXT ·mulRoundedNEON(SB), NOSPLIT, $0-120
+	MOVD $pool<>(SB), R21
+	FMOVS half+104(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS shift+108(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS limit+112(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVS offset+116(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
+	MOVD a_base+40(FP), R0
+	MOVD b_base+64(FP), R1
+	MOVD depth+88(FP), R2
+	MOVD cols+96(FP), R3
+	LSL $0x02, R3
+	MOVD c_base+0(FP), R6
+	MOVD rows+32(FP), R7
+	MOVD cols+96(FP), R8
+	MOVD stride+24(FP), R9
+	LSL $0x02, R9
+	MOVD depth+88(FP), R10
+	LSL $0x02, R10
+
+row:
+	MOVD ZR, R11
+
+column:
+	WORD $0x4ea01c06 // mov v6.16b, v0.16b
+	WORD $0x4ea01c07 // mov v7.16b, v0.16b
+	MOVD ZR, R12
+	ADD R11<<2, R1, R13
+
+term:
+	FMOVS (R0)(R12<<2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 4(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 8(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 12(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 16(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 20(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 24(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD R12<<2, R0, R19
+	FMOVS 28(R19), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 0(R13), (F9, F10)
+	WORD $0x4ea99d09 // mul v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa9d08 // mul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD R3, R13
+	ADD $0x08, R12
+	CMP R2, R12
+	BLT term
+	WORD $0x6ea0b828 // neg v8.4s, v1.4s
+	WORD $0x4ea844c6 // sshl v6.4s, v6.4s, v8.4s
+	WORD $0x6ea0b828 // neg v8.4s, v1.4s
+	WORD $0x4ea844e7 // sshl v7.4s, v7.4s, v8.4s
+	WORD $0x4ea464c6 // smax v6.4s, v6.4s, v4.4s
+	WORD $0x4ea564e7 // smax v7.4s, v7.4s, v5.4s
+	WORD $0x4ea26cc6 // smin v6.4s, v6.4s, v2.4s
+	WORD $0x4ea26ce7 // smin v7.4s, v7.4s, v2.4s
+	WORD $0x4ea384c6 // add v6.4s, v6.4s, v3.4s
+	WORD $0x4ea384e7 // add v7.4s, v7.4s, v3.4s
+	ADD R11<<2, R6, R19
+	FSTPQ (F6, F7), 0(R19)
+	ADD $0x08, R11
+	CMP R8, R11
+	BLT column
+	ADD R9, R6
+	ADD R10, R0
+	SUBS $0x01, R7
+	BGT row
+	RET
+
+// func addShareNEON(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
+TEXT ·addShareNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R21
+	MOVD dst_base+0(FP), R0
+	MOVD guide_base+24(FP), R1
+	MOVD stride+48(FP), R2
+	LSL $0x02, R2
+	FMOVS mean+64(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS share+68(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD side+56(FP), R3
+	MOVD side+56(FP), R6
+
+row:
+	MOVD ZR, R7
+
+column:
+	ADD R7<<2, R1, R19
+	FLDPQ 0(R19), (F2, F3)
+	WORD $0x6ea08442 // sub v2.4s, v2.4s, v0.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
+	FMOVQ 1680(R21), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	WORD $0x4f3c0442 // sshr v2.4s, v2.4s, #4
+	WORD $0x4f3c0463 // sshr v3.4s, v3.4s, #4
+	ADD R7<<2, R0, R19
+	FLDPQ 0(R19), (F4, F5)
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	ADD R7<<2, R0, R19
+	FSTPQ (F2, F3), 0(R19)
+	ADD $0x08, R7
+	CMP R6, R7
+	BLT column
+	ADD R2, R0
+	ADD R2, R1
+	SUBS $0x01, R3
+	BGT row
+	RET
+
+// func toFloatsNEON(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
+TEXT ·toFloatsNEON(SB), NOSPLIT, $0-88
+	MOVD $pool<>(SB), R21
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+32(FP), R1
+	FMOVS mean+80(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS unit+84(FP), F1
+	MOVD rows+64(FP), R2
+	MOVD cols+72(FP), R3
+	MOVD dstStride+24(FP), R6
+	LSL $0x02, R6
+	MOVD stride+56(FP), R7
+	LSL $0x02, R7
+
+row:
+	MOVD ZR, R8
+
+column:
+	ADD R8<<2, R1, R19
+	FLDPQ 0(R19), (F2, F3)
+	WORD $0x6ea08442 // sub v2.4s, v2.4s, v0.4s
+	WORD $0x6ea08463 // sub v3.4s, v3.4s, v0.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4f819042 // fmul v2.4s, v2.4s, v1.s[0]
+	WORD $0x4f819063 // fmul v3.4s, v3.4s, v1.s[0]
+	ADD R8<<2, R0, R19
+	FSTPQ (F2, F3), 0(R19)
+	ADD $0x08, R8
+	CMP R3, R8
+	BLT column
+	ADD R6, R0
+	ADD R7, R1
+	SUBS $0x01, R2
+	BGT row
+	RET
+
 // func addRowNEON(dst []int32, base []int32, row []int8, x int32)
 TEXT ·addRowNEON(SB), NOSPLIT, $0-76
 	MOVD $pool<>(SB), R21

@@ -29,5 +29,6 @@ func init() {
 	paethResidual, inverseDCT, forwardDCT = paethResidualAVX2, inverseDCTAVX2, forwardDCTAVX2
 
 	accumulate, addRow, rescale, power = accumulateAVX2, addRowAVX2, rescaleAVX2, powerAVX2
-	mulVector, mulBytes = mulVectorAVX2, mulBytesAVX2
+	mulPairs, mulVector, mulBytes = mulPairsAVX2, mulVectorAVX2, mulBytesAVX2
+	mulRounded, addShare, toFloats = mulRoundedAVX2, addShareAVX2, toFloatsAVX2
 }

@@ -47,6 +47,8 @@ func (l *Level) Pixels() image.Rectangle {
 // pyramid keeps its memory from tile to tile.
 type Pyramid struct {
 	Level [Levels]Level
+	// Unused is the number of coarsest levels that Fill may leave unset.
+	Unused int
 
 	size  image.Point
 	strip [Levels][]kernel.Matrix // two rows of each plane, as wide as the coarsest window
@@ -92,8 +94,9 @@ type Source func(planes [][]float32, x, y int)
 
 // Fill sets the noisy planes of every level.
 func (p *Pyramid) Fill(read Source) {
-	planes, top := len(p.Level[0].Noisy), p.Level[Levels-1].Pixels()
-	area := image.Rectangle{Min: top.Min.Mul(Block / Cell), Max: top.Max.Mul(Block / Cell)}
+	coarsest := Levels - 1 - p.Unused
+	planes, top := len(p.Level[0].Noisy), p.Level[coarsest].Pixels()
+	area := image.Rectangle{Min: top.Min.Mul(1 << coarsest), Max: top.Max.Mul(1 << coarsest)}
 	for i := range p.strip {
 		resize(&p.strip[i], planes, 2, area.Dx()>>i)
 	}
@@ -124,7 +127,7 @@ func (p *Pyramid) keep(level, plane, x, y int) {
 	if r := l.Pixels(); r.Min.Y <= y && y < r.Max.Y {
 		copy(l.Noisy[plane].Row(y-r.Min.Y), strip.Row(y & 1)[r.Min.X-x:])
 	}
-	if y&1 == 1 && level+1 < Levels {
+	if y&1 == 1 && level+1 < Levels-p.Unused {
 		kernel.Halve(p.strip[level+1][plane].Row(y>>1&1), strip.Row(0), strip.Row(1))
 		p.keep(level+1, plane, x>>1, y>>1)
 	}

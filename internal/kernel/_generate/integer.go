@@ -11,6 +11,7 @@ import (
 func integerKernels() {
 	accumulateKernel()
 	vectorProductKernels()
+	blockKernels()
 
 	begin("addRow", "(dst, base []int32, row []int8, x int32)")
 	x, row := broadcast("x"), base("row")
@@ -85,7 +86,7 @@ func accumulateKernel() {
 }
 
 // vectorProductKernels read their matrices in one sweep where these have up to
-// 64 columns. In both, 32 bytes of a row belong to each vector of the result.
+// 64 columns. In all, 32 bytes of a row belong to each vector of the result.
 func vectorProductKernels() {
 	eachRow := func(matrix, cols reg.Register, add func(i, row reg.Register, sums []vector)) func(reg.Register, []vector) {
 		return func(i reg.Register, sums []vector) {
@@ -103,6 +104,22 @@ func vectorProductKernels() {
 			factor := unary(build.VBROADCASTSS, operand.Mem{Base: x, Index: i, Scale: 4})
 			for v, sum := range sums {
 				build.VFMADD231PS(nth(row, v), factor, sum)
+			}
+		}),
+		end: func(v int, sum vector) { build.VMOVUPS(sum, nth(dst, v)) },
+	})
+
+	begin("mulPairs", "(dst, x []int32, pairs []int16)")
+	dst, x, matrix, cols = base("dst"), base("x"), base("pairs"), length("dst")
+	halfDepth := length("x")
+	build.SHRQ(operand.Imm(1), halfDepth)
+	eachColumns(cols, halfDepth, []stepped{{dst, 32}, {matrix, 32}}, columnLoop{
+		start: func(int) vector { return zero() },
+		row: eachRow(matrix, cols, func(i, row reg.Register, sums []vector) {
+			two := unary(build.VPBROADCASTQ, operand.Mem{Base: x, Index: i, Scale: 8})
+			two = binary(build.VPACKSSDW, two, two)
+			for v, sum := range sums {
+				build.VPADDD(binary(build.VPMADDWD, two, nth(row, v)), sum, sum)
 			}
 		}),
 		end: func(v int, sum vector) { build.VMOVUPS(sum, nth(dst, v)) },

@@ -18,12 +18,16 @@ const (
 const (
 	searchLevel = 5
 	searchShare = 0.92
-	probes      = 3
-	probeBytes  = 1 << 13
+	// quickShare replaces searchShare in a Deflater that is Quick.
+	quickShare = 0.4
+	probes     = 3
+	probeBytes = 1 << 13
 )
 
 // A Deflater compresses bands of prediction residuals. The zero value is ready.
 type Deflater struct {
+	// Quick saves the search for data that is nearly all repeats.
+	Quick           bool
 	huffman, search *flate.Writer
 }
 
@@ -34,12 +38,16 @@ func (d *Deflater) Append(dst, src []byte) []byte {
 		d.huffman, _ = flate.NewWriter(nil, flate.HuffmanOnly)
 		d.search, _ = flate.NewWriter(nil, searchLevel)
 	}
-	for i := range probes {
+	share, count := searchShare, probes
+	if d.Quick {
+		share, count = quickShare, 1
+	}
+	for i := range count {
 		probe := src[len(src)*i/probes:]
 		probe = probe[:min(len(probe), probeBytes)]
 		plain := deflate(d.huffman, dst, probe)
 		dst = plain[:len(dst)]
-		if float64(len(deflate(d.search, dst, probe))-len(dst)) < searchShare*float64(len(plain)-len(dst)) {
+		if float64(len(deflate(d.search, dst, probe))-len(dst)) < share*float64(len(plain)-len(dst)) {
 			return deflate(d.search, dst, src)
 		}
 	}
