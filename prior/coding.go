@@ -49,6 +49,9 @@ type Table struct {
 const maxGain = 1 << 24
 
 func (c *Coding) check() error {
+	if c.Block < 2 || c.Block > MaxInputs {
+		return fmt.Errorf("impossible block size %d", c.Block)
+	}
 	for _, t := range c.Tables {
 		if t.Rows < 1 || t.Cols < 2 || len(t.Gain) != t.Rows || len(t.Data) != t.Rows*t.Cols {
 			return fmt.Errorf("table %.40q does not have the size that it states", t.Name)

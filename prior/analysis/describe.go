@@ -42,6 +42,11 @@ func Describe(m *prior.Model) []Fact {
 		f.stack(m.Stack)
 	case m.Texture != nil:
 		f.texture(m.Texture)
+	case m.Coding != nil:
+		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up", m.Coding.Classes[0], m.Coding.Classes[1], m.Coding.Block)
+		if m.Coding.Filter != nil {
+			f.stack(m.Coding.Filter)
+		}
 	}
 	densities, _ := m.LearnedDensities()
 	shapes := map[prior.Family][]float64{}

@@ -47,6 +47,8 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 			kernel.Mul(means, l.Means, l.Basis)
 			add(fmt.Sprint("classes_", i), figure.PixelSheet(means, prior.TexturePatch))
 		}
+	case m.Coding != nil:
+		add("basis", codingSheet(m.Coding))
 	}
 	if densities, observed := m.LearnedDensities(); densities != nil {
 		for _, format := range []figure.Format{figure.PNG, figure.SVG} {
@@ -98,6 +100,27 @@ func classAxes(m *prior.Mixture, first int) figure.Sheet {
 	sheet.Group = sheet.Columns
 	for _, c := range m.Classes[:min(shownClasses, len(m.Classes))] {
 		sheet.Patches = append(sheet.Patches, patchesOf(m.Layout, c.Filters, first, first+sheet.Columns)...)
+	}
+	return sheet
+}
+
+// codingSheet has a row for each class of the smallest luma blocks, with its
+// first functions.
+func codingSheet(c *prior.Coding) figure.Sheet {
+	sheet := figure.Sheet{Width: c.Block, Height: c.Block, Columns: shownAxes, Group: shownAxes}
+	for _, t := range c.Tables {
+		if t.Name != fmt.Sprint("luma", c.Block, "_basis") || t.Cols < max(c.Block*c.Block, shownAxes) {
+			continue
+		}
+		for row := range min(t.Rows, shownClasses*t.Cols) {
+			if row%t.Cols < shownAxes {
+				patch := make([]float32, c.Block*c.Block)
+				for i := range patch {
+					patch[i] = float32(t.Data[row*t.Cols+i])
+				}
+				sheet.Patches = append(sheet.Patches, patch)
+			}
+		}
 	}
 	return sheet
 }

@@ -1,0 +1,83 @@
+package codec
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
+)
+
+// These tests hold the promise that files open for ever, on any machine. If one
+// fails, the code is wrong: no hash and no file in testdata may be changed.
+
+func TestReleasedModelsKeepTheirHashes(t *testing.T) {
+	want := map[string]string{
+		"coding":      "2634ed60c5d0e967",
+		"dct":         "06d7f5949bf27f80",
+		"dct-matched": "7545b49ee13ce876",
+		"ica":         "f2a5a53be051e054",
+		"isa":         "9a91c57df8549e8d",
+	}
+	for _, r := range released {
+		if got := must(r.load()).Hash().String(); got != want[r.name] {
+			t.Errorf("%s has hash %s, not %s", r.name, got, want[r.name])
+		}
+	}
+}
+
+// frozenFiles gives, for each NAME.npi, the SHA-256 of its samples before the
+// post-filter. NAME.png has its final pixels, and any NAME.prior its model.
+var frozenFiles = map[string]string{
+	"colour":  "5a1acf1628357d5c6819fa37",
+	"tiles":   "0a34f796f107bb19b004278a",
+	"deep":    "04950be2b9155f0de32954d6",
+	"matched": "38aa449b8f5008ab126b7dda",
+	"dct":     "509f0c50ecc127092e11242d",
+	"isa":     "4ad05261529ec86752c80f33",
+	"tica":    "2d8cfd69adde721fa7934d50",
+	"mixture": "56ecc0a70f4e883c58619f95",
+}
+
+func TestCommittedFilesDecodeAsEver(t *testing.T) {
+	for name, wantSum := range frozenFiles {
+		t.Run(name, func(t *testing.T) {
+			base := filepath.Join("testdata", name)
+			data := must(os.ReadFile(base + ".npi"))
+			var opts DecodeOptions
+			if m, err := prior.ReadFile(base + ".prior"); err == nil {
+				opts.Model = must(NewModel(m))
+			}
+			got, f := must(decodeBytes(data, opts)), must(parseFile(data, raster.DefaultMaxPixels))
+			if sum := roughSum(t, f, must(findModel(f.model, opts.Model)), got); sum != wantSum {
+				t.Errorf("the samples before the post-filter have hash %s", sum)
+			}
+			want := must(raster.ReadFile(base+".png", raster.DecodeOptions{})).Pages[0]
+			a, b := got.Convert(raster.Uint16), want.Convert(raster.Uint16)
+			if a.Bounds() != b.Bounds() || len(a.U16) != len(b.U16) || !bytes.Equal(got.Meta.XMP, want.Meta.XMP) {
+				t.Fatal("the layout or the metadata differs")
+			}
+			for i := range a.U16 {
+				if max(a.U16[i], b.U16[i])-min(a.U16[i], b.U16[i]) > 257 {
+					t.Fatalf("sample %d is %d, not %d", i, a.U16[i], b.U16[i])
+				}
+			}
+		})
+	}
+}
+
+func roughSum(t *testing.T, f *file, model *Model, m *raster.Image) string {
+	sum := sha256.New()
+	for _, tile := range must(f.decodeTiles(t.Context(), model, m)).tiles {
+		if err := binary.Write(sum, binary.LittleEndian, slices.Concat(tile.samples...)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:12])
+}
