@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -35,7 +36,7 @@ func benchCommand() *cli.Command {
 				maxPixelsFlag(),
 			),
 			Action: runBenchDenoise,
-		}},
+		}, benchCompressCommand()},
 	}
 }
 
@@ -79,7 +80,7 @@ func runBenchDenoise(ctx context.Context, cmd *cli.Command) error {
 			return err
 		}
 	}
-	return printDenoiseReport(screen, report)
+	return printReport(screen, report, len(report.Failures))
 }
 
 // sigmaList returns the deviations that --sigma lists.
@@ -105,8 +106,14 @@ func benchDenoise(ctx context.Context, screen *console, paths []string, opts ben
 	return benchmarks.Denoise(ctx, paths, opts)
 }
 
-// printDenoiseReport prints the table or its JSON, and fails if any image did.
-func printDenoiseReport(screen *console, report *benchmarks.DenoiseReport) error {
+// A benchReport is the result of any benchmark.
+type benchReport interface {
+	WriteText(io.Writer) error
+	WriteJSON(io.Writer) error
+}
+
+// printReport prints the table or its JSON, and fails if any image did.
+func printReport(screen *console, report benchReport, failures int) error {
 	write := report.WriteText
 	if screen.json {
 		write = report.WriteJSON
@@ -114,7 +121,7 @@ func printDenoiseReport(screen *console, report *benchmarks.DenoiseReport) error
 	if err := write(screen.out); err != nil {
 		return err
 	}
-	if len(report.Failures) > 0 {
+	if failures > 0 {
 		return errReported
 	}
 	return nil

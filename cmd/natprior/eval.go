@@ -15,7 +15,7 @@ func evalCommand() *cli.Command {
 		ArgsUsage: "INPUT... -m MODEL [-m MODEL]...",
 		Flags: withCommonFlags(
 			&cli.StringSliceFlag{Name: "model", Aliases: []string{"m"}, Usage: "rank `MODEL`, a file or a built-in model"},
-			&cli.StringFlag{Name: "for", Usage: "rank against the built-in model at `JOB`: denoise"},
+			&cli.StringFlag{Name: "for", Usage: "rank against the built-in model at `JOB`: denoise or compress"},
 			&cli.IntFlag{Name: "samples", Usage: "likelihood: score `N` patches", Value: benchmarks.DefaultSamples, Validator: between(1, 100_000_000)},
 			&cli.StringSliceFlag{Name: "sigma", Usage: "denoise: add noise of each deviation in `LIST`, in 1/255 of full scale", DefaultText: "15,25,50"},
 			seedFlag(),
@@ -34,10 +34,10 @@ type evaluation struct {
 
 func runEval(ctx context.Context, cmd *cli.Command) error {
 	e, job := &evaluation{cmd: cmd, screen: newConsole(cmd)}, cmd.String("for")
-	rank := map[string]func(context.Context) (*benchmarks.Ranking, error){"": e.byLikelihood, "denoise": e.atDenoising}[job]
+	rank := map[string]func(context.Context) (*benchmarks.Ranking, error){"": e.byLikelihood, "denoise": e.atDenoising, "compress": e.atCompressing}[job]
 	switch {
 	case rank == nil:
-		return usagef("unknown job %q: --for takes denoise", job)
+		return usagef("unknown job %q: --for takes denoise or compress", job)
 	case !cmd.IsSet("model"):
 		return usagef("name at least one model with -m, such as -m mine.prior -m isa")
 	case cmd.IsSet("samples") && job != "":
@@ -106,4 +106,13 @@ func (e *evaluation) atDenoising(ctx context.Context) (*benchmarks.Ranking, erro
 	}
 	e.failed = len(report.Failures) > 0
 	return report.Rank(opts.Models, reference), nil
+}
+
+func (e *evaluation) atCompressing(ctx context.Context) (*benchmarks.Ranking, error) {
+	report, err := benchCompress(ctx, e.cmd, e.screen, benchmarks.CompressOptions{ModelsOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	e.failed = len(report.Failures) > 0
+	return report.Rank(), nil
 }

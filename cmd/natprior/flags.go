@@ -55,20 +55,22 @@ func outputFlag(usage string) cli.Flag {
 }
 
 // formatFlag is read with outputFormat.
-func formatFlag() cli.Flag {
-	return &cli.StringFlag{Name: "format", Usage: "write `FORMAT`: png, jpg, tif, pnm or pfm", DefaultText: "by the name in -o, or as the input"}
+func formatFlag(fallback string) cli.Flag {
+	return &cli.StringFlag{Name: "format", Usage: "write `FORMAT`: png, jpg, tif, pnm or pfm", DefaultText: fallback}
 }
 
-// outputFormat returns the format that --format asks for, or zero.
+// outputFormat returns the format that was asked for, or zero.
 func outputFormat(cmd *cli.Command) (raster.Format, error) {
-	if !cmd.IsSet("format") {
-		return 0, nil
-	}
 	format, err := raster.FormatFor("." + cmd.String("format"))
-	if err != nil {
+	if err != nil && cmd.IsSet("format") {
 		return 0, usagef("--format must be png, jpg, tif, pnm or pfm")
 	}
 	return format, nil
+}
+
+// jpegQualityFlag is read with cmd.Int("jpeg-quality").
+func jpegQualityFlag() cli.Flag {
+	return &cli.IntFlag{Name: "jpeg-quality", Value: raster.DefaultJPEGQuality, Usage: "write JPEG at quality `Q`, from 1 to 100", Validator: between(1, 100)}
 }
 
 // between returns a validator of a flag's range. It refuses NaN.

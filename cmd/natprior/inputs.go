@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -124,25 +125,41 @@ func decodeOptions(cmd *cli.Command) raster.DecodeOptions {
 
 // readImage reads a file, or standard input for "-". Its errors name the file.
 func readImage(ctx context.Context, path string, opts raster.DecodeOptions) (*raster.File, error) {
-	file, err := interruptible(ctx, func() (*raster.File, error) {
-		if path != walk.Stdin {
-			return raster.ReadFile(path, opts)
-		}
-		if term.IsTerminal(int(os.Stdin.Fd())) {
-			return nil, usagef("standard input is a terminal: name a file or pipe an image in")
-		}
-		file, err := raster.Decode(os.Stdin, opts)
-		if err != nil {
-			return nil, fmt.Errorf("standard input: %w", err)
-		}
-		return file, nil
-	})
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = fmt.Errorf("%s: %w", path, pathErr.Err)
-	} else if errors.Is(err, raster.ErrTooLarge) {
-		err = fmt.Errorf("%w (--max-megapixels raises the limit)", err)
+	if path == walk.Stdin {
+		return readInput(ctx, path, func(r io.Reader) (*raster.File, error) { return raster.Decode(r, opts) })
 	}
-	return file, err
+	file, err := interruptible(ctx, func() (*raster.File, error) { return raster.ReadFile(path, opts) })
+	return file, explainReading(path, err)
+}
+
+// readInput passes a file, or standard input for "-", to decode. Its errors name the file.
+func readInput[T any](ctx context.Context, path string, decode func(io.Reader) (T, error)) (T, error) {
+	value, err := interruptible(ctx, func() (value T, err error) {
+		r, name := os.Stdin, "standard input"
+		if path != walk.Stdin {
+			if r, err = os.Open(path); err != nil {
+				return value, err
+			}
+			defer r.Close()
+			name = path
+		} else if term.IsTerminal(int(r.Fd())) {
+			return value, usagef("standard input is a terminal: name a file or pipe an image in")
+		}
+		if value, err = decode(r); err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+		return value, err
+	})
+	return value, explainReading(path, err)
+}
+
+func explainReading(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s: %w", path, pathErr.Err)
+	} else if errors.Is(err, raster.ErrTooLarge) {
+		return fmt.Errorf("%w (--max-megapixels raises the limit)", err)
+	}
+	return err
 }
 
 // interruptible returns what work returns, or leaves it running as soon as ctx

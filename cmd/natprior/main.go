@@ -44,6 +44,8 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		denoiseCommand(),
 		synthCommand(),
+		compressCommand(),
+		decompressCommand(),
 		trainCommand(),
 		inspectCommand(),
 		evalCommand(),

@@ -14,12 +14,12 @@ import (
 
 // loadModel resolves the value of -m: the name of a built-in model, or else a file.
 func loadModel(name string) (*prior.Model, error) {
-	if slices.Contains(builtin.Names(), name) {
+	if builtin.Has(name) {
 		return builtin.Load(name)
 	}
 	model, err := prior.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: no such model file; the built-in models are %s", name, strings.Join(builtin.Names(), ", "))
+		return nil, fmt.Errorf("%s: no such model file; the built-in models are %s", name, strings.Join(builtin.All(), ", "))
 	}
 	return model, err
 }

@@ -31,7 +31,7 @@ func synthCommand() *cli.Command {
 			&cli.BoolFlag{Name: "tile", Usage: "make the result wrap around without a seam"},
 			&cli.StringFlag{Name: "mask", Usage: "fill the part of the exemplar that is white in the image `MASK`", OnlyOnce: true},
 			&cli.BoolFlag{Name: "patches", Usage: "write a sheet of patches drawn from the model"},
-			seedFlag(), formatFlag(), forceFlag(), maxPixelsFlag(),
+			seedFlag(), formatFlag("by the name in -o, or as the input"), forceFlag(), maxPixelsFlag(),
 		),
 		Action: runSynth,
 	}

@@ -21,8 +21,11 @@ import (
 // The flags of train that apply to only one of its two forms.
 var (
 	kindOnlyFlags = strings.Fields("kind patch dims samples gain-control method nonlinearity subspace radius classes density tolerance")
-	jobOnlyFlags  = strings.Fields("budget from size")
+	jobOnlyFlags  = strings.Fields("budget from size basis symmetric")
 )
+
+// jobFlags has the jobs that --for takes, each with the flags that are its own.
+var jobFlags = map[string][]string{"denoise": {"from", "size"}, "compress": {"basis", "symmetric"}, "synth": {}}
 
 func trainCommand() *cli.Command {
 	const kinds, jobs = "Models of patches", "Models for one job"
@@ -56,10 +59,12 @@ func trainCommand() *cli.Command {
 			choice(kinds, "density", "`FAMILY` gaussian, laplace, logistic, generalized-gaussian, power-law or student", "the best fit"),
 			&cli.FloatFlag{Name: "tolerance", Usage: "stop when a step gains less than `T`", Value: estimate.DefaultTolerance, Category: kinds},
 
-			choice(jobs, "for", "train the model that is best at `JOB`: denoise or synth", ""),
+			choice(jobs, "for", "train the model that is best at `JOB`: denoise, compress or synth", ""),
 			&cli.DurationFlag{Name: "budget", Usage: "train for about `TIME`, such as 90s or 10m", Value: 5 * time.Minute, Category: jobs},
-			choice(jobs, "from", "start from `MODEL`, or from scratch", "the built-in model"),
-			choice(jobs, "size", "`SIZE` of the stack: default or best", "default"),
+			choice(jobs, "from", "denoise: start from `MODEL`, or from scratch", "the built-in model"),
+			choice(jobs, "size", "denoise: `SIZE` of the stack, default or best", "default"),
+			choice(jobs, "basis", "compress: `BASIS` learned, or dct for a matched baseline", "learned"),
+			&cli.BoolFlag{Name: "symmetric", Usage: "compress: learn from turned and mirrored copies too, which suits photographs", Category: jobs},
 		),
 	}
 }
@@ -96,6 +101,8 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 	switch cmd.String("for") {
 	case "denoise":
 		learn = t.learnDenoiser
+	case "compress":
+		learn = t.learnCoder
 	case "synth":
 		learn = t.learnTexture
 	}
@@ -117,7 +124,12 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 func (t *training) checkUsage() error {
 	job, foreign, rule := t.cmd.String("for"), jobOnlyFlags, "needs --for"
 	if t.cmd.IsSet("for") {
-		foreign, rule = kindOnlyFlags, "does not go with --for"
+		foreign, rule = slices.Clone(kindOnlyFlags), "does not go with --for "+job
+		for _, flag := range jobOnlyFlags {
+			if flag != "budget" && !slices.Contains(jobFlags[job], flag) {
+				foreign = append(foreign, flag)
+			}
+		}
 	}
 	switch i := slices.IndexFunc(foreign, t.cmd.IsSet); {
 	case !t.cmd.Args().Present():
@@ -126,8 +138,8 @@ func (t *training) checkUsage() error {
 		return usagef("name the model file with -o, such as -o mine.prior")
 	case t.output == walk.Stdin && t.screen.json:
 		return usagef("--json and -o - cannot share standard output")
-	case t.cmd.IsSet("for") && job != "denoise" && job != "synth":
-		return usagef("unknown job %q: --for takes denoise or synth", job)
+	case t.cmd.IsSet("for") && jobFlags[job] == nil:
+		return usagef("unknown job %q: --for takes denoise, compress or synth", job)
 	case i >= 0:
 		return usagef("--%s %s", foreign[i], rule)
 	case t.cmd.IsSet("budget") && t.cmd.IsSet("steps"):
@@ -136,6 +148,8 @@ func (t *training) checkUsage() error {
 		return usagef("--budget must be positive")
 	case !slices.Contains([]string{"", "default", "best"}, t.cmd.String("size")):
 		return usagef("unknown size %q: --size takes default or best", t.cmd.String("size"))
+	case !slices.Contains([]string{"", "learned", "dct"}, t.cmd.String("basis")):
+		return usagef("unknown basis %q: --basis takes learned or dct", t.cmd.String("basis"))
 	case hasImageExtension(t.output) || isMatrix(t.output):
 		return usagef("%s is no name for a model: end it in .prior", t.output)
 	}

@@ -27,7 +27,7 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	record, layout := model.Training, model.Layout()
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
 	switch images := count(len(record.Images), "image"); {
-	case model.Stack != nil || model.Texture != nil:
+	case model.Stack != nil || model.Texture != nil || model.Coding != nil:
 		what = images
 	case layout.Planes > 0:
 		what += " of " + images
@@ -54,6 +54,8 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	var command string
 	switch {
 	case t.output == walk.Stdin:
+	case model.Coding != nil:
+		command = "natprior compress IMAGE -m " + shellQuote(t.output)
 	case layout.Columns > 0:
 		command = "natprior inspect " + shellQuote(t.output)
 	case model.Texture != nil:

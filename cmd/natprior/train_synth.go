@@ -10,9 +10,6 @@ import (
 // learnTexture learns a texture model. That takes seconds, so there is no
 // checkpoint, and no use for a budget.
 func (t *training) learnTexture(ctx context.Context) (*prior.Model, error) {
-	if t.cmd.IsSet("from") || t.cmd.IsSet("size") {
-		return nil, usagef("--from and --size do not go with --for synth")
-	}
 	set, err := t.images()
 	if err != nil {
 		return nil, err

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/natprior/natprior/benchmarks"
+	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/urfave/cli/v3"
+)
+
+// pageCrops is the number of images that the HTML page shows crops of.
+const pageCrops = 4
+
+func benchCompressCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "compress",
+		Usage:     "sweep the quality of models and other codecs, and report BD-rates and time",
+		ArgsUsage: "INPUT...",
+		Description: "Measures the built-in model, dct and dct-matched, and JPEG, WebP, JPEG 2000,\n" +
+			"JPEG XL and AVIF where their programs are on PATH.",
+		Flags: withCommonFlags(
+			&cli.StringSliceFlag{Name: "model", Aliases: []string{"m"}, Usage: "measure `MODEL` too"},
+			&cli.BoolFlag{Name: "grey", Aliases: []string{"gray"}, Usage: "measure luminance alone"},
+			outputFlag("also write compress.txt, .csv, .json, .svg, .png and .html to the folder `DIR`"),
+			forceFlag(),
+			maxPixelsFlag(),
+		),
+		Action: runBenchCompress,
+	}
+}
+
+func runBenchCompress(ctx context.Context, cmd *cli.Command) error {
+	type report = benchmarks.CompressReport
+	screen, opts := newConsole(cmd), benchmarks.CompressOptions{Grey: cmd.Bool("grey")}
+	files, writers := atomicfile.Options{Replace: cmd.Bool("force")}, map[string]func(*report, io.Writer) error{}
+	if folder := cmd.String("output"); folder != "" {
+		base := filepath.Join(folder, "compress.")
+		opts.Crops, writers = pageCrops, map[string]func(*report, io.Writer) error{
+			base + "txt": (*report).WriteText, base + "csv": (*report).WriteCSV, base + "json": (*report).WriteJSON,
+			base + "svg": (*report).WriteSVG, base + "png": (*report).WritePNG, base + "html": (*report).WriteHTML,
+		}
+	}
+	for path := range writers {
+		if err := atomicfile.Check(path, files); err != nil {
+			return err
+		}
+	}
+	result, err := benchCompress(ctx, cmd, screen, opts)
+	if err != nil {
+		return err
+	}
+	// The table goes first, so that a full disk does not lose the whole run.
+	printed := printReport(screen, result, len(result.Failures))
+	for path, write := range writers {
+		if err := atomicfile.Write(path, files, func(w io.Writer) error { return write(result, w) }); err != nil {
+			return err
+		}
+	}
+	return printed
+}
+
+// benchCompress runs the benchmark on a command's inputs and models, with a progress display.
+func benchCompress(ctx context.Context, cmd *cli.Command, screen *console, opts benchmarks.CompressOptions) (*benchmarks.CompressReport, error) {
+	paths, err := findImages(screen, cmd.Args().Slice())
+	if err != nil {
+		return nil, err
+	}
+	if opts.Program, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	bar := screen.startProgress("measuring")
+	defer bar.close()
+	opts.Models, opts.Decode = cmd.StringSlice("model"), decodeOptions(cmd)
+	opts.Progress = func(done, total int) { bar.update(float64(done)/float64(total), "") }
+	opts.Failed = func(err error) { screen.warn("%v", err) }
+	return benchmarks.Compress(ctx, paths, opts)
+}

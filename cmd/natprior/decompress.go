@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/natprior/natprior/codec"
+	"github.com/natprior/natprior/raster"
+	"github.com/urfave/cli/v3"
+)
+
+func decompressCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "decompress",
+		Usage:     "turn .npi files back into images",
+		ArgsUsage: "INPUT...",
+		Description: "An INPUT is a file, a folder or - for standard input. Without -o the result goes\n" +
+			"beside the input, as photo.png.",
+		Flags: withCommonFlags(append(batchFlags(),
+			&cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "use the `MODEL` file that compress was given; built-in models are found by themselves", OnlyOnce: true},
+			formatFlag("by the name in -o, or png"), jpegQualityFlag(), maxPixelsFlag(),
+		)...),
+		Action: runDecompress,
+	}
+}
+
+func runDecompress(ctx context.Context, cmd *cli.Command) error {
+	format, err := outputFormat(cmd)
+	if err != nil {
+		return err
+	}
+	opts := codec.DecodeOptions{MaxPixels: decodeOptions(cmd).MaxPixels}
+	b, err := newBatch(cmd, "decompressing", destination{reads: codec.Extension, format: format}, func(j job) work {
+		return &decompressing{job: j, options: opts, encode: raster.EncodeOptions{Format: j.format, JPEGQuality: cmd.Int("jpeg-quality"), Quick: true}}
+	})
+	if err != nil {
+		return err
+	}
+	askForHugePages()
+	if cmd.IsSet("model") {
+		if opts.Model, err = loadCodingModel(cmd.String("model")); err != nil {
+			return err
+		}
+	}
+	return b.run(ctx)
+}
+
+// A decompressing is the work on one file.
+type decompressing struct {
+	job
+	options codec.DecodeOptions
+	encode  raster.EncodeOptions
+	coded   *bytes.Buffer
+	image   *raster.Image
+	leftOut []string
+}
+
+func (d *decompressing) read(ctx context.Context) (err error) {
+	d.coded, err = readInput(ctx, d.input.Path(), func(r io.Reader) (*bytes.Buffer, error) {
+		// The header comes first, so that a large file of another kind is refused at once.
+		coded := new(bytes.Buffer)
+		_, err := codec.ReadInfo(io.TeeReader(r, coded))
+		if err == nil {
+			_, err = coded.ReadFrom(r)
+		}
+		return coded, err
+	})
+	return err
+}
+
+func (d *decompressing) compute(ctx context.Context, progress func(float64)) (err error) {
+	progress(0)
+	d.image, err = codec.Decode(ctx, d.coded, d.options)
+	if errors.As(err, new(*codec.ModelError)) {
+		return fmt.Errorf("%w: give that model with -m", err)
+	}
+	return explainReading(d.input.Path(), err)
+}
+
+func (d *decompressing) write(w io.Writer) (err error) {
+	d.leftOut, err = raster.Encode(w, &raster.File{Pages: []*raster.Image{d.image}, Format: raster.PNG}, d.encode)
+	return err
+}
+
+func (d *decompressing) report(screen *console, r report) error {
+	screen.note("%s -> %s: %dx%d, %v", r.Input, r.Output, d.image.Width, d.image.Height, d.image.Depth())
+	if len(d.leftOut) > 0 {
+		screen.warn("%s: left out %s", r.Input, strings.Join(d.leftOut, "; "))
+	}
+	if !screen.json {
+		return nil
+	}
+	return printJSON(screen, struct {
+		report
+		Width   int      `json:"width"`
+		Height  int      `json:"height"`
+		LeftOut []string `json:"left_out,omitempty"`
+	}{r, d.image.Width, d.image.Height, d.leftOut})
+}
