@@ -27,6 +27,7 @@ var examples = map[string][]example{
 	"natprior": {
 		{"denoise photo.jpg", "writes photo.denoised.jpg"},
 		{"train photos -o mine.prior", "learns a prior from a folder"},
+		{"compress photo.png", "writes photo.npi"},
 		{"synth bark.jpg -o more-bark.png", "makes a new texture"},
 	},
 	"natprior denoise": {

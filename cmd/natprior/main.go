@@ -43,10 +43,10 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func commands() []*cli.Command {
 	return []*cli.Command{
 		denoiseCommand(),
-		synthCommand(),
-		compressCommand(),
-		decompressCommand(),
 		trainCommand(),
+		compressCommand(),
+		synthCommand(),
+		decompressCommand(),
 		inspectCommand(),
 		evalCommand(),
 		compareCommand(),
