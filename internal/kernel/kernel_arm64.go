@@ -49,6 +49,7 @@ func init() {
 	cheapest = cheapestNEON
 	accumulate = accumulateNEON
 	mulVector = mulVectorNEON
+	mulPairs = mulPairsNEON
 	mulBytes = mulBytesNEON
 	mulRounded = mulRoundedNEON
 	addShare = addShareNEON
@@ -186,6 +187,9 @@ func accumulateNEON(dst []int32, base []int32, x []int32, gain []int32, rows []i
 
 //go:noescape
 func mulVectorNEON(dst []float32, x []float32, matrix []float32)
+
+//go:noescape
+func mulPairsNEON(dst []int32, x []int32, pairs []int16)
 
 //go:noescape
 func mulBytesNEON(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)

@@ -7655,6 +7655,318 @@ test1:
 done1:
 	RET
 
+// func mulPairsNEON(dst []int32, x []int32, pairs []int16)
+TEXT ·mulPairsNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R21
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD pairs_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD x_len+32(FP), R6
+	LSR $0x01, R6
+	MOVD R3, R7
+
+columns8:
+	CMP $0x40, R7
+	BLT done8
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	WORD $0x6f00e40d // movi v13.2d, #0x0
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	MOVD ZR, R8
+	B test8
+
+row8:
+	MOVD R8, R9
+	MUL R3, R9
+	ADD R9<<2, R2, R9
+	ADD R8<<3, R1, R19
+	FMOVD 0(R19), F16
+	WORD $0x4e080610 // dup v16.2d, v16.d[0]
+	WORD $0x0e614a11 // sqxtn v17.4h, v16.4s
+	WORD $0x4e614a11 // sqxtn2 v17.8h, v16.4s
+	WORD $0x0e614a12 // sqxtn v18.4h, v16.4s
+	WORD $0x4e614a12 // sqxtn2 v18.8h, v16.4s
+	WORD $0x4eb21e50 // mov v16.16b, v18.16b
+	FLDPQ 0(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD $0x4eb38421 // add v1.4s, v1.4s, v19.4s
+	FLDPQ 32(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
+	WORD $0x4eb38463 // add v3.4s, v3.4s, v19.4s
+	FLDPQ 64(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb28484 // add v4.4s, v4.4s, v18.4s
+	WORD $0x4eb384a5 // add v5.4s, v5.4s, v19.4s
+	FLDPQ 96(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
+	FLDPQ 128(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb28508 // add v8.4s, v8.4s, v18.4s
+	WORD $0x4eb38529 // add v9.4s, v9.4s, v19.4s
+	FLDPQ 160(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb2854a // add v10.4s, v10.4s, v18.4s
+	WORD $0x4eb3856b // add v11.4s, v11.4s, v19.4s
+	FLDPQ 192(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c232 // smull2 v18.4s, v17.8h, v18.8h
+	WORD $0x4eb2be92 // addp v18.4s, v20.4s, v18.4s
+	WORD $0x0e73c214 // smull v20.4s, v16.4h, v19.4h
+	WORD $0x4e73c213 // smull2 v19.4s, v16.8h, v19.8h
+	WORD $0x4eb3be93 // addp v19.4s, v20.4s, v19.4s
+	WORD $0x4eb2858c // add v12.4s, v12.4s, v18.4s
+	WORD $0x4eb385ad // add v13.4s, v13.4s, v19.4s
+	FLDPQ 224(R9), (F18, F19)
+	WORD $0x0e72c234 // smull v20.4s, v17.4h, v18.4h
+	WORD $0x4e72c231 // smull2 v17.4s, v17.8h, v18.8h
+	WORD $0x4eb1be91 // addp v17.4s, v20.4s, v17.4s
+	WORD $0x0e73c212 // smull v18.4s, v16.4h, v19.4h
+	WORD $0x4e73c210 // smull2 v16.4s, v16.8h, v19.8h
+	WORD $0x4eb0be50 // addp v16.4s, v18.4s, v16.4s
+	WORD $0x4eb185ce // add v14.4s, v14.4s, v17.4s
+	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+	ADD $0x01, R8
+
+test8:
+	CMP R6, R8
+	BLT row8
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 64(R0)
+	FSTPQ (F6, F7), 96(R0)
+	FSTPQ (F8, F9), 128(R0)
+	FSTPQ (F10, F11), 160(R0)
+	FSTPQ (F12, F13), 192(R0)
+	FSTPQ (F14, F15), 224(R0)
+	ADD $0x00000100, R0
+	ADD $0x00000100, R2
+	SUB $0x00000040, R7
+	B columns8
+
+done8:
+
+columns4:
+	CMP $0x20, R7
+	BLT done4
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MOVD ZR, R8
+	B test4
+
+row4:
+	MOVD R8, R9
+	MUL R3, R9
+	ADD R9<<2, R2, R9
+	ADD R8<<3, R1, R19
+	FMOVD 0(R19), F8
+	WORD $0x4e080508 // dup v8.2d, v8.d[0]
+	WORD $0x0e614909 // sqxtn v9.4h, v8.4s
+	WORD $0x4e614909 // sqxtn2 v9.8h, v8.4s
+	WORD $0x0e61490a // sqxtn v10.4h, v8.4s
+	WORD $0x4e61490a // sqxtn2 v10.8h, v8.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	FLDPQ 0(R9), (F10, F11)
+	WORD $0x0e6ac12c // smull v12.4s, v9.4h, v10.4h
+	WORD $0x4e6ac12a // smull2 v10.4s, v9.8h, v10.8h
+	WORD $0x4eaabd8a // addp v10.4s, v12.4s, v10.4s
+	WORD $0x0e6bc10c // smull v12.4s, v8.4h, v11.4h
+	WORD $0x4e6bc10b // smull2 v11.4s, v8.8h, v11.8h
+	WORD $0x4eabbd8b // addp v11.4s, v12.4s, v11.4s
+	WORD $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
+	WORD $0x4eab8421 // add v1.4s, v1.4s, v11.4s
+	FLDPQ 32(R9), (F10, F11)
+	WORD $0x0e6ac12c // smull v12.4s, v9.4h, v10.4h
+	WORD $0x4e6ac12a // smull2 v10.4s, v9.8h, v10.8h
+	WORD $0x4eaabd8a // addp v10.4s, v12.4s, v10.4s
+	WORD $0x0e6bc10c // smull v12.4s, v8.4h, v11.4h
+	WORD $0x4e6bc10b // smull2 v11.4s, v8.8h, v11.8h
+	WORD $0x4eabbd8b // addp v11.4s, v12.4s, v11.4s
+	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
+	WORD $0x4eab8463 // add v3.4s, v3.4s, v11.4s
+	FLDPQ 64(R9), (F10, F11)
+	WORD $0x0e6ac12c // smull v12.4s, v9.4h, v10.4h
+	WORD $0x4e6ac12a // smull2 v10.4s, v9.8h, v10.8h
+	WORD $0x4eaabd8a // addp v10.4s, v12.4s, v10.4s
+	WORD $0x0e6bc10c // smull v12.4s, v8.4h, v11.4h
+	WORD $0x4e6bc10b // smull2 v11.4s, v8.8h, v11.8h
+	WORD $0x4eabbd8b // addp v11.4s, v12.4s, v11.4s
+	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
+	WORD $0x4eab84a5 // add v5.4s, v5.4s, v11.4s
+	FLDPQ 96(R9), (F10, F11)
+	WORD $0x0e6ac12c // smull v12.4s, v9.4h, v10.4h
+	WORD $0x4e6ac129 // smull2 v9.4s, v9.8h, v10.8h
+	WORD $0x4ea9bd89 // addp v9.4s, v12.4s, v9.4s
+	WORD $0x0e6bc10a // smull v10.4s, v8.4h, v11.4h
+	WORD $0x4e6bc108 // smull2 v8.4s, v8.8h, v11.8h
+	WORD $0x4ea8bd48 // addp v8.4s, v10.4s, v8.4s
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	ADD $0x01, R8
+
+test4:
+	CMP R6, R8
+	BLT row4
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	FSTPQ (F4, F5), 64(R0)
+	FSTPQ (F6, F7), 96(R0)
+	ADD $0x00000080, R0
+	ADD $0x00000080, R2
+	SUB $0x00000020, R7
+	B columns4
+
+done4:
+
+columns2:
+	CMP $0x10, R7
+	BLT done2
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	MOVD ZR, R8
+	B test2
+
+row2:
+	MOVD R8, R9
+	MUL R3, R9
+	ADD R9<<2, R2, R9
+	ADD R8<<3, R1, R19
+	FMOVD 0(R19), F4
+	WORD $0x4e080484 // dup v4.2d, v4.d[0]
+	WORD $0x0e614885 // sqxtn v5.4h, v4.4s
+	WORD $0x4e614885 // sqxtn2 v5.8h, v4.4s
+	WORD $0x0e614886 // sqxtn v6.4h, v4.4s
+	WORD $0x4e614886 // sqxtn2 v6.8h, v4.4s
+	WORD $0x4ea61cc4 // mov v4.16b, v6.16b
+	FLDPQ 0(R9), (F6, F7)
+	WORD $0x0e66c0a8 // smull v8.4s, v5.4h, v6.4h
+	WORD $0x4e66c0a6 // smull2 v6.4s, v5.8h, v6.8h
+	WORD $0x4ea6bd06 // addp v6.4s, v8.4s, v6.4s
+	WORD $0x0e67c088 // smull v8.4s, v4.4h, v7.4h
+	WORD $0x4e67c087 // smull2 v7.4s, v4.8h, v7.8h
+	WORD $0x4ea7bd07 // addp v7.4s, v8.4s, v7.4s
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	WORD $0x4ea78421 // add v1.4s, v1.4s, v7.4s
+	FLDPQ 32(R9), (F6, F7)
+	WORD $0x0e66c0a8 // smull v8.4s, v5.4h, v6.4h
+	WORD $0x4e66c0a5 // smull2 v5.4s, v5.8h, v6.8h
+	WORD $0x4ea5bd05 // addp v5.4s, v8.4s, v5.4s
+	WORD $0x0e67c086 // smull v6.4s, v4.4h, v7.4h
+	WORD $0x4e67c084 // smull2 v4.4s, v4.8h, v7.8h
+	WORD $0x4ea4bcc4 // addp v4.4s, v6.4s, v4.4s
+	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	ADD $0x01, R8
+
+test2:
+	CMP R6, R8
+	BLT row2
+	FSTPQ (F0, F1), 0(R0)
+	FSTPQ (F2, F3), 32(R0)
+	ADD $0x00000040, R0
+	ADD $0x00000040, R2
+	SUB $0x00000010, R7
+	B columns2
+
+done2:
+
+columns1:
+	CMP $0x08, R7
+	BLT done1
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD ZR, R8
+	B test1
+
+row1:
+	MOVD R8, R9
+	MUL R3, R9
+	ADD R9<<2, R2, R9
+	ADD R8<<3, R1, R19
+	FMOVD 0(R19), F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
+	WORD $0x0e614843 // sqxtn v3.4h, v2.4s
+	WORD $0x4e614843 // sqxtn2 v3.8h, v2.4s
+	WORD $0x0e614844 // sqxtn v4.4h, v2.4s
+	WORD $0x4e614844 // sqxtn2 v4.8h, v2.4s
+	WORD $0x4ea41c82 // mov v2.16b, v4.16b
+	FLDPQ 0(R9), (F4, F5)
+	WORD $0x0e64c066 // smull v6.4s, v3.4h, v4.4h
+	WORD $0x4e64c063 // smull2 v3.4s, v3.8h, v4.8h
+	WORD $0x4ea3bcc3 // addp v3.4s, v6.4s, v3.4s
+	WORD $0x0e65c044 // smull v4.4s, v2.4h, v5.4h
+	WORD $0x4e65c042 // smull2 v2.4s, v2.8h, v5.8h
+	WORD $0x4ea2bc82 // addp v2.4s, v4.4s, v2.4s
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	ADD $0x01, R8
+
+test1:
+	CMP R6, R8
+	BLT row1
+	FSTPQ (F0, F1), 0(R0)
+	ADD $0x00000020, R0
+	ADD $0x00000020, R2
+	SUB $0x00000008, R7
+	B columns1
+
+done1:
+	RET
+
 // func mulBytesNEON(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
 TEXT ·mulBytesNEON(SB), NOSPLIT, $0-124
 	MOVD $pool<>(SB), R21

@@ -23,6 +23,7 @@ var vectorRules = map[string]rule{
 
 	"VBROADCASTSS":   broadcastValue,
 	"VPBROADCASTD":   broadcastValue,
+	"VPBROADCASTQ":   func(t *translator, o []op) { t.repeat(o[1], t.apply(duplicatePair, t.loadEight(o[0]))) },
 	"VBROADCASTI128": func(t *translator, o []op) { t.repeat(o[1], t.source(o[0], 1)[0]) },
 
 	"VMULPS":      multiplication(multiply),
@@ -48,10 +49,7 @@ var vectorRules = map[string]rule{
 		})
 	},
 	"VPMADDUBSW": multiplyBytes,
-	"VPMADDWD": func(t *translator, o []op) {
-		expect(bytes.Equal(t.constantIn(o[0]), bytes.Repeat([]byte{1, 0}, halfBytes)), "VPMADDWD multiplies by ones")
-		lanewise(addWideWords)(t, o[1:])
-	},
+	"VPMADDWD":   multiplyWords,
 
 	"VPSLLD":  shift(func(n uint64) word { return shiftBy("shl", 0x4f005400, n, 32+n) }),
 	"VPSRLD":  shift(func(n uint64) word { return shiftBy("ushr", 0x6f000400, n, 64-n) }),
@@ -237,6 +235,17 @@ func multiplyBytes(t *translator, o []op) {
 	})
 }
 
+// multiplyWords sums pairs of products of 16-bit values.
+func multiplyWords(t *translator, o []op) {
+	if bytes.Equal(t.constantIn(o[0]), bytes.Repeat([]byte{1, 0}, halfBytes)) {
+		lanewise(addWideWords)(t, o[1:])
+		return
+	}
+	t.eachHalf(o, func(d string, s []string) {
+		t.put(addPairs, d, t.apply(mulWideWords[0], s...), t.apply(mulWideWords[1], s...))
+	})
+}
+
 func shift(by func(n uint64) word) rule {
 	return func(t *translator, o []op) { lanewise(by(number(o[0])))(t, o[1:]) }
 }
@@ -259,11 +268,14 @@ func widening(forms [2]word) rule {
 }
 
 func wideningTwice(first word, second [2]word) rule {
-	return func(t *translator, o []op) {
-		narrow := t.newVector()
-		t.set(narrow, "FMOVD %s, F%s", t.address(o[0]), narrow)
-		t.widen(o[1], second, t.apply(first, narrow))
-	}
+	return func(t *translator, o []op) { t.widen(o[1], second, t.apply(first, t.loadEight(o[0]))) }
+}
+
+// loadEight returns a new register with eight bytes of memory.
+func (t *translator) loadEight(from op) string {
+	v := t.newVector()
+	t.set(v, "FMOVD %s, F%s", t.address(from), v)
+	return v
 }
 
 func packing(forms [2]word) rule {

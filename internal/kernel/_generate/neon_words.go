@@ -35,24 +35,26 @@ const (
 )
 
 var (
-	move         = spell("mov", "16b 16b", 0x4ea01c00)
-	zeros        = word{syntax: "movi v%s.2d, #0x0", bits: 0x6f00e400}
-	duplicate    = spell("dup", "4s s[0]", 0x4e040400)
-	sumAcross    = word{syntax: "addv s%s, v%s.4s", bits: 0x4eb1b800}
-	signBytes    = word{syntax: "cmlt v%s.16b, v%s.16b, #0", bits: 0x4e20a800}
-	selectBits   = merging(spell("bsl", octets, 0x6e601c00))
-	lookUp       = word{syntax: "tbl v%s.16b, {v%s.16b}, v%s.16b", bits: 0x4e000000}
-	lookUpMore   = merging(word{syntax: "tbx v%s.16b, {v%s.16b}, v%s.16b", bits: 0x4e001000})
-	andBits      = spell("and", octets, 0x4e201c00)
-	orBits       = spell("orr", octets, 0x4ea01c00)
-	xorBits      = spell("eor", octets, 0x6e201c00)
-	addIntegers  = spell("add", singles, 0x4ea08400)
-	negative     = spell("neg", "4s 4s", 0x6ea0b800)
-	addBytePairs = spell("addp", octets, 0x4e20bc00)
-	addWordPairs = spell("addp", halfwords, 0x4e60bc00)
-	addWideWords = spell("saddlp", "4s 8h", 0x4e602800)
-	mulWords     = spell("mul", halfwords, 0x4e609c00)
-	compareAbove = spell("fcmgt", singles, 0x6ea0e400)
+	move          = spell("mov", "16b 16b", 0x4ea01c00)
+	zeros         = word{syntax: "movi v%s.2d, #0x0", bits: 0x6f00e400}
+	duplicate     = spell("dup", "4s s[0]", 0x4e040400)
+	duplicatePair = spell("dup", "2d d[0]", 0x4e080400)
+	addPairs      = spell("addp", singles, 0x4ea0bc00)
+	sumAcross     = word{syntax: "addv s%s, v%s.4s", bits: 0x4eb1b800}
+	signBytes     = word{syntax: "cmlt v%s.16b, v%s.16b, #0", bits: 0x4e20a800}
+	selectBits    = merging(spell("bsl", octets, 0x6e601c00))
+	lookUp        = word{syntax: "tbl v%s.16b, {v%s.16b}, v%s.16b", bits: 0x4e000000}
+	lookUpMore    = merging(word{syntax: "tbx v%s.16b, {v%s.16b}, v%s.16b", bits: 0x4e001000})
+	andBits       = spell("and", octets, 0x4e201c00)
+	orBits        = spell("orr", octets, 0x4ea01c00)
+	xorBits       = spell("eor", octets, 0x6e201c00)
+	addIntegers   = spell("add", singles, 0x4ea08400)
+	negative      = spell("neg", "4s 4s", 0x6ea0b800)
+	addBytePairs  = spell("addp", octets, 0x4e20bc00)
+	addWordPairs  = spell("addp", halfwords, 0x4e60bc00)
+	addWideWords  = spell("saddlp", "4s 8h", 0x4e602800)
+	mulWords      = spell("mul", halfwords, 0x4e609c00)
+	compareAbove  = spell("fcmgt", singles, 0x6ea0e400)
 
 	// The second of each multiplies by lane 0 of its last operand.
 	multiply    = [2]word{spell("fmul", singles, 0x6e20dc00), spell("fmul", "4s 4s s[0]", 0x4f809000)}
@@ -63,6 +65,7 @@ var (
 	widenWords       = [2]word{spell("uxtl", "4s 4h", 0x2f10a400), spell("uxtl2", "4s 8h", 0x6f10a400)}
 	widenSignedBytes = [2]word{spell("sxtl", "8h 8b", 0x0f08a400), spell("sxtl2", "8h 16b", 0x4f08a400)}
 	widenSignedWords = [2]word{spell("sxtl", "4s 4h", 0x0f10a400), spell("sxtl2", "4s 8h", 0x4f10a400)}
+	mulWideWords     = [2]word{spell("smull", "4s 4h 4h", 0x0e60c000), spell("smull2", "4s 8h 8h", 0x4e60c000)}
 	narrowToWords    = [2]word{spell("sqxtn", "4h 4s", 0x0e614800), merging(spell("sqxtn2", "8h 4s", 0x4e614800))}
 	narrowToSigned   = [2]word{spell("sqxtn", "8b 8h", 0x0e214800), merging(spell("sqxtn2", "16b 8h", 0x4e214800))}
 	narrowToBytes    = [2]word{spell("sqxtun", "8b 8h", 0x2e212800), merging(spell("sqxtun2", "16b 8h", 0x6e212800))}
