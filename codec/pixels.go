@@ -8,6 +8,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -87,17 +88,6 @@ func (r rough) read(yuv [][]float32, x, y int) {
 // filterUnit is the post-filter's noise level, in steps.
 const filterUnit = 0.5
 
-// whiteNoise returns the spectra that the post-filter is given.
-func whiteNoise(planes int) *prior.Spectra {
-	var spectra prior.Spectra
-	for level := range spectra {
-		for range planes {
-			spectra[level] = append(spectra[level], prior.WhiteSpectrum(1/float32(int(1)<<(2*level))))
-		}
-	}
-	return &spectra
-}
-
 // A sink takes rows of the final image from (x, y), with full scale 1.
 type sink func(rgb [][]float32, x, y int)
 
@@ -107,14 +97,14 @@ func (r rough) render(ctx context.Context, filter *prior.Stack, newSink func() s
 	type worker struct {
 		rowBuffer
 		sink    sink
-		pass    *prior.StackPass
+		pass    *shrinkage.Pass
 		pyramid pyramid.Pyramid
 	}
-	var prepared *prior.PreparedStack
+	var prepared *shrinkage.Prepared
 	if filter != nil {
-		prepared = filter.Prepare(false)
+		prepared = shrinkage.Prepare(filter)
 	}
-	regions, spectra := pyramid.Cut(image.Rectangle{Max: r.size}, renderSide), whiteNoise(r.channels())
+	regions, spectra := pyramid.Cut(image.Rectangle{Max: r.size}, renderSide), prior.WhiteSpectra(r.channels())
 	unit, origin := filterUnit*r.relativeStep(), r.relativeOrigin()
 	workers := make([]worker, parallel.Workers(len(regions)))
 	for i := range workers {
@@ -130,7 +120,7 @@ func (r rough) render(ctx context.Context, filter *prior.Stack, newSink func() s
 			w.pyramid.Plan(r.size, r.channels(), region, w.pass.Reach())
 			w.pyramid.Fill(r.read)
 			w.pyramid.SetPrecision(nil)
-			w.pass.Run(&w.pyramid, spectra)
+			w.pass.Run(&w.pyramid, &spectra)
 		}
 		w.resize(r.channels(), region.Dx())
 		level, rgb := &w.pyramid.Level[0], w.memory.Data[:r.channels()*region.Dx()]

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
 )
@@ -40,8 +40,6 @@ var trainedShape = prior.CodingShape{
 	Block: 8, Classes: [kinds][]int{{64, 32, 12}, {8, 8, 8}}, Hidden: 64, Summary: 16, Trellis: eightStates, Confidence: 150,
 }
 
-const checkpointPeriod = time.Minute
-
 // Train learns a coding model: first its classes and networks, by fitting them
 // again and again to the choices of the encoder that uses them, then its
 // post-filter. The same images, seed and steps give the same model on one
@@ -63,7 +61,7 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	}
 	t := newTrainer(crops, state)
 	if opts.Resume {
-		if err := estimate.LoadCheckpoint(opts.Checkpoint, t.restore); err != nil {
+		if err := checkpoint.Load(opts.Checkpoint, t.restore); err != nil {
 			return nil, err
 		}
 		t.publish(true)
@@ -97,8 +95,8 @@ func (s *trainerState) method() string {
 func (t *trainer) run(ctx context.Context, opts TrainOptions) error {
 	for saved := time.Now(); ; t.step() {
 		stopped := ctx.Err()
-		if opts.Checkpoint != "" && (stopped != nil || t.Step == t.Steps || time.Since(saved) > checkpointPeriod) {
-			if err := estimate.SaveCheckpoint(opts.Checkpoint, t.trainerState, t.arrays()); err != nil {
+		if opts.Checkpoint != "" && (stopped != nil || t.Step == t.Steps || time.Since(saved) > checkpoint.Interval) {
+			if err := checkpoint.Save(opts.Checkpoint, t.trainerState, t.arrays()); err != nil {
 				return err
 			}
 			saved = time.Now()
@@ -114,10 +112,10 @@ func (t *trainer) run(ctx context.Context, opts TrainOptions) error {
 
 func (t *trainer) restore(saved trainerState) ([]prior.Array, error) {
 	if saved.DCT != t.DCT || saved.Symmetric != t.Symmetric || !slices.Equal(saved.Images, t.Images) {
-		return nil, errors.New("this checkpoint is of a run with other images or settings")
+		return nil, checkpoint.ErrOtherRun
 	}
 	if saved.Step < 0 || saved.Step > saved.Steps || saved.Steps < 1 {
-		return nil, fmt.Errorf("this checkpoint is damaged: it is at step %d of %d", saved.Step, saved.Steps)
+		return nil, checkpoint.ErrDamaged
 	}
 	t.trainerState = saved
 	return t.arrays(), nil

@@ -7,6 +7,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
 )
@@ -43,15 +44,15 @@ func (t *trainer) trainFilter(ctx context.Context, steps int, progress func(esti
 	if err != nil {
 		return nil, err
 	}
-	stack.Start(t.Seed)
-	opts := estimate.StackOptions{Seed: t.Seed, Steps: filterSteps * steps, Rate: filterRate}
+	shrinkage.Start(stack, t.Seed)
+	opts := shrinkage.TrainOptions{Seed: t.Seed, Steps: filterSteps * steps, Rate: filterRate}
 	if progress != nil {
 		opts.Progress = func(p estimate.Progress) {
 			p.Stage = "post-filter"
 			progress(p)
 		}
 	}
-	_, err = estimate.TrainStack(ctx, stack, func() estimate.Draw { return (&pairDrawer{crops: crops}).draw }, opts)
+	_, err = shrinkage.Train(ctx, stack, func() shrinkage.Draw { return (&pairDrawer{crops: crops}).draw }, opts)
 	return stack, err
 }
 
@@ -65,7 +66,7 @@ type pairDrawer struct {
 // greyShare of the pairs from colour images are their luma alone.
 const greyShare = 0.1
 
-func (d *pairDrawer) draw(rng *rand.Rand) *estimate.Pair {
+func (d *pairDrawer) draw(rng *rand.Rand) *shrinkage.Pair {
 	e := d.crops[rng.IntN(len(d.crops))]
 	width, height, planes := min(pairSide, e.size.X), min(pairSide, e.size.Y), e.channels()
 	// Pairs keep the place of the blocks' edges.
@@ -88,5 +89,5 @@ func (d *pairDrawer) draw(rng *rand.Rand) *estimate.Pair {
 	if rng.Float64() < greyShare {
 		planes = 1
 	}
-	return &estimate.Pair{Noisy: d.noisy[:planes], Target: d.target[:planes], Spectra: *whiteNoise(planes), Weight: float32(planes) / 3}
+	return &shrinkage.Pair{Noisy: d.noisy[:planes], Target: d.target[:planes], Spectra: prior.WhiteSpectra(planes), Weight: float32(planes) / 3}
 }

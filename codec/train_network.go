@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/soap"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
 )
 
 const batchSize = 256
@@ -28,7 +28,7 @@ type networkLearner struct {
 	// logPool has the logarithms of the pooling weights, which keeps them positive.
 	logPool    kernel.Matrix
 	gradients  [familyParts]kernel.Matrix
-	optimizers [familyParts]*estimate.SOAP
+	optimizers [familyParts]*soap.Optimizer
 	// The values of the input and of each layer for a batch, and their gradients.
 	values, slopes  [len(layers) + 1]kernel.Matrix
 	priors          kernel.Matrix
@@ -60,7 +60,7 @@ func newNetworkLearner(d *draft, f *family, rng *rand.Rand) *networkLearner {
 		if part < inputPart {
 			weights = asVector(weights)
 		}
-		l.optimizers[part] = estimate.NewSOAP(prior.Array{Matrix: weights})
+		l.optimizers[part] = soap.New(prior.Array{Matrix: weights})
 	}
 	return l
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/natprior/natprior/denoise/internal/posterior"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
@@ -117,7 +118,7 @@ func passesOf(model *prior.Model, planes int) (func() pass, error) {
 		shrinker, err := posterior.New(model, planes)
 		return func() pass { return shrinker.NewPass() }, err
 	}
-	prepared := model.Stack.Prepare(false)
+	prepared := shrinkage.Prepare(model.Stack)
 	return func() pass { return prepared.NewPass() }, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/testimage"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -165,7 +166,7 @@ func TestDrawingsAreLeftAlone(t *testing.T) {
 func TestSpectrumOfWhiteDensityIsWhite(t *testing.T) {
 	density := kernel.NewMatrix(fieldSide, fieldSide)
 	radialDensity(density, 1, func(float64) float64 { return 1 })
-	for level, want := range whiteSpectra(1) {
+	for level, want := range prior.WhiteSpectra(1) {
 		for k, v := range spectrumOf(density, level) {
 			if math.Abs(float64(v/want[0][k])-1) > 0.06 {
 				t.Fatalf("level %d, coefficient %d: %g, want %g", level, k, v, want[0][k])

@@ -42,7 +42,7 @@ func (n *Noise) White() bool { return n.densities == nil }
 
 func (n *Noise) spectra(planes int) (spectra prior.Spectra) {
 	if n.densities == nil {
-		return whiteSpectra(planes)
+		return prior.WhiteSpectra(planes)
 	}
 	for level := range spectra {
 		for _, density := range n.densities {

@@ -61,13 +61,3 @@ func radialDensity(dst kernel.Matrix, aspect float64, power func(frequency float
 		}
 	}
 }
-
-// whiteSpectra returns the spectra of white noise of variance 1.
-func whiteSpectra(planes int) (spectra prior.Spectra) {
-	for level := range spectra {
-		for range planes {
-			spectra[level] = append(spectra[level], prior.WhiteSpectrum(1/float32(int(1)<<(2*level))))
-		}
-	}
-	return spectra
-}

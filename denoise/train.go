@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/prior/estimate"
@@ -29,7 +30,7 @@ type TrainOptions struct {
 	Steps  int
 	Budget time.Duration
 	Seed   uint64
-	// Checkpoint and Resume are as in estimate.StackOptions.
+	// Checkpoint and Resume are as in [estimate.Options].
 	Checkpoint string
 	Resume     bool
 	Progress   func(estimate.Progress)
@@ -85,7 +86,7 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 		}
 	}
 	budget := cmp.Or(opts.Budget, DefaultBudget)
-	record, err := estimate.TrainStack(ctx, stack, func() estimate.Draw { return learn.newDraw(noisy) }, estimate.StackOptions{
+	record, err := shrinkage.Train(ctx, stack, func() shrinkage.Draw { return learn.newDraw(noisy) }, shrinkage.TrainOptions{
 		Seed: opts.Seed, Steps: opts.Steps, MaxSteps: maxSteps, Budget: max(budget-time.Since(started), budget/2), Rate: rate,
 		Checkpoint: opts.Checkpoint, Resume: opts.Resume, Progress: opts.Progress,
 		Inputs: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, set.Hashes(false), set.Grey))),
@@ -120,7 +121,7 @@ func startingStack(shape prior.StackShape, baseline *prior.Model, opts TrainOpti
 	switch {
 	case opts.Scratch:
 		if stack, err = prior.NewStack(shape); err == nil {
-			stack.Start(opts.Seed)
+			shrinkage.Start(stack, opts.Seed)
 		}
 		return stack, "scratch", scratchRate, err
 	case opts.From == nil:
@@ -132,9 +133,9 @@ func startingStack(shape prior.StackShape, baseline *prior.Model, opts TrainOpti
 }
 
 // newDraw returns a source of pairs for one worker.
-func (p *pool) newDraw(noisy bool) estimate.Draw {
+func (p *pool) newDraw(noisy bool) shrinkage.Draw {
 	var e example
-	return func(rng *rand.Rand) *estimate.Pair {
+	return func(rng *rand.Rand) *shrinkage.Pair {
 		piece := p.pick(rng)
 		switch least := drowning * piece.noise.Sigma() / piece.span; {
 		case !noisy || least < faintestNoise:

@@ -6,7 +6,8 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/internal/shrinkage"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -24,7 +25,7 @@ const faintestNoise, usualNoise, strongestNoise = 1.5, 10, 62
 
 // example is one training pair, in units of its noise's deviation.
 type example struct {
-	estimate.Pair // of fieldSide × fieldSide pixels
+	shrinkage.Pair // of fieldSide × fieldSide pixels
 
 	noise   noiseMaker
 	cropper cropper
@@ -87,7 +88,7 @@ func (e *example) draw(img *raster.Image, span, least float64, rng *rand.Rand) {
 		sigma = logUniform(rng, faintestNoise, usualNoise)
 		fallthrough
 	default:
-		e.Spectra = whiteSpectra(planes)
+		e.Spectra = prior.WhiteSpectra(planes)
 		for _, plane := range e.Noisy {
 			copy(plane.Data, whiteField(rng))
 		}

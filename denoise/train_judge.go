@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -54,7 +55,7 @@ func (p *pool) judgeNoisy(ctx context.Context, models [2]*prior.Model) (psnr [2]
 	crops := min(judgedCrops, 1+4*p.areas[len(p.areas)-1]/(fieldSide*fieldSide))
 	var tile pyramid.Pyramid
 	for m, model := range models {
-		pass, rng := model.Stack.Prepare(false).NewPass(), rand.New(rand.NewPCG(0, 2))
+		pass, rng := shrinkage.Prepare(model.Stack).NewPass(), rand.New(rand.NewPCG(0, 2))
 		for range crops {
 			if err := ctx.Err(); err != nil {
 				return psnr, err

@@ -11,12 +11,19 @@ import (
 // frequency. White noise has the same variance in all of them.
 type Spectrum [64]float32
 
-// WhiteSpectrum returns the spectrum of white noise.
-func WhiteSpectrum(variance float32) (s Spectrum) {
-	for k := range s {
-		s[k] = variance
+// Spectra holds the spectrum of the noise in each luma/chroma plane, for the
+// image at full, half and quarter size (by 2×2 means).
+type Spectra [3][]Spectrum
+
+// WhiteSpectra returns the spectra of white noise of variance 1.
+func WhiteSpectra(planes int) (spectra Spectra) {
+	for level := range spectra {
+		spectra[level] = make([]Spectrum, planes)
+		for p := range planes {
+			kernel.Affine(spectra[level][p][:], spectra[level][p][:], 0, 1/float32(int(1)<<(2*level)))
+		}
 	}
-	return s
+	return spectra
 }
 
 // Variance returns the variance of the noise in one pixel.
@@ -46,7 +53,7 @@ func (s *Spectrum) Variances(filters kernel.Matrix, patch int) []float32 {
 
 // Cosines returns the orthonormal DCT-II of n×n patches. Row n u + v has
 // vertical frequency u and horizontal frequency v, in half cycles per patch.
-func Cosines(n int) kernel.Matrix { return separable(LineCosines(n)) }
+func Cosines(n int) kernel.Matrix { return kernel.Separable(LineCosines(n)) }
 
 // LineCosines returns the orthonormal DCT-II of n points, a frequency a row.
 func LineCosines(n int) kernel.Matrix {
@@ -55,18 +62,6 @@ func LineCosines(n int) kernel.Matrix {
 		norm := math.Sqrt(float64(min(k+1, 2)) / float64(n))
 		for i := range n {
 			m.Row(k)[i] = float32(norm * math.Cos(math.Pi*float64(k*(2*i+1))/float64(2*n)))
-		}
-	}
-	return m
-}
-
-// separable returns the square patches that are products of two rows of line.
-func separable(line kernel.Matrix) kernel.Matrix {
-	n := line.Rows
-	m := kernel.NewMatrix(n*n, n*n)
-	for k := range m.Rows {
-		for i, v := range line.Row(k / n) {
-			kernel.Scale(m.Row(k)[i*n:][:n], line.Row(k%n), v)
 		}
 	}
 	return m

@@ -71,27 +71,6 @@ func (s StackShape) validate() error {
 	return nil
 }
 
-// poolReach is how many patches away an energy can change a gain.
-func (s StageShape) poolReach() int {
-	reach := 1
-	for _, d := range s.Dilations {
-		reach += d
-	}
-	return reach
-}
-
-// reach is how many cells away a pixel can change the stage's output.
-func (s StageShape) reach() int { return s.poolReach() + 2 }
-
-// Reach returns, for each level, how many cells of 4×4 pixels away its input
-// can still change its result.
-func (s StackShape) Reach() (reach [pyramid.Levels]int) {
-	for _, t := range s.Stages {
-		reach[t.Level] += t.reach()
-	}
-	return reach
-}
-
 // Stack is a shrinkage stack: a denoiser that shrinks filter outputs by gains
 // which it computes from the pooled energies of their neighbours. The gains are
 // fitted to minimize squared error; they do not come from a density. One stack
@@ -112,36 +91,8 @@ func (s StackShape) Reach() (reach [pyramid.Levels]int) {
 // starts from x = y, and each finer one from the last, enlarged.
 type Stack struct {
 	Shape  StackShape
-	stages []stage
+	arrays []Array
 }
-
-type stage struct {
-	StageShape
-	bands    []band        // one for each plane that the stage works on
-	poolBias kernel.Matrix // conditions × hidden
-	taps     kernel.Matrix // 9 × hidden
-	contexts []pooling
-}
-
-// band holds a stage's weights for one plane. The guide, poolC, mix and
-// mixBias of an unguided stage are empty.
-type band struct {
-	residual, guide   kernel.Matrix // 64 × filters; the guide's mean is ignored
-	poolU, poolC      kernel.Matrix // filters × hidden
-	gate, mix         kernel.Matrix // hidden × filters
-	gateBias, mixBias kernel.Matrix // conditions × filters
-	slope             kernel.Matrix // 1 × filters
-	synthesis         kernel.Matrix // filters × 64
-}
-
-// pooling is one further 3×3 pooling.
-type pooling struct {
-	taps    kernel.Matrix // 9 × hidden
-	weights kernel.Matrix // hidden × hidden
-	bias    kernel.Matrix // 1 × hidden
-}
-
-const patchPixels = 64
 
 // NewStack returns a stack of the given shape with all weights zero.
 func NewStack(shape StackShape) (*Stack, error) {
@@ -151,76 +102,54 @@ func NewStack(shape StackShape) (*Stack, error) {
 	return zeroStack(shape), nil
 }
 
-// Zero returns a stack of the same shape with all weights zero, such as holds
-// a gradient.
-func (s *Stack) Zero() *Stack { return zeroStack(s.Shape) }
-
 // Clone returns a copy that shares no weights.
 func (s *Stack) Clone() *Stack {
-	c, from := s.Zero(), s.Arrays()
+	c, from := zeroStack(s.Shape), s.Arrays()
 	for i, a := range c.Arrays() {
 		copy(a.Data, from[i].Data)
 	}
 	return c
 }
 
+// Arrays returns the stack's weights, not copies, under their names in a model
+// file.
+func (s *Stack) Arrays() []Array { return slices.Clone(s.arrays) }
+
 func zeroStack(shape StackShape) *Stack {
-	s, h, matrix := &Stack{Shape: shape}, shape.Hidden, kernel.NewMatrix
-	for _, t := range shape.Stages {
-		st := stage{StageShape: t, poolBias: matrix(conditions, h), taps: matrix(9, h)}
-		for _, f := range []int{t.Luma, t.Chroma, t.Chroma} {
+	// A bias has a row for each of the conditions that describe the noise.
+	const pixels, conditions, taps = 64, 13, 9
+	s, h, prefix := &Stack{Shape: shape}, shape.Hidden, ""
+	add := func(name string, rows, cols int, present bool) {
+		if present {
+			s.arrays = append(s.arrays, Array{Name: prefix + name, Matrix: kernel.NewMatrix(rows, cols)})
+		}
+	}
+	for i, t := range shape.Stages {
+		prefix = fmt.Sprintf("stage%d_", i)
+		add("pool_bias", conditions, h, true)
+		add("taps", taps, h, true)
+		for p, f := range []int{t.Luma, t.Chroma, t.Chroma} {
 			if f == 0 {
 				break
 			}
-			b := band{
-				residual: matrix(patchPixels, f), poolU: matrix(f, h), gate: matrix(h, f),
-				gateBias: matrix(conditions, f), slope: matrix(1, f), synthesis: matrix(f, patchPixels),
-			}
-			if t.Guided {
-				b.guide, b.poolC, b.mix, b.mixBias = matrix(patchPixels, f), matrix(f, h), matrix(h, f), matrix(conditions, f)
-			}
-			st.bands = append(st.bands, b)
+			prefix = fmt.Sprintf("stage%d_%c_", i, "yuv"[p])
+			add("residual", pixels, f, true)
+			add("guide", pixels, f, t.Guided)
+			add("pool_u", f, h, true)
+			add("pool_c", f, h, t.Guided)
+			add("gate", h, f, true)
+			add("gate_bias", conditions, f, true)
+			add("mix", h, f, t.Guided)
+			add("mix_bias", conditions, f, t.Guided)
+			add("slope", 1, f, true)
+			add("synthesis", f, pixels, true)
 		}
-		for range t.Dilations {
-			st.contexts = append(st.contexts, pooling{taps: matrix(9, h), weights: matrix(h, h), bias: matrix(1, h)})
+		for k := range t.Dilations {
+			prefix = fmt.Sprintf("stage%d_context%d_", i, k)
+			add("taps", taps, h, true)
+			add("weights", h, h, true)
+			add("bias", 1, h, true)
 		}
-		s.stages = append(s.stages, st)
 	}
 	return s
-}
-
-// Arrays returns the stack's weights, not copies, under their names in a model
-// file.
-func (s *Stack) Arrays() (arrays []Array) {
-	var prefix string
-	add := func(name string, m kernel.Matrix) {
-		if m.Rows > 0 {
-			arrays = append(arrays, Array{Name: prefix + name, Matrix: m})
-		}
-	}
-	for i, st := range s.stages {
-		prefix = fmt.Sprintf("stage%d_", i)
-		add("pool_bias", st.poolBias)
-		add("taps", st.taps)
-		for p, b := range st.bands {
-			prefix = fmt.Sprintf("stage%d_%c_", i, "yuv"[p])
-			add("residual", b.residual)
-			add("guide", b.guide)
-			add("pool_u", b.poolU)
-			add("pool_c", b.poolC)
-			add("gate", b.gate)
-			add("gate_bias", b.gateBias)
-			add("mix", b.mix)
-			add("mix_bias", b.mixBias)
-			add("slope", b.slope)
-			add("synthesis", b.synthesis)
-		}
-		for k, c := range st.contexts {
-			prefix = fmt.Sprintf("stage%d_context%d_", i, k)
-			add("taps", c.taps)
-			add("weights", c.weights)
-			add("bias", c.bias)
-		}
-	}
-	return arrays
 }

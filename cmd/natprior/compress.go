@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 
 	"github.com/natprior/natprior/codec"
 	"github.com/natprior/natprior/raster"
@@ -42,7 +41,6 @@ func runCompress(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	askForHugePages()
 	name := codec.DefaultModel
 	if cmd.IsSet("model") {
 		name = cmd.String("model")
@@ -101,9 +99,7 @@ func (c *compressing) report(screen *console, r report) error {
 		quality, psnr = fmt.Sprintf("PSNR %.2f dB", c.result.PSNR), &c.result.PSNR
 	}
 	screen.note("%s -> %s: %d bytes, %.3f bits per pixel, %s", r.Input, r.Output, c.result.Bytes, c.result.BitsPerPixel, quality)
-	if len(c.file.Omitted) > 0 {
-		screen.warn("%s: left out %s", r.Input, strings.Join(c.file.Omitted, "; "))
-	}
+	screen.warnLeftOut(r.Input, c.file.Omitted)
 	if !screen.json {
 		return nil
 	}

@@ -49,6 +49,13 @@ func (c *console) warn(format string, args ...any) {
 	_ = c.write(c.err, "natprior: "+printable(fmt.Sprintf(format, args...))+"\n")
 }
 
+// warnLeftOut names the parts of an input that its result lacks, if there are any.
+func (c *console) warnLeftOut(input string, parts []string) {
+	if len(parts) > 0 {
+		c.warn("%s: left out %s", input, strings.Join(parts, "; "))
+	}
+}
+
 // print writes results to standard output as they are: pass file names and
 // text from files through printable first.
 func (c *console) print(text string) error { return c.write(c.out, text) }

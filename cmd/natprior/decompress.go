@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/natprior/natprior/codec"
 	"github.com/natprior/natprior/raster"
@@ -40,7 +39,6 @@ func runDecompress(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	askForHugePages()
 	if cmd.IsSet("model") {
 		if opts.Model, err = loadCodingModel(cmd.String("model")); err != nil {
 			return err
@@ -88,9 +86,7 @@ func (d *decompressing) write(w io.Writer) (err error) {
 
 func (d *decompressing) report(screen *console, r report) error {
 	screen.note("%s -> %s: %dx%d, %v", r.Input, r.Output, d.image.Width, d.image.Height, d.image.Depth())
-	if len(d.leftOut) > 0 {
-		screen.warn("%s: left out %s", r.Input, strings.Join(d.leftOut, "; "))
-	}
+	screen.warnLeftOut(r.Input, d.leftOut)
 	if !screen.json {
 		return nil
 	}

@@ -200,9 +200,7 @@ func (d *denoising) write(w io.Writer) error {
 
 func (d *denoising) report(screen *console, r report) error {
 	screen.note("%s -> %s: %s", r.Input, r.Output, describeNoise(d.pages))
-	if len(d.leftOut) > 0 {
-		screen.warn("%s: left out %s", r.Input, strings.Join(d.leftOut, "; "))
-	}
+	screen.warnLeftOut(r.Input, d.leftOut)
 	if !screen.json {
 		return nil
 	}

@@ -80,9 +80,7 @@ func runSynth(ctx context.Context, cmd *cli.Command) error {
 	}
 	r.Seconds, r.LeftOut = time.Since(start).Round(time.Millisecond).Seconds(), append(result.Omitted, r.LeftOut...)
 	screen.note("%s -> %s: %dx%d in %.1f s", r.Input, r.Output, r.Width, r.Height, r.Seconds)
-	if len(r.LeftOut) > 0 {
-		screen.warn("%s: left out %s", r.Input, strings.Join(r.LeftOut, "; "))
-	}
+	screen.warnLeftOut(r.Input, r.LeftOut)
 	if screen.json {
 		return printJSON(screen, r)
 	}

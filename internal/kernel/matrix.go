@@ -101,3 +101,15 @@ func TransposeTo(dst, src Matrix) {
 		}
 	}
 }
+
+// Separable returns the square patches that are products of two rows of line.
+func Separable(line Matrix) Matrix {
+	n := line.Rows
+	m := NewMatrix(n*n, n*n)
+	for k := range m.Rows {
+		for i, v := range line.Row(k / n) {
+			Scale(m.Row(k)[i*n:][:n], line.Row(k%n), v)
+		}
+	}
+	return m
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 )
@@ -57,7 +58,7 @@ func FuzzResume(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, i, stop uint8, state []byte) {
 		saved, ok := arrays[[2]uint8{i, stop}]
-		if !ok || SaveCheckpoint(path, json.RawMessage(state), saved) != nil {
+		if !ok || checkpoint.Save(path, json.RawMessage(state), saved) != nil {
 			return
 		}
 		opts := runs[i]

@@ -43,6 +43,17 @@ const (
 	DefaultTolerance = 1e-5
 )
 
+// Progress is a report on a run that is under way.
+type Progress struct {
+	// Stage names the present part of the run.
+	Stage string
+	// Step counts up to Total within the stage. Where the stage runs until it
+	// converges, Total is an estimate that may change.
+	Step, Total int
+	// Objective is the value being minimized, or zero if the stage has none.
+	Objective float64
+}
+
 // maxValues limits the samples times their length, to 8 GB.
 const maxValues = 1<<31 - 1
 

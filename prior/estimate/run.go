@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 )
@@ -81,16 +82,16 @@ func (r *run) open(x matrix) error {
 	if !r.Resume {
 		return nil
 	}
-	return LoadCheckpoint(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
+	return checkpoint.Load(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
 		if saved.Version != runVersion {
 			return nil, errors.New("it was made by another release or another kind of training: --force without --resume starts again")
 		}
 		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed || saved.Samples != r.state.Samples {
-			return nil, errOtherRun
+			return nil, checkpoint.ErrOtherRun
 		}
 		for i, p := range saved.Phases {
 			if i == maxPhases || p == nil || p.Step < 0 || p.Side < 1 || p.Side > x.Cols || p.Count < 1 || p.Count > max(r.Classes, DefaultClasses, 2+2*memory) {
-				return nil, errDamaged
+				return nil, checkpoint.ErrDamaged
 			}
 			for range p.Count {
 				p.matrices = append(p.matrices, kernel.NewMatrix(p.Side, p.Side))
@@ -122,7 +123,7 @@ func (r *run) begin(name string, side int, start func(*phase), sound func(*phase
 	}
 	p := r.state.Phases[r.next-1]
 	if p.Name != name || p.Side != side || !sound(p) {
-		return nil, fmt.Errorf("%s: %w", r.Checkpoint, errDamaged)
+		return nil, fmt.Errorf("%s: %w", r.Checkpoint, checkpoint.ErrDamaged)
 	}
 	return p, nil
 }
@@ -139,7 +140,7 @@ func (r *run) pause(p *phase) error {
 	if r.ctx.Err() != nil {
 		return r.ctx.Err()
 	}
-	if r.Checkpoint == "" || time.Since(r.saved) < checkpointInterval {
+	if r.Checkpoint == "" || time.Since(r.saved) < checkpoint.Interval {
 		return nil
 	}
 	return r.save()
@@ -148,7 +149,7 @@ func (r *run) pause(p *phase) error {
 func (r *run) save() error {
 	arrays := r.arrays()
 	r.saved = time.Now()
-	return SaveCheckpoint(r.Checkpoint, r.state, arrays)
+	return checkpoint.Save(r.Checkpoint, r.state, arrays)
 }
 
 // fall notes the objective at a new point, and returns its mean fall over the

@@ -193,7 +193,9 @@ func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
 	for _, kind := range []prior.Kind{prior.KindICA, prior.KindISA, prior.KindMixture} {
 		opts := Options{Kind: kind, Patch: 4, Samples: 10_000, Tolerance: 1e-3}
 		naive, _ := train(t, opts, noisy...).Score(patches)
-		opts.Noise = func(*raster.Image) []prior.Spectrum { return []prior.Spectrum{prior.WhiteSpectrum(sigma * sigma)} }
+		spectra := prior.WhiteSpectra(1)[0]
+		kernel.Scale(spectra[0][:], spectra[0][:], sigma*sigma)
+		opts.Noise = func(*raster.Image) []prior.Spectrum { return spectra }
 		m := train(t, opts, noisy...)
 		if corrected, _ := m.Score(patches); !m.Training.NoiseCorrected || corrected < naive+0.4 {
 			t.Errorf("%s: clean patches score %.2f, and %.2f without the correction", kind, corrected, naive)

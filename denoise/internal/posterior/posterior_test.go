@@ -43,7 +43,7 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 		}
 		return t
 	}
-	grid, white := prior.NewGrid(24, 1), prior.WhiteSpectrum(1)
+	grid, white := prior.NewGrid(24, 1), prior.WhiteSpectra(1)[0][0]
 	for _, c := range []struct {
 		name           string
 		transform      prior.Transform
@@ -74,7 +74,7 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 
 func TestPatchesGoToThePlantedClass(t *testing.T) {
 	const patch, dims, patches = 4, 15, 32
-	layout, white, rng := prior.Layout{Patch: patch, Planes: 1}, prior.WhiteSpectrum(1), rand.New(rand.NewPCG(1, 1))
+	layout, white, rng := prior.Layout{Patch: patch, Planes: 1}, prior.WhiteSpectra(1)[0][0], rand.New(rand.NewPCG(1, 1))
 	filters, x := prior.Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
 	var classes []noisyBasis
 	for k := range 2 {

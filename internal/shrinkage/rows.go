@@ -1,4 +1,4 @@
-package prior
+package shrinkage
 
 import "github.com/natprior/natprior/internal/kernel"
 

@@ -1,4 +1,5 @@
-package estimate
+// Package checkpoint saves the state of a training run, so that it can resume.
+package checkpoint
 
 import (
 	"encoding/json"
@@ -10,34 +11,23 @@ import (
 
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/internal/npy"
-	"github.com/natprior/natprior/prior"
 )
 
 const (
 	stateName = "checkpoint.json"
-	// checkpointInterval is the most work that a killed run loses.
-	checkpointInterval = time.Minute
+	// Interval is the most work that a killed run loses.
+	Interval = time.Minute
 )
 
+// The reasons for which a trainer refuses a state.
 var (
-	errDamaged  = errors.New("the checkpoint is damaged: --force without --resume starts again")
-	errOtherRun = errors.New("it was made with other inputs or settings: repeat those, or start again with --force and without --resume")
+	ErrDamaged  = errors.New("the checkpoint is damaged: --force without --resume starts again")
+	ErrOtherRun = errors.New("it was made with other inputs or settings: repeat those, or start again with --force and without --resume")
 )
 
-// Progress is a report on a run that is under way.
-type Progress struct {
-	// Stage names the present part of the run.
-	Stage string
-	// Step counts up to Total within the stage. Where the stage runs until it
-	// converges, Total is an estimate that may change.
-	Step, Total int
-	// Objective is the value being minimized, or zero if the stage has none.
-	Objective float64
-}
-
-// SaveCheckpoint writes a trainer's state, as JSON, and its arrays. The file
+// Save writes a trainer's state, as JSON, and its arrays. The file
 // at path is replaced in one step, so it always holds a whole checkpoint.
-func SaveCheckpoint[S any](path string, state S, arrays []prior.Array) error {
+func Save[S any](path string, state S, arrays []npy.Array) error {
 	text, err := json.Marshal(state)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -47,10 +37,10 @@ func SaveCheckpoint[S any](path string, state S, arrays []prior.Array) error {
 	})
 }
 
-// LoadCheckpoint reads what SaveCheckpoint wrote. It passes the state to
+// Load reads what Save wrote. It passes the state to
 // prepare, which checks that it belongs to this run and returns the arrays to
 // be filled. If there is no file, the error wraps fs.ErrNotExist.
-func LoadCheckpoint[S any](path string, prepare func(state S) ([]prior.Array, error)) error {
+func Load[S any](path string, prepare func(state S) ([]npy.Array, error)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -70,7 +60,7 @@ func LoadCheckpoint[S any](path string, prepare func(state S) ([]prior.Array, er
 		err = json.Unmarshal(text, &state)
 	}
 	if err == nil {
-		var arrays []prior.Array
+		var arrays []npy.Array
 		if arrays, err = prepare(state); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}

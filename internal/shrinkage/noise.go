@@ -1,16 +1,12 @@
-package prior
+package shrinkage
 
 import (
 	"math"
 	"sync"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
 )
-
-// Spectra holds the spectrum of the noise in each luma/chroma plane, for the
-// image at full, half and quarter size (by 2×2 means).
-type Spectra [pyramid.Levels][]Spectrum
 
 // A stack's biases are linear in a vector of conditions: the constant 1, a
 // flag for grey, the power at this level against that at level 0, and the
@@ -24,7 +20,7 @@ const (
 // ringLimits are the squared frequencies at which the rings end.
 var ringLimits = [rings]int{2, 9, 25, 49, 98}
 
-func (s *Spectra) conditions(level int) kernel.Matrix {
+func conditionsAt(s *prior.Spectra, level int) kernel.Matrix {
 	planes := s[level]
 	luma := float64(planes[0].Variance())
 	ratio := func(v, reference float64) float32 { return float32(min(max(math.Log(v/reference)/3, -2), 2)) }
@@ -59,7 +55,7 @@ const energyScale = 4
 // minVariance keeps the energies of a filter that has died finite.
 const minVariance = 1e-12
 
-var cosines8 = sync.OnceValue(func() kernel.Matrix { return Cosines(8) })
+var cosines8 = sync.OnceValue(func() kernel.Matrix { return prior.Cosines(8) })
 
 // bandNoise is what one band's weights come to under a given noise.
 type bandNoise struct {
@@ -73,7 +69,7 @@ func (n *bandNoise) resize(filters int) {
 	}
 }
 
-func (n *bandNoise) set(b *preparedBand, spectrum *Spectrum, t kernel.Matrix) {
+func (n *bandNoise) set(b *preparedBand, spectrum *prior.Spectrum, t kernel.Matrix) {
 	n.resize(b.residual.Cols)
 	kernel.Mul(n.perFilter, kernel.View(1, patchPixels, spectrum[:]), b.power)
 	for f, v := range n.perFilter.Data {
@@ -87,7 +83,7 @@ func (n *bandNoise) set(b *preparedBand, spectrum *Spectrum, t kernel.Matrix) {
 
 // back takes the gradient d of n's values back through set and adds to grad.
 // It uses up d.
-func (n *bandNoise) back(grad *band, d *bandNoise, b *preparedBand, spectrum *Spectrum, t kernel.Matrix, scratch *kernel.Matrix) {
+func (n *bandNoise) back(grad *band, d *bandNoise, b *preparedBand, spectrum *prior.Spectrum, t kernel.Matrix, scratch *kernel.Matrix) {
 	kernel.MulTAAdd(grad.gateBias, t, d.gateBias)
 	if b.guide.Rows > 0 {
 		kernel.MulTAAdd(grad.mixBias, t, d.mixBias)

@@ -1,4 +1,4 @@
-package prior
+package shrinkage
 
 import (
 	"image"
@@ -6,18 +6,19 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
 )
 
-// StackPass runs a stack over one tile after another, reusing its memory. It
+// Pass runs a stack over one tile after another, reusing its memory. It
 // is not safe for concurrent use.
-type StackPass struct {
-	*PreparedStack
+type Pass struct {
+	*Prepared
 	tile    *pyramid.Pyramid
-	spectra *Spectra
+	spectra *prior.Spectra
 	hidden  [pyramid.Levels]kernel.Matrix // a row of vectors for each row of patches
 	stages  []stagePass                   // in use, all stages share one
 	zeros   kernel.Matrix
-	grads   stackGradients
+	grads   gradients
 }
 
 // stagePass is what one stage computes.
@@ -48,20 +49,26 @@ type bandPass struct {
 }
 
 // NewPass returns a pass of the stack.
-func (p *PreparedStack) NewPass() *StackPass {
+func (p *Prepared) NewPass() *Pass {
 	n := 1
 	if p.training {
 		n = len(p.stack.stages)
 	}
-	return &StackPass{PreparedStack: p, stages: make([]stagePass, n)}
+	return &Pass{Prepared: p, stages: make([]stagePass, n)}
 }
 
-// Reach is that of the stack's shape.
-func (p *StackPass) Reach() [pyramid.Levels]int { return p.stack.Shape.Reach() }
+// Reach returns, for each level, how many cells of 4×4 pixels away its input
+// can still change its result.
+func (p *Pass) Reach() (reach [pyramid.Levels]int) {
+	for i := range p.stack.stages {
+		reach[p.stack.stages[i].Level] += p.stack.stages[i].reach()
+	}
+	return reach
+}
 
 // Run sets the estimate of every level of tile, which was planned with Reach
 // and has its noisy planes and precision filled in.
-func (p *StackPass) Run(tile *pyramid.Pyramid, spectra *Spectra) {
+func (p *Pass) Run(tile *pyramid.Pyramid, spectra *prior.Spectra) {
 	p.tile, p.spectra = tile, spectra
 	reach, level := p.Reach(), pyramid.Levels
 	for i := range p.stack.stages {
@@ -78,7 +85,7 @@ func (p *StackPass) Run(tile *pyramid.Pyramid, spectra *Spectra) {
 }
 
 // enter starts a level from the next coarser one.
-func (p *StackPass) enter(level int) {
+func (p *Pass) enter(level int) {
 	l, width := &p.tile.Level[level], p.stack.Shape.Hidden
 	h := &p.hidden[level]
 	h.Resize(l.Precision[0].Rows, l.Precision[0].Cols*width)
@@ -97,7 +104,7 @@ func (p *StackPass) enter(level int) {
 
 // eachParent pairs each patch's vector at a level with that of the nearest
 // patch at the next coarser one.
-func (p *StackPass) eachParent(level int, vectors *[pyramid.Levels]kernel.Matrix, f func(fine, coarse []float32)) {
+func (p *Pass) eachParent(level int, vectors *[pyramid.Levels]kernel.Matrix, f func(fine, coarse []float32)) {
 	fine, coarse, width := p.tile.Level[level].Cells.Min, p.tile.Level[level+1].Cells.Min, p.stack.Shape.Hidden
 	for i := range vectors[level].Rows {
 		row, parents := vectors[level].Row(i), vectors[level+1].Row((fine.Y+i+1)/2-coarse.Y)
@@ -109,7 +116,7 @@ func (p *StackPass) eachParent(level int, vectors *[pyramid.Levels]kernel.Matrix
 
 // plan readies s for stage i, whose output later stages need for later cells
 // around the level's own result.
-func (p *StackPass) plan(s *stagePass, i, later int) {
+func (p *Pass) plan(s *stagePass, i, later int) {
 	s.stage, s.prepared = &p.stack.stages[i], p.bands[i]
 	s.level, s.fresh = &p.tile.Level[s.Level], i == 0 && s.Guided && !p.training
 	cells := s.level.Needed.Inset(-later - s.poolReach()).Intersect(s.level.Cells).Sub(s.level.Cells.Min)
@@ -122,7 +129,7 @@ func (p *StackPass) plan(s *stagePass, i, later int) {
 		}
 		store.reset(s.grid.Dy(), s.grid.Dx(), values, keep, pad)
 	}
-	s.conditions = p.spectra.conditions(s.Level)
+	s.conditions = conditionsAt(p.spectra, s.Level)
 	s.bias.Resize(1, width)
 	kernel.Mul(s.bias, s.conditions, s.poolBias)
 	setLength(&s.planes, min(len(s.bands), len(s.level.Noisy)))
@@ -168,7 +175,7 @@ func setLength[T bandPass | rowStore | bandGradients](s *[]T, n int) {
 
 // run takes rows of patches through the stage as a pipeline. Synthesis trails
 // analysis by at least a row, so the estimate can change in place.
-func (p *StackPass) run(s *stagePass) {
+func (p *Pass) run(s *stagePass) {
 	rows := s.grid.Dy()
 	inside := func(i int) bool { return 0 <= i && i < rows }
 	for front := range rows + s.poolReach() {

@@ -1,4 +1,4 @@
-package estimate
+package shrinkage
 
 import (
 	"math"
@@ -7,6 +7,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/soap"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -23,19 +24,19 @@ const (
 	decayShare  = 0.8
 )
 
-// stackTrainer takes gradient steps on a stack.
-type stackTrainer struct {
+// trainer takes gradient steps on a stack.
+type trainer struct {
 	stack      *prior.Stack
-	prepared   *prior.PreparedStack
-	optimizers []*SOAP
+	prepared   *Prepared
+	optimizers []*soap.Optimizer
 	learners   []*learner
-	gradients  [batchSize]*prior.Stack
+	gradients  [batchSize]*weights
 	arrays     [batchSize][]prior.Array // of the gradients
-	stackState
+	runState
 }
 
-// stackState is what a checkpoint holds beside the arrays.
-type stackState struct {
+// runState is what a checkpoint holds beside the arrays.
+type runState struct {
 	Shape       prior.StackShape
 	Inputs      string
 	Seed        uint64
@@ -49,17 +50,17 @@ type stackState struct {
 type learner struct {
 	draw      Draw
 	tile      pyramid.Pyramid
-	pass      *prior.StackPass
+	pass      *Pass
 	dEstimate [3]kernel.Matrix
 }
 
-func newStackTrainer(stack *prior.Stack, newDraw func() Draw, state stackState) *stackTrainer {
-	t := &stackTrainer{stack: stack, prepared: stack.Prepare(true), stackState: state}
+func newTrainer(stack *prior.Stack, newDraw func() Draw, state runState) *trainer {
+	t := &trainer{stack: stack, prepared: prepare(stack, true), runState: state}
 	for _, a := range stack.Arrays() {
-		t.optimizers = append(t.optimizers, NewSOAP(a))
+		t.optimizers = append(t.optimizers, soap.New(a))
 	}
 	for i := range t.gradients {
-		t.gradients[i] = stack.Zero()
+		t.gradients[i] = newGradient(stack)
 		t.arrays[i] = t.gradients[i].Arrays()
 		t.learners = append(t.learners, &learner{draw: newDraw(), pass: t.prepared.NewPass()})
 	}
@@ -67,7 +68,7 @@ func newStackTrainer(stack *prior.Stack, newDraw func() Draw, state stackState) 
 }
 
 // step takes one step. Which worker takes which pair changes nothing.
-func (t *stackTrainer) step() {
+func (t *trainer) step() {
 	var losses [batchSize]float64
 	parallel.For(batchSize, func(worker, i int) {
 		l := t.learners[worker]
@@ -76,7 +77,7 @@ func (t *stackTrainer) step() {
 			clear(a.Data)
 		}
 		losses[i] = l.loss(pair)
-		l.pass.Back(t.gradients[i], l.dEstimate[:len(pair.Noisy)])
+		l.pass.back(t.gradients[i], l.dEstimate[:len(pair.Noisy)])
 	})
 	sum, squares := t.arrays[0], make([]float32, len(t.optimizers))
 	parallel.For(len(sum), func(_, i int) {
@@ -99,7 +100,7 @@ func (t *stackTrainer) step() {
 	t.Step++
 }
 
-func (t *stackTrainer) descend(gradient []prior.Array, loss, norm float64) {
+func (t *trainer) descend(gradient []prior.Array, loss, norm float64) {
 	clipped := norm
 	if t.Norm > 0 {
 		clipped = min(norm, clipFactor*t.Norm)
@@ -114,8 +115,8 @@ func (t *stackTrainer) descend(gradient []prior.Array, loss, norm float64) {
 	t.refresh()
 }
 
-func (t *stackTrainer) refresh() {
-	parallel.For(len(t.stack.Shape.Stages), func(_, stage int) { t.prepared.Refresh(stage) })
+func (t *trainer) refresh() {
+	parallel.For(len(t.stack.Shape.Stages), func(_, stage int) { t.prepared.refresh(stage) })
 }
 
 // loss denoises a pair, and returns its weighted mean squared error with the

@@ -1,12 +1,12 @@
-package prior
+package shrinkage
 
 import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
 )
 
-// stackGradients holds the gradients of the values of a pass.
-type stackGradients struct {
+// gradients holds the gradients of the values of a pass.
+type gradients struct {
 	estimate [pyramid.Levels][3]kernel.Matrix
 	hidden   [pyramid.Levels]kernel.Matrix
 	planes   []bandGradients
@@ -23,10 +23,10 @@ type bandGradients struct {
 	u, c, e rowStore
 }
 
-// Back adds to grad the gradient of a loss with respect to the weights, given
+// back adds to grad the gradient of a loss with respect to the weights, given
 // its gradient with respect to each plane of the last Run's estimate, which it
 // uses up. The stack must have been prepared for training.
-func (p *StackPass) Back(grad *Stack, dEstimate []kernel.Matrix) {
+func (p *Pass) back(grad *weights, dEstimate []kernel.Matrix) {
 	g, level := &p.grads, 0
 	copy(g.estimate[0][:], dEstimate)
 	p.clearHiddenGradient(0)
@@ -51,13 +51,13 @@ func (p *StackPass) Back(grad *Stack, dEstimate []kernel.Matrix) {
 	}
 }
 
-func (p *StackPass) clearHiddenGradient(level int) {
+func (p *Pass) clearHiddenGradient(level int) {
 	p.grads.hidden[level].Resize(p.hidden[level].Rows, p.hidden[level].Cols)
 	clear(p.grads.hidden[level].Data)
 }
 
 // leave takes the gradients back through enter.
-func (p *StackPass) leave(level int) {
+func (p *Pass) leave(level int) {
 	g := &p.grads
 	for c, plane := range p.tile.Level[level+1].Estimate {
 		g.estimate[level+1][c].Resize(plane.Rows, plane.Cols)
@@ -67,7 +67,7 @@ func (p *StackPass) leave(level int) {
 	p.eachParent(level, &g.hidden, func(fine, coarse []float32) { kernel.Axpy(coarse, fine, 1) })
 }
 
-func (g *stackGradients) plan(s *stagePass) {
+func (g *gradients) plan(s *stagePass) {
 	rows, patches := s.grid.Dy(), s.grid.Dx()
 	setLength(&g.planes, len(s.planes))
 	for c := range g.planes {
@@ -86,7 +86,7 @@ func (g *stackGradients) plan(s *stagePass) {
 	}
 }
 
-func (s *stagePass) shrinkBack(into *stage, g *stackGradients, i int) {
+func (s *stagePass) shrinkBack(into *stage, g *gradients, i int) {
 	h, dh := s.hidden[len(s.contexts)].row(i), s.vectors(g.hidden[s.Level], i)
 	// logitBack takes a gradient back through logit = h weights + bias.
 	logitBack := func(d, dWeights, dBias, weightsT kernel.Matrix) {
@@ -113,7 +113,7 @@ func (s *stagePass) shrinkBack(into *stage, g *stackGradients, i int) {
 	}
 }
 
-func (s *stagePass) widenBack(into *pooling, g *stackGradients, k int, weightsT kernel.Matrix) {
+func (s *stagePass) widenBack(into *pooling, g *gradients, k int, weightsT kernel.Matrix) {
 	g.startDepthwise(&s.hidden[k], s.contexts[k].taps)
 	for i := range s.grid.Dy() {
 		added := s.added[k].row(i)
@@ -129,7 +129,7 @@ func (s *stagePass) widenBack(into *pooling, g *stackGradients, k int, weightsT 
 
 // startDepthwise readies g.spread for the gradient of the output of filtering
 // input with taps.
-func (g *stackGradients) startDepthwise(input *rowStore, taps kernel.Matrix) {
+func (g *gradients) startDepthwise(input *rowStore, taps kernel.Matrix) {
 	g.spread.reset(input.rows, input.patches, input.values, input.rows, input.pad)
 	g.flipped.Resize(taps.Rows, taps.Cols)
 	for t := range taps.Rows {
@@ -139,7 +139,7 @@ func (g *stackGradients) startDepthwise(input *rowStore, taps kernel.Matrix) {
 
 // depthwiseBack adds row i's share of the gradients of a depthwise filter's
 // input and taps.
-func (g *stackGradients) depthwiseBack(dInput, dTaps kernel.Matrix, input *rowStore, i int) {
+func (g *gradients) depthwiseBack(dInput, dTaps kernel.Matrix, input *rowStore, i int) {
 	window, step := input.window(i)
 	kernel.DepthwiseTaps(dTaps.Data, g.spread.row(i).Data, window, step)
 	window, step = g.spread.window(i)
@@ -147,7 +147,7 @@ func (g *stackGradients) depthwiseBack(dInput, dTaps kernel.Matrix, input *rowSt
 }
 
 // poolBack goes back through the first pooling and the analysis.
-func (s *stagePass) poolBack(into *stage, g *stackGradients) {
+func (s *stagePass) poolBack(into *stage, g *gradients) {
 	g.startDepthwise(&s.pooled, s.taps)
 	for i := range s.grid.Dy() {
 		dh := s.vectors(g.hidden[s.Level], i).Data
@@ -164,7 +164,7 @@ func (s *stagePass) poolBack(into *stage, g *stackGradients) {
 	}
 }
 
-func (s *stagePass) analyseBack(dw *band, g *stackGradients, plane, i int) {
+func (s *stagePass) analyseBack(dw *band, g *gradients, plane, i int) {
 	b, w, d := &s.planes[plane], &s.prepared[plane], &g.planes[plane]
 	du, de := d.u.row(i), d.e.row(i)
 	// energyBack goes back through the pooling and the energies e of x, whose

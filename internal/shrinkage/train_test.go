@@ -1,4 +1,4 @@
-package estimate
+package shrinkage
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/estimate"
 )
 
 // smallShape has every kind of stage and level change that a stack can have.
@@ -29,7 +30,7 @@ func roughStack(t testing.TB) *prior.Stack {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stack.Start(1)
+	Start(stack, 1)
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, a := range stack.Arrays() {
 		for i := range a.Data {
@@ -82,12 +83,12 @@ func drawBlocks() Draw {
 // random one must change it by its projection.
 func TestStackGradientsMatchFiniteDifferences(t *testing.T) {
 	stack, rng := roughStack(t), rand.New(rand.NewPCG(5, 6))
-	prepared := stack.Prepare(true)
+	prepared := prepare(stack, true)
 	l := &learner{pass: prepared.NewPass()}
 	pair := drawBlocks()(rng)
-	gradient := stack.Zero()
+	gradient := newGradient(stack)
 	l.loss(pair)
-	l.pass.Back(gradient, l.dEstimate[:])
+	l.pass.back(gradient, l.dEstimate[:])
 
 	for i, g := range gradient.Arrays() {
 		weights := stack.Arrays()[i]
@@ -103,7 +104,7 @@ func TestStackGradientsMatchFiniteDifferences(t *testing.T) {
 		lossAt := func(step float32) float64 {
 			kernel.Combine(weights.Data, saved.Data, direction, 1, step)
 			for stage := range stack.Shape.Stages {
-				prepared.Refresh(stage)
+				prepared.refresh(stage)
 			}
 			return l.loss(pair)
 		}
@@ -120,11 +121,11 @@ func TestStackGradientsMatchFiniteDifferences(t *testing.T) {
 }
 
 func TestStackTrainingIgnoresThreadsAndInterruptions(t *testing.T) {
-	opts := StackOptions{Seed: 3, Steps: 44, Rate: 5e-3, Checkpoint: filepath.Join(t.TempDir(), "run")}
+	opts := TrainOptions{Seed: 3, Steps: 44, Rate: 5e-3, Checkpoint: filepath.Join(t.TempDir(), "run")}
 	var losses []float64
-	opts.Progress = func(p Progress) { losses = append(losses, p.Objective) }
+	opts.Progress = func(p estimate.Progress) { losses = append(losses, p.Objective) }
 	whole := roughStack(t)
-	if _, err := TrainStack(t.Context(), whole, drawBlocks, opts); err != nil {
+	if _, err := Train(t.Context(), whole, drawBlocks, opts); err != nil {
 		t.Fatal(err)
 	}
 	if first, last := losses[0], losses[len(losses)-1]; last > 0.85*first {
@@ -133,21 +134,21 @@ func TestStackTrainingIgnoresThreadsAndInterruptions(t *testing.T) {
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	ctx, interrupt := context.WithCancel(t.Context())
-	opts.Progress = func(p Progress) {
+	opts.Progress = func(p estimate.Progress) {
 		if p.Step == 25 {
 			interrupt()
 		}
 	}
-	if _, err := TrainStack(ctx, roughStack(t), drawBlocks, opts); !errors.Is(err, context.Canceled) {
+	if _, err := Train(ctx, roughStack(t), drawBlocks, opts); !errors.Is(err, context.Canceled) {
 		t.Fatalf("an interrupted run returned %v", err)
 	}
 	opts.Resume, opts.Inputs = true, "other images"
-	if _, err := TrainStack(t.Context(), roughStack(t), drawBlocks, opts); err == nil {
+	if _, err := Train(t.Context(), roughStack(t), drawBlocks, opts); err == nil {
 		t.Error("resumed on other inputs")
 	}
 	opts.Inputs = ""
 	resumed := roughStack(t)
-	if _, err := TrainStack(t.Context(), resumed, drawBlocks, opts); err != nil {
+	if _, err := Train(t.Context(), resumed, drawBlocks, opts); err != nil {
 		t.Fatal(err)
 	}
 	for i, a := range resumed.Arrays() {

@@ -1,11 +1,14 @@
-package prior
+package shrinkage
 
-import "github.com/natprior/natprior/internal/kernel"
+import (
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+)
 
-// PreparedStack is a stack with the arrays that follow from its weights. Any
+// Prepared is a stack with the arrays that follow from its weights. Any
 // number of passes may share it.
-type PreparedStack struct {
-	stack    *Stack
+type Prepared struct {
+	stack    *weights
 	training bool
 	bands    [][]preparedBand  // by stage and plane
 	weightsT [][]kernel.Matrix // by stage and context
@@ -19,10 +22,13 @@ type preparedBand struct {
 	transposed      band          // for training; the residual is negated
 }
 
-// Prepare readies the stack for passes. Those of a stack prepared for training
-// keep what they compute, for StackPass.Back.
-func (s *Stack) Prepare(training bool) *PreparedStack {
-	p := &PreparedStack{stack: s, training: training}
+// Prepare readies a stack for passes.
+func Prepare(stack *prior.Stack) *Prepared { return prepare(stack, false) }
+
+// prepare can also ready it for training, in which passes keep what they compute.
+func prepare(stack *prior.Stack, training bool) *Prepared {
+	s := weightsOf(stack)
+	p := &Prepared{stack: s, training: training}
 	for i := range s.stages {
 		st := &s.stages[i]
 		bands := make([]preparedBand, len(st.bands))
@@ -31,13 +37,13 @@ func (s *Stack) Prepare(training bool) *PreparedStack {
 		}
 		p.bands = append(p.bands, bands)
 		p.weightsT = append(p.weightsT, make([]kernel.Matrix, len(st.contexts)))
-		p.Refresh(i)
+		p.refresh(i)
 	}
 	return p
 }
 
-// Refresh follows a change to the weights of one stage.
-func (p *PreparedStack) Refresh(stage int) {
+// refresh follows a change to the weights of one stage.
+func (p *Prepared) refresh(stage int) {
 	for j := range p.bands[stage] {
 		b := &p.bands[stage][j]
 		b.centredGuide.Resize(b.guide.Rows, b.guide.Cols)
@@ -76,8 +82,7 @@ func transpose(dst *kernel.Matrix, src kernel.Matrix) {
 
 // centreColumns takes each column's mean out of it.
 func centreColumns(m kernel.Matrix) {
-	var buffer [maxWidth]float32
-	sum := buffer[:m.Cols]
+	sum := make([]float32, m.Cols)
 	for i := range m.Rows {
 		kernel.Axpy(sum, m.Row(i), 1)
 	}

@@ -1,4 +1,6 @@
-package estimate
+// Package soap optimizes arrays by Adam in the eigenbases of the covariances of
+// their gradients' rows and columns (Vyas et al., 2024).
+package soap
 
 import (
 	"cmp"
@@ -6,48 +8,47 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/npy"
 )
 
 const (
-	soapMomentum = 0.92 // memory of the mean gradient
-	soapMemory   = 0.99 // memory of its squares and covariances
-	// soapRefresh is the number of steps between updates of the eigenbases.
-	soapRefresh = 20
-	// Arrays with fewer rows than soapMinRows are sets of vectors. They take
-	// plain Adam steps, at soapVectorRate times the rate.
-	soapMinRows    = 16
-	soapVectorRate = 3
-	// soapRidge keeps the bases well defined where a covariance is singular.
-	soapRidge = 1e-4
-	soapFloor = 1e-12
+	momentum = 0.92 // memory of the mean gradient
+	memory   = 0.99 // memory of its squares and covariances
+	// RefreshSteps is the number of steps between updates of the eigenbases.
+	RefreshSteps = 20
+	// Arrays with fewer rows than minRows are sets of vectors. They take
+	// plain Adam steps, at vectorRate times the rate.
+	minRows    = 16
+	vectorRate = 3
+	// ridge keeps the bases well defined where a covariance is singular.
+	ridge = 1e-4
+	floor = 1e-12
 )
 
-// SOAP optimizes one array by Adam in the eigenbases of the covariances of its
-// gradient's rows and columns (Vyas et al., 2024).
-type SOAP struct {
-	weights      prior.Array
+// An Optimizer holds the state of one array.
+type Optimizer struct {
+	weights      npy.Array
 	mean, square kernel.Matrix // of the gradient, in the eigenbases
-	sides        []soapSide    // rows, then columns; none for vectors
+	sides        []side        // rows, then columns; none for vectors
 	half, turned kernel.Matrix // scratch
 }
 
-type soapSide struct {
+type side struct {
 	covariance kernel.Matrix
 	basis      kernel.Matrix // an eigenvector in each row
 	inverse    kernel.Matrix // its transpose
 }
 
-// NewSOAP returns an optimizer that changes weights, a contiguous array, in
+// New returns an optimizer that changes weights, a contiguous array, in
 // place.
-func NewSOAP(weights prior.Array) *SOAP {
+func New(weights npy.Array) *Optimizer {
 	like := func() kernel.Matrix { return kernel.NewMatrix(weights.Rows, weights.Cols) }
-	o := &SOAP{weights: weights, mean: like(), square: like(), half: like(), turned: like()}
-	if weights.Rows < soapMinRows {
+	o := &Optimizer{weights: weights, mean: like(), square: like(), half: like(), turned: like()}
+	if weights.Rows < minRows {
 		return o
 	}
 	for _, n := range []int{weights.Rows, weights.Cols} {
-		side := soapSide{covariance: kernel.NewMatrix(n, n), basis: kernel.NewMatrix(n, n)}
+		side := side{covariance: kernel.NewMatrix(n, n), basis: kernel.NewMatrix(n, n)}
 		for i := range n {
 			side.basis.Row(i)[i] = 1
 		}
@@ -58,11 +59,11 @@ func NewSOAP(weights prior.Array) *SOAP {
 }
 
 // State returns the arrays that a checkpoint must save and restore.
-func (o *SOAP) State() []prior.Array {
-	named := func(suffix string, m kernel.Matrix) prior.Array {
-		return prior.Array{Name: o.weights.Name + "_" + suffix, Matrix: m}
+func (o *Optimizer) State() []npy.Array {
+	named := func(suffix string, m kernel.Matrix) npy.Array {
+		return npy.Array{Name: o.weights.Name + "_" + suffix, Matrix: m}
 	}
-	state := []prior.Array{o.weights, named("mean", o.mean), named("square", o.square)}
+	state := []npy.Array{o.weights, named("mean", o.mean), named("square", o.square)}
 	for i, s := range o.sides {
 		side := []string{"rows_", "columns_"}[i]
 		state = append(state, named(side+"covariance", s.covariance), named(side+"basis", s.basis), named(side+"inverse", s.inverse))
@@ -71,37 +72,37 @@ func (o *SOAP) State() []prior.Array {
 }
 
 // Step takes step number step, counted from zero, against the gradient.
-func (o *SOAP) Step(gradient kernel.Matrix, step int, rate float32) {
+func (o *Optimizer) Step(gradient kernel.Matrix, step int, rate float32) {
 	if o.sides == nil {
-		rate *= soapVectorRate
+		rate *= vectorRate
 		kernel.Copy(o.turned, gradient)
 	} else {
 		o.observe(gradient, step)
 		o.turn(o.turned, gradient)
 	}
-	kernel.Combine(o.mean.Data, o.mean.Data, o.turned.Data, soapMomentum, 1-soapMomentum)
-	kernel.Adam(o.turned.Data, o.square.Data, o.turned.Data, o.mean.Data, soapMemory, soapFloor)
+	kernel.Combine(o.mean.Data, o.mean.Data, o.turned.Data, momentum, 1-momentum)
+	kernel.Adam(o.turned.Data, o.square.Data, o.turned.Data, o.mean.Data, memory, floor)
 	if o.sides != nil {
 		o.turnBack(o.turned, o.turned)
 	}
 	seen := float64(step + 1)
-	unbias := math.Sqrt(1-math.Pow(soapMemory, seen)) / (1 - math.Pow(soapMomentum, seen))
+	unbias := math.Sqrt(1-math.Pow(memory, seen)) / (1 - math.Pow(momentum, seen))
 	kernel.Axpy(o.weights.Data, o.turned.Data, -rate*float32(unbias))
 }
 
 // observe adds every other gradient to the covariances, and follows them with
-// the bases: at each step at first, later every soapRefresh steps.
-func (o *SOAP) observe(gradient kernel.Matrix, step int) {
+// the bases: at each step at first, later every RefreshSteps steps.
+func (o *Optimizer) observe(gradient kernel.Matrix, step int) {
 	if step%2 == 0 {
 		transposed := kernel.View(gradient.Cols, gradient.Rows, o.half.Data)
 		kernel.TransposeTo(transposed, gradient)
 		for i, g := range []kernel.Matrix{transposed, gradient} {
 			c := o.sides[i].covariance
-			kernel.Scale(c.Data, c.Data, soapMemory*soapMemory)
+			kernel.Scale(c.Data, c.Data, memory*memory)
 			kernel.MulTAAdd(c, g, g)
 		}
 	}
-	if step >= soapRefresh && step%soapRefresh != 0 {
+	if step >= RefreshSteps && step%RefreshSteps != 0 {
 		return
 	}
 	o.turnBack(o.mean, o.mean)
@@ -116,19 +117,19 @@ func (o *SOAP) observe(gradient kernel.Matrix, step int) {
 	}
 }
 
-func (o *SOAP) turn(dst, src kernel.Matrix) {
+func (o *Optimizer) turn(dst, src kernel.Matrix) {
 	kernel.Mul(o.half, o.sides[0].basis, src)
 	kernel.Mul(dst, o.half, o.sides[1].inverse)
 }
 
-func (o *SOAP) turnBack(dst, src kernel.Matrix) {
+func (o *Optimizer) turnBack(dst, src kernel.Matrix) {
 	kernel.Mul(o.half, o.sides[0].inverse, src)
 	kernel.Mul(dst, o.half, o.sides[1].basis)
 }
 
 // refresh takes one step of orthogonal iteration, largest eigenvalue first. It
 // returns the old place of each basis vector.
-func (s *soapSide) refresh() (order []int) {
+func (s *side) refresh() (order []int) {
 	n := s.basis.Rows
 	var trace float32
 	for i := range n {
@@ -140,7 +141,7 @@ func (s *soapSide) refresh() (order []int) {
 	}
 	images, values := s.inverse, make([]float32, n)
 	kernel.Mul(images, s.basis, s.covariance)
-	kernel.Combine(images.Data, images.Data, s.basis.Data, 1/trace, soapRidge)
+	kernel.Combine(images.Data, images.Data, s.basis.Data, 1/trace, ridge)
 	for i := range values {
 		values[i] = kernel.Dot(images.Row(i), s.basis.Row(i))
 	}

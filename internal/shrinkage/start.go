@@ -1,4 +1,4 @@
-package prior
+package shrinkage
 
 import (
 	"cmp"
@@ -7,24 +7,25 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
 )
 
 // Start sets the weights from which training begins: plain shrinkage in a
 // sine-windowed DCT, which is a tight frame at a stride of 4, and random
 // pooling that does not yet reach the gains.
-func (s *Stack) Start(seed uint64) {
+func Start(s *prior.Stack, seed uint64) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	randomize := func(m kernel.Matrix, deviation float64) {
 		for i := range m.Data {
 			m.Data[i] = float32(deviation * rng.NormFloat64())
 		}
 	}
-	line := LineCosines(8)
+	line := prior.LineCosines(8)
 	for i := range line.Data {
 		line.Data[i] *= float32(math.Sin(math.Pi * (float64(i%8) + 0.5) / 8))
 	}
-	frame := separable(line)
-	for _, st := range s.stages {
+	frame := kernel.Separable(line)
+	for _, st := range weightsOf(s).stages {
 		for _, b := range st.bands {
 			b.startFilters(frame, rng)
 			randomize(b.poolU, 0.4/math.Sqrt(float64(st.Luma+2*st.Chroma)))

@@ -1,4 +1,4 @@
-package estimate
+package shrinkage
 
 import (
 	"context"
@@ -8,9 +8,12 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/soap"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/estimate"
 )
 
 // A Pair is one training example for a stack, in units in which its noise has
@@ -27,7 +30,7 @@ type Pair struct {
 }
 
 // Denoise returns the stack's estimate of the target, as views of tile.
-func (p *Pair) Denoise(pass *prior.StackPass, tile *pyramid.Pyramid) []prior.Matrix {
+func (p *Pair) Denoise(pass *Pass, tile *pyramid.Pyramid) []prior.Matrix {
 	size := image.Pt(p.Noisy[0].Cols, p.Noisy[0].Rows)
 	tile.Plan(size, len(p.Noisy), image.Rectangle{Max: size}, pass.Reach())
 	tile.Fill(func(planes [][]float32, x, y int) {
@@ -48,8 +51,8 @@ func (p *Pair) Denoise(pass *prior.StackPass, tile *pyramid.Pyramid) []prior.Mat
 // last only until the next call.
 type Draw func(*rand.Rand) *Pair
 
-// StackOptions are the settings of TrainStack.
-type StackOptions struct {
+// TrainOptions are the settings of Train.
+type TrainOptions struct {
 	Seed uint64
 	// Steps is the length of the run. If it is zero, a short timing picks as
 	// many as fit in Budget, but no more than MaxSteps if that is set.
@@ -65,32 +68,32 @@ type StackOptions struct {
 	// Inputs identifies what pairs are drawn from. Resume refuses a checkpoint
 	// of other inputs.
 	Inputs   string
-	Progress func(Progress)
+	Progress func(estimate.Progress)
 }
 
-// TrainStack changes the stack's weights to minimize the squared error on
+// Train changes the stack's weights to minimize the squared error on
 // pairs, and returns the record of the run. Each worker draws through its own
 // result of newDraw. The same seed and steps give the same weights whatever the
 // number of threads, and whether or not the run was interrupted.
-func TrainStack(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts StackOptions) (prior.Training, error) {
-	state := stackState{Shape: stack.Shape, Inputs: opts.Inputs, Seed: opts.Seed, Steps: opts.Steps, Rate: opts.Rate}
+func Train(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts TrainOptions) (prior.Training, error) {
+	state := runState{Shape: stack.Shape, Inputs: opts.Inputs, Seed: opts.Seed, Steps: opts.Steps, Rate: opts.Rate}
 	if state.Steps <= 0 && !opts.Resume {
-		state.Steps = stepsWithin(ctx, opts.Budget, newStackTrainer(stack.Clone(), newDraw, state))
+		state.Steps = stepsWithin(ctx, opts.Budget, newTrainer(stack.Clone(), newDraw, state))
 		if opts.MaxSteps > 0 {
 			state.Steps = min(state.Steps, opts.MaxSteps)
 		}
 	}
-	t := newStackTrainer(stack, newDraw, state)
+	t := newTrainer(stack, newDraw, state)
 	if opts.Resume {
-		if err := LoadCheckpoint(opts.Checkpoint, t.restore); err != nil {
+		if err := checkpoint.Load(opts.Checkpoint, t.restore); err != nil {
 			return prior.Training{}, err
 		}
 		t.refresh()
 	}
 	for saved := time.Now(); t.Step < t.Steps; {
 		stopped := ctx.Err()
-		if opts.Checkpoint != "" && (stopped != nil || time.Since(saved) > checkpointInterval) {
-			if err := SaveCheckpoint(opts.Checkpoint, t.stackState, t.state()); err != nil {
+		if opts.Checkpoint != "" && (stopped != nil || time.Since(saved) > checkpoint.Interval) {
+			if err := checkpoint.Save(opts.Checkpoint, t.runState, t.state()); err != nil {
 				return prior.Training{}, err
 			}
 			saved = time.Now()
@@ -100,7 +103,7 @@ func TrainStack(ctx context.Context, stack *prior.Stack, newDraw func() Draw, op
 		}
 		t.step()
 		if opts.Progress != nil {
-			opts.Progress(Progress{Stage: "training", Step: t.Step, Total: t.Steps, Objective: t.Loss})
+			opts.Progress(estimate.Progress{Stage: "training", Step: t.Step, Total: t.Steps, Objective: t.Loss})
 		}
 	}
 	if t.Norm == 0 {
@@ -114,10 +117,10 @@ func TrainStack(ctx context.Context, stack *prior.Stack, newDraw func() Draw, op
 
 // stepsWithin returns how many steps fit in budget after it has timed some on
 // trial, a trainer that is then thrown away.
-func stepsWithin(ctx context.Context, budget time.Duration, trial *stackTrainer) int {
+func stepsWithin(ctx context.Context, budget time.Duration, trial *trainer) int {
 	start := time.Now()
 	// The first steps take memory and turn the optimizers' bases each time.
-	trial.Step, trial.Steps = soapRefresh+1, 1<<30
+	trial.Step, trial.Steps = soap.RefreshSteps+1, 1<<30
 	trial.step()
 	timed, steps := time.Now(), 0
 	for ; steps == 0 || time.Since(start) < min(budget/20, 4*time.Second) && ctx.Err() == nil; steps++ {
@@ -126,20 +129,20 @@ func stepsWithin(ctx context.Context, budget time.Duration, trial *stackTrainer)
 	return max(1, int(float64(budget-time.Since(start))/float64(time.Since(timed))*float64(steps)))
 }
 
-func (t *stackTrainer) state() (arrays []prior.Array) {
+func (t *trainer) state() (arrays []prior.Array) {
 	for _, o := range t.optimizers {
 		arrays = append(arrays, o.State()...)
 	}
 	return arrays
 }
 
-func (t *stackTrainer) restore(state stackState) ([]prior.Array, error) {
+func (t *trainer) restore(state runState) ([]prior.Array, error) {
 	if state.Inputs != t.Inputs || !reflect.DeepEqual(state.Shape, t.Shape) {
-		return nil, errOtherRun
+		return nil, checkpoint.ErrOtherRun
 	}
 	if state.Step < 0 || state.Step > state.Steps || !(state.Rate > 0 && state.Rate < 1) {
-		return nil, errDamaged
+		return nil, checkpoint.ErrDamaged
 	}
-	t.stackState = state
+	t.runState = state
 	return t.state(), nil
 }
