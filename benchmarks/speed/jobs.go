@@ -3,11 +3,14 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
+	"os"
 
 	"github.com/natprior/natprior/benchmarks"
+	"github.com/natprior/natprior/codec"
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
@@ -38,7 +41,10 @@ type row struct {
 	size size
 }
 
-const nlmeans = "ffmpeg -y -i in.jpg -vf nlmeans=s=8 -q:v 2 peer.jpg"
+const (
+	nlmeans = "ffmpeg -y -i in.jpg -vf nlmeans=s=8 -q:v 2 peer.jpg"
+	avifenc = "avifenc -j {cores} -s 6 -y 444 --min 0 --max 63 -a end-usage=q -a tune=psnr -a cq-level=18 in.png in.avif"
+)
 
 // allRows returns the table's rows, for a photo of the given size.
 func allRows(photo size) (rows []row) {
@@ -65,6 +71,13 @@ func allRows(photo size) (rows []row) {
 		name: "denoise -m isa", sizes: screens, inputs: jpg, call: denoising("isa"),
 		command: "natprior denoise in.jpg -m isa -f -o out.jpg", peer: nlmeans,
 	}, {
+		name: "compress", sizes: screens, inputs: pngs[:1], call: compressing,
+		command: "natprior compress in.png -f -o in.npi", peer: avifenc,
+	}, {
+		name: "decompress", sizes: screens, inputs: pngs[:1], call: decompressing,
+		prepare: []string{"natprior compress in.png --skip-existing -o in.npi", avifenc},
+		command: "natprior decompress in.npi -f -o out.png", peer: "avifdec -j {cores} --png-compress 0 in.avif peer.png",
+	}, {
 		name: "synth", sizes: textures, inputs: sample, call: synthesizing,
 		command: "natprior synth texture.png --size {side} -f -o out.png",
 		peer:    "gmic texture.png syntexturize_matchpatch {side},{side} cut 0,255 round output peer.png",
@@ -74,6 +87,9 @@ func allRows(photo size) (rows []row) {
 	}, {
 		name: "train --for denoise", sizes: sets, inputs: folder, call: trainingDenoiser,
 		command: "natprior train set --for denoise --steps 10 -f -o out.prior",
+	}, {
+		name: "train --for compress", sizes: sets, inputs: folder, call: trainingCoder,
+		command: "natprior train set --for compress --steps 1 -f -o out.prior",
 	}, {
 		name: "train --for synth", sizes: []size{{width: 64, height: 64}, crop, {width: 810, height: 810}}, inputs: sample, call: trainingTexture,
 		command: "natprior train texture.png --for synth -f -o out.prior",
@@ -105,6 +121,16 @@ func denoising(name string) func(size) call {
 	}
 }
 
+func compressing(size) call {
+	m, opts := read("in.png"), codec.Options{Model: must(codec.Builtin(codec.DefaultModel))}
+	return func(ctx context.Context) error { return errorOf(codec.Encode(ctx, io.Discard, m, opts)) }
+}
+
+func decompressing(size) call {
+	data, opts := must(os.ReadFile("in.npi")), codec.DecodeOptions{Model: must(codec.Builtin(codec.DefaultModel))}
+	return func(ctx context.Context) error { return errorOf(codec.Decode(ctx, bytes.NewReader(data), opts)) }
+}
+
 func synthesizing(s size) call {
 	m, opts := read("texture.png"), synth.Options{Width: s.side, Height: s.side}
 	return func(ctx context.Context) error { return errorOf(synth.FromExemplar(ctx, m, opts)) }
@@ -119,6 +145,12 @@ func training(size) call {
 func trainingDenoiser(size) call {
 	return func(ctx context.Context) error {
 		return errorOf(denoise.Train(ctx, estimate.NewSet("set"), denoise.TrainOptions{Steps: 10}))
+	}
+}
+
+func trainingCoder(size) call {
+	return func(ctx context.Context) error {
+		return errorOf(codec.Train(ctx, estimate.NewSet("set"), codec.TrainOptions{Steps: 1}))
 	}
 }
 
