@@ -141,7 +141,7 @@ func FuzzRead(f *testing.F) {
 				return content
 			})
 		}
-		if m, err := decode(data); err == nil && m.Stack == nil {
+		if m, err := decode(data); err == nil && m.Layout().Inputs() > 0 {
 			encode(t, m)
 			if _, err := m.Score(kernel.NewMatrix(1, m.Layout().Inputs())); err != nil {
 				t.Fatal(err)

@@ -15,7 +15,6 @@ func FuzzJPEG(f *testing.F)   { fuzzDecode(f, JPEG) }
 func FuzzTIFF(f *testing.F)   { fuzzDecode(f, TIFF) }
 func FuzzNetpbm(f *testing.F) { fuzzDecode(f, PNM, PAM, PFM) }
 
-// Libraries decode the samples of PNG and WebP, which leaves less to go wrong.
 func FuzzOtherFormats(f *testing.F) { fuzzDecode(f, PNG, WebP, BMP) }
 
 // fuzzDecode starts from files of the given formats. Whatever decodes must be

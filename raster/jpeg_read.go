@@ -59,7 +59,7 @@ func (d *decoder) readJPEG() error {
 	if err := d.admit(info); err != nil {
 		return err
 	}
-	data, err := fault.ReadInto(make([]byte, d.r.Size()+jpeg.Slack), d.r, 0, d.r.Size())
+	data, err := fault.ReadWithSlack(d.r, 0, d.r.Size(), jpeg.Slack)
 	if err != nil {
 		return err
 	}

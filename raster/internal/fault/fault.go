@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/natprior/natprior/internal/ram"
 )
 
 // The kinds of error. Package raster exports and describes them.
@@ -67,22 +69,23 @@ func In(format string, err error) error {
 // Read returns n bytes from the given offset. It takes no memory for bytes
 // that the file does not have.
 func Read(r *io.SectionReader, offset, n int64) ([]byte, error) {
-	return ReadInto(nil, r, offset, n)
+	return ReadWithSlack(r, offset, n, 0)
 }
 
-// ReadInto is Read that uses buf if it is large enough.
-func ReadInto(buf []byte, r *io.SectionReader, offset, n int64) ([]byte, error) {
+// ReadWithSlack is Read that leaves so much spare capacity.
+func ReadWithSlack(r *io.SectionReader, offset, n, slack int64) ([]byte, error) {
 	if offset < 0 || n < 0 || n > r.Size()-offset {
 		return nil, ErrTruncated
 	}
-	if int64(cap(buf)) < n {
-		buf = make([]byte, n)
+	if err := ram.Check(float64(n)); err != nil {
+		return nil, err
 	}
-	if got, err := r.ReadAt(buf[:n], offset); int64(got) < n {
+	buf := make([]byte, n, n+slack)
+	if got, err := r.ReadAt(buf, offset); int64(got) < n {
 		if err == io.EOF {
 			err = ErrTruncated
 		}
 		return nil, err
 	}
-	return buf[:n], nil
+	return buf, nil
 }

@@ -1,0 +1,85 @@
+package prior_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"image"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/synth"
+)
+
+// FuzzModel overwrites part of one member of a frozen model, behind sound
+// checksums. A model that is accepted must do each job or say why not.
+func FuzzModel(f *testing.F) {
+	paths, noisy := frozen(f)
+	noisy = noisy.Crop(image.Rect(0, 0, 9, 6))
+	var archives []*zip.Reader
+	for i, path := range paths {
+		file, err := os.ReadFile(path)
+		check(f, err)
+		archive, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+		check(f, err)
+		archives = append(archives, archive)
+		f.Add(uint8(i), uint8(0), uint16(0), []byte("{"))
+		for member := range uint8(4) {
+			f.Add(uint8(i), 1+member, uint16(128), []byte("\xff\xff\x7f\x7f\xff\xff\x7f\xff"))
+		}
+	}
+	f.Fuzz(func(t *testing.T, model, member uint8, at uint16, patch []byte) {
+		in := archives[int(model)%len(archives)]
+		var file bytes.Buffer
+		out := zip.NewWriter(&file)
+		for i, entry := range in.File {
+			if i != int(member)%len(in.File) {
+				check(t, out.Copy(entry))
+				continue
+			}
+			r, err := entry.Open()
+			check(t, err)
+			content, err := io.ReadAll(r)
+			check(t, err)
+			copy(content[int(at)%len(content):], patch)
+			w, err := out.CreateHeader(&zip.FileHeader{Name: entry.Name})
+			check(t, err)
+			_, err = w.Write(content)
+			check(t, err)
+		}
+		check(t, out.Close())
+		if m, err := prior.Read(bytes.NewReader(file.Bytes()), int64(file.Len())); err == nil {
+			use(t, m, noisy)
+		}
+	})
+}
+
+func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
+	check(t, m.Write(io.Discard))
+	analysis.Describe(m)
+	for _, picture := range analysis.Pictures(m) {
+		if !strings.HasPrefix(picture.Name, "densities") { // too slow to plot
+			check(t, picture.Write(io.Discard))
+		}
+	}
+	if m.Stack == nil {
+		_, err := m.Score(kernel.NewMatrix(1, m.Layout().Inputs()))
+		check(t, err)
+	}
+	if out, err := denoise.Image(t.Context(), noisy, denoise.Options{Model: m, Noise: denoise.WhiteNoise(frozenSigma)}); err == nil {
+		for _, v := range out.F32 {
+			if v-v != 0 {
+				t.Fatalf("the result holds %v", v)
+			}
+		}
+	}
+	if out, err := synth.FromModel(t.Context(), m, synth.Options{Width: 8, Height: 8}); err == nil {
+		check(t, out.Validate())
+	}
+}
