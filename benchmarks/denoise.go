@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/prior/estimate"
@@ -139,6 +140,10 @@ func (s sample) measure(ctx context.Context, opts DenoiseOptions) (ImageResult, 
 		return result, err
 	}
 	result.Pixels = clean.Width * clean.Height
+	// The noisy image and a result are floats, and the result is also rounded.
+	if err := ram.Check(10 * float64(result.Pixels*clean.Samples())); err != nil {
+		return result, fmt.Errorf("%s: %w", result.Path, err)
+	}
 	result.TrainedOn = trainedOn(clean, opts.Models)
 	for _, sigma := range opts.Sigmas {
 		var noisy *raster.Image

@@ -101,6 +101,9 @@ func ReadFile(path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !stat.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: a model must be a file, not a folder or a pipe", path)
+	}
 	m, err := Read(file, stat.Size())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -23,18 +23,18 @@ func FuzzModel(f *testing.F) {
 	paths, noisy := frozen(f)
 	noisy = noisy.Crop(image.Rect(0, 0, 9, 6))
 	var archives []*zip.Reader
-	for i, path := range paths {
+	for i, path := range append(paths, "../synth/testdata/stripes-1.prior") {
 		file, err := os.ReadFile(path)
 		check(f, err)
 		archive, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
 		check(f, err)
 		archives = append(archives, archive)
-		f.Add(uint8(i), uint8(0), uint16(0), []byte("{"))
-		for member := range uint8(4) {
-			f.Add(uint8(i), 1+member, uint16(128), []byte("\xff\xff\x7f\x7f\xff\xff\x7f\xff"))
+		f.Add(uint8(i), uint8(0), uint16(0), []byte("{"), uint8(1))
+		for member := range uint8(4) { // the largest floats, as an array's first values
+			f.Add(uint8(i), 1+member, uint16(128), []byte("\xff\xff\x7f\x7f\xff\xff\x7f\xff"), uint8(1))
 		}
 	}
-	f.Fuzz(func(t *testing.T, model, member uint8, at uint16, patch []byte) {
+	f.Fuzz(func(t *testing.T, model, member uint8, at uint16, patch []byte, luck uint8) {
 		in := archives[int(model)%len(archives)]
 		var file bytes.Buffer
 		out := zip.NewWriter(&file)
@@ -56,6 +56,9 @@ func FuzzModel(f *testing.F) {
 		check(t, out.Close())
 		if m, err := prior.Read(bytes.NewReader(file.Bytes()), int64(file.Len())); err == nil {
 			use(t, m, noisy)
+			if m.Texture != nil || luck%32 == 0 { // other models take long
+				synthesize(t, m)
+			}
 		}
 	})
 }
@@ -68,7 +71,7 @@ func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
 			check(t, picture.Write(io.Discard))
 		}
 	}
-	if m.Stack == nil {
+	if m.Layout().Inputs() > 0 {
 		_, err := m.Score(kernel.NewMatrix(1, m.Layout().Inputs()))
 		check(t, err)
 	}
@@ -79,6 +82,9 @@ func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
 			}
 		}
 	}
+}
+
+func synthesize(t *testing.T, m *prior.Model) {
 	if out, err := synth.FromModel(t.Context(), m, synth.Options{Width: 8, Height: 8}); err == nil {
 		check(t, out.Validate())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 )
 
 // batchPatches is how many patches are changed at a time: enough for matrix
@@ -26,11 +27,17 @@ type canvas struct {
 	sums  picture // scratch memory of the same shape
 }
 
+// At full size a pixel takes about pixelBytes for each plane, and as much again.
+const pixelBytes = 16
+
 // newCanvas returns a blank canvas at the given level.
-func newCanvas(ctx context.Context, opts Options, planes, patch, level int) *canvas {
+func newCanvas(ctx context.Context, opts Options, planes, patch, level int) (*canvas, error) {
+	if err := ram.Check(float64(opts.Width*opts.Height) * float64(pixelBytes*(planes+1))); err != nil {
+		return nil, err
+	}
 	c := &canvas{ctx: ctx, opts: opts, rng: rand.New(rand.NewPCG(opts.Seed, 0)), patch: patch, level: level}
 	c.allocate(planes)
-	return c
+	return c, nil
 }
 
 func (c *canvas) allocate(planes int) {

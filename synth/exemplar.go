@@ -42,7 +42,10 @@ func FromExemplar(ctx context.Context, exemplar *raster.Image, opts Options) (*r
 	}
 	levels, waves := levels.regular(guidedPeriod)
 	top := len(levels) - 1
-	c := newCanvas(ctx, opts, levels[0].planes, side, top)
+	c, err := newCanvas(ctx, opts, levels[0].planes, side, top)
+	if err != nil {
+		return nil, err
+	}
 	lattice := c.newLattice(waves, opts.Seed)
 	if err := c.drawField(learnField(levels[top:], waves), lattice.placed); err != nil {
 		return nil, err

@@ -87,7 +87,10 @@ func fill(ctx context.Context, levels pyramid, opts Options) (*canvas, error) {
 		levels, waves = levels[:len(levels)-1], nil
 	}
 	top := len(levels) - 1
-	c := newCanvas(ctx, opts, levels[0].planes, side, top)
+	c, err := newCanvas(ctx, opts, levels[0].planes, side, top)
+	if err != nil {
+		return nil, err
+	}
 	if err := c.drawField(learnField(levels[top:], waves), waves); err != nil {
 		return nil, err
 	}

@@ -160,7 +160,10 @@ func fromPatchModel(ctx context.Context, model *prior.Model, opts Options) (*ras
 	// Edges, which few patches cover, would collect the extreme responses.
 	opts.Tile = true
 	layout := model.Layout()
-	c := newCanvas(ctx, opts, layout.Planes, layout.Patch, patchModelLevels-1)
+	c, err := newCanvas(ctx, opts, layout.Planes, layout.Patch, patchModelLevels-1)
+	if err != nil {
+		return nil, err
+	}
 	reference := toPixels(drawModelPatches(model, min(max(referenceValues/layout.Inputs(), 1024), 8192), c.rng), layout)
 	// Fitted tails go on far beyond what fits between black and white.
 	for i := range reference.Rows {

@@ -64,7 +64,10 @@ func FromModel(ctx context.Context, model *prior.Model, opts Options) (*raster.I
 		kept = kept.Add(image.Pt(trim, trim))
 		opts.Width, opts.Height = opts.Width+2*trim, opts.Height+2*trim
 	}
-	c := newCanvas(ctx, opts, t.Planes, side, len(t.Levels)-1)
+	c, err := newCanvas(ctx, opts, t.Planes, side, len(t.Levels)-1)
+	if err != nil {
+		return nil, err
+	}
 	if err := c.drawField(t, c.newLattice(t.Waves, opts.Seed).placed); err != nil {
 		return nil, err
 	}

@@ -149,7 +149,10 @@ func TestWavesFindAPlantedFrequency(t *testing.T) {
 
 func TestFieldHasTheExemplarsVariance(t *testing.T) {
 	top := toPicture(stripes(48, 5), 1)
-	c := newCanvas(t.Context(), Options{Width: 200, Height: 200}, 1, side, 0)
+	c, err := newCanvas(t.Context(), Options{Width: 200, Height: 200}, 1, side, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
 	must(0, c.drawField(learnField([]picture{top}, nil), nil))
 	_, want := top.moments()
 	_, got := c.moments()

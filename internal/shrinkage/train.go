@@ -61,8 +61,8 @@ type TrainOptions struct {
 	// Rate is the highest learning rate; 5e-3 suits a stack fresh from Start.
 	Rate float64
 	// Checkpoint, unless empty, is the file that the run is saved to every
-	// minute and when its context ends. Resume goes on from it, with the seed,
-	// steps and rate that it has.
+	// minute, when its context ends and when it is done. Resume goes on from it,
+	// with the seed, steps and rate that it has.
 	Checkpoint string
 	Resume     bool
 	// Inputs identifies what pairs are drawn from. Resume refuses a checkpoint
@@ -108,6 +108,12 @@ func Train(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts Tr
 	}
 	if t.Norm == 0 {
 		return prior.Training{}, errors.New("no step had a finite gradient: check the range of the input's values")
+	}
+	// The caller may yet be stopped while it judges or writes the model.
+	if opts.Checkpoint != "" {
+		if err := SaveCheckpoint(opts.Checkpoint, t.stackState, t.state()); err != nil {
+			return prior.Training{}, err
+		}
 	}
 	return prior.Training{
 		Settings: prior.Settings{Steps: t.Steps}, Seed: t.Seed, Steps: t.Steps,
