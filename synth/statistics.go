@@ -193,6 +193,9 @@ func fromPatchModel(ctx context.Context, model *prior.Model, opts Options) (*ras
 		}
 		c.descend()
 	}
+	if err := c.checkFinite(); err != nil {
+		return nil, err
+	}
 	kernel.Affine(c.values.Data, c.values.Data, 1, 0.5)
 	return c.toImage(opts.Width, opts.Height, prior.Samples{Channels: layout.Planes, Bits: 8}), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"slices"
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
@@ -88,8 +89,19 @@ func FromModel(ctx context.Context, model *prior.Model, opts Options) (*raster.I
 		}
 		c.descend()
 	}
+	if err := c.checkFinite(); err != nil {
+		return nil, err
+	}
 	c.matchHistogram(t.Quantiles)
 	return c.toImage(opts.Width, opts.Height, t.Samples).Crop(kept), nil
+}
+
+// checkFinite finds what a model with absurd weights leaves behind.
+func (c *canvas) checkFinite() error {
+	if slices.ContainsFunc(c.values.Data, func(v float32) bool { return v-v != 0 }) {
+		return errors.New("the model is damaged: its values are too large to compute with")
+	}
+	return nil
 }
 
 // fineDeviation returns the typical deviation of a component half way down a grey

@@ -149,7 +149,7 @@ func principalComponents(ctx context.Context, s samples, layout prior.Layout) (p
 	total := floats.Sum(variances)
 	switch {
 	case total == 0:
-		return pca{}, errors.New("the samples are all the same: there is nothing to learn from them")
+		return pca{}, errors.New("the samples are all the same, as float32: there is nothing to learn from them")
 	case !(total > 1e-50 && total < 1e55):
 		return pca{}, errors.New("the values are too large or too small for float32 arithmetic: rescale them")
 	}
