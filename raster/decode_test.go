@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/natprior/natprior/internal/ram"
 )
 
 // TestMain fixes the seed of the property tests; -rapid.seed overrides it.
@@ -184,6 +186,16 @@ func TestPixelLimit(t *testing.T) {
 	pages := "P5 2 2 255 abcd"
 	if _, err := Decode(strings.NewReader(pages+pages), DecodeOptions{MaxPixels: 7}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("two pages: got %v", err)
+	}
+}
+
+func TestImageBeyondAllMemoryIsAnError(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows is not asked for memory beforehand")
+	}
+	_, err := Decode(strings.NewReader("P6 30000000 30000000 65535 "), DecodeOptions{MaxPixels: 1e15})
+	if !errors.Is(err, ram.ErrShort) && !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
 	}
 }
 
