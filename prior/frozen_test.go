@@ -14,8 +14,8 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/npy"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -115,7 +115,7 @@ func resultsOf(t *testing.T, m *prior.Model, noisy *raster.Image) (results []pri
 // underCorrelatedNoise reaches the weights that white noise leaves unused. The
 // spectra are given, so that the result does not depend on their estimator.
 func underCorrelatedNoise(stack *prior.Stack, noisy *raster.Image) (values []float32) {
-	var pair estimate.Pair
+	var pair shrinkage.Pair
 	for c := range noisy.Channels {
 		plane := kernel.NewMatrix(noisy.Height, noisy.Width)
 		for i := range plane.Data {
@@ -130,7 +130,7 @@ func underCorrelatedNoise(stack *prior.Stack, noisy *raster.Image) (values []flo
 			pair.Spectra[level] = append(pair.Spectra[level], spectrum)
 		}
 	}
-	for _, plane := range pair.Denoise(stack.Prepare(false).NewPass(), new(pyramid.Pyramid)) {
+	for _, plane := range pair.Denoise(shrinkage.Prepare(stack).NewPass(), new(pyramid.Pyramid)) {
 		values = append(values, plane.Clone().Data...)
 	}
 	return values

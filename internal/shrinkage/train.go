@@ -111,7 +111,7 @@ func Train(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts Tr
 	}
 	// The caller may yet be stopped while it judges or writes the model.
 	if opts.Checkpoint != "" {
-		if err := SaveCheckpoint(opts.Checkpoint, t.stackState, t.state()); err != nil {
+		if err := checkpoint.Save(opts.Checkpoint, t.runState, t.state()); err != nil {
 			return prior.Training{}, err
 		}
 	}

@@ -8,8 +8,7 @@
 // function of pooled filter energies, and differ only in the pooling. The
 // optimizer works on the rotation group: it anneals with noisy steps on small
 // batches, and ends with L-BFGS, preconditioned by the diagonal of the Hessian.
-// Mixtures are fitted by
-// expectation-maximization.
+// Mixtures are fitted by expectation-maximization.
 //
 // The same samples, options and seed give the same model, whatever the number
 // of threads and whether or not the run was interrupted and resumed.
