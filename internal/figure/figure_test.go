@@ -34,9 +34,9 @@ func TestSheetShowsEachPatchAtItsOwnScale(t *testing.T) {
 
 func TestPlotsLeaveOutWhatTheAxesCannotShow(t *testing.T) {
 	x, y := []float64{0, 1, 2, 3, 4}, []float64{1, 0, math.NaN(), math.Inf(1), 2}
-	plots := []Plot{{LogX: true, LogY: true}}
-	for _, style := range []Style{Line, Marked, Scatter, Histogram} {
-		plots = append(plots, Plot{LogX: true, LogY: true, Series: []Series{{"a", style, x, y}}})
+	plots := []Plot{{LogY: true}, {}}
+	for _, style := range []Style{Line, Marked, Histogram} {
+		plots = append(plots, Plot{LogY: true, Series: []Series{{"a", style, x, y}}})
 	}
 	var file bytes.Buffer
 	if err := WritePlots(&file, PNG, 3, plots...); err != nil {

@@ -1,4 +1,4 @@
-// Package figure draws sheets of patches, and line, step and scatter plots.
+// Package figure draws sheets of patches, and line and step plots.
 package figure
 
 import (
@@ -32,7 +32,6 @@ type Style int
 const (
 	Line      Style = iota
 	Marked          // a line with a mark at each point
-	Scatter         // dots
 	Histogram       // filled steps; X holds the centres of the bins
 )
 
@@ -47,7 +46,7 @@ type Series struct {
 // A Plot is one pair of axes.
 type Plot struct {
 	Title, XLabel, YLabel string
-	LogX, LogY            bool
+	LogY                  bool
 	// YMin and YMax fix the range of the y axis, unless they are equal.
 	YMin, YMax float64
 	// LegendBelow puts the legend in the lower right corner, not the upper.
@@ -111,7 +110,7 @@ func (p Plot) build() (*plot.Plot, error) {
 		}
 		var points plotter.XYs
 		for k, x := range s.X {
-			if shown(x, p.LogX) && shown(s.Y[k], p.LogY) {
+			if shown(x, false) && shown(s.Y[k], p.LogY) {
 				points = append(points, plotter.XY{X: x, Y: s.Y[k]})
 			}
 		}
@@ -121,9 +120,6 @@ func (p Plot) build() (*plot.Plot, error) {
 	}
 	if p.YMin != p.YMax {
 		out.Y.Min, out.Y.Max = p.YMin, p.YMax
-	}
-	if p.LogX {
-		logarithmic(&out.X)
 	}
 	if p.LogY {
 		logarithmic(&out.Y)
@@ -138,20 +134,14 @@ func (s Series) add(out *plot.Plot, points plotter.XYs, number int) {
 	colour := palette[number%len(palette)]
 	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: colour, Width: 1.3, Dashes: plotutil.Dashes(number / len(palette))}}
 	marks := &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: 2.3, Shape: draw.CircleGlyph{}}}
-	var thumbnails []plot.Thumbnailer
-	switch s.Style {
-	case Histogram:
+	if s.Style == Histogram {
 		r, g, b, _ := colour.RGBA()
 		line.StepStyle, line.Width = plotter.MidStep, 0.5
 		line.FillColor = color.NRGBA64{uint16(r), uint16(g), uint16(b), 0x5000}
-	case Scatter:
-		marks.Radius = 1.4
 	}
-	if s.Style != Scatter {
-		out.Add(line)
-		thumbnails = append(thumbnails, line)
-	}
-	if s.Style == Scatter || s.Style == Marked {
+	out.Add(line)
+	thumbnails := []plot.Thumbnailer{line}
+	if s.Style == Marked {
 		out.Add(marks)
 		thumbnails = append(thumbnails, marks)
 	}
