@@ -21,7 +21,7 @@ type size struct {
 	width, height int
 	images        int  // in the folder "set"
 	side          int  // of a synthesized texture, or else of a model's patches
-	alone         bool // the peer would take minutes
+	alone         bool // the peer would take too long
 }
 
 func (s size) String() string {

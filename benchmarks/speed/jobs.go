@@ -8,6 +8,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/natprior/natprior/benchmarks"
 	"github.com/natprior/natprior/codec"
@@ -51,7 +52,9 @@ func allRows(photo size) (rows []row) {
 	crop := size{width: 256, height: 256}
 	photos := []size{crop, photo, {width: 5 * photo.width, height: 2 * photo.height, alone: true}}
 	// Slower commands take a picture for a screen as their usual input.
-	screens := []size{crop, {width: 1600, height: 1200}, {width: 5000, height: 3840, alone: true}}
+	screens := []size{crop, {width: 1280, height: 960}, {width: 4096, height: 3000}}
+	slowPeer := slices.Clone(screens)
+	slowPeer[2].alone = true
 	set := func(images, patch int) size { return size{width: 512, height: 512, images: images, side: patch} }
 	sets := []size{set(2, 0), set(20, 0), set(200, 0)}
 	texture := func(side int) size { return size{width: 256, height: 256, side: side} }
@@ -65,10 +68,10 @@ func allRows(photo size) (rows []row) {
 		name: "denoise -o PNG", sizes: photos[:2], inputs: jpg, call: denoising("default"),
 		command: "natprior denoise in.jpg -f -o out.png",
 	}, {
-		name: "denoise --best", sizes: screens, inputs: jpg, call: denoising("best"),
+		name: "denoise --best", sizes: slowPeer, inputs: jpg, call: denoising("best"),
 		command: "natprior denoise in.jpg --best -f -o out.jpg", peer: nlmeans,
 	}, {
-		name: "denoise -m isa", sizes: screens, inputs: jpg, call: denoising("isa"),
+		name: "denoise -m isa", sizes: slowPeer, inputs: jpg, call: denoising("isa"),
 		command: "natprior denoise in.jpg -m isa -f -o out.jpg", peer: nlmeans,
 	}, {
 		name: "compress", sizes: screens, inputs: pngs[:1], call: compressing,
