@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -69,4 +70,18 @@ func TestAnyFlippedBitInPNGDataIsAnError(t *testing.T) {
 			t.Fatalf("got %v", err)
 		}
 	})
+}
+
+func TestPNGDataMustFitItsHeader(t *testing.T) {
+	header := append(binary.BigEndian.AppendUint64(nil, 2<<32|2), 8, 0, 0, 0, 0)
+	for cause, rows := range map[string][]byte{
+		"fewer pixels":   {0, 1, 2, 0, 3},
+		"more pixels":    make([]byte, 4*inflatedBand),
+		"unknown filter": {0, 1, 2, 5, 3, 4},
+	} {
+		file := appendChunk(appendChunk([]byte(pngSignature), "IHDR", header), "IDAT", deflated(rows))
+		if _, err := decodeBytes(appendChunk(file, "IEND", nil)); !errors.Is(err, ErrBroken) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v", cause, err)
+		}
+	}
 }
