@@ -34,6 +34,11 @@ func principalAxes(root, filters kernel.Matrix) (turned kernel.Matrix, scales []
 	return turned, scales, nil
 }
 
+// tieBreaker makes vertical frequencies count a little more than horizontal
+// ones. In a subspace that holds both, rounding would otherwise pick the axes,
+// and the result would differ between processors.
+const tieBreaker = 1.01
+
 // byFrequency returns t's filters and their deviations, with each subspace turned
 // to its principal axes under a power spectrum of 1/f², and its variance shared
 // out as under that spectrum. The subspace stays the same, while neither signal
@@ -45,7 +50,7 @@ func byFrequency(t prior.Transform, patch int) (filters kernel.Matrix, scales []
 		kernel.MulTB(root, prior.Cosines(patch), filters)
 	}
 	for k := 1; k < root.Rows; k++ {
-		kernel.Scale(root.Row(k), root.Row(k), float32(1/math.Hypot(float64(k/patch), float64(k%patch))))
+		kernel.Scale(root.Row(k), root.Row(k), float32(1/math.Hypot(tieBreaker*float64(k/patch), float64(k%patch))))
 	}
 	for _, d := range t.Densities {
 		first, spread := len(scales), []float32{1}
