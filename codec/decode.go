@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -20,17 +21,20 @@ type DecodeOptions struct {
 	MaxPixels int64
 }
 
+// decodingBytes is about the memory that decoding takes for each colour sample.
+const decodingBytes = 5
+
 // Decode reads an .npi file.
 func Decode(ctx context.Context, r io.Reader, opts DecodeOptions) (*raster.Image, error) {
 	start, err := readStart(r)
 	if err != nil {
 		return nil, err
 	}
-	rest, err := io.ReadAll(r)
+	data, err := ram.AppendAll(start, r)
 	if err != nil {
 		return nil, err
 	}
-	f, err := parseFile(append(start, rest...), cmp.Or(opts.MaxPixels, raster.DefaultMaxPixels))
+	f, err := parseFile(data, cmp.Or(opts.MaxPixels, raster.DefaultMaxPixels))
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +47,9 @@ func Decode(ctx context.Context, r io.Reader, opts DecodeOptions) (*raster.Image
 		filter = nil
 	} else if filter == nil {
 		return nil, fmt.Errorf("%w: it asks for a post-filter that its model does not have", ErrDamaged)
+	}
+	if err := ram.Check(decodingBytes * float64(f.size.X) * float64(f.size.Y) * float64(f.channels())); err != nil {
+		return nil, err
 	}
 	m := raster.New(f.size.X, f.size.Y, f.channels(), f.has(alphaFlag), f.depth())
 	if m.MaxValue = f.white; f.has(metadataFlag) {

@@ -67,30 +67,12 @@ func Decode(r io.Reader, opts DecodeOptions) (*File, error) {
 	if _, err := sniff(string(head)); err != nil {
 		return nil, err
 	}
-	data, err := readRest(head, r)
+	data, err := ram.AppendAll(head, r)
 	if err != nil {
 		return nil, err
 	}
 	d := decoder{r: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), options: opts}
 	return d.decode()
-}
-
-// readRest appends all that r holds to data, while there is memory for it.
-func readRest(data []byte, r io.Reader) ([]byte, error) {
-	for {
-		if err := ram.Check(2 * float64(len(data))); err != nil {
-			return nil, err
-		}
-		data = slices.Grow(data, max(len(data), bytes.MinRead))
-		for len(data) < cap(data) {
-			n, err := r.Read(data[len(data):cap(data)])
-			if data = data[:len(data)+n]; err == io.EOF {
-				return data, nil
-			} else if err != nil {
-				return nil, err
-			}
-		}
-	}
 }
 
 // ReadFile is Decode on the named file. Its errors name the file.

@@ -3,10 +3,13 @@
 package ram
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"runtime"
+	"slices"
 )
 
 const (
@@ -34,4 +37,22 @@ func Check(bytes float64) error {
 		return nil
 	}
 	return fmt.Errorf("%w: it needs about %.1f GB", ErrShort, (bytes+reserve)/1e9)
+}
+
+// AppendAll appends all that r holds to data, while there is memory for it.
+func AppendAll(data []byte, r io.Reader) ([]byte, error) {
+	for {
+		if err := Check(2 * float64(len(data))); err != nil {
+			return nil, err
+		}
+		data = slices.Grow(data, max(len(data), bytes.MinRead))
+		for len(data) < cap(data) {
+			n, err := r.Read(data[len(data):cap(data)])
+			if data = data[:len(data)+n]; err == io.EOF {
+				return data, nil
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
 }
