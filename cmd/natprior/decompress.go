@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/natprior/natprior/codec"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
@@ -61,11 +62,11 @@ func (d *decompressing) read(ctx context.Context) (err error) {
 	d.coded, err = readInput(ctx, d.input.Path(), func(r io.Reader) (*bytes.Buffer, error) {
 		// The header comes first, so that a large file of another kind is refused at once.
 		coded := new(bytes.Buffer)
-		_, err := codec.ReadInfo(io.TeeReader(r, coded))
-		if err == nil {
-			_, err = coded.ReadFrom(r)
+		if _, err := codec.ReadInfo(io.TeeReader(r, coded)); err != nil {
+			return nil, err
 		}
-		return coded, err
+		data, err := ram.AppendAll(coded.Bytes(), r)
+		return bytes.NewBuffer(data), err
 	})
 	return err
 }
