@@ -48,7 +48,7 @@ const (
 // natpriorCodec returns the codec of a model that is built in or in a file.
 func natpriorCodec(program, name, model string, hash codec.Hash) Codec {
 	return Codec{
-		Name: name, ModelHash: hash.String(), Settings: []float64{26, 40, 54, 68, 82}, least: 1, most: 100, fineness: 100,
+		Name: name, ModelHash: hash.String(), Settings: []float64{22, 35, 49, 63, 77}, least: 1, most: 100, fineness: 100,
 		Encode: []string{program, "compress", "source.png", "-o", "coded.npi", "--quality", "{q}", "-m", model},
 		Decode: []string{program, "decompress", "coded.npi", "-o", "decoded.png", "-m", model},
 		coded:  "coded.npi", decoded: "decoded.png", versionOption: "--version",

@@ -23,7 +23,7 @@ func (s *searcher) chooseBlock(v *view, c *choice) (cost, rate float32) {
 	trials := s.shortlist(v)
 	cost = infinite
 	for i, t := range trials[:min(len(trials), finalists)] {
-		if i > 0 && t.cost > trials[0].cost+finalistMargin {
+		if i > 0 && t.cost > trials[0].cost+s.finalistMargin {
 			break
 		}
 		coefficients := s.ranking.coefficients.Row(t.class)

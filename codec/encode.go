@@ -97,6 +97,7 @@ func Encode(ctx context.Context, w io.Writer, m *raster.Image, opts Options) (Re
 type encoder struct {
 	file
 	model      *Model
+	effort     effort
 	source     *raster.Image
 	rough      rough
 	rectangles []image.Rectangle
@@ -111,7 +112,7 @@ type encoder struct {
 const tileSide = 768
 
 func newEncoder(model *Model, m *raster.Image) *encoder {
-	e := &encoder{model: model, source: m}
+	e := &encoder{model: model, effort: brisk, source: m}
 	side := func(n int) int {
 		tiles := (n + tileSide - 1) / tileSide
 		return (n + tiles*tileUnit - 1) / (tiles * tileUnit) * tileUnit
@@ -213,7 +214,7 @@ func (e *encoder) codeTiles(ctx context.Context) error {
 			e.searchers[worker] = newSearcher(e.model)
 		}
 		s, r := e.searchers[worker], e.rectangles[i]
-		s.samples = e.rough.tiles[i].samples
+		s.effort, s.samples = e.effort, e.rough.tiles[i].samples
 		s.setSource(&e.header, e.source, r)
 		data := s.encode()
 		e.colour[i] = append(data, make([]byte, max(0, leastData(r)-len(data)))...)

@@ -12,14 +12,24 @@ const (
 	bitCost = 0.35
 	// A large block is not tried if it leaves out more than maxLeftOut a pixel.
 	maxLeftOut = 0.3
+	// At most so many classes are quantized along the trellis.
+	finalists = 2
+)
+
+// An effort trades the encoder's time against the size of its files.
+type effort struct {
 	// A large block is not split if it takes under settledBits and no cell of it
-	// has an error of settledError. Higher values are faster and a little worse.
-	settledBits  = 28
-	settledError = 5
-	// At most so many classes, within the margin of the best estimate, are
-	// quantized along the trellis.
-	finalists      = 2
-	finalistMargin = 1.2
+	// has an error of settledError.
+	settledBits, settledError float32
+	// A class is a finalist only within finalistMargin of the best estimate.
+	finalistMargin float32
+	// A path of the trellis is dropped once it costs pathMargin more than the best.
+	pathMargin float32
+}
+
+var (
+	brisk    = effort{settledBits: 45, settledError: 10, finalistMargin: 0.4, pathMargin: 1.25}
+	thorough = effort{settledBits: 28, settledError: 5, finalistMargin: 1.2, pathMargin: 1.6} // for training
 )
 
 var infinite = float32(math.Inf(1))
@@ -28,6 +38,7 @@ var infinite = float32(math.Inf(1))
 type searcher struct {
 	*tile
 	*analysis
+	effort
 	source [][]int32 // like the tile's samples
 	prices priceTable
 
@@ -88,7 +99,7 @@ func (s *searcher) search(n node) float32 {
 		s.reconstruct(v, c)
 		total, worst := s.errors(n)
 		unsplit = total + rate + s.flagPrice(v, v.splitAt, false)
-		if worst < settledError && rate < bitCost*settledBits {
+		if worst < s.settledError && rate < bitCost*s.settledBits {
 			return unsplit
 		}
 	}

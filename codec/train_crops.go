@@ -68,7 +68,7 @@ func (c *cropper) draw(model *Model, rng *rand.Rand) *encoder {
 		crop = crop.Upright()
 	}
 	e := newEncoder(model, crop)
-	e.spread = p.spread
+	e.effort, e.spread = thorough, p.spread
 	e.setStep(stepFor(lowestQuality + (highestQuality-lowestQuality)*rng.Float64()))
 	return e
 }

@@ -232,7 +232,7 @@ func (t *trainer) searcher(worker int) *searcher {
 		t.searchers[worker] = newSearcher(t.model)
 	}
 	s := t.searchers[worker]
-	s.Model, s.analysis = t.model, t.model.analysis()
+	s.Model, s.analysis, s.effort = t.model, t.model.analysis(), thorough
 	s.handicaps = [kinds][]float32{t.handicaps[luma].Data, t.handicaps[chroma].Data}
 	return s
 }

@@ -5,12 +5,8 @@ import (
 	"math/bits"
 )
 
-const (
-	// Coefficients after the last that reaches tailLimit steps are taken as zero.
-	tailLimit = 0.95
-	// A path is dropped once it costs pathMargin more than the best.
-	pathMargin = 1.6
-)
+// Coefficients after the last that reaches tailLimit steps are taken as zero.
+const tailLimit = 0.95
 
 // A path is the cheapest way found into one state of the trellis.
 type path struct {
@@ -86,7 +82,7 @@ func (s *searcher) quantize(values []int32, v *view, class int, coefficients []f
 		if costOf(best)+tail > limit {
 			return infinite
 		}
-		bar, before, free := offer(costOf(best)+pathMargin, maxStates-1, 3), paths, ^uint32(0)
+		bar, before, free := offer(costOf(best)+s.pathMargin, maxStates-1, 3), paths, ^uint32(0)
 		for set := alive; set != 0; set &= set - 1 {
 			free &^= 1 << (before[firstBit(set)].place)
 		}
