@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,6 +82,10 @@ func (d *decompressing) compute(ctx context.Context, progress func(float64)) (er
 }
 
 func (d *decompressing) write(w io.Writer) (err error) {
+	// Many viewers ignore the orientation tag of a PNG file.
+	if cmp.Or(d.encode.Format, raster.PNG) == raster.PNG {
+		d.image = d.image.Upright()
+	}
 	d.leftOut, err = raster.Encode(w, &raster.File{Pages: []*raster.Image{d.image}, Format: raster.PNG}, d.encode)
 	return err
 }
