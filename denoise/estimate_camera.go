@@ -22,6 +22,8 @@ const (
 	// A shade is trusted to be noise if its spread is below trustedSpread, and
 	// ring 1 is within trustedRise of the anchor or levels off.
 	trustedSpread, trustedRise = 1.75, 2.6
+	// It also needs trustedEvenness, and trustedChroma times its luma in chroma.
+	trustedEvenness, trustedChroma = 0.6, 0.33
 	// ceiling is the most noise, in 1/255, that is assumed in the finest ring
 	// of a shade that is not trusted.
 	ceiling = 2
@@ -32,7 +34,7 @@ const (
 	lumaLow, chromaLow = 1.25, 1.6
 	// Noise is taken to be stronger by (spread/boostBase)^boostPower, at most
 	// by boostMost.
-	boostBase, boostPower, boostMost = 1.25, 1.5, 1.8
+	boostBase, boostPower, boostMost = 1.22, 1.5, 1.9
 	// curvePower draws the levels of the shades, which are uncertain, together.
 	curvePower = 0.75
 )
@@ -49,15 +51,17 @@ func (s *shade) level() float64 { return math.Cbrt(s.at(0, 4, 4) * s.at(0, 5, 5)
 // of noise does and that of a scene does not.
 func (s *shade) plateau() bool { return s.at(0, 0, 0) < square(1.4)*s.at(0, 1, 1) }
 
-// even reports whether the shade is as even as noise: from window to window,
-// and from ring to ring, where a pattern would show as a peak.
+// even reports whether the shade is as even as noise: from pixel to pixel,
+// from window to window, from ring to ring, where a pattern would show as a
+// peak, and from plane to plane, unless the image has no colour.
 func (s *shade) even() bool {
 	for r := 3; r < rings; r++ {
 		if s.at(0, r, r) > square(1.25)*s.at(0, r-1, r-1) {
 			return false
 		}
 	}
-	return s.spread < trustedSpread
+	chroma := math.Sqrt((s.at(1, 0, 1) + s.at(2, 0, 1)) / 2 / s.at(0, 1, 2))
+	return s.spread < trustedSpread && s.evenness > trustedEvenness && (chroma > trustedChroma || chroma < 0.03)
 }
 
 // coloured returns the estimate for noise that is not white.
@@ -97,6 +101,9 @@ func (f *findings) coloured() *Noise {
 	// A shade that is not trusted may be all texture. It gets at most what the
 	// trusted ones suggest, or what cameras leave in their finest ring.
 	most := square(f.lumaScale()*ceiling/255) / shape[0][rings-1] / boost
+	// The further its differences are from Gaussian, the likelier it is texture.
+	evenness := over(f.shades, 0.5, func(s *shade) float64 { return float64(s.evenness) })
+	most *= between(1-14*(0.56-evenness), 0.3, 1)
 	levels := f.bounded(trusted, (*shade).level, func(expected float64) float64 {
 		if expected == 0 {
 			return most

@@ -150,6 +150,23 @@ func TestNoiseIsMeasuredInDensePrint(t *testing.T) {
 	}
 }
 
+func TestCloseUpOfATextureIsNotNoise(t *testing.T) {
+	// Soft grain of uneven strength, with a little colour that follows it.
+	const side = 200
+	rng := rand.New(rand.NewPCG(1, 7))
+	luma := blurredNoise(side, side, 1, rng)[:side*side]
+	for i, strength := range blurredNoise(side, side, 3, rng)[:side*side] {
+		luma[i] = 0.1 * (luma[i] + 0.2*float32(rng.NormFloat64())) * float32(math.Exp(0.4*float64(strength)))
+	}
+	chroma := make([]float32, len(luma))
+	kernel.Scale(chroma, luma, 0.15)
+	kernel.Affine(luma, luma, 1, 0.8)
+	img := addPlanes(raster.New(side, side, 3, false, raster.Float32), [][]float32{luma, chroma, chroma}).Convert(raster.Uint8)
+	if psnr := psnrOf(t, img, mustDenoise(t, img, Options{})); psnr < 34 {
+		t.Errorf("the texture changed: %.1f dB", psnr)
+	}
+}
+
 func TestDrawingsAreLeftAlone(t *testing.T) {
 	screenshot := page(200, 200, 1)
 	copy(screenshot.U8, cameraNoise(testimage.Leaves(200, 100, 1, 1), 8, 1).Convert(raster.Uint8).U8)

@@ -8,11 +8,12 @@ import (
 
 // shade is the flattest windows of one range of brightness, averaged.
 type shade struct {
-	mean    [3]float32
-	power   ringPowers
-	means   [][3]float32 // of each window averaged
-	railed  float32
-	windows int // in the range, flat or not
+	mean     [3]float32
+	power    ringPowers
+	means    [][3]float32 // of each window averaged
+	railed   float32
+	evenness float32
+	windows  int // in the range, flat or not
 	// spread is the median fine-detail power of the range's windows over their
 	// 5% quantile. Noise alone gives 1.2 to 1.5, and JPEG raises that to 2.
 	spread float64
@@ -93,6 +94,7 @@ func flattest(windows []*window, planes int, typical ringPowers) shade {
 		}
 		slices.SortFunc(order, func(a, b ranked) int { return cmp.Compare(a.score, b.score) })
 		for _, w := range order[:n] {
+			s.evenness += share * w.evenness
 			s.railed, s.means = s.railed+share*w.railed, append(s.means, w.mean)
 			for c := range planes {
 				s.mean[c] += share * w.mean[c]

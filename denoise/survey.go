@@ -39,7 +39,8 @@ type window struct {
 	// cannot be all there is.
 	visible, usable bool
 	// drawn marks sharp detail on a ground that is exactly flat.
-	drawn bool
+	drawn    bool
+	evenness float32 // see minEvenness
 	// contrast and skew are the second and third moments of smoothed luma, at level 0.
 	contrast, skew float32
 	railed         float32 // the share of samples at black or white
@@ -273,7 +274,10 @@ func (w *window) classify(luma kernel.Matrix, count float32) {
 	// Noise of about one count is uneven from rounding alone.
 	rounding := square < 2*n*count*count
 	w.visible = square > 0 && (rounding || flatLines == 0)
-	w.usable = w.visible && (rounding || absolute*absolute > minEvenness*square*n)
+	if w.visible {
+		w.evenness = absolute * absolute / (square * n)
+	}
+	w.usable = w.visible && (rounding || w.evenness > minEvenness)
 	w.drawn = !w.usable && equal > n/3 && square > 400*n*count*count
 }
 
