@@ -79,6 +79,8 @@ func (e *encoder) tiffFields(meta Metadata, order packed.Order) ifd.Dir {
 	// The page has tags of its own for these.
 	delete(exif.Sub(ifd.EXIF).Fields, ifd.PixelWidth)
 	delete(exif.Sub(ifd.EXIF).Fields, ifd.PixelHeight)
+	// libtiff refuses a directory without entries.
+	maps.DeleteFunc(exif.Fields, func(_ ifd.Tag, f ifd.Field) bool { return f.Sub != nil && len(f.Sub.Fields) == 0 })
 	d := exif.Pick(isDescriptive).InOrder(order)
 	maps.Copy(d.Fields, meta.native.tiffFields.InOrder(order).Fields)
 	setGeometry(d, meta)
