@@ -28,7 +28,7 @@ type LikelihoodOptions struct {
 // Gaussian, DCT and spherical baselines that are fitted to as many other patches.
 func Likelihood(ctx context.Context, set *estimate.Set, opts LikelihoodOptions) (*Ranking, error) {
 	ranking, err := rankByLikelihood(ctx, opts, func(layout prior.Layout) (prior.Matrix, error) {
-		if layout.Planes == 0 {
+		if layout.Geometry().Side == 0 {
 			return prior.Matrix{}, fmt.Errorf("it describes %v, so it needs a .npy matrix", layout)
 		}
 		patches, _, err := estimate.DrawPatches(ctx, set, layout, 2*cmp.Or(opts.Samples, DefaultSamples), opts.Seed)
@@ -77,7 +77,9 @@ func rankByLikelihood(ctx context.Context, opts LikelihoodOptions, draw func(pri
 	models := map[prior.Layout][]Model{}
 	for _, m := range opts.Models {
 		layout := m.Model.Layout()
-		if m.Model.Linear == nil && m.Model.Mixture == nil {
+		if m.Model.Features != nil {
+			leaveOut(m, fmt.Errorf("a model of the kind %s has no normalized density, and so no likelihood", m.Model.Kind))
+		} else if m.Model.Linear == nil && m.Model.Mixture == nil {
 			leaveOut(m, fmt.Errorf("a %s model has no likelihood: rank it at its job with --for", m.Model.Kind))
 		} else if models[layout] = append(models[layout], m); len(models[layout]) == 1 {
 			layouts = append(layouts, layout)
@@ -129,10 +131,7 @@ func everySecond(m prior.Matrix, first int) prior.Matrix {
 
 func likelihoodTable(ctx context.Context, samples prior.Matrix, layout prior.Layout, models []Model) (Table, error) {
 	scored, fitted := everySecond(samples, 0), everySecond(samples, 1).Clone()
-	table := Table{Title: fmt.Sprintf("log-likelihood of %d %v", scored.Rows, layout), Unit: "bits/pixel", Reference: gaussian}
-	if layout.Planes == 0 {
-		table.Unit = "bits/value"
-	}
+	table := Table{Title: fmt.Sprintf("log-likelihood of %d %v", scored.Rows, layout), Unit: layout.ScoreUnit(), Reference: gaussian}
 	add := func(m Model) error {
 		score, err := m.Model.Score(scored)
 		if math.IsNaN(score - score) {

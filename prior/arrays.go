@@ -7,6 +7,13 @@ import (
 	"github.com/natprior/natprior/internal/npy"
 )
 
+// A slot is where an array of a model belongs, and its shape.
+type slot struct {
+	name       string
+	matrix     *Matrix
+	rows, cols int // negative for any
+}
+
 // rowVector views x as a matrix of one row.
 func rowVector(x []float32) Matrix { return kernel.View(1, len(x), x) }
 

@@ -16,12 +16,13 @@ import (
 const FormatVersion = 1
 
 const (
-	descriptionName     = "model.json"
-	linearArchitecture  = "linear/1"
-	mixtureArchitecture = "mixture/1"
-	stackArchitecture   = "stack/1"
-	codingArchitecture  = "coding/1"
-	textureArchitecture = "texture/1"
+	descriptionName      = "model.json"
+	linearArchitecture   = "linear/1"
+	mixtureArchitecture  = "mixture/1"
+	stackArchitecture    = "stack/1"
+	codingArchitecture   = "coding/1"
+	textureArchitecture  = "texture/1"
+	featuresArchitecture = "features/1"
 )
 
 // An Array is a named matrix of a model: struct{ Name string; Matrix }.
@@ -37,6 +38,7 @@ type description struct {
 	Stack       *StackShape `json:"stack,omitempty"`
 	Coding      *Coding     `json:"coding,omitempty"`
 	Texture     *Texture    `json:"texture,omitempty"`
+	Features    *Features   `json:"features,omitempty"`
 }
 
 // conventions name the way in which pixels become a model's inputs.
@@ -63,7 +65,7 @@ func (m *Model) Write(w io.Writer) error {
 	if err := m.Check(); err != nil {
 		return err
 	}
-	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture, Coding: m.Coding, Texture: m.Texture}
+	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture, Coding: m.Coding, Texture: m.Texture, Features: m.Features}
 	d.Format, d.Conventions = FormatVersion, d.conventions()
 	var arrays []Array
 	var tables []npy.Bytes
@@ -80,6 +82,8 @@ func (m *Model) Write(w io.Writer) error {
 		}
 	case m.Texture != nil:
 		d.Architecture, arrays = textureArchitecture, m.Texture.arrays()
+	case m.Features != nil:
+		d.Architecture, arrays = featuresArchitecture, m.Features.arrays()
 	default:
 		d.Architecture, d.Stack, arrays = stackArchitecture, &m.Stack.Shape, m.Stack.Arrays()
 	}
@@ -136,7 +140,7 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 	// recognized whatever else it has changed.
 	var d description
 	err = json.Unmarshal(text, &d)
-	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, codingArchitecture, textureArchitecture, ""}
+	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, codingArchitecture, textureArchitecture, featuresArchitecture, ""}
 	switch {
 	case d.Format > FormatVersion:
 		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewer, d.Format, FormatVersion)
@@ -157,6 +161,8 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 		m.Coding, err = d.Coding, d.Coding.load(archive, d.Stack)
 	case d.Architecture == textureArchitecture && d.Texture != nil:
 		m.Texture, err = d.Texture, d.Texture.load(archive)
+	case d.Architecture == featuresArchitecture && d.Features != nil:
+		m.Features, err = d.Features, d.Features.load(archive, d.Layout)
 	case d.Architecture == stackArchitecture && d.Stack != nil:
 		if m.Stack, err = NewStack(*d.Stack); err == nil {
 			err = archive.Fill(m.Stack.Arrays())

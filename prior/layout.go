@@ -14,11 +14,13 @@ const MaxInputs = 4096
 type Matrix = kernel.Matrix
 
 // A Layout says what the vectors that a model describes are: image patches,
-// or, if Columns is set, plain samples with no geometry.
+// or, if Columns is set, plain samples.
 type Layout struct {
 	Patch   int `json:"patch,omitzero"`   // side of the square patch
 	Planes  int `json:"planes,omitzero"`  // 1 for grey, 3 for luma and chroma
 	Columns int `json:"columns,omitzero"` // length of a plain sample
+	// Window is set if the plain samples were cut from pictures.
+	Window Window `json:"window,omitzero"`
 }
 
 // Pixels returns the number of pixels in a patch, or of values in a sample.
@@ -33,10 +35,12 @@ func (l Layout) Dims() int { return l.Inputs() - l.Planes }
 
 // String describes the layout, for example as "8x8 colour patches".
 func (l Layout) String() string {
-	switch l.Planes {
-	case 0:
+	switch {
+	case l.Window != Window{}:
+		return l.Window.String()
+	case l.Planes == 0:
 		return fmt.Sprintf("samples of %d values", l.Columns)
-	case 1:
+	case l.Planes == 1:
 		return fmt.Sprintf("%dx%[1]d grey patches", l.Patch)
 	}
 	return fmt.Sprintf("%dx%[1]d colour patches", l.Patch)
@@ -48,6 +52,9 @@ func (l Layout) Check() error {
 	samples := l.Patch == 0 && l.Planes == 0 && l.Columns >= 1
 	if !patches && !samples {
 		return fmt.Errorf("impossible layout: patch %d, %d planes, %d columns", l.Patch, l.Planes, l.Columns)
+	}
+	if l.Window != (Window{}) && !(l.Window.sound() && l == l.Window.Layout()) {
+		return fmt.Errorf("impossible window %#v of %d columns", l.Window, l.Columns)
 	}
 	if l.Inputs() > MaxInputs {
 		return fmt.Errorf("%v exceed the limit of %d values", l, MaxInputs)
@@ -68,6 +75,14 @@ func (l Layout) RemoveDC(patch []float32) {
 			plane[i] = float32(float64(v) - mean)
 		}
 	}
+}
+
+// ScoreUnit names the unit of BitsPerPixel.
+func (l Layout) ScoreUnit() string {
+	if l.Planes == 0 {
+		return "bits/value"
+	}
+	return "bits/pixel"
 }
 
 // BitsPerPixel converts the mean log-likelihood of patches, in nats, to bits

@@ -19,7 +19,7 @@ const blockRows = 384
 func (m *Model) LogLikelihood(patches Matrix) ([]float64, error) {
 	switch {
 	case m.Linear == nil && m.Mixture == nil:
-		return nil, fmt.Errorf("a %s model has no likelihood: train a model with --kind to get one that has", m.Kind)
+		return nil, fmt.Errorf("a %s model has no likelihood: the kinds ica, isa, tica, pca and mixture have one", m.Kind)
 	case patches.Cols != m.Layout().Inputs():
 		return nil, fmt.Errorf("the model describes %v, not vectors of %d values", m.Layout(), patches.Cols)
 	case m.Linear != nil:

@@ -23,17 +23,29 @@ const (
 	KindStack     Kind = "stack"     // a shrinkage stack
 	KindCoding    Kind = "coding"    // a mixture of bases and predictors, fitted for compression
 	KindTexture   Kind = "texture"   // the patches of one texture, at several scales
+
+	KindOvercomplete   Kind = "overcomplete"   // a dictionary with more features than dimensions
+	KindEnergy         Kind = "energy"         // more filters than dimensions, by score matching
+	KindTwoLayer       Kind = "twolayer"       // filters and the pooling of their energies
+	KindMRF            Kind = "mrf"            // a Markov random field
+	KindNMF            Kind = "nmf"            // non-negative matrix factorization
+	KindComplex        Kind = "complex"        // ICA of the outputs of complex cells
+	KindCoherence      Kind = "coherence"      // filters whose strength lasts from frame to frame
+	KindAutoregressive Kind = "autoregressive" // filters whose strengths predict one another
+	KindBubbles        Kind = "bubbles"        // topographic ICA with pooling over time
+	KindSFA            Kind = "sfa"            // slow feature analysis
 )
 
 // A Model is the content of a .prior file. Exactly one of Linear, Mixture,
-// Stack, Coding and Texture is set.
+// Stack, Coding, Texture and Features is set.
 type Model struct {
 	Info
-	Linear  *Linear
-	Mixture *Mixture
-	Stack   *Stack
-	Coding  *Coding
-	Texture *Texture
+	Linear   *Linear
+	Mixture  *Mixture
+	Stack    *Stack
+	Coding   *Coding
+	Texture  *Texture
+	Features *Features
 }
 
 // Info says what a model is and how it came about.
@@ -70,21 +82,30 @@ type Training struct {
 // Settings are the choices that a run was made with, defaults filled in.
 // Those that do not apply to the kind are zero.
 type Settings struct {
-	Samples      int     `json:"samples,omitzero"`
-	Dims         int     `json:"dims,omitzero"`
-	Method       string  `json:"method,omitzero"`
-	Nonlinearity string  `json:"nonlinearity,omitzero"`
-	Density      Family  `json:"density,omitzero"`
-	Subspace     int     `json:"subspace,omitzero"`
-	Radius       int     `json:"radius,omitzero"`
-	Classes      int     `json:"classes,omitzero"`
-	GainControl  bool    `json:"gain_control,omitzero"`
-	Tolerance    float64 `json:"tolerance,omitzero"`
-	Steps        int     `json:"steps,omitzero"`          // the limit on steps
-	For          string  `json:"for,omitzero"`            // the job trained for
-	From         string  `json:"from,omitzero"`           // the model started from
-	Size         string  `json:"size,omitzero"`           // the size of a stack
-	Budget       float64 `json:"budget_seconds,omitzero"` // the time that Steps was picked to fill
+	Samples         int     `json:"samples,omitzero"`
+	Dims            int     `json:"dims,omitzero"`
+	Method          string  `json:"method,omitzero"`
+	Nonlinearity    string  `json:"nonlinearity,omitzero"`
+	Density         Family  `json:"density,omitzero"`
+	Subspace        int     `json:"subspace,omitzero"`
+	Radius          int     `json:"radius,omitzero"`
+	Classes         int     `json:"classes,omitzero"`
+	GainControl     bool    `json:"gain_control,omitzero"`
+	Components      int     `json:"components,omitzero"`
+	Pools           int     `json:"pools,omitzero"`
+	Bands           int     `json:"bands,omitzero"`
+	Penalty         float64 `json:"penalty,omitzero"`
+	Sparseness      float64 `json:"sparseness,omitzero"`
+	BasisSparseness float64 `json:"basis_sparseness,omitzero"`
+	Lag             int     `json:"lag,omitzero"`
+	Quadratic       bool    `json:"quadratic,omitzero"`
+	Sparse          bool    `json:"sparse,omitzero"`
+	Tolerance       float64 `json:"tolerance,omitzero"`
+	Steps           int     `json:"steps,omitzero"`          // the limit on steps
+	For             string  `json:"for,omitzero"`            // the job trained for
+	From            string  `json:"from,omitzero"`           // the model started from
+	Size            string  `json:"size,omitzero"`           // the size of a stack
+	Budget          float64 `json:"budget_seconds,omitzero"` // the time that Steps was picked to fill
 }
 
 // HeldOut is a model's result on held-out images. Higher is better.
@@ -96,14 +117,16 @@ type HeldOut struct {
 	Baseline float64 `json:"baseline,omitzero"`
 }
 
-// Layout returns what the model describes. It is zero unless the model is
-// linear or a mixture.
+// Layout returns what the model describes. It is zero for a model that was
+// trained for one job.
 func (m *Model) Layout() Layout {
 	switch {
 	case m.Linear != nil:
 		return m.Linear.Layout
 	case m.Mixture != nil:
 		return m.Mixture.Layout
+	case m.Features != nil:
+		return m.Features.Layout
 	}
 	return Layout{}
 }
@@ -120,10 +143,10 @@ func (m *Model) Check() error {
 	if m.Kind == "" || strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
 		return fmt.Errorf("the description of this %.40q model is not plain text, or names no kind", m.Kind)
 	}
-	parts := []bool{m.Linear != nil, m.Mixture != nil, m.Stack != nil, m.Coding != nil, m.Texture != nil}
+	parts := []bool{m.Linear != nil, m.Mixture != nil, m.Stack != nil, m.Coding != nil, m.Texture != nil, m.Features != nil}
 	switch {
 	case len(slices.DeleteFunc(parts, func(set bool) bool { return !set })) != 1:
-		return errors.New("a model must be exactly one of linear, mixture, stack, coding and texture")
+		return errors.New("a model must be exactly one of linear, mixture, stack, coding, texture and features")
 	case m.Stack != nil:
 		return nil
 	case m.Coding != nil:
@@ -134,8 +157,11 @@ func (m *Model) Check() error {
 	if err := m.Layout().Check(); err != nil {
 		return err
 	}
-	if m.Linear != nil {
+	switch {
+	case m.Linear != nil:
 		return m.Linear.check()
+	case m.Features != nil:
+		return m.Features.check()
 	}
 	return m.Mixture.check()
 }

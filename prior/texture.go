@@ -82,13 +82,6 @@ type TextureLevel struct {
 	Scales   Matrix `json:"-"` // Classes x Rank+Dims: the deviations of a, then of the rest
 }
 
-// A slot is where an array of a texture model belongs, and its shape.
-type slot struct {
-	name       string
-	matrix     *Matrix
-	rows, cols int // negative for any
-}
-
 func (t *Texture) slots() []slot {
 	slots := []slot{{"texton", &t.Texton, -1, -1}, {"quantiles", &t.Quantiles, t.Planes, -1}}
 	inputs := TexturePatch * TexturePatch * t.Planes

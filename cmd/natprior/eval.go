@@ -70,7 +70,7 @@ func (e *evaluation) byLikelihood(ctx context.Context) (*benchmarks.Ranking, err
 	}
 	opts, inputs := benchmarks.LikelihoodOptions{Models: models, Samples: e.cmd.Int("samples"), Seed: e.cmd.Uint64("seed")}, e.cmd.Args().Slice()
 	if !slices.ContainsFunc(inputs, isMatrix) {
-		set, err := imageSet(e.cmd, e.screen, func() {})
+		set, err := imageSet(e.cmd, e.screen, e.cmd.Args().Slice(), func() {})
 		if err != nil {
 			return nil, err
 		}

@@ -58,6 +58,9 @@ var examples = map[string][]example{
 		{"inspect mine.prior", "prints a summary"},
 		{"inspect mine.prior -o pictures", "also draws what it learned"},
 	},
+	"natprior analyze": {
+		{"analyze spectrum photos", "prints the numbers"},
+	},
 	"natprior eval": {
 		{"eval photos -m a.prior -m b.prior", "ranks by likelihood"},
 		{"eval photos -m a.prior --for denoise", "against the default"},
@@ -84,6 +87,9 @@ func addExamples(cmd *cli.Command, name string) {
 		addExamples(sub, name+" "+sub.Name)
 	}
 	list, width := examples[name], 0
+	if list == nil {
+		return
+	}
 	if cmd.Description != "" {
 		cmd.Description += "\n\n"
 	}

@@ -55,19 +55,29 @@ func runInspect(ctx context.Context, cmd *cli.Command) error {
 		defer screen.note("drew %s in %s", count(len(result.Pictures), "picture"), folder)
 	}
 	if !screen.json {
-		var text strings.Builder
-		for _, fact := range analysis.Describe(model) {
-			fmt.Fprintf(&text, "%-13s %s\n", fact.Name, printable(fact.Value))
-		}
-		return screen.print(text.String())
+		return printFacts(screen, analysis.Describe(model))
 	}
 	result.Densities, _ = model.LearnedDensities()
 	if l := model.Linear; l != nil {
 		result.Components, result.Grid = l.Components, l.Grid
+	} else if f := model.Features; f != nil {
+		result.Components, result.Grid = f.Units(), f.Grid
 	} else if model.Stack != nil {
 		result.Stack = &model.Stack.Shape
 	}
 	return printJSON(screen, result)
+}
+
+func printFacts(screen *console, facts []analysis.Fact) error {
+	var text strings.Builder
+	width := 13
+	for _, fact := range facts {
+		width = max(width, len(fact.Name)+1)
+	}
+	for _, fact := range facts {
+		fmt.Fprintf(&text, "%-*s %s\n", width, fact.Name, printable(fact.Value))
+	}
+	return screen.print(text.String())
 }
 
 // writePictures writes none of the pictures unless it may write them all.

@@ -48,6 +48,7 @@ func commands() []*cli.Command {
 		synthCommand(),
 		decompressCommand(),
 		inspectCommand(),
+		analyzeCommand(),
 		evalCommand(),
 		compareCommand(),
 		benchCommand(),

@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/natprior/natprior/denoise"
@@ -18,79 +16,25 @@ import (
 	"github.com/urfave/cli/v3"
 )
 
-// The flags of train that apply to only one of its two forms.
-var (
-	kindOnlyFlags = strings.Fields("kind patch dims samples gain-control method nonlinearity subspace radius classes density tolerance")
-	jobOnlyFlags  = strings.Fields("budget from size basis symmetric")
-)
-
-// jobFlags has the jobs that --for takes, each with the flags that are its own.
-var jobFlags = map[string][]string{"denoise": {"from", "size"}, "compress": {"basis", "symmetric"}, "synth": {}}
-
-func trainCommand() *cli.Command {
-	const kinds, jobs = "Models of patches", "Models for one job"
-	number := func(name, usage, fallback string) cli.Flag {
-		return &cli.IntFlag{Name: name, Usage: usage, DefaultText: fallback, Category: kinds, Validator: atLeastOne}
-	}
-	choice := func(category, name, usage, fallback string) cli.Flag {
-		return &cli.StringFlag{Name: name, Usage: usage, DefaultText: fallback, Category: category}
-	}
-	return &cli.Command{
-		Name:      "train",
-		Usage:     "learn a model from images, or from a .npy matrix of samples",
-		ArgsUsage: "INPUT... -o MODEL",
-		Action:    runTrain,
-		Flags: withCommonFlags(
-			outputFlag("write the model to `MODEL`"), forceFlag(), seedFlag(), maxPixelsFlag(),
-			&cli.BoolFlag{Name: "grey", Aliases: []string{"gray"}, Usage: "learn from luminance"},
-			&cli.BoolFlag{Name: "resume", Usage: "go on from MODEL.checkpoint, which Ctrl-C saves"},
-			&cli.IntFlag{Name: "steps", Usage: "take at most `N` steps; with --for, exactly N", HideDefault: true, Validator: atLeastOne},
-
-			choice(kinds, "kind", "`KIND` of model: ica, isa, tica, pca or mixture", "ica"),
-			number("patch", "patches of `N` x N pixels", fmt.Sprint(estimate.DefaultPatch)),
-			number("dims", "learn from the `N` leading principal components", "all"),
-			number("samples", "learn from `N` patches or rows", "50000 patches, 100000 for a mixture; all rows"),
-			&cli.BoolFlag{Name: "gain-control", Usage: "learn from patches divided by their contrast", Category: kinds},
-			choice(kinds, "method", "ica: `METHOD` lbfgs, fastica, deflation or ml", "lbfgs"),
-			choice(kinds, "nonlinearity", "ica: contrast `G` logcosh, gauss, skew, robust-skew or kurtosis", "logcosh"),
-			number("subspace", "isa: `N` components in each subspace", fmt.Sprint(estimate.DefaultSubspace)),
-			number("radius", "tica: neighbourhoods reach `N` cells", "1; 2 from 144 components"),
-			number("classes", "mixture: `N` bases", fmt.Sprint(estimate.DefaultClasses)),
-			choice(kinds, "density", "`FAMILY` gaussian, laplace, logistic, generalized-gaussian, power-law or student", "the best fit"),
-			&cli.FloatFlag{Name: "tolerance", Usage: "stop when a step gains less than `T`", Value: estimate.DefaultTolerance, Category: kinds},
-
-			choice(jobs, "for", "train the model that is best at `JOB`: denoise, compress or synth", ""),
-			&cli.DurationFlag{Name: "budget", Usage: "train for about `TIME`, such as 90s or 10m", Value: 5 * time.Minute, Category: jobs},
-			choice(jobs, "from", "denoise: start from `MODEL`, or from scratch", "the built-in model"),
-			choice(jobs, "size", "denoise: `SIZE` of the stack, default or best", "default"),
-			choice(jobs, "basis", "compress: `BASIS` learned, or dct for a matched baseline", "learned"),
-			&cli.BoolFlag{Name: "symmetric", Usage: "compress: learn from turned and mirrored copies too, which suits photographs", Category: jobs},
-		),
-	}
-}
-
-func atLeastOne(n int) error {
-	if n < 1 {
-		return errors.New("must be at least 1")
-	}
-	return nil
-}
-
 // A training is what both forms of train share.
 type training struct {
-	cmd        *cli.Command
-	screen     *console
+	cmd *cli.Command
+	stages
 	output     string
 	checkpoint string // empty if the output is no ordinary file
 	resume     bool
 	skipped    int
+}
 
+// stages shows the progress of learning.
+type stages struct {
+	screen  *console
 	stage   string
 	display *progress
 }
 
 func runTrain(ctx context.Context, cmd *cli.Command) error {
-	t := &training{cmd: cmd, screen: newConsole(cmd), output: cmd.String("output")}
+	t := &training{cmd: cmd, stages: stages{screen: newConsole(cmd)}, output: cmd.String("output")}
 	if err := t.checkUsage(); err != nil {
 		return err
 	}
@@ -190,17 +134,17 @@ func isMatrix(path string) bool { return hasExtension(path, ".npy") }
 
 // images returns the set that the inputs name.
 func (t *training) images() (*estimate.Set, error) {
-	set, err := imageSet(t.cmd, t.screen, func() { t.skipped++ })
+	set, err := imageSet(t.cmd, t.screen, t.cmd.Args().Slice(), func() { t.skipped++ })
 	if err == nil {
 		set.Grey = t.cmd.Bool("grey")
 	}
 	return set, err
 }
 
-// imageSet returns the set that a command's inputs name. It reports each image
+// imageSet returns the set that inputs name. It reports each image
 // that is passed over, and calls skipped.
-func imageSet(cmd *cli.Command, screen *console, skipped func()) (*estimate.Set, error) {
-	paths, err := findImages(screen, cmd.Args().Slice())
+func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()) (*estimate.Set, error) {
+	paths, err := findImages(screen, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +158,7 @@ func imageSet(cmd *cli.Command, screen *console, skipped func()) (*estimate.Set,
 }
 
 // show displays progress, with a new estimate of the time left for each stage.
-func (t *training) show(p estimate.Progress) {
+func (t *stages) show(p estimate.Progress) {
 	if t.display == nil || p.Stage != t.stage {
 		t.stage, t.display = p.Stage, t.screen.startProgress(p.Stage)
 	}
@@ -223,18 +167,6 @@ func (t *training) show(p estimate.Progress) {
 		text = fmt.Sprintf("step %d, objective %.6f", p.Step, p.Objective)
 	}
 	t.display.update(float64(p.Step)/float64(max(1, p.Total)), text)
-}
-
-func (t *training) options() estimate.Options {
-	cmd := t.cmd
-	return estimate.Options{
-		Kind: prior.Kind(cmd.String("kind")), Patch: cmd.Int("patch"), Samples: cmd.Int("samples"), Dims: cmd.Int("dims"),
-		GainControl: cmd.Bool("gain-control"), Density: prior.Family(cmd.String("density")),
-		Method: estimate.Method(cmd.String("method")), Nonlinearity: estimate.Nonlinearity(cmd.String("nonlinearity")),
-		Subspace: cmd.Int("subspace"), Radius: cmd.Int("radius"), Classes: cmd.Int("classes"),
-		Tolerance: cmd.Float("tolerance"), Steps: cmd.Int("steps"), Seed: cmd.Uint64("seed"),
-		Progress: t.show, Checkpoint: t.checkpoint, Resume: t.resume,
-	}
 }
 
 // learnKind learns a model of patches, or of the rows of a matrix.

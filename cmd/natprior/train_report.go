@@ -29,12 +29,12 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	switch images := count(len(record.Images), "image"); {
 	case model.Stack != nil || model.Texture != nil || model.Coding != nil:
 		what = images
-	case layout.Planes > 0:
+	case len(record.Images) > 0:
 		what += " of " + images
 	}
 	t.screen.note("learned %s from %s in %.1f s: %s (%s)", model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
 
-	if dims := record.Settings.Dims; dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) {
+	if dims := record.Settings.Dims; model.Features == nil && dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) {
 		t.screen.note("the samples vary in only %s; the others are modelled as Gaussian", count(dims, "dimension"))
 	}
 	if model.Stack == nil && !record.Converged {
@@ -56,8 +56,8 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	case t.output == walk.Stdin:
 	case model.Coding != nil:
 		command = "natprior compress IMAGE -m " + shellQuote(t.output)
-	case layout.Columns > 0:
-		command = "natprior inspect " + shellQuote(t.output)
+	case layout.Columns > 0 || model.Features != nil && model.Kind != prior.KindOvercomplete && model.Kind != prior.KindMRF:
+		command = "natprior inspect " + shellQuote(t.output) + " -o pictures"
 	case model.Texture != nil:
 		command = "natprior synth -m " + shellQuote(t.output) + " -o texture.png"
 	default:

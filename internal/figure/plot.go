@@ -1,4 +1,4 @@
-// Package figure draws sheets of patches, and line and step plots.
+// Package figure draws sheets of patches, and plots.
 package figure
 
 import (
@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -33,6 +34,8 @@ const (
 	Line      Style = iota
 	Marked          // a line with a mark at each point
 	Histogram       // filled steps; X holds the centres of the bins
+	Points          // marks alone
+	Segments        // a line from each even point to the next
 )
 
 // A Series is one set of points. Points that the axes cannot show (not finite,
@@ -46,9 +49,11 @@ type Series struct {
 // A Plot is one pair of axes.
 type Plot struct {
 	Title, XLabel, YLabel string
-	LogY                  bool
-	// YMin and YMax fix the range of the y axis, unless they are equal.
-	YMin, YMax float64
+	LogX, LogY            bool
+	// Bare leaves out the axes and the grid.
+	Bare bool
+	// A minimum and a maximum fix the range of an axis, unless they are equal.
+	XMin, XMax, YMin, YMax float64
 	// LegendBelow puts the legend in the lower right corner, not the upper.
 	LegendBelow bool
 	// Large keeps a plot of many series at full size beside others.
@@ -103,14 +108,18 @@ func (p Plot) build() (*plot.Plot, error) {
 	}
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{230}, color.Gray{230}
-	out.Add(grid)
+	if p.Bare {
+		out.HideAxes()
+	} else {
+		out.Add(grid)
+	}
 	for i, s := range p.Series {
 		if len(s.X) != len(s.Y) {
 			return nil, fmt.Errorf("%d x values do not suit %d y values", len(s.X), len(s.Y))
 		}
 		var points plotter.XYs
 		for k, x := range s.X {
-			if shown(x, false) && shown(s.Y[k], p.LogY) {
+			if shown(x, p.LogX) && shown(s.Y[k], p.LogY) {
 				points = append(points, plotter.XY{X: x, Y: s.Y[k]})
 			}
 		}
@@ -120,6 +129,12 @@ func (p Plot) build() (*plot.Plot, error) {
 	}
 	if p.YMin != p.YMax {
 		out.Y.Min, out.Y.Max = p.YMin, p.YMax
+	}
+	if p.XMin != p.XMax {
+		out.X.Min, out.X.Max = p.XMin, p.XMax
+	}
+	if p.LogX {
+		logarithmic(&out.X)
 	}
 	if p.LogY {
 		logarithmic(&out.Y)
@@ -139,9 +154,20 @@ func (s Series) add(out *plot.Plot, points plotter.XYs, number int) {
 		line.StepStyle, line.Width = plotter.MidStep, 0.5
 		line.FillColor = color.NRGBA64{uint16(r), uint16(g), uint16(b), 0x5000}
 	}
-	out.Add(line)
-	thumbnails := []plot.Thumbnailer{line}
-	if s.Style == Marked {
+	var thumbnails []plot.Thumbnailer
+	if s.Style != Points {
+		thumbnails = append(thumbnails, line)
+		length := len(points)
+		if s.Style == Segments {
+			length = 2
+		}
+		for part := range slices.Chunk(points, length) {
+			piece := *line
+			piece.XYs = part
+			out.Add(&piece)
+		}
+	}
+	if s.Style == Marked || s.Style == Points {
 		out.Add(marks)
 		thumbnails = append(thumbnails, marks)
 	}

@@ -130,6 +130,9 @@ func (a *Archive) Text(name string) (text []byte, err error) {
 	return text, err
 }
 
+// Has reports whether there is an array NAME.npy.
+func (a *Archive) Has(name string) bool { return a.members[name+".npy"] != nil }
+
 // Matrix returns the array NAME.npy, which must be float32 and finite.
 func (a *Archive) Matrix(name string) (kernel.Matrix, error) {
 	return a.matrixInto(nil, name)

@@ -10,15 +10,6 @@ import (
 	"github.com/natprior/natprior/prior"
 )
 
-// A Fact is one line of a model's summary.
-type Fact struct{ Name, Value string }
-
-type facts []Fact
-
-func (f *facts) add(name, format string, args ...any) {
-	*f = append(*f, Fact{name, fmt.Sprintf(format, args...)})
-}
-
 // Describe sums up what a model is and how it was trained.
 func Describe(m *prior.Model) []Fact {
 	var f facts
@@ -38,6 +29,8 @@ func Describe(m *prior.Model) []Fact {
 			weights[k] = c.Weight
 		}
 		f.add("classes", "%d, with weight %s", len(weights), spread(weights))
+	case m.Features != nil:
+		f.features(m.Features)
 	case m.Stack != nil:
 		f.stack(m.Stack)
 	case m.Texture != nil:
@@ -74,17 +67,31 @@ func spread(values []float64) string {
 }
 
 func (f *facts) linear(l *prior.Linear) {
-	text := ""
+	text := onGrid(l.Grid)
 	if size := l.Densities[0].Dims; size > 1 {
 		text = fmt.Sprintf(", in subspaces of %d", size)
-	}
-	if g := l.Grid; g != nil {
-		text = fmt.Sprintf(", on a %dx%d grid with %dx%[3]d neighbourhoods", g.Cols, g.Rows, 2*g.Radius+1)
 	}
 	if dropped := l.Dims() - l.Components; dropped > 0 {
 		text += fmt.Sprintf("; %d more are Gaussian principal components", dropped)
 	}
 	f.add("components", "%d%s", l.Components, text)
+}
+
+func (f *facts) features(m *prior.Features) {
+	if front := m.Front; front != nil {
+		f.add("front", "%d fixed filters, giving %d %s inputs", front.Filters.Rows, front.Size(), front.Expansion)
+	}
+	f.add("components", "%d, in the %s form%s", m.Units(), m.Form, onGrid(m.Grid))
+	if m.Form == prior.FormEnergy && m.Coupling.Rows > 0 {
+		f.add("pools", "%d", m.Coupling.Rows)
+	}
+}
+
+func onGrid(g *prior.Grid) string {
+	if g == nil {
+		return ""
+	}
+	return fmt.Sprintf(", on a %dx%d grid with %dx%[3]d neighbourhoods", g.Cols, g.Rows, 2*g.Radius+1)
 }
 
 func (f *facts) stack(s *prior.Stack) {

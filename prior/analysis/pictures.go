@@ -2,22 +2,14 @@ package analysis
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/prior"
 )
-
-// A Picture is an image file that is yet to be drawn.
-type Picture struct {
-	Name  string // such as "basis.png"
-	Write func(io.Writer) error
-}
 
 // A mixture's sheets show this many axes of this many classes.
 const shownAxes, shownClasses = 16, 64
@@ -25,16 +17,24 @@ const shownAxes, shownClasses = 16, 64
 // Pictures returns the pictures of a model, which docs/comparing-models.md lists.
 func Pictures(m *prior.Model) (pictures []Picture) {
 	add := func(name string, sheet figure.Sheet) {
-		pictures = append(pictures, Picture{name + ".png", sheet.WritePNG})
+		pictures = append(pictures, sheetPicture(name, sheet))
+	}
+	if u, err := unitsOf(m); err == nil {
+		if m.Linear != nil || m.Features.Basis.Rows > 0 {
+			add("basis", u.sheet(u.features))
+		}
+		if m.Linear != nil || m.Features.Filters.Rows > 0 {
+			add("filters", u.sheet(u.filters))
+		}
 	}
 	switch {
 	case m.Linear != nil:
-		l := m.Linear
-		add("basis", arranged(l.Layout, l.Basis.Transpose(), l.Transform))
-		add("filters", arranged(l.Layout, l.Filters, l.Transform))
-		for p, t := range l.Orthogonal {
-			add("orthogonal_"+"yuv"[p:p+1], arranged(prior.Layout{Patch: l.Patch, Planes: 1}, t.Filters, t))
+		for p, t := range m.Linear.Orthogonal {
+			u := units{Layout: prior.Layout{Patch: m.Linear.Patch, Planes: 1}, group: t.Densities[0].Dims, grid: t.Grid}
+			add("orthogonal_"+"yuv"[p:p+1], u.sheet(t.Filters.Slice(0, t.Components, 0, u.Inputs())))
 		}
+	case m.Features != nil:
+		pictures = slices.Concat(pictures, energyPictures(m), temporalPictures(m))
 	case m.Mixture != nil:
 		add("basis", classAxes(m.Mixture, 0))
 		add("filters", classAxes(m.Mixture, max(0, m.Mixture.Dims()-shownAxes)))
@@ -51,55 +51,18 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 		add("basis", codingSheet(m.Coding))
 	}
 	if densities, observed := m.LearnedDensities(); densities != nil {
-		for _, format := range []figure.Format{figure.PNG, figure.SVG} {
-			pictures = append(pictures, Picture{"densities." + string(format), func(w io.Writer) error {
-				return figure.WritePlots(w, format, 4, densityPlots(densities, observed, m.Mixture != nil)...)
-			}})
-		}
+		pictures = append(pictures, plotPictures("densities", 4, densityPlots(densities, observed, m.Mixture != nil)...)...)
 	}
 	return pictures
 }
 
-// emptySheet returns a sheet for vectors of the layout. Plain samples are drawn
-// as squares if their length allows, and as rows otherwise.
-func emptySheet(layout prior.Layout) figure.Sheet {
-	if side := int(math.Sqrt(float64(layout.Pixels()))); side*side == layout.Pixels() {
-		return figure.Sheet{Width: side, Height: side}
-	}
-	return figure.Sheet{Width: layout.Columns, Height: 1}
-}
-
-// patchesOf returns rows [first, end) of m, in RGB if they have colour.
-func patchesOf(layout prior.Layout, m prior.Matrix, first, end int) (patches [][]float32) {
-	planes := func(x []float32) [][]float32 { return slices.Collect(slices.Chunk(x, layout.Pixels())) }
-	for i := first; i < end; i++ {
-		patch := make([]float32, m.Cols)
-		pyramid.ToRGB(planes(patch), planes(m.Row(i)))
-		patches = append(patches, patch)
-	}
-	return patches
-}
-
-// arranged lays out the rows of vectors that go with the learned components of
-// t: by subspace, or on the grid.
-func arranged(layout prior.Layout, vectors prior.Matrix, t prior.Transform) figure.Sheet {
-	sheet := emptySheet(layout)
-	sheet.Patches = patchesOf(layout, vectors, 0, t.Components)
-	if size := t.Densities[0].Dims; t.Grid != nil {
-		sheet.Columns = t.Grid.Cols
-	} else if size < t.Components {
-		sheet.Group = size
-	}
-	return sheet
-}
-
 // classAxes has a row for each class, with its axes from first on.
 func classAxes(m *prior.Mixture, first int) figure.Sheet {
-	sheet := emptySheet(m.Layout)
+	sheet := sheetOf(m.Layout, prior.Matrix{})
 	sheet.Columns = min(shownAxes, m.Dims())
 	sheet.Group = sheet.Columns
 	for _, c := range m.Classes[:min(shownClasses, len(m.Classes))] {
-		sheet.Patches = append(sheet.Patches, patchesOf(m.Layout, c.Filters, first, first+sheet.Columns)...)
+		sheet.Patches = append(sheet.Patches, sheetOf(m.Layout, c.Filters.Slice(first, first+sheet.Columns, 0, m.Inputs())).Patches...)
 	}
 	return sheet
 }
@@ -129,7 +92,7 @@ func codingSheet(c *prior.Coding) figure.Sheet {
 // columns of the stage's array whose name ends so.
 func stageSheet(s *prior.Stack, ending string, inColumns bool) figure.Sheet {
 	layout := prior.Layout{Patch: 8, Planes: 1}
-	sheet := emptySheet(layout)
+	sheet := sheetOf(layout, prior.Matrix{})
 	sheet.Columns = 16
 	for _, array := range s.Arrays() {
 		if !strings.HasSuffix(array.Name, ending) {
@@ -141,7 +104,7 @@ func stageSheet(s *prior.Stack, ending string, inColumns bool) figure.Sheet {
 		if sheet.Patches != nil {
 			sheet.Patches = append(sheet.Patches, make([][]float32, sheet.Columns)...)
 		}
-		sheet.Patches = append(sheet.Patches, patchesOf(layout, array.Matrix, 0, array.Rows)...)
+		sheet.Patches = append(sheet.Patches, sheetOf(layout, array.Matrix).Patches...)
 	}
 	return sheet
 }

@@ -34,10 +34,12 @@ const (
 // sign says whether its contrast is to be minimized.
 func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, error) {
 	n := o.components()
-	p, err := r.begin(name, n, func(p *phase) {
+	p, err := r.begin(name, func(p *phase) {
 		p.matrices = []matrix{start(), kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)}
 		p.Values, p.Converged = make([]float64, n), true
-	}, func(p *phase) bool { return p.Done || p.Count == 3 && len(p.Values) == n && p.Step < r.Steps })
+	}, func(p *phase) bool {
+		return p.square(n) && (p.Done || len(p.matrices) == 3 && len(p.Values) == n && p.Step < r.Steps)
+	})
 	if err != nil {
 		return matrix{}, err
 	}

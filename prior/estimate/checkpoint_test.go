@@ -46,7 +46,7 @@ func FuzzResume(f *testing.F) {
 			arrays[[2]uint8{uint8(i), stop}] = r.arrays()
 			last := r.state.Phases[len(r.state.Phases)-1]
 			for _, spoil := range []func(){
-				func() {}, func() { last.Samples = 1000 }, func() { last.Values = nil }, func() { last.Count = 1 },
+				func() {}, func() { last.Samples = 1000 }, func() { last.Values = nil }, func() { last.Shapes = last.Shapes[:1] },
 			} {
 				sound := *last
 				spoil()

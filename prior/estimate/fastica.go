@@ -30,9 +30,9 @@ const turnTolerance = 10
 
 // beginFastICA returns a phase whose only matrix is V.
 func (r *run) beginFastICA(o *objective, start func() matrix) (*phase, error) {
-	return r.begin(string(r.Kind), o.components(),
+	return r.begin(string(r.Kind),
 		func(p *phase) { p.matrices, p.Converged = []matrix{start()}, true },
-		func(p *phase) bool { return p.Count == 1 })
+		func(p *phase) bool { return p.square(o.components()) })
 }
 
 // symmetricFastICA updates all rows at once, and then orthogonalizes them.

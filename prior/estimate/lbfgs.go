@@ -60,10 +60,12 @@ func (r *run) minimize(name string, o *objective, free bool, tolerance float64, 
 	}
 	plan := schedule{first: samplesPerComponent * v.Rows, all: o.bySample.Rows, tolerance: tolerance}
 	d := descent{objective: o, free: free}
-	d.phase, err = r.begin(name, v.Rows, func(p *phase) {
+	d.phase, err = r.begin(name, func(p *phase) {
 		p.Samples, p.matrices = plan.start(), []matrix{v, identity(v.Rows)}
 		p.Values = append([]float64{0}, slices.Repeat([]float64{1}, v.Rows)...)
-	}, func(p *phase) bool { return p.Done || p.Count%2 == 0 && len(p.Values) == 1+v.Rows && plan.holds(p) })
+	}, func(p *phase) bool {
+		return p.square(v.Rows) && (p.Done || len(p.matrices)%2 == 0 && len(p.Values) == 1+v.Rows && plan.holds(p))
+	})
 	if err != nil {
 		return matrix{}, err
 	}

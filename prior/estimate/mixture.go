@@ -169,8 +169,8 @@ func (f *mixtureFit) maximize(dims int) {
 // converge alternates the two steps in a new phase.
 func (f *mixtureFit) converge(r *run, name string, start func(*phase)) (err error) {
 	plan := schedule{all: f.z.Rows, tolerance: mixtureTolerance * r.Tolerance}
-	f.phase, err = r.begin(name, f.z.Cols, start, func(p *phase) bool {
-		return plan.holds(p) && p.Count == r.Classes && len(p.Values) == 2*r.Classes &&
+	f.phase, err = r.begin(name, start, func(p *phase) bool {
+		return plan.holds(p) && p.square(f.z.Cols) && len(p.matrices) == r.Classes && len(p.Values) == 2*r.Classes &&
 			slices.Min(p.Values) > 0 && slices.Min(p.Values[r.Classes:]) > 2
 	})
 	if err != nil {

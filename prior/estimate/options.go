@@ -60,16 +60,19 @@ const maxValues = 1<<31 - 1
 // Options are the settings of [Train] and [Fit]. The zero value learns ICA of
 // 8x8 patches.
 type Options struct {
-	// Kind is any kind but a stack. The default is ICA.
+	// Kind is any kind but those for one job. The default is ICA.
 	Kind prior.Kind
 	// Patch is the side of the patches, and Samples their number. Only Train
 	// uses them.
 	Patch, Samples int
-	// Dims is the number of principal components to learn from; zero means all.
+	// KeepMean leaves each patch its mean, in Train.
+	KeepMean bool
+	// Dims is the number of principal components to learn from. Zero means all,
+	// or, for the kinds that give [prior.Features], their usual number.
 	Dims int
 	// GainControl learns from samples that are divided by their contrast.
 	GainControl bool
-	// Method and Nonlinearity apply to ICA.
+	// Method and Nonlinearity apply to ICA, also of complex cells.
 	Method       Method
 	Nonlinearity Nonlinearity
 	// Subspace is the number of components in each subspace of ISA.
@@ -79,6 +82,23 @@ type Options struct {
 	Radius int
 	// Classes is the number of classes in a mixture.
 	Classes int
+	// Components is the number of [prior.Features], where the kind leaves it open.
+	Components int
+	// Pools is the number of units in the second of two layers.
+	Pools int
+	// Bands is the number of frequency bands of complex cells, 1 or 3.
+	Bands int
+	// Penalty weighs the sum of the responses' magnitudes against half the squared
+	// error, in an overcomplete basis and in NMF.
+	Penalty float64
+	// Sparseness and BasisSparseness, between 0 and 1, fix Hoyer's sparseness of
+	// each unit's responses and of each feature in NMF.
+	Sparseness, BasisSparseness float64
+	// Frames is the length of a block of video, and Lag the number of frames from
+	// one that is used to the next.
+	Frames, Lag int
+	// Quadratic and Sparse choose among the forms of slow feature analysis.
+	Quadratic, Sparse bool
 	// Density is the family fitted to a linear model's responses. By default
 	// each group gets the likelier of generalized Gaussian and power law.
 	Density prior.Family
@@ -103,9 +123,9 @@ type Options struct {
 // Check reports whether the options make sense, whatever the data.
 func (o Options) Check() error {
 	kind := cmp.Or(o.Kind, prior.KindICA)
-	kinds := []prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindPCA, prior.KindMixture, prior.KindDCT, prior.KindSpherical}
 	err := cmp.Or(
-		oneOf("kind", kind, kinds...),
+		oneOf("kind", kind, Kinds()...),
+		o.checkTaken(kind),
 		oneOf("method", o.Method, LBFGS, FastICA, Deflation, Likelihood),
 		oneOf("nonlinearity", o.Nonlinearity, LogCosh, Gauss, Skew, RobustSkew, Kurtosis),
 		oneOf("density", o.Density, prior.Gaussian, prior.Laplace, prior.Logistic, prior.GeneralizedGaussian, prior.PowerLaw, prior.Student))
@@ -116,16 +136,16 @@ func (o Options) Check() error {
 		broken bool
 		text   string
 	}{
-		{min(o.Samples, o.Dims, o.Subspace, o.Radius, o.Classes, o.Steps) < 0, "counts cannot be negative"},
+		{min(o.Samples, o.Dims, o.Subspace, o.Radius, o.Classes, o.Steps, o.Components, o.Pools, o.Frames, o.Lag) < 0, "counts cannot be negative"},
+		{max(o.Components, o.Pools) > prior.MaxUnits, fmt.Sprint("there can be at most ", prior.MaxUnits, " components or pools")},
+		{o.Bands != 0 && o.Bands != 1 && o.Bands != 3, "the number of bands must be 1 or 3"},
+		{!(o.Penalty >= 0 && o.Penalty < maxValue), "the penalty must be a finite number, zero or more"},
+		{!(min(o.Sparseness, o.BasisSparseness) >= 0 && max(o.Sparseness, o.BasisSparseness) < 1), "a sparseness must be from 0 to below 1"},
 		{!(o.Tolerance >= 0 && o.Tolerance < 1), "the tolerance must be between 0 and 1"},
 		{o.Patch != 0 && prior.Layout{Patch: o.Patch, Planes: 1}.Check() != nil, "the patch size must be from 2 to 64"},
 		{o.Radius > prior.MaxRadius, fmt.Sprint("the radius can be at most ", prior.MaxRadius)},
 		{o.Classes > prior.MaxClasses, fmt.Sprint("the number of classes can be at most ", prior.MaxClasses)},
-		{kind != prior.KindICA && (o.Method != "" || o.Nonlinearity != ""), "only the kind ica takes a method or a nonlinearity"},
 		{o.Method == Likelihood && cmp.Or(o.Nonlinearity, LogCosh) != LogCosh, "maximum likelihood takes no nonlinearity but logcosh"},
-		{kind != prior.KindISA && o.Subspace != 0, "only the kind isa takes a subspace size"},
-		{kind != prior.KindTICA && o.Radius != 0, "only the kind tica takes a radius"},
-		{kind != prior.KindMixture && o.Classes != 0, "only the kind mixture takes a number of classes"},
 		{kind == prior.KindMixture && o.Density != "", "a mixture takes no density: its classes are Student densities"},
 		{kind == prior.KindDCT && (o.Dims != 0 || o.GainControl), "the DCT is fixed: it takes neither dimension reduction nor gain control"},
 		{o.Density == prior.Logistic && (kind == prior.KindSpherical || kind == prior.KindISA && o.Subspace != 1), "the logistic density is for single components, not for subspaces"},
@@ -147,7 +167,8 @@ func oneOf[T ~string](name string, value T, allowed ...T) error {
 
 // withDefaults fills in what does not depend on the data.
 func (o Options) withDefaults() Options {
-	o.Kind, o.Patch = cmp.Or(o.Kind, prior.KindICA), cmp.Or(o.Patch, DefaultPatch)
+	o.Kind = cmp.Or(o.Kind, prior.KindICA)
+	o.Patch, o.Samples = cmp.Or(o.Patch, learners[o.Kind].patch, DefaultPatch), cmp.Or(o.Samples, learners[o.Kind].samples)
 	switch o.Kind {
 	case prior.KindICA:
 		o.Method, o.Nonlinearity = cmp.Or(o.Method, LBFGS), cmp.Or(o.Nonlinearity, LogCosh)
@@ -171,5 +192,7 @@ func (o Options) settings() prior.Settings {
 		Samples: o.Samples, Dims: o.Dims, Method: string(o.Method), Nonlinearity: string(o.Nonlinearity),
 		Density: o.Density, Subspace: o.Subspace, Radius: o.Radius, Classes: o.Classes,
 		GainControl: o.GainControl, Tolerance: o.Tolerance, Steps: o.Steps,
+		Components: o.Components, Pools: o.Pools, Bands: o.Bands, Penalty: o.Penalty, Sparseness: o.Sparseness,
+		BasisSparseness: o.BasisSparseness, Lag: o.Lag, Quadratic: o.Quadratic, Sparse: o.Sparse,
 	}
 }

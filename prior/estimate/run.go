@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"time"
 
@@ -20,7 +21,7 @@ const (
 	// maxPhases is above the number that any kind goes through.
 	maxPhases = 16
 	// runVersion changes whenever the phases or their state do.
-	runVersion = 1
+	runVersion = 2
 	// trailSteps is the number of steps over which the objective's fall is
 	// averaged: more make a chance pause less likely to pass for convergence.
 	trailSteps = 5
@@ -57,9 +58,14 @@ type phase struct {
 	Done, Converged bool
 	Objective       float64
 	Values          []float64 // the optimizer's own numbers
-	Side, Count     int       // the shape and number of matrices, for the checkpoint
+	Shapes          [][2]int  // of the matrices, for the checkpoint
 
-	matrices []matrix // square, and all of one size
+	matrices []matrix
+}
+
+// square reports whether there are matrices, and all have the given side.
+func (p *phase) square(side int) bool {
+	return len(p.matrices) > 0 && !slices.ContainsFunc(p.matrices, func(m matrix) bool { return m.Rows != side || m.Cols != side })
 }
 
 // random returns the numbers for one purpose, which do not depend on what other
@@ -82,6 +88,11 @@ func (r *run) open(x matrix) error {
 	if !r.Resume {
 		return nil
 	}
+	file, err := os.Stat(r.Checkpoint)
+	if err != nil {
+		return err
+	}
+	room := file.Size() / 4 // values
 	return checkpoint.Load(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
 		if saved.Version != runVersion {
 			return nil, errors.New("it was made by another release or another kind of training: --force without --resume starts again")
@@ -90,11 +101,16 @@ func (r *run) open(x matrix) error {
 			return nil, checkpoint.ErrOtherRun
 		}
 		for i, p := range saved.Phases {
-			if i == maxPhases || p == nil || p.Step < 0 || p.Side < 1 || p.Side > x.Cols || p.Count < 1 || p.Count > max(r.Classes, DefaultClasses, 2+2*memory) {
+			if i == maxPhases || p == nil || p.Step < 0 {
 				return nil, checkpoint.ErrDamaged
 			}
-			for range p.Count {
-				p.matrices = append(p.matrices, kernel.NewMatrix(p.Side, p.Side))
+			for _, shape := range p.Shapes {
+				rows, cols := int64(shape[0]), int64(shape[1])
+				if rows < 1 || cols < 1 || rows > room/cols {
+					return nil, checkpoint.ErrDamaged
+				}
+				room -= rows * cols
+				p.matrices = append(p.matrices, kernel.NewMatrix(shape[0], shape[1]))
 			}
 		}
 		r.state = saved
@@ -104,17 +120,18 @@ func (r *run) open(x matrix) error {
 
 func (r *run) arrays() (arrays []prior.Array) {
 	for i, p := range r.state.Phases {
-		p.Side, p.Count = p.matrices[0].Rows, len(p.matrices)
+		p.Shapes = nil
 		for j, m := range p.matrices {
+			p.Shapes = append(p.Shapes, [2]int{m.Rows, m.Cols})
 			arrays = append(arrays, prior.Array{Name: fmt.Sprint(i, "_", j), Matrix: m})
 		}
 	}
 	return arrays
 }
 
-// begin returns the next phase, whose matrices have the given side: as start
-// makes it, or from the checkpoint if sound accepts that one.
-func (r *run) begin(name string, side int, start func(*phase), sound func(*phase) bool) (*phase, error) {
+// begin returns the next phase: as start makes it, or from the checkpoint if
+// sound accepts that one.
+func (r *run) begin(name string, start func(*phase), sound func(*phase) bool) (*phase, error) {
 	if r.next++; r.next > len(r.state.Phases) {
 		p := &phase{Name: name}
 		start(p)
@@ -122,10 +139,18 @@ func (r *run) begin(name string, side int, start func(*phase), sound func(*phase
 		return p, nil
 	}
 	p := r.state.Phases[r.next-1]
-	if p.Name != name || p.Side != side || !sound(p) {
+	if p.Name != name || !sound(p) {
 		return nil, fmt.Errorf("%s: %w", r.Checkpoint, checkpoint.ErrDamaged)
 	}
 	return p, nil
+}
+
+// beginWith is begin for a phase whose matrices start as given and keep their
+// shapes.
+func (r *run) beginWith(name string, matrices ...matrix) (*phase, error) {
+	return r.begin(name, func(p *phase) { p.matrices = matrices }, func(p *phase) bool {
+		return slices.EqualFunc(p.matrices, matrices, func(a, b matrix) bool { return a.Rows == b.Rows && a.Cols == b.Cols })
+	})
 }
 
 // pause is called between steps. It reports progress, saves the state when

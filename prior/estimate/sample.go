@@ -29,13 +29,19 @@ const (
 // prior describes them, and dequantized: each stored value gets uniform noise
 // of one step, so that flat areas have a finite likelihood. If layout.Planes is
 // zero, the patches are in colour if at least half of them come from colour
-// images; the layout that is returned says which.
+// images; the layout that is returned says which. In the layout of a
+// [prior.Window] they keep their means.
 func DrawPatches(ctx context.Context, set *Set, layout prior.Layout, count int, seed uint64) (prior.Matrix, prior.Layout, error) {
-	s := sampler{set: set, layout: layout, count: count, seed: seed, progress: func(Progress) {}}
+	window := layout.Geometry()
+	if window.Tiles() > 1 || window.Side == 0 {
+		return prior.Matrix{}, layout, fmt.Errorf("%v cannot be cut from single images", layout)
+	}
+	s := sampler{set: set, layout: prior.Layout{Patch: window.Side, Planes: window.Planes}, keepMean: layout.Columns > 0,
+		count: count, seed: seed, progress: func(Progress) {}}
 	if err := s.run(ctx); err != nil {
 		return prior.Matrix{}, layout, err
 	}
-	return s.assemble(s.training), s.layout, nil
+	return s.assemble(s.training), s.result(), nil
 }
 
 // A sampler draws patches in one reading of a set, or in two if the first
@@ -46,6 +52,7 @@ type sampler struct {
 	count    int
 	seed     uint64
 	holdOut  bool
+	keepMean bool
 	progress func(Progress)
 	inspect  func(file int, image Image) // sees each training file once
 
@@ -53,6 +60,14 @@ type sampler struct {
 	hashes            []string  // of the images in training
 	heldOutImages     int       // in heldOut
 	room              []float64 // patches that each training file can give
+}
+
+// result returns the layout of what was drawn.
+func (s *sampler) result() prior.Layout {
+	if s.keepMean {
+		return s.layout.Geometry().Layout()
+	}
+	return s.layout
 }
 
 // A cutting is a patch as it was read.
@@ -202,12 +217,12 @@ func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
 			values = values[:pixels]
 		}
 		// The mean goes first, so that small steps are not lost in a large offset.
-		s.layout.RemoveDC(values)
+		s.result().RemoveDC(values)
 		for j := range values {
 			values[j] += cuttings[i].step * float32(int32(source.Uint64())) / (1 << 32)
 		}
 		pyramid.ToLumaChroma(planes(patch), planes(values))
-		s.layout.RemoveDC(patch)
+		s.result().RemoveDC(patch)
 	}
 	clear(cuttings)
 	return patches

@@ -16,10 +16,18 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
+	if opts.Temporal() {
+		return nil, fmt.Errorf("the kind %s learns from video, not from single images", opts.Kind)
+	}
 	r := &run{Options: opts.withDefaults(), ctx: ctx}
-	s := sampler{set: set, layout: prior.Layout{Patch: r.Patch}, count: r.Samples, seed: r.Seed, holdOut: true, progress: r.Progress}
+	// Only what has a likelihood is scored, and only what denoises by its densities allows for noise.
+	kind, scored := learners[r.Kind], learners[r.Kind].learn == nil
+	s := sampler{set: set, layout: prior.Layout{Patch: r.Patch}, keepMean: r.KeepMean, count: r.Samples, seed: r.Seed, holdOut: scored, progress: r.Progress}
+	if kind.grey {
+		s.layout.Planes = 1
+	}
 	var measured [][]prior.Spectrum
-	if files := set.Files(); r.Noise != nil {
+	if files := set.Files(); r.Noise != nil && scored && !r.KeepMean {
 		s.inspect = func(file int, image Image) {
 			if len(measured)*files > file*noiseImages {
 				return
@@ -44,14 +52,14 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 			r.noise = spectra
 		}
 	}
-	m, err := r.fit(patches, s.layout)
+	m, err := r.fit(patches, s.result())
 	if err != nil {
 		return nil, err
 	}
 	m.Training.Images, m.Training.Noise, m.Training.NoiseCorrected = s.hashes, math.Sqrt(noise), r.noise != nil
 	// A model of the clean images cannot be judged by the noisy ones.
 	if score, err := m.Score(heldOut); err == nil && r.noise == nil && !math.IsNaN(score-score) {
-		m.Training.HeldOut = &prior.HeldOut{Score: score, Unit: "bits/pixel", Images: s.heldOutImages}
+		m.Training.HeldOut = &prior.HeldOut{Score: score, Unit: m.Layout().ScoreUnit(), Images: s.heldOutImages}
 	}
 	return m, nil
 }
@@ -75,18 +83,11 @@ func Fit(ctx context.Context, x prior.Matrix, layout prior.Layout, opts Options)
 }
 
 func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
-	wanted := cmp.Or(r.Dims, layout.Dims())
-	switch r.Samples = x.Rows; {
-	case wanted > layout.Dims():
-		return nil, fmt.Errorf("%v have only %d dimensions: ask for fewer --dims", layout, layout.Dims())
-	case x.Rows <= wanted:
-		return nil, fmt.Errorf("%d samples are too few for %d dimensions: give more data or --samples, or ask for a smaller --patch or fewer --dims", x.Rows, wanted)
-	}
+	r.Samples = x.Rows
 	if err := r.open(x); err != nil {
 		return nil, err
 	}
-	r.Dims = wanted
-	m, err := r.learn(r.centre(x, layout), layout)
+	m, err := r.learn(x, layout)
 	if r.ctx.Err() != nil && r.Checkpoint != "" {
 		return nil, cmp.Or(r.save(), r.ctx.Err())
 	}
@@ -97,7 +98,9 @@ func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	m.Observe(x)
+	if m.Features == nil {
+		m.Observe(x)
+	}
 	return m, nil
 }
 
@@ -119,8 +122,28 @@ func (r *run) centre(x matrix, layout prior.Layout) samples {
 	return s
 }
 
-func (r *run) learn(x samples, layout prior.Layout) (m *prior.Model, err error) {
+// chooseDims sets the number of dimensions, to usual if none was asked for, and
+// reports whether the samples have enough for it.
+func (r *run) chooseDims(samples int, layout prior.Layout, usual int) error {
+	switch r.Dims = cmp.Or(r.Dims, min(usual, layout.Dims())); {
+	case r.Dims > layout.Dims():
+		return fmt.Errorf("%v have only %d dimensions: ask for fewer --dims", layout, layout.Dims())
+	case samples <= r.Dims:
+		return fmt.Errorf("%d samples are too few for %d dimensions: give more data or --samples, or ask for a smaller --patch or fewer --dims", samples, r.Dims)
+	}
+	return nil
+}
+
+func (r *run) learn(data matrix, layout prior.Layout) (m *prior.Model, err error) {
 	m = new(prior.Model)
+	if learn := learners[r.Kind].learn; learn != nil {
+		m.Features, err = learn(r, data, layout)
+		return m, err
+	}
+	if err := r.chooseDims(data.Rows, layout, layout.Dims()); err != nil {
+		return nil, err
+	}
+	x := r.centre(data, layout)
 	if r.Kind == prior.KindDCT {
 		m.Linear, err = r.dct(x, layout)
 		return m, err
@@ -129,12 +152,10 @@ func (r *run) learn(x samples, layout prior.Layout) (m *prior.Model, err error) 
 	if r.GainControl {
 		learn, epsilon = x.gainControlled()
 	}
-	r.Progress(Progress{Stage: "whitening", Total: 1})
-	p, err := principalComponents(r.ctx, learn, layout)
+	p, err := r.principal(learn, layout)
 	if err != nil {
 		return nil, err
 	}
-	r.Dims = max(1, min(r.Dims, p.rank))
 	if r.Kind == prior.KindMixture {
 		if err = r.chooseClasses(layout); err == nil {
 			m.Mixture, err = r.mixture(x, learn, p, layout)

@@ -176,6 +176,40 @@ func principalComponents(ctx context.Context, s samples, layout prior.Layout) (p
 	return p, nil
 }
 
+// A whitening is the leading principal components of samples, at unit variance.
+type whitening struct {
+	z                 matrix // the samples, in random order
+	mean              []float32
+	filters, features matrix // one a row: z = filters (x - mean), and x - mean ≈ featuresᵀ z
+}
+
+// whiten keeps r.Dims dimensions of x, or usual if none were asked for, and fewer
+// if the samples do not vary in so many. It applies gain control if asked to.
+func (r *run) whiten(x matrix, layout prior.Layout, usual int) (whitening, error) {
+	if err := r.chooseDims(x.Rows, layout, usual); err != nil {
+		return whitening{}, err
+	}
+	s := r.centre(x, layout)
+	if r.GainControl {
+		s, _ = s.gainControlled()
+	}
+	p, err := r.principal(s, layout)
+	if err != nil {
+		return whitening{}, err
+	}
+	w := whitening{mean: s.mean, filters: rows(p.scaled(-1), 0, r.Dims), features: rows(p.scaled(1), 0, r.Dims)}
+	w.z = s.project(w.filters)
+	return w, nil
+}
+
+// principal returns the principal components, and lowers r.Dims to their rank.
+func (r *run) principal(s samples, layout prior.Layout) (pca, error) {
+	r.Progress(Progress{Stage: "whitening", Total: 1})
+	p, err := principalComponents(r.ctx, s, layout)
+	r.Dims = max(1, min(r.Dims, p.rank))
+	return p, err
+}
+
 // scaled returns the axes, each times its deviation to the given power: -1
 // gives the whitening filters, and 1 the features that undo them.
 func (p pca) scaled(power float64) matrix {

@@ -1,0 +1,3 @@
+package main
+
+func featureTopics() []topic { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func inferenceTopics() []topic { return nil }

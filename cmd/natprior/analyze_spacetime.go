@@ -1,0 +1,3 @@
+package main
+
+func spaceTimeTopics() []topic { return nil }

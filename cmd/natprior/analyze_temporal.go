@@ -1,0 +1,3 @@
+package main
+
+func temporalTopics() []topic { return nil }

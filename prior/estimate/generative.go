@@ -1,0 +1,5 @@
+package estimate
+
+import "github.com/natprior/natprior/prior"
+
+func generativeLearners() map[prior.Kind]learner { return nil }
