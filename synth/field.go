@@ -6,30 +6,14 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
-	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/dsp/window"
 )
 
 // textonTaper is the share of a window that fades out. It keeps the window's
 // edges from showing in the spectrum as streaks.
 const textonTaper = 0.4
-
-// transform replaces width x height values by their Fourier transform.
-func transform(x []complex128, width, height int) {
-	across, down, column := fourier.NewCmplxFFT(width), fourier.NewCmplxFFT(height), make([]complex128, height)
-	for y := range height {
-		across.Coefficients(x[y*width:][:width], x[y*width:][:width])
-	}
-	for i := range width {
-		for y := range column {
-			column[y] = x[y*width+i]
-		}
-		for y, v := range down.Coefficients(column, column) {
-			x[y*width+i] = v
-		}
-	}
-}
 
 // learnTexton returns the filter that gives white noise the mean spectrum of
 // residuals, whose means are zero. It has no phase but that of each plane
@@ -39,7 +23,7 @@ func learnTexton(residuals []picture) matrix {
 	for _, r := range residuals {
 		width, height = min(width, r.width), min(height, r.height)
 	}
-	n, taper := width*height, window.Tukey{Alpha: textonTaper}.Transform
+	n, fft, taper := width*height, spectral.NewFFT(height, width), window.Tukey{Alpha: textonTaper}.Transform
 	across, down := window.NewValues(taper, width), window.NewValues(taper, height)
 	spectra, cross, power, weight := make([]complex128, planes*n), make([]complex128, planes*n), make([]float64, n), 0.0
 	for _, r := range residuals {
@@ -57,7 +41,7 @@ func learnTexton(residuals []picture) matrix {
 				}
 			}
 			for c := range planes {
-				transform(spectra[c*n:], width, height)
+				fft.Forward(spectra[c*n:])
 			}
 			for i := range n {
 				var sum complex128
@@ -77,7 +61,7 @@ func learnTexton(residuals []picture) matrix {
 		for i := range plane {
 			plane[i] /= complex(math.Sqrt(power[i]*weight)*float64(n)+math.SmallestNonzeroFloat32, 0)
 		}
-		transform(plane, width, height)
+		fft.Forward(plane)
 		for i, v := range plane {
 			texton.Row((i/width + height/2) % height)[(i%width+width/2)%width*planes+c] = float32(real(v))
 		}

@@ -6,6 +6,7 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/dsp/window"
 	"gonum.org/v1/gonum/floats"
@@ -96,7 +97,7 @@ func (g periodogram) peaks() (peaks []peak) {
 	for i, v := range g.planes[len(g.planes)-1] {
 		spectrum[i] = complex(v, 0)
 	}
-	transform(spectrum, g.width, g.height)
+	spectral.NewFFT(g.height, g.width).Forward(spectrum)
 	share := func(x, y int) float64 {
 		v := spectrum[(y+g.height)%g.height*g.width+(x+g.width)%g.width]
 		return 2 * real(v*cmplx.Conj(v)) / g.variance

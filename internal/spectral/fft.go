@@ -1,0 +1,139 @@
+// Package spectral holds the Fourier transform in any number of dimensions, and the
+// whitening filters that are designed from a power spectrum.
+//
+// Frequencies are in cycles a sample. Power is scaled so that white noise has its
+// variance at every frequency.
+package spectral
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/natprior/natprior/internal/parallel"
+	"gonum.org/v1/gonum/cmplxs"
+	"gonum.org/v1/gonum/dsp/fourier"
+)
+
+const (
+	// jobValues is the size of one core's share of a transform. Smaller arrays
+	// are not worth waking a second core for.
+	jobValues = 1 << 17
+	// gonum takes time in proportion to the prime factors of a length. Above
+	// directLength, a sum of factors over 5 that exceeds directFactors costs more
+	// than the two transforms of twice the length that Bluestein's method needs.
+	directLength, directFactors = 128, 40
+)
+
+// An FFT transforms arrays of one shape in place. It is not for concurrent use,
+// but spreads a large array over the cores.
+type FFT struct {
+	size  int
+	lines [][]*line // for each axis and worker; made at first use
+	shape []int
+}
+
+// NewFFT returns the transform of arrays whose last axis runs fastest, such as
+// NewFFT(height, width) for an image.
+func NewFFT(shape ...int) *FFT {
+	t := &FFT{size: 1, shape: shape}
+	for _, n := range shape {
+		t.size *= n
+		t.lines = append(t.lines, make([]*line, parallel.Workers(math.MaxInt)))
+	}
+	return t
+}
+
+// Forward sets x[k] to Σ x[j] exp(-2πi jk/n) along every axis.
+func (t *FFT) Forward(x []complex128) {
+	stride := 1
+	for axis := len(t.shape) - 1; axis >= 0; axis-- {
+		n := t.shape[axis]
+		count, share := t.size/n, max(1, jobValues/n)
+		parallel.For((count+share-1)/share, func(worker, job int) {
+			if t.lines[axis][worker] == nil {
+				t.lines[axis][worker] = newLine(n)
+			}
+			for i := job * share; i < min(count, (job+1)*share); i++ {
+				t.lines[axis][worker].transform(x[i/stride*stride*n+i%stride:], stride)
+			}
+		})
+		stride *= n
+	}
+}
+
+// Inverse undoes Forward.
+func (t *FFT) Inverse(x []complex128) {
+	x = x[:t.size]
+	conjugate(x, 1)
+	t.Forward(x)
+	conjugate(x, 1/float64(t.size))
+}
+
+func conjugate(x []complex128, scale float64) {
+	for i, v := range x {
+		x[i] = complex(scale*real(v), -scale*imag(v))
+	}
+}
+
+// Signed returns the multiple of 1/n cycles a sample that bin k of n stands for,
+// in [-n/2, n/2).
+func Signed(k, n int) int { return (k+n/2)%n - n/2 }
+
+// A line transforms n values. Where n is slow, it convolves with a chirp at a
+// fast length instead, since jk = (j² + k² - (k-j)²)/2.
+type line struct {
+	n      int
+	fft    *fourier.CmplxFFT
+	values []complex128
+	// chirp[j] is exp(-πi j²/n), and response the transform of its conjugate, over
+	// the length. Both are nil for a direct transform.
+	chirp, response []complex128
+}
+
+func newLine(n int) *line {
+	if n <= directLength || slowFactors(n) <= directFactors {
+		return &line{n: n, fft: fourier.NewCmplxFFT(n), values: make([]complex128, n)}
+	}
+	m := 2*n - 1
+	for slowFactors(m) > 0 {
+		m++
+	}
+	l := &line{n, fourier.NewCmplxFFT(m), make([]complex128, m), make([]complex128, n), make([]complex128, m)}
+	for j := range n {
+		l.chirp[j] = cmplx.Rect(1, -math.Pi*float64(int64(j)*int64(j)%int64(2*n))/float64(n))
+		l.response[j] = cmplx.Conj(l.chirp[j]) / complex(float64(m), 0)
+		l.response[(m-j)%m] = l.response[j]
+	}
+	l.fft.Coefficients(l.response, l.response)
+	return l
+}
+
+// slowFactors returns the sum of the prime factors of n that are above 5.
+func slowFactors(n int) (sum int) {
+	for p := 2; n > 1; p++ {
+		for ; n%p == 0; n /= p {
+			if p > 5 {
+				sum += p
+			}
+		}
+	}
+	return sum
+}
+
+func (l *line) transform(x []complex128, stride int) {
+	head := l.values[:l.n]
+	for j := range head {
+		head[j] = x[j*stride]
+	}
+	if l.chirp == nil {
+		l.fft.Coefficients(head, head)
+	} else {
+		clear(l.values[l.n:])
+		cmplxs.Mul(head, l.chirp)
+		cmplxs.Mul(l.fft.Coefficients(l.values, l.values), l.response)
+		cmplxs.Mul(l.fft.Sequence(l.values, l.values)[:l.n], l.chirp)
+	}
+	for j, v := range head {
+		x[j*stride] = v
+	}
+}
