@@ -36,7 +36,7 @@ func (r *run) structure(n int) (pooling, []int, *prior.Grid) {
 
 // rotates reports whether the kind turns the principal components.
 func (r *run) rotates() bool {
-	return r.Kind == prior.KindICA || r.Kind == prior.KindISA || r.Kind == prior.KindTICA
+	return slices.Contains([]prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindComplex}, r.Kind)
 }
 
 // unmix returns the filters V for white samples z.
@@ -51,7 +51,7 @@ func (r *run) unmix(z matrix) (matrix, error) {
 		return r.symmetricFastICA(o, start)
 	case r.Method == Deflation:
 		return r.deflationFastICA(o, start)
-	case r.Kind != prior.KindICA:
+	case r.Kind == prior.KindISA || r.Kind == prior.KindTICA:
 		// Pooled models start from independent components, put in a good order.
 		v, err := r.anneal("ica, annealing", o, start)
 		if err != nil {
