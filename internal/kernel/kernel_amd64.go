@@ -131,6 +131,12 @@ func distanceAVX2(patch []float32, window []float32, cols int, stride int) float
 func cheapestAVX2(cost []float32, price []float32) int
 
 //go:noescape
+func shrinkAVX2(dst []float32, x []float32, low float32, high float32)
+
+//go:noescape
+func steepestAVX2(b []float32, x []float32, t []float32, a float32, low float32, high float32) int
+
+//go:noescape
 func accumulateAVX2(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
 
 //go:noescape

@@ -4324,6 +4324,103 @@ DATA lanes00000008<>+16(SB)/8, $0x0000000800000008
 DATA lanes00000008<>+24(SB)/8, $0x0000000800000008
 GLOBL lanes00000008<>(SB), RODATA|NOPTR, $32
 
+// func shrinkAVX2(dst []float32, x []float32, low float32, high float32)
+// Requires: AVX, AVX2
+TEXT ·shrinkAVX2(SB), NOSPLIT, $0-56
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         x_base+24(FP), BX
+	VBROADCASTSS low+48(FP), Y0
+	VBROADCASTSS high+52(FP), Y1
+	SUBQ         $0x08, CX
+	JL           tail
+
+whole:
+	VMOVUPS (BX)(AX*4), Y2
+	VMAXPS  Y0, Y2, Y3
+	VMINPS  Y1, Y3, Y3
+	VSUBPS  Y3, Y2, Y2
+	VMOVUPS Y2, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JGE     whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     laneNumbers<>+0(SB), Y2, Y2
+	VMASKMOVPS   (BX)(AX*4), Y2, Y3
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y2, (DX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
+// func steepestAVX2(b []float32, x []float32, t []float32, a float32, low float32, high float32) int
+// Requires: AVX, AVX2, FMA3
+TEXT ·steepestAVX2(SB), NOSPLIT, $0-96
+	MOVQ         b_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         t_base+48(FP), DX
+	MOVQ         b_len+8(FP), BX
+	XORQ         SI, SI
+	VBROADCASTSS a+72(FP), Y0
+	VBROADCASTSS low+76(FP), Y1
+	VBROADCASTSS high+80(FP), Y2
+	VXORPS       Y3, Y3, Y3
+	VMOVUPS      laneNumbers<>+0(SB), Y4
+	VMOVUPS      lanes00000008<>+0(SB), Y5
+	VMOVUPS      lanes7ffff000<>+0(SB), Y6
+
+next:
+	VMOVUPS     (AX)(SI*4), Y7
+	VFMADD231PS (CX)(SI*4), Y0, Y7
+	VMOVUPS     Y7, (AX)(SI*4)
+	VMAXPS      Y1, Y7, Y8
+	VMINPS      Y2, Y8, Y8
+	VSUBPS      Y8, Y7, Y7
+	VSUBPS      (DX)(SI*4), Y7, Y7
+	VANDPS      Y6, Y7, Y7
+	VORPS       Y4, Y7, Y7
+	VPMAXUD     Y7, Y3, Y3
+	VPADDD      Y5, Y4, Y4
+	VMOVUPS     32(AX)(SI*4), Y7
+	VFMADD231PS 32(CX)(SI*4), Y0, Y7
+	VMOVUPS     Y7, 32(AX)(SI*4)
+	VMAXPS      Y1, Y7, Y8
+	VMINPS      Y2, Y8, Y8
+	VSUBPS      Y8, Y7, Y7
+	VSUBPS      32(DX)(SI*4), Y7, Y7
+	VANDPS      Y6, Y7, Y7
+	VORPS       Y4, Y7, Y7
+	VPMAXUD     Y7, Y3, Y3
+	VPADDD      Y5, Y4, Y4
+	ADDQ        $0x10, SI
+	CMPQ        SI, BX
+	JL          next
+	VPERM2F128  $0x01, Y3, Y3, Y0
+	VPMAXUD     Y0, Y3, Y1
+	VPSHUFD     $0x4e, Y1, Y0
+	VPMAXUD     Y0, Y1, Y1
+	VPSHUFD     $0xb1, Y1, Y0
+	VPMAXUD     Y0, Y1, Y0
+	VMOVD       X0, AX
+	MOVQ        AX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+DATA lanes7ffff000<>+0(SB)/8, $0x7ffff0007ffff000
+DATA lanes7ffff000<>+8(SB)/8, $0x7ffff0007ffff000
+DATA lanes7ffff000<>+16(SB)/8, $0x7ffff0007ffff000
+DATA lanes7ffff000<>+24(SB)/8, $0x7ffff0007ffff000
+GLOBL lanes7ffff000<>(SB), RODATA|NOPTR, $32
+
 // func accumulateAVX2(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
 // Requires: AVX, AVX2
 TEXT ·accumulateAVX2(SB), NOSPLIT, $520-120

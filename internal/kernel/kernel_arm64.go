@@ -47,6 +47,8 @@ func init() {
 	addProduct = addProductNEON
 	distance = distanceNEON
 	cheapest = cheapestNEON
+	shrink = shrinkNEON
+	steepest = steepestNEON
 	accumulate = accumulateNEON
 	mulVector = mulVectorNEON
 	mulPairs = mulPairsNEON
@@ -181,6 +183,12 @@ func distanceNEON(patch []float32, window []float32, cols int, stride int) float
 
 //go:noescape
 func cheapestNEON(cost []float32, price []float32) int
+
+//go:noescape
+func shrinkNEON(dst []float32, x []float32, low float32, high float32)
+
+//go:noescape
+func steepestNEON(b []float32, x []float32, t []float32, a float32, low float32, high float32) int
 
 //go:noescape
 func accumulateNEON(dst []int32, base []int32, x []int32, gain []int32, rows []int8)

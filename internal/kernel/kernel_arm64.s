@@ -7174,6 +7174,178 @@ next:
 	MOVD R0, ret+48(FP)
 	RET
 
+// func shrinkNEON(dst []float32, x []float32, low float32, high float32)
+TEXT ·shrinkNEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R21
+	MOVD ZR, R0
+	MOVD dst_len+8(FP), R1
+	MOVD dst_base+0(FP), R2
+	MOVD x_base+24(FP), R3
+	FMOVS low+48(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS high+52(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	SUBS $0x08, R1
+	BLT tail
+
+whole:
+	ADD R0<<2, R3, R19
+	FLDPQ 0(R19), (F2, F3)
+	WORD $0x4e20c444 // fmaxnm v4.4s, v2.4s, v0.4s
+	WORD $0x4e20c465 // fmaxnm v5.4s, v3.4s, v0.4s
+	WORD $0x4ea1c484 // fminnm v4.4s, v4.4s, v1.4s
+	WORD $0x4ea1c4a5 // fminnm v5.4s, v5.4s, v1.4s
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	ADD R0<<2, R2, R19
+	FSTPQ (F2, F3), 0(R19)
+	ADD $0x08, R0
+	SUBS $0x08, R1
+	BGE whole
+
+tail:
+	ADDS $0x08, R1
+	BEQ done
+	FMOVD R1, F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVQ 0(R21), F3
+	FMOVQ 16(R21), F4
+	WORD $0x4ea33443 // cmgt v3.4s, v2.4s, v3.4s
+	WORD $0x4ea43442 // cmgt v2.4s, v2.4s, v4.4s
+	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	WORD $0x4eb1b842 // addv s2, v2.4s
+	FMOVS F2, R20
+	NEGW R20, R20
+	MOVD $-1, R22
+	LSL R20, R22
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	ADD R0<<2, R3, R19
+	VLD1.P 4(R19), V2.S[0]
+	TBNZ $1, R22, 12(PC)
+	VLD1.P 4(R19), V2.S[1]
+	TBNZ $2, R22, 10(PC)
+	VLD1.P 4(R19), V2.S[2]
+	TBNZ $3, R22, 8(PC)
+	VLD1.P 4(R19), V2.S[3]
+	TBNZ $4, R22, 6(PC)
+	VLD1.P 4(R19), V3.S[0]
+	TBNZ $5, R22, 4(PC)
+	VLD1.P 4(R19), V3.S[1]
+	TBNZ $6, R22, 2(PC)
+	VLD1.P 4(R19), V3.S[2]
+	WORD $0x4e20c444 // fmaxnm v4.4s, v2.4s, v0.4s
+	WORD $0x4e20c460 // fmaxnm v0.4s, v3.4s, v0.4s
+	WORD $0x4ea1c484 // fminnm v4.4s, v4.4s, v1.4s
+	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
+	WORD $0x4ea4d441 // fsub v1.4s, v2.4s, v4.4s
+	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	ADD R0<<2, R2, R19
+	VST1.P V1.S[0], 4(R19)
+	TBNZ $1, R22, 12(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBNZ $2, R22, 10(PC)
+	VST1.P V1.S[2], 4(R19)
+	TBNZ $3, R22, 8(PC)
+	VST1.P V1.S[3], 4(R19)
+	TBNZ $4, R22, 6(PC)
+	VST1.P V0.S[0], 4(R19)
+	TBNZ $5, R22, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBNZ $6, R22, 2(PC)
+	VST1.P V0.S[2], 4(R19)
+
+done:
+	RET
+
+// func steepestNEON(b []float32, x []float32, t []float32, a float32, low float32, high float32) int
+TEXT ·steepestNEON(SB), NOSPLIT, $0-96
+	MOVD $pool<>(SB), R21
+	MOVD b_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD t_base+48(FP), R2
+	MOVD b_len+8(FP), R3
+	MOVD ZR, R6
+	FMOVS a+72(FP), F0
+	FMOVS low+76(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS high+80(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	FMOVQ 0(R21), F5
+	FMOVQ 16(R21), F6
+	FMOVQ 1680(R21), F7
+	FMOVQ 1696(R21), F8
+
+next:
+	ADD R6<<2, R0, R19
+	FLDPQ 0(R19), (F9, F10)
+	ADD R6<<2, R1, R19
+	FLDPQ 0(R19), (F11, F12)
+	WORD $0x4f801169 // fmla v9.4s, v11.4s, v0.s[0]
+	WORD $0x4f80118a // fmla v10.4s, v12.4s, v0.s[0]
+	ADD R6<<2, R0, R19
+	FSTPQ (F9, F10), 0(R19)
+	WORD $0x4e21c52b // fmaxnm v11.4s, v9.4s, v1.4s
+	WORD $0x4e21c54c // fmaxnm v12.4s, v10.4s, v1.4s
+	WORD $0x4ea2c56b // fminnm v11.4s, v11.4s, v2.4s
+	WORD $0x4ea2c58c // fminnm v12.4s, v12.4s, v2.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	ADD R6<<2, R2, R19
+	FLDPQ 0(R19), (F11, F12)
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4ea51d29 // orr v9.16b, v9.16b, v5.16b
+	WORD $0x4ea61d4a // orr v10.16b, v10.16b, v6.16b
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x6eaa6484 // umax v4.4s, v4.4s, v10.4s
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	ADD R6<<2, R0, R19
+	FLDPQ 32(R19), (F9, F10)
+	ADD R6<<2, R1, R19
+	FLDPQ 32(R19), (F11, F12)
+	WORD $0x4f801169 // fmla v9.4s, v11.4s, v0.s[0]
+	WORD $0x4f80118a // fmla v10.4s, v12.4s, v0.s[0]
+	ADD R6<<2, R0, R19
+	FSTPQ (F9, F10), 32(R19)
+	WORD $0x4e21c52b // fmaxnm v11.4s, v9.4s, v1.4s
+	WORD $0x4e21c54c // fmaxnm v12.4s, v10.4s, v1.4s
+	WORD $0x4ea2c56b // fminnm v11.4s, v11.4s, v2.4s
+	WORD $0x4ea2c58c // fminnm v12.4s, v12.4s, v2.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	ADD R6<<2, R2, R19
+	FLDPQ 32(R19), (F11, F12)
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
+	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
+	WORD $0x4ea51d29 // orr v9.16b, v9.16b, v5.16b
+	WORD $0x4ea61d4a // orr v10.16b, v10.16b, v6.16b
+	WORD $0x6ea96463 // umax v3.4s, v3.4s, v9.4s
+	WORD $0x6eaa6484 // umax v4.4s, v4.4s, v10.4s
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	ADD $0x10, R6
+	CMP R3, R6
+	BLT next
+	WORD $0x4ea41c80 // mov v0.16b, v4.16b
+	WORD $0x6ea06461 // umax v1.4s, v3.4s, v0.4s
+	FMOVQ 1632(R21), F0
+	WORD $0x4e000020 // tbl v0.16b, {v1.16b}, v0.16b
+	WORD $0x6ea06421 // umax v1.4s, v1.4s, v0.4s
+	FMOVQ 1648(R21), F0
+	WORD $0x4e000020 // tbl v0.16b, {v1.16b}, v0.16b
+	WORD $0x6ea06420 // umax v0.4s, v1.4s, v0.4s
+	FMOVS F0, R0
+	MOVD R0, ret+88(FP)
+	RET
+
 // func accumulateNEON(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
 TEXT ·accumulateNEON(SB), NOSPLIT, $528-120
 	MOVD $pool<>(SB), R21
@@ -8742,29 +8914,29 @@ TEXT ·powerNEON(SB), NOSPLIT, $0-48
 next:
 	ADD R0<<2, R3, R19
 	FLDPQ 0(R19), (F0, F1)
-	FMOVQ 1712(R21), F2
+	FMOVQ 1728(R21), F2
 	WORD $0x4ea26400 // smax v0.4s, v0.4s, v2.4s
 	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
-	FMOVQ 1728(R21), F2
+	FMOVQ 1744(R21), F2
 	WORD $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	FMOVQ 1744(R21), F3
+	FMOVQ 1760(R21), F3
 	WORD $0x4e231c02 // and v2.16b, v0.16b, v3.16b
 	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
-	FMOVQ 1760(R21), F5
+	FMOVQ 1776(R21), F5
 	WORD $0x4ea59c44 // mul v4.4s, v2.4s, v5.4s
 	WORD $0x4ea59c65 // mul v5.4s, v3.4s, v5.4s
-	FMOVQ 1776(R21), F6
+	FMOVQ 1792(R21), F6
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
 	WORD $0x4ea59c63 // mul v3.4s, v3.4s, v5.4s
 	WORD $0x6f380442 // ushr v2.4s, v2.4s, #8
 	WORD $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 1792(R21), F4
+	FMOVQ 1808(R21), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	FMOVQ 1808(R21), F4
+	FMOVQ 1824(R21), F4
 	WORD $0x4f380400 // sshr v0.4s, v0.4s, #8
 	WORD $0x4f380421 // sshr v1.4s, v1.4s, #8
 	WORD $0x6ea08480 // sub v0.4s, v4.4s, v0.4s
@@ -8994,20 +9166,22 @@ DATA pool<>+1664(SB)/8, $0x7f61b1e67f61b1e6
 DATA pool<>+1672(SB)/8, $0x7f61b1e67f61b1e6
 DATA pool<>+1680(SB)/8, $0x0000000800000008
 DATA pool<>+1688(SB)/8, $0x0000000800000008
-DATA pool<>+1696(SB)/8, $0x0001000100010001
-DATA pool<>+1704(SB)/8, $0x0001000100010001
-DATA pool<>+1712(SB)/8, $0xfffff400fffff400
-DATA pool<>+1720(SB)/8, $0xfffff400fffff400
-DATA pool<>+1728(SB)/8, $0x00000e0000000e00
-DATA pool<>+1736(SB)/8, $0x00000e0000000e00
-DATA pool<>+1744(SB)/8, $0x000000ff000000ff
-DATA pool<>+1752(SB)/8, $0x000000ff000000ff
-DATA pool<>+1760(SB)/8, $0x0000005800000058
-DATA pool<>+1768(SB)/8, $0x0000005800000058
-DATA pool<>+1776(SB)/8, $0x0000a8000000a800
-DATA pool<>+1784(SB)/8, $0x0000a8000000a800
-DATA pool<>+1792(SB)/8, $0x0001000000010000
-DATA pool<>+1800(SB)/8, $0x0001000000010000
-DATA pool<>+1808(SB)/8, $0x0000000e0000000e
-DATA pool<>+1816(SB)/8, $0x0000000e0000000e
-GLOBL pool<>(SB), RODATA|NOPTR, $1824
+DATA pool<>+1696(SB)/8, $0x7ffff0007ffff000
+DATA pool<>+1704(SB)/8, $0x7ffff0007ffff000
+DATA pool<>+1712(SB)/8, $0x0001000100010001
+DATA pool<>+1720(SB)/8, $0x0001000100010001
+DATA pool<>+1728(SB)/8, $0xfffff400fffff400
+DATA pool<>+1736(SB)/8, $0xfffff400fffff400
+DATA pool<>+1744(SB)/8, $0x00000e0000000e00
+DATA pool<>+1752(SB)/8, $0x00000e0000000e00
+DATA pool<>+1760(SB)/8, $0x000000ff000000ff
+DATA pool<>+1768(SB)/8, $0x000000ff000000ff
+DATA pool<>+1776(SB)/8, $0x0000005800000058
+DATA pool<>+1784(SB)/8, $0x0000005800000058
+DATA pool<>+1792(SB)/8, $0x0000a8000000a800
+DATA pool<>+1800(SB)/8, $0x0000a8000000a800
+DATA pool<>+1808(SB)/8, $0x0001000000010000
+DATA pool<>+1816(SB)/8, $0x0001000000010000
+DATA pool<>+1824(SB)/8, $0x0000000e0000000e
+DATA pool<>+1832(SB)/8, $0x0000000e0000000e
+GLOBL pool<>(SB), RODATA|NOPTR, $1840

@@ -24,6 +24,7 @@ func init() {
 	depthwise, depthwiseTaps = depthwiseAVX2, depthwiseTapsAVX2
 	halve, stretch = halveAVX2, stretchAVX2
 	distance, cheapest, addProduct = distanceAVX2, cheapestAVX2, addProductAVX2
+	steepest, shrink = steepestAVX2, shrinkAVX2
 
 	widen, narrow, splitPixels, joinPixels = widenAVX2, narrowAVX2, splitPixelsAVX2, joinPixelsAVX2
 	paethResidual, inverseDCT, forwardDCT = paethResidualAVX2, inverseDCTAVX2, forwardDCTAVX2

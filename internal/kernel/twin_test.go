@@ -123,6 +123,10 @@ var twinCases = []twinCase{
 		}
 		b[2][0] = float32(pick(twin, cheapest, cheapestGo)(b[0][:8*n+8], b[1]))
 	}},
+	{"shrink", func(twin bool, b buffers, n int) { pick(twin, shrink, shrinkGo)(b[0][:n], b[1], -1, 2) }},
+	{"steepest", func(twin bool, b buffers, n int) {
+		b[3][0] = float32(pick(twin, steepest, steepestGo)(b[0][:16*n+16], b[1], b[2], 0.5, -1, 2) % MaxCoordinates)
+	}},
 	{"panel", func(twin bool, b buffers, n int) {
 		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, &b[2][0], 18, &b[3][0], 19)
 		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, nil, 0, &b[4][0], 19)
@@ -171,7 +175,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 func TestRaggedEndsMatchWholeVectors(t *testing.T) {
 	const whole = 24
 	valueByValue := strings.Fields(`affine combine product relu wherePositive clamp adam rotate logCosh bell ramp
-		root logarithm mix mixBack wiener gaussianCost cuts halve stretch addProduct`)
+		root logarithm mix mixBack wiener gaussianCost cuts halve stretch addProduct shrink`)
 	start := randomBuffers(whole)
 	for _, name := range valueByValue {
 		c := twinCases[slices.IndexFunc(twinCases, func(c twinCase) bool { return c.name == name })]

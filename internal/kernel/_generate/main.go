@@ -28,6 +28,7 @@ func main() {
 	resampleKernels()
 	byteKernels()
 	nearestKernels()
+	descentKernels()
 	integerKernels()
 	build.Generate()
 }
