@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/natprior/natprior/internal/parallel"
@@ -39,14 +38,6 @@ type Set struct {
 	sources []*source
 	owners  map[string]string // the name of the first image with each hash
 	usable  int               // files found usable so far
-}
-
-// A source is one file, with what its first reading found out.
-type source struct {
-	walk.File
-	pages   []*raster.Image // kept if the file cannot be read again
-	seen    bool
-	members []Image // by page, without pixels; unnamed if passed over
 }
 
 // NewSet returns the set of the files at paths and in the folders at paths.
@@ -161,26 +152,6 @@ func (s *Set) load(f *source) (images []Image, faults []error) {
 		images = append(images, image)
 	}
 	return images, faults
-}
-
-func (f *source) decode(opts raster.DecodeOptions) ([]*raster.Image, error) {
-	if f.pages != nil || f.Err != nil {
-		return f.pages, f.Err
-	}
-	var file *raster.File
-	var err error
-	if f.Path() != walk.Stdin {
-		file, err = raster.ReadFile(f.Path(), opts)
-	} else if file, err = raster.Decode(os.Stdin, opts); err != nil {
-		err = fmt.Errorf("standard input: %w", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if f.Info == nil || !f.Info.Mode().IsRegular() {
-		f.pages = file.Pages
-	}
-	return file.Pages, nil
 }
 
 // admit decides what becomes of the pages of a file that is new.

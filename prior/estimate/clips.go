@@ -1,0 +1,232 @@
+package estimate
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/walk"
+	"github.com/natprior/natprior/internal/y4m"
+	"github.com/natprior/natprior/raster"
+)
+
+// Clips are video, of which only luminance is used. A clip is a Y4M file or
+// stream, an image file with several pages, or the images of one folder whose
+// names differ only in their numbers, in the order of those.
+//
+// The clips are read once, when the first blocks are drawn. If they take more
+// than 256 MB, pieces from all over them are kept, each of at least 64x64 pixels
+// by 128 frames; files are then read again if later blocks need larger pieces.
+//
+// Set the fields before the first use. Clips are not safe for concurrent use.
+type Clips struct {
+	// MaxPixels limits the size of a frame or image file, as in raster.DecodeOptions.
+	MaxPixels int64
+	// Note, if not nil, is told of what is left out or changed, such as black bars.
+	Note func(string)
+	// Progress, if not nil, is called after each frame that is read.
+	Progress func(Progress)
+
+	sources []*source
+	budget  int // bytes of frames to hold
+	footage *footage
+}
+
+// NewClips returns the clips at paths and in the folders at paths. "-" is
+// standard input.
+func NewClips(paths ...string) *Clips { return NewSet(paths...).Clips() }
+
+// Clips returns the files of the set, which must not have been read, as video.
+func (s *Set) Clips() *Clips {
+	return &Clips{MaxPixels: s.MaxPixels, sources: slices.Clone(s.sources), budget: footageBytes}
+}
+
+// ClipsOf returns clips whose frames are already in memory.
+func ClipsOf(clips ...[]*raster.Image) *Clips {
+	c := NewClips()
+	for i, frames := range clips {
+		file := walk.File{Input: fmt.Sprint("clip ", i+1)}
+		if len(frames) == 0 {
+			file.Err = fmt.Errorf("%s has no frames", file.Input)
+		}
+		for _, frame := range frames {
+			if err := frame.Validate(); err != nil {
+				file.Err = fmt.Errorf("%s: %w", file.Input, err)
+			}
+		}
+		c.sources = append(c.sources, &source{File: file, pages: frames})
+	}
+	return c
+}
+
+// Rate returns the frames a second of the clips that blocks were drawn from: the
+// mean over the frames of those that state one, or zero if none does.
+func (c *Clips) Rate() float64 {
+	var rate, frames float64
+	for _, clip := range c.clips() {
+		if n := float64(len(clip.changes)); clip.rate > 0 && n > 0 {
+			frames += n
+			rate += (clip.rate - rate) * (n / frames)
+		}
+	}
+	return rate
+}
+
+// Hashes identifies each clip, once blocks have been drawn.
+func (c *Clips) Hashes() (hashes []string) {
+	for _, clip := range c.clips() {
+		if len(clip.changes) > 1 {
+			hashes = append(hashes, fmt.Sprintf("%x", clip.hash.Sum(nil)[:8]))
+		}
+	}
+	return hashes
+}
+
+func (c *Clips) clips() []*clip {
+	if c.footage == nil {
+		return nil
+	}
+	return c.footage.clips
+}
+
+func (c *Clips) note(format string, args ...any) {
+	if c.Note != nil && c.footage == nil {
+		c.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+// read returns the footage, for blocks of the given side that span so many frames.
+func (c *Clips) read(ctx context.Context, side, span int) (*footage, error) {
+	if f := c.footage; f != nil && (!f.thinned || side <= f.side && span <= f.span) {
+		return f, nil
+	}
+	f := newFootage(side, span, c.budget, c.Progress)
+	var stills []*source
+	for _, file := range c.sources {
+		if !file.isY4M() {
+			stills = append(stills, file)
+		} else if err := c.readY4M(ctx, f, file); err != nil {
+			return nil, fmt.Errorf("%s: %w", file.name(), err)
+		}
+	}
+	if err := c.readStills(ctx, f, stills); err != nil {
+		return nil, err
+	}
+	for _, clip := range f.clips {
+		clip.findShots()
+	}
+	c.footage = f
+	return f, nil
+}
+
+func (c *Clips) readY4M(ctx context.Context, f *footage, file *source) error {
+	return file.stream(func(r *bufio.Reader) error {
+		video, err := y4m.NewReader(r, cmp.Or(c.MaxPixels, raster.DefaultMaxPixels))
+		if err != nil {
+			return err
+		}
+		clip := newClip(file.name())
+		scale, levels := float32(int(1)<<((video.Bits+7)/8*8)-1), float32(video.White-video.Black)
+		clip.rate, clip.gain, clip.offset = video.Rate, scale/levels, -float32(video.Black)/levels
+		if video.Interlaced {
+			c.note("%s is interlaced: using one field of each frame, at half the size", clip.name)
+		}
+		for ctx.Err() == nil {
+			frame, err := video.Next()
+			switch {
+			case errors.Is(err, y4m.ErrCutShort) && len(clip.changes) > 0:
+				c.note("%s: %v: using the %d before it", clip.name, err, len(clip.changes))
+				return nil
+			case err == io.EOF:
+				return nil
+			case err != nil:
+				return err
+			case video.Interlaced:
+				frame = field(frame)
+			}
+			f.add(clip, Image{Image: frame, Step: float32(spacing(frame)) / scale})
+		}
+		return ctx.Err()
+	})
+}
+
+// field returns every other pixel of every other row of a grey frame: a picture
+// of one moment, with pixels of the same shape.
+func field(frame *raster.Image) *raster.Image {
+	half := raster.New((frame.Width+1)/2, (frame.Height+1)/2, 1, false, frame.Depth())
+	row := make([]float32, frame.Width)
+	for y := range half.Height {
+		frame.ReadRow([][]float32{row}, 0, 2*y)
+		for x := range half.Width {
+			row[x] = row[2*x]
+		}
+		half.WriteRow([][]float32{row[:half.Width]}, 0, y)
+	}
+	return half
+}
+
+// readStills reads the clips that image files make up.
+func (c *Clips) readStills(ctx context.Context, f *footage, files []*source) error {
+	slices.SortStableFunc(files, func(a, b *source) int {
+		return cmp.Or(strings.Compare(series(a.Path()), series(b.Path())), walk.CompareNumbered(a.Path(), b.Path()))
+	})
+	var current *clip
+	var currentSeries string
+	for batch := range slices.Chunk(files, parallel.Workers(maxReaders)) {
+		frames, faults := make([][]Image, len(batch)), make([]error, len(batch))
+		parallel.For(len(batch), func(_, i int) { frames[i], faults[i] = c.frames(batch[i]) })
+		for i, file := range batch {
+			if err := cmp.Or(ctx.Err(), faults[i]); err != nil {
+				return err
+			}
+			switch name := series(file.Path()); {
+			case len(frames[i]) > 1 || file.Info == nil:
+				current, currentSeries = newClip(file.name()), ""
+			case name != currentSeries:
+				current, currentSeries = newClip(file.name()), name
+			}
+			for _, frame := range frames[i] {
+				if size := current.size; len(current.changes) > 0 && frame.Bounds().Max != size {
+					return fmt.Errorf("%s has a frame of %dx%d pixels, but the clip that starts with %s has %dx%d: keep each clip in a folder of its own",
+						file.name(), frame.Width, frame.Height, current.name, size.X, size.Y)
+				}
+				f.add(current, frame)
+			}
+		}
+	}
+	return nil
+}
+
+// frames returns the luminance of the pages of an image file.
+func (c *Clips) frames(file *source) ([]Image, error) {
+	pages, err := file.decode(raster.DecodeOptions{MaxPixels: c.MaxPixels})
+	if !file.Named() && errors.Is(err, raster.ErrNotImage) {
+		return nil, nil
+	}
+	frames := make([]Image, len(pages))
+	for i, page := range pages {
+		if page.Channels == 3 {
+			page = page.Grey()
+		}
+		frames[i], _ = examine(page) // a constant frame has its place in a clip
+	}
+	return frames, err
+}
+
+// series returns what the frames of one clip have in common: the folder and, if
+// the name has digits, the rest of the name without the extension.
+func series(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	words := strings.FieldsFunc(name, func(r rune) bool { return r >= '0' && r <= '9' })
+	if rest := strings.Join(words, ""); rest != name {
+		return filepath.Dir(path) + "\x00#" + rest
+	}
+	return filepath.Dir(path) + "\x00"
+}

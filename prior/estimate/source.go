@@ -1,0 +1,115 @@
+package estimate
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/natprior/natprior/internal/walk"
+	"github.com/natprior/natprior/internal/y4m"
+	"github.com/natprior/natprior/raster"
+)
+
+// streamBuffer is large enough to empty a pipe in one call.
+const streamBuffer = 1 << 16
+
+// A source is one file, with what its first reading found out.
+type source struct {
+	walk.File
+	pages   []*raster.Image // kept if the file cannot be read again
+	seen    bool
+	members []Image // by page, without pixels; unnamed if passed over
+
+	// A pipe stays open between a look at its start and its one reading.
+	pipe   *os.File
+	buffer *bufio.Reader
+	head   string
+	spent  bool
+}
+
+func (f *source) name() string {
+	if f.Path() == walk.Stdin {
+		return "standard input"
+	}
+	return f.Path()
+}
+
+func (f *source) regular() bool { return f.Info != nil && f.Info.Mode().IsRegular() }
+
+func (f *source) open() (err error) {
+	switch {
+	case f.pipe != nil:
+		return nil
+	case f.spent:
+		return errors.New("a pipe cannot be read twice, and this one is too long to keep: save it as a file")
+	case f.Path() == walk.Stdin:
+		f.pipe = os.Stdin
+	default:
+		if f.pipe, err = os.Open(f.Path()); err != nil {
+			return err
+		}
+	}
+	f.buffer = bufio.NewReaderSize(f.pipe, streamBuffer)
+	head, _ := f.buffer.Peek(len(y4m.Signature)) // reading meets the same error
+	f.head = string(head)
+	return nil
+}
+
+// stream passes the file's content to read.
+func (f *source) stream(read func(*bufio.Reader) error) error {
+	if err := f.open(); err != nil {
+		return err
+	}
+	defer func() {
+		if f.pipe != os.Stdin {
+			f.pipe.Close()
+		}
+		f.pipe, f.buffer, f.spent = nil, nil, !f.regular()
+	}()
+	return read(f.buffer)
+}
+
+// isY4M tells video from images, by the content or else by the name.
+func (f *source) isY4M() bool {
+	switch {
+	case f.pages != nil || f.Err != nil:
+		return false
+	case f.regular():
+		_ = f.stream(func(*bufio.Reader) error { return nil }) // reading meets the same error
+	default:
+		_ = f.open()
+	}
+	return f.head == y4m.Signature || strings.EqualFold(filepath.Ext(f.Path()), ".y4m")
+}
+
+// HoldsVideo reports whether one of the set's files is Y4M video. It looks at
+// the start of a pipe without using it up.
+func (s *Set) HoldsVideo() bool { return slices.ContainsFunc(s.sources, (*source).isY4M) }
+
+func (f *source) decode(opts raster.DecodeOptions) ([]*raster.Image, error) {
+	if f.pages != nil || f.Err != nil {
+		return f.pages, f.Err
+	}
+	if f.regular() {
+		file, err := raster.ReadFile(f.Path(), opts)
+		if err != nil {
+			return nil, err
+		}
+		return file.Pages, nil
+	}
+	err := f.stream(func(r *bufio.Reader) error {
+		file, err := raster.Decode(r, opts)
+		if err == nil {
+			f.pages = file.Pages
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name(), err)
+	}
+	return f.pages, nil
+}
