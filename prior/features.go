@@ -1,11 +1,11 @@
 package prior
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/lasso"
 	"github.com/natprior/natprior/internal/npy"
 )
 
@@ -156,7 +156,7 @@ func (m *Model) Responses(x Matrix) (Matrix, error) {
 	case l != nil:
 		return respond(x, l.Mean, l.Filters.Slice(0, l.Components, 0, x.Cols)), nil
 	case f.Filters.Rows == 0:
-		return Matrix{}, errors.New("the responses of a generative model need inference")
+		return lasso.NewBasis(f.Basis, f.Form == FormNonNegative).Responses(f.Input(x), float32(f.Penalty)), nil
 	}
 	return respond(f.Input(x), make([]float32, f.Filters.Cols), f.Filters), nil
 }

@@ -98,6 +98,8 @@ type Settings struct {
 	Sparseness      float64 `json:"sparseness,omitzero"`
 	BasisSparseness float64 `json:"basis_sparseness,omitzero"`
 	Lag             int     `json:"lag,omitzero"`
+	Unfiltered      bool    `json:"unfiltered,omitzero"`
+	Shuffled        bool    `json:"shuffled,omitzero"`
 	Quadratic       bool    `json:"quadratic,omitzero"`
 	Sparse          bool    `json:"sparse,omitzero"`
 	Tolerance       float64 `json:"tolerance,omitzero"`

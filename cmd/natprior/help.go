@@ -60,6 +60,7 @@ var examples = map[string][]example{
 	},
 	"natprior analyze": {
 		{"analyze spectrum photos", "prints the numbers"},
+		{"analyze tuning mine.prior -o pictures", "also draws them"},
 	},
 	"natprior eval": {
 		{"eval photos -m a.prior -m b.prior", "ranks by likelihood"},

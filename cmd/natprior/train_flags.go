@@ -14,7 +14,7 @@ import (
 // The flags of train that apply to only one of its two forms.
 var (
 	kindOnlyFlags = strings.Fields(`kind patch dims samples keep-mean gain-control method nonlinearity subspace radius classes density tolerance
-		components pools bands penalty sparseness basis-sparseness stereo video frames lag quadratic sparse`)
+		components pools bands penalty sparseness basis-sparseness stereo video frames lag unfiltered shuffled quadratic sparse`)
 	jobOnlyFlags = strings.Fields("budget from size basis symmetric")
 )
 
@@ -67,6 +67,8 @@ func trainCommand() *cli.Command {
 			&cli.BoolFlag{Name: "video", Usage: "each folder holds the frames of a clip", Category: motion},
 			&cli.IntFlag{Name: "frames", Usage: "blocks of `N` frames", DefaultText: "by kind", Category: motion, Validator: between(2, prior.MaxInputs)},
 			&cli.IntFlag{Name: "lag", Usage: "use frames that lie `N` apart", DefaultText: "1", Category: motion, Validator: atLeastOne},
+			&cli.BoolFlag{Name: "unfiltered", Usage: "leave out temporal whitening", Category: motion},
+			&cli.BoolFlag{Name: "shuffled", Usage: "as a control, pair frames at random", Category: motion},
 			&cli.BoolFlag{Name: "quadratic", Usage: "sfa: learn quadratic functions", Category: motion},
 			&cli.BoolFlag{Name: "sparse", Usage: "sfa: make changes sparse, not small", Category: motion},
 
@@ -97,7 +99,7 @@ func (t *training) options() estimate.Options {
 		KeepMean: cmd.Bool("keep-mean"), Components: cmd.Int("components"), Pools: cmd.Int("pools"), Bands: cmd.Int("bands"),
 		Penalty: cmd.Float("penalty"), Sparseness: cmd.Float("sparseness"), BasisSparseness: cmd.Float("basis-sparseness"),
 		Frames: cmd.Int("frames"), Lag: cmd.Int("lag"), Quadratic: cmd.Bool("quadratic"), Sparse: cmd.Bool("sparse"),
-		Tolerance: cmd.Float("tolerance"), Steps: cmd.Int("steps"), Seed: cmd.Uint64("seed"),
+		Unfiltered: cmd.Bool("unfiltered"), Shuffled: cmd.Bool("shuffled"), Tolerance: cmd.Float("tolerance"), Steps: cmd.Int("steps"), Seed: cmd.Uint64("seed"),
 		Progress: t.show, Checkpoint: t.checkpoint, Resume: t.resume,
 	}
 }

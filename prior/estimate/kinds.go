@@ -14,6 +14,9 @@ type learner struct {
 	patch, samples int  // the defaults of Train, unless zero
 	grey           bool // it learns from luminance alone
 	temporal       bool // it learns from video
+	// crop, unless nil, gives the side of the patches that Train draws, from that
+	// of the model.
+	crop func(patch int) int
 	// learn fills in the run's settings that were left open. It does not change x.
 	learn func(r *run, x matrix, layout prior.Layout) (*prior.Features, error)
 }
@@ -54,6 +57,7 @@ func (o Options) checkTaken(kind prior.Kind) error {
 		{o.Bands != 0, "a number of bands", "complex"},
 		{o.Penalty != 0, "a penalty", "overcomplete nmf"},
 		{o.Sparseness != 0 || o.BasisSparseness != 0, "a sparseness", "nmf"},
+		{o.Unfiltered || o.Shuffled, "unfiltered or shuffled frames", "coherence autoregressive bubbles sfa"},
 		{o.Quadratic || o.Sparse, "a quadratic or a sparse form", "sfa"},
 	} {
 		switch kinds := strings.Fields(setting.kinds); {

@@ -62,8 +62,8 @@ const maxValues = 1<<31 - 1
 type Options struct {
 	// Kind is any kind but those for one job. The default is ICA.
 	Kind prior.Kind
-	// Patch is the side of the patches, and Samples their number. Only Train
-	// uses them.
+	// Patch is the side of the patches, and Samples their number. Fit uses
+	// neither, except that Patch is the side of a random field's filters.
 	Patch, Samples int
 	// KeepMean leaves each patch its mean, in Train.
 	KeepMean bool
@@ -97,6 +97,9 @@ type Options struct {
 	// Frames is the length of a block of video, and Lag the number of frames from
 	// one that is used to the next.
 	Frames, Lag int
+	// Unfiltered leaves out the temporal whitening of video. Shuffled, as a
+	// control, puts frames together that have nothing to do with each other.
+	Unfiltered, Shuffled bool
 	// Quadratic and Sparse choose among the forms of slow feature analysis.
 	Quadratic, Sparse bool
 	// Density is the family fitted to a linear model's responses. By default
@@ -194,5 +197,6 @@ func (o Options) settings() prior.Settings {
 		GainControl: o.GainControl, Tolerance: o.Tolerance, Steps: o.Steps,
 		Components: o.Components, Pools: o.Pools, Bands: o.Bands, Penalty: o.Penalty, Sparseness: o.Sparseness,
 		BasisSparseness: o.BasisSparseness, Lag: o.Lag, Quadratic: o.Quadratic, Sparse: o.Sparse,
+		Unfiltered: o.Unfiltered, Shuffled: o.Shuffled,
 	}
 }

@@ -26,6 +26,9 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 	if kind.grey {
 		s.layout.Planes = 1
 	}
+	if kind.crop != nil {
+		s.layout.Patch = kind.crop(r.Patch)
+	}
 	var measured [][]prior.Spectrum
 	if files := set.Files(); r.Noise != nil && scored && !r.KeepMean {
 		s.inspect = func(file int, image Image) {

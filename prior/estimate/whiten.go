@@ -179,6 +179,7 @@ func principalComponents(ctx context.Context, s samples, layout prior.Layout) (p
 // A whitening is the leading principal components of samples, at unit variance.
 type whitening struct {
 	z                 matrix // the samples, in random order
+	order             []int  // the row of x that each row of z is
 	mean              []float32
 	filters, features matrix // one a row: z = filters (x - mean), and x - mean ≈ featuresᵀ z
 }
@@ -197,7 +198,7 @@ func (r *run) whiten(x matrix, layout prior.Layout, usual int) (whitening, error
 	if err != nil {
 		return whitening{}, err
 	}
-	w := whitening{mean: s.mean, filters: rows(p.scaled(-1), 0, r.Dims), features: rows(p.scaled(1), 0, r.Dims)}
+	w := whitening{order: s.order, mean: s.mean, filters: rows(p.scaled(-1), 0, r.Dims), features: rows(p.scaled(1), 0, r.Dims)}
 	w.z = s.project(w.filters)
 	return w, nil
 }
