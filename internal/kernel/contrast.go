@@ -10,6 +10,11 @@ func LogCosh(score, slope, y []float32) float32 {
 	return logCosh(score, slope[:len(score)], y[:len(score)])
 }
 
+// LogCoshEach is LogCosh that sets value to G(y), and takes no sum.
+func LogCoshEach(value, score, slope, y []float32) {
+	logCoshEach(value, score[:len(value)], slope[:len(value)], y[:len(value)])
+}
+
 // Bell is the contrast G(y) = -exp(-y²/2).
 func Bell(score, slope, y []float32) float32 { return bell(score, slope[:len(score)], y[:len(score)]) }
 
@@ -27,11 +32,12 @@ func Logarithm(score, slope, c []float32, floor float32) float32 {
 }
 
 var (
-	logCosh   = logCoshGo
-	bell      = bellGo
-	ramp      = rampGo
-	root      = rootGo
-	logarithm = logarithmGo
+	logCosh     = logCoshGo
+	logCoshEach = logCoshEachGo
+	bell        = bellGo
+	ramp        = rampGo
+	root        = rootGo
+	logarithm   = logarithmGo
 )
 
 func contrastGo(score, slope, y []float32, g func(y float64) (value, first, second float64)) float32 {
@@ -49,6 +55,12 @@ func logCoshGo(score, slope, y []float32) float32 {
 		t := math.Tanh(y)
 		return math.Abs(y) - math.Log(1+math.Abs(t)), t, 1 - t*t
 	})
+}
+
+func logCoshEachGo(value, score, slope, y []float32) {
+	for i := range value {
+		value[i] = logCoshGo(score[i:i+1], slope[i:], y[i:])
+	}
 }
 
 func bellGo(score, slope, y []float32) float32 {

@@ -41,6 +41,9 @@ func adamAVX2(step []float32, v []float32, g []float32, m []float32, keep float3
 func logCoshAVX2(score []float32, slope []float32, y []float32) float32
 
 //go:noescape
+func logCoshEachAVX2(value []float32, score []float32, slope []float32, y []float32)
+
+//go:noescape
 func bellAVX2(score []float32, slope []float32, y []float32) float32
 
 //go:noescape

@@ -1608,6 +1608,110 @@ DATA lanes3327f8dc<>+16(SB)/8, $0x3327f8dc3327f8dc
 DATA lanes3327f8dc<>+24(SB)/8, $0x3327f8dc3327f8dc
 GLOBL lanes3327f8dc<>(SB), RODATA|NOPTR, $32
 
+// func logCoshEachAVX2(value []float32, score []float32, slope []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logCoshEachAVX2(SB), NOSPLIT, $0-96
+	XORQ AX, AX
+	MOVQ value_len+8(FP), CX
+	MOVQ value_base+0(FP), DX
+	MOVQ score_base+24(FP), BX
+	MOVQ slope_base+48(FP), SI
+	MOVQ y_base+72(FP), DI
+	SUBQ $0x08, CX
+	JL   tail
+
+whole:
+	VMOVUPS     (DI)(AX*4), Y0
+	VANDPS      lanes7fffffff<>+0(SB), Y0, Y1
+	VMULPS      lanesc038aa3b<>+0(SB), Y1, Y2
+	VMAXPS      lanesc2200000<>+0(SB), Y2, Y2
+	VCVTPS2DQ   Y2, Y3
+	VCVTDQ2PS   Y3, Y4
+	VSUBPS      Y4, Y2, Y2
+	VMOVUPS     lanes3aaf8448<>+0(SB), Y4
+	VFMADD213PS lanes3c1e8838<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3d6357b6<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3e75fc83<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f317218<>+0(SB), Y2, Y4
+	VFMADD213PS lanes3f800001<>+0(SB), Y2, Y4
+	VPSLLD      $0x17, Y3, Y2
+	VPADDD      Y2, Y4, Y2
+	VMOVUPS     lanes3f800000<>+0(SB), Y3
+	VSUBPS      Y2, Y3, Y3
+	VADDPS      lanes3f800000<>+0(SB), Y2, Y4
+	VDIVPS      Y4, Y3, Y3
+	VANDPS      lanes80000000<>+0(SB), Y0, Y0
+	VXORPS      Y0, Y3, Y0
+	VMOVUPS     Y0, (BX)(AX*4)
+	VMOVUPS     lanes3f800000<>+0(SB), Y0
+	VMULPS      Y3, Y3, Y3
+	VSUBPS      Y3, Y0, Y0
+	VMOVUPS     Y0, (SI)(AX*4)
+	VSUBPS      lanes3f317218<>+0(SB), Y1, Y0
+	VMOVUPS     lanesbbc4d30e<>+0(SB), Y1
+	VFMADD213PS lanes3d0c590a<>+0(SB), Y2, Y1
+	VFMADD213PS lanesbdbd02c2<>+0(SB), Y2, Y1
+	VFMADD213PS lanes3e28f545<>+0(SB), Y2, Y1
+	VFMADD213PS lanesbe752e06<>+0(SB), Y2, Y1
+	VFMADD213PS lanes3ea9b360<>+0(SB), Y2, Y1
+	VFMADD213PS lanesbeffe921<>+0(SB), Y2, Y1
+	VFMADD213PS lanes3f7fff95<>+0(SB), Y2, Y1
+	VFMADD213PS lanes3327f8dc<>+0(SB), Y2, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVUPS     Y0, (DX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JGE         whole
+
+tail:
+	ADDQ         $0x08, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     laneNumbers<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DI)(AX*4), Y0, Y1
+	VANDPS       lanes7fffffff<>+0(SB), Y1, Y2
+	VMULPS       lanesc038aa3b<>+0(SB), Y2, Y3
+	VMAXPS       lanesc2200000<>+0(SB), Y3, Y3
+	VCVTPS2DQ    Y3, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y3, Y3
+	VMOVUPS      lanes3aaf8448<>+0(SB), Y5
+	VFMADD213PS  lanes3c1e8838<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3d6357b6<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3e75fc83<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS  lanes3f800001<>+0(SB), Y3, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VPADDD       Y3, Y5, Y3
+	VMOVUPS      lanes3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VADDPS       lanes3f800000<>+0(SB), Y3, Y5
+	VDIVPS       Y5, Y4, Y4
+	VANDPS       lanes80000000<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (BX)(AX*4)
+	VMOVUPS      lanes3f800000<>+0(SB), Y1
+	VMULPS       Y4, Y4, Y4
+	VSUBPS       Y4, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (SI)(AX*4)
+	VSUBPS       lanes3f317218<>+0(SB), Y2, Y1
+	VMOVUPS      lanesbbc4d30e<>+0(SB), Y2
+	VFMADD213PS  lanes3d0c590a<>+0(SB), Y3, Y2
+	VFMADD213PS  lanesbdbd02c2<>+0(SB), Y3, Y2
+	VFMADD213PS  lanes3e28f545<>+0(SB), Y3, Y2
+	VFMADD213PS  lanesbe752e06<>+0(SB), Y3, Y2
+	VFMADD213PS  lanes3ea9b360<>+0(SB), Y3, Y2
+	VFMADD213PS  lanesbeffe921<>+0(SB), Y3, Y2
+	VFMADD213PS  lanes3f7fff95<>+0(SB), Y3, Y2
+	VFMADD213PS  lanes3327f8dc<>+0(SB), Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
+
+done:
+	VZEROUPPER
+	RET
+
 // func bellAVX2(score []float32, slope []float32, y []float32) float32
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·bellAVX2(SB), NOSPLIT, $0-76

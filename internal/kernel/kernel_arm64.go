@@ -17,6 +17,7 @@ func init() {
 	clamp = clampNEON
 	adam = adamNEON
 	logCosh = logCoshNEON
+	logCoshEach = logCoshEachNEON
 	bell = bellNEON
 	ramp = rampNEON
 	root = rootNEON
@@ -93,6 +94,9 @@ func adamNEON(step []float32, v []float32, g []float32, m []float32, keep float3
 
 //go:noescape
 func logCoshNEON(score []float32, slope []float32, y []float32) float32
+
+//go:noescape
+func logCoshEachNEON(value []float32, score []float32, slope []float32, y []float32)
 
 //go:noescape
 func bellNEON(score []float32, slope []float32, y []float32) float32

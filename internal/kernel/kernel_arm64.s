@@ -2463,6 +2463,356 @@ done:
 	FMOVS F1, ret+72(FP)
 	RET
 
+// func logCoshEachNEON(value []float32, score []float32, slope []float32, y []float32)
+TEXT ·logCoshEachNEON(SB), NOSPLIT, $0-96
+	MOVD $pool<>(SB), R21
+	MOVD ZR, R0
+	MOVD value_len+8(FP), R1
+	MOVD value_base+0(FP), R2
+	MOVD score_base+24(FP), R3
+	MOVD slope_base+48(FP), R6
+	MOVD y_base+72(FP), R7
+	SUBS $0x08, R1
+	BLT tail
+
+whole:
+	ADD R0<<2, R7, R19
+	FLDPQ 0(R19), (F0, F1)
+	FMOVQ 48(R21), F3
+	WORD $0x4e231c02 // and v2.16b, v0.16b, v3.16b
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	FMOVQ 64(R21), F5
+	WORD $0x6e25dc44 // fmul v4.4s, v2.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVQ 80(R21), F6
+	WORD $0x4e26c484 // fmaxnm v4.4s, v4.4s, v6.4s
+	WORD $0x4e26c4a5 // fmaxnm v5.4s, v5.4s, v6.4s
+	WORD $0x4e21a886 // fcvtns v6.4s, v4.4s
+	WORD $0x4e21a8a7 // fcvtns v7.4s, v5.4s
+	WORD $0x4e21d8c8 // scvtf v8.4s, v6.4s
+	WORD $0x4e21d8e9 // scvtf v9.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R21), F8
+	FMOVQ 96(R21), F9
+	FMOVQ 112(R21), F10
+	FMOVQ 112(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 128(R21), F10
+	FMOVQ 128(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 144(R21), F10
+	FMOVQ 144(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 160(R21), F10
+	FMOVQ 160(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 176(R21), F10
+	FMOVQ 176(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
+	WORD $0x4f3754e5 // shl v5.4s, v7.4s, #23
+	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
+	WORD $0x4ea58525 // add v5.4s, v9.4s, v5.4s
+	FMOVQ 192(R21), F6
+	WORD $0x4ea4d4c7 // fsub v7.4s, v6.4s, v4.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	FMOVQ 192(R21), F9
+	WORD $0x4e29d488 // fadd v8.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a9 // fadd v9.4s, v5.4s, v9.4s
+	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
+	WORD $0x6e29fcc6 // fdiv v6.4s, v6.4s, v9.4s
+	FMOVQ 208(R21), F8
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
+	WORD $0x6e211cc1 // eor v1.16b, v6.16b, v1.16b
+	ADD R0<<2, R3, R19
+	FSTPQ (F0, F1), 0(R19)
+	FMOVQ 192(R21), F0
+	WORD $0x6e27dce1 // fmul v1.4s, v7.4s, v7.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x4ea6d400 // fsub v0.4s, v0.4s, v6.4s
+	ADD R0<<2, R6, R19
+	FSTPQ (F1, F0), 0(R19)
+	FMOVQ 160(R21), F0
+	WORD $0x4ea0d441 // fsub v1.4s, v2.4s, v0.4s
+	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	FMOVQ 224(R21), F2
+	FMOVQ 224(R21), F3
+	FMOVQ 240(R21), F6
+	FMOVQ 240(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 256(R21), F6
+	FMOVQ 256(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 272(R21), F6
+	FMOVQ 272(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 288(R21), F6
+	FMOVQ 288(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 304(R21), F6
+	FMOVQ 304(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 320(R21), F6
+	FMOVQ 320(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 336(R21), F6
+	FMOVQ 336(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 352(R21), F6
+	FMOVQ 352(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	ADD R0<<2, R2, R19
+	FSTPQ (F1, F0), 0(R19)
+	ADD $0x08, R0
+	SUBS $0x08, R1
+	BGE whole
+
+tail:
+	ADDS $0x08, R1
+	BEQ done
+	FMOVD R1, F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ 0(R21), F1
+	FMOVQ 16(R21), F2
+	WORD $0x4ea13401 // cmgt v1.4s, v0.4s, v1.4s
+	WORD $0x4ea23400 // cmgt v0.4s, v0.4s, v2.4s
+	WORD $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD $0x4eb1b800 // addv s0, v0.4s
+	FMOVS F0, R20
+	NEGW R20, R20
+	MOVD $-1, R22
+	LSL R20, R22
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R0<<2, R7, R19
+	VLD1.P 4(R19), V0.S[0]
+	TBNZ $1, R22, 12(PC)
+	VLD1.P 4(R19), V0.S[1]
+	TBNZ $2, R22, 10(PC)
+	VLD1.P 4(R19), V0.S[2]
+	TBNZ $3, R22, 8(PC)
+	VLD1.P 4(R19), V0.S[3]
+	TBNZ $4, R22, 6(PC)
+	VLD1.P 4(R19), V1.S[0]
+	TBNZ $5, R22, 4(PC)
+	VLD1.P 4(R19), V1.S[1]
+	TBNZ $6, R22, 2(PC)
+	VLD1.P 4(R19), V1.S[2]
+	FMOVQ 48(R21), F3
+	WORD $0x4e231c02 // and v2.16b, v0.16b, v3.16b
+	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
+	FMOVQ 64(R21), F5
+	WORD $0x6e25dc44 // fmul v4.4s, v2.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVQ 80(R21), F6
+	WORD $0x4e26c484 // fmaxnm v4.4s, v4.4s, v6.4s
+	WORD $0x4e26c4a5 // fmaxnm v5.4s, v5.4s, v6.4s
+	WORD $0x4e21a886 // fcvtns v6.4s, v4.4s
+	WORD $0x4e21a8a7 // fcvtns v7.4s, v5.4s
+	WORD $0x4e21d8c8 // scvtf v8.4s, v6.4s
+	WORD $0x4e21d8e9 // scvtf v9.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R21), F8
+	FMOVQ 96(R21), F9
+	FMOVQ 112(R21), F10
+	FMOVQ 112(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 128(R21), F10
+	FMOVQ 128(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 144(R21), F10
+	FMOVQ 144(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 160(R21), F10
+	FMOVQ 160(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	FMOVQ 176(R21), F10
+	FMOVQ 176(R21), F11
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e25cd2b // fmla v11.4s, v9.4s, v5.4s
+	WORD $0x4eaa1d48 // mov v8.16b, v10.16b
+	WORD $0x4eab1d69 // mov v9.16b, v11.16b
+	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
+	WORD $0x4f3754e5 // shl v5.4s, v7.4s, #23
+	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
+	WORD $0x4ea58525 // add v5.4s, v9.4s, v5.4s
+	FMOVQ 192(R21), F6
+	WORD $0x4ea4d4c7 // fsub v7.4s, v6.4s, v4.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	FMOVQ 192(R21), F9
+	WORD $0x4e29d488 // fadd v8.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a9 // fadd v9.4s, v5.4s, v9.4s
+	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
+	WORD $0x6e29fcc6 // fdiv v6.4s, v6.4s, v9.4s
+	FMOVQ 208(R21), F8
+	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
+	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
+	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
+	WORD $0x6e211cc1 // eor v1.16b, v6.16b, v1.16b
+	ADD R0<<2, R3, R19
+	VST1.P V0.S[0], 4(R19)
+	TBNZ $1, R22, 12(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBNZ $2, R22, 10(PC)
+	VST1.P V0.S[2], 4(R19)
+	TBNZ $3, R22, 8(PC)
+	VST1.P V0.S[3], 4(R19)
+	TBNZ $4, R22, 6(PC)
+	VST1.P V1.S[0], 4(R19)
+	TBNZ $5, R22, 4(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBNZ $6, R22, 2(PC)
+	VST1.P V1.S[2], 4(R19)
+	FMOVQ 192(R21), F0
+	WORD $0x6e27dce1 // fmul v1.4s, v7.4s, v7.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD $0x4ea6d400 // fsub v0.4s, v0.4s, v6.4s
+	ADD R0<<2, R6, R19
+	VST1.P V1.S[0], 4(R19)
+	TBNZ $1, R22, 12(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBNZ $2, R22, 10(PC)
+	VST1.P V1.S[2], 4(R19)
+	TBNZ $3, R22, 8(PC)
+	VST1.P V1.S[3], 4(R19)
+	TBNZ $4, R22, 6(PC)
+	VST1.P V0.S[0], 4(R19)
+	TBNZ $5, R22, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBNZ $6, R22, 2(PC)
+	VST1.P V0.S[2], 4(R19)
+	FMOVQ 160(R21), F0
+	WORD $0x4ea0d441 // fsub v1.4s, v2.4s, v0.4s
+	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	FMOVQ 224(R21), F2
+	FMOVQ 224(R21), F3
+	FMOVQ 240(R21), F6
+	FMOVQ 240(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 256(R21), F6
+	FMOVQ 256(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 272(R21), F6
+	FMOVQ 272(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 288(R21), F6
+	FMOVQ 288(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 304(R21), F6
+	FMOVQ 304(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 320(R21), F6
+	FMOVQ 320(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 336(R21), F6
+	FMOVQ 336(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	FMOVQ 352(R21), F6
+	FMOVQ 352(R21), F7
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	WORD $0x4ea61cc2 // mov v2.16b, v6.16b
+	WORD $0x4ea71ce3 // mov v3.16b, v7.16b
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	ADD R0<<2, R2, R19
+	VST1.P V1.S[0], 4(R19)
+	TBNZ $1, R22, 12(PC)
+	VST1.P V1.S[1], 4(R19)
+	TBNZ $2, R22, 10(PC)
+	VST1.P V1.S[2], 4(R19)
+	TBNZ $3, R22, 8(PC)
+	VST1.P V1.S[3], 4(R19)
+	TBNZ $4, R22, 6(PC)
+	VST1.P V0.S[0], 4(R19)
+	TBNZ $5, R22, 4(PC)
+	VST1.P V0.S[1], 4(R19)
+	TBNZ $6, R22, 2(PC)
+	VST1.P V0.S[2], 4(R19)
+
+done:
+	RET
+
 // func bellNEON(score []float32, slope []float32, y []float32) float32
 TEXT ·bellNEON(SB), NOSPLIT, $0-76
 	MOVD $pool<>(SB), R21

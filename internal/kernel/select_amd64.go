@@ -14,7 +14,7 @@ func init() {
 	relu, wherePositive, clamp, adam = reluAVX2, wherePositiveAVX2, clampAVX2, adamAVX2
 
 	logCosh, bell, ramp, root, logarithm = logCoshAVX2, bellAVX2, rampAVX2, rootAVX2, logarithmAVX2
-	rotate = rotateAVX2
+	logCoshEach, rotate = logCoshEachAVX2, rotateAVX2
 
 	energy, mix, gate = energyAVX2, mixAVX2, gateAVX2
 	energyBack, mixBack, gateBack = energyBackAVX2, mixBackAVX2, gateBackAVX2

@@ -61,6 +61,7 @@ var twinCases = []twinCase{
 	}},
 	{"rotate", func(twin bool, b buffers, n int) { pick(twin, rotate, rotateGo)(b[0][:n], b[1], 0.6, -0.8) }},
 	{"logCosh", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, logCosh, logCoshGo)(b[0][:n], b[1], b[2]) }},
+	{"logCoshEach", func(twin bool, b buffers, n int) { pick(twin, logCoshEach, logCoshEachGo)(b[0][:n], b[1], b[2], b[3]) }},
 	{"bell", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, bell, bellGo)(b[0][:n], b[1], b[2]) }},
 	{"ramp", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, ramp, rampGo)(b[0][:n], b[1], b[2]) }},
 	{"root", func(twin bool, b buffers, n int) {
@@ -175,7 +176,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 func TestRaggedEndsMatchWholeVectors(t *testing.T) {
 	const whole = 24
 	valueByValue := strings.Fields(`affine combine product relu wherePositive clamp adam rotate logCosh bell ramp
-		root logarithm mix mixBack wiener gaussianCost cuts halve stretch addProduct shrink`)
+		root logarithm mix mixBack wiener gaussianCost cuts halve stretch addProduct shrink logCoshEach`)
 	start := randomBuffers(whole)
 	for _, name := range valueByValue {
 		c := twinCases[slices.IndexFunc(twinCases, func(c twinCase) bool { return c.name == name })]

@@ -45,15 +45,17 @@ func gaussian(y vector) vector { return exp2(mul(mul(y, y), constant(-math.Log2E
 
 func contrastKernels() {
 	one := func() vector { return fetch(constant(1)) }
-	reduction("logCosh", "score, slope, y", "", func(l *lanes) {
+	logCosh := func(l *lanes) vector {
 		y := l.load("y")
 		a := magnitude(y)
 		e := exp2(mul(a, constant(-2*math.Log2E)))
 		t := div(sub(one(), e), add(e, constant(1)))
 		l.store("score", timesSign(t, y))
 		l.store("slope", sub(one(), mul(t, t)))
-		l.accumulate(add(sub(a, constant(math.Ln2)), log1p(e)))
-	})
+		return add(sub(a, constant(math.Ln2)), log1p(e))
+	}
+	reduction("logCosh", "score, slope, y", "", func(l *lanes) { l.accumulate(logCosh(l)) })
+	elementwise("logCoshEach", "value, score, slope, y", "", func(l *lanes) { l.store("value", logCosh(l)) })
 	reduction("bell", "score, slope, y", "", func(l *lanes) {
 		y := l.load("y")
 		e := gaussian(y)
