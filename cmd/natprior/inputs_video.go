@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/urfave/cli/v3"
 )
@@ -13,13 +14,19 @@ import (
 // movieExtensions mark compressed video, which ffmpeg must decode.
 var movieExtensions = strings.Fields(".mp4 .m4v .mov .mkv .avi .webm .mpg .mpeg .mts .m2ts .wmv .flv .ogv .3gp .mxf")
 
-func isMovie(path string) bool {
-	return slices.Contains(movieExtensions, strings.ToLower(filepath.Ext(path)))
+func isMovie(file walk.File) bool {
+	return slices.Contains(movieExtensions, strings.ToLower(filepath.Ext(file.Path())))
 }
 
-// needsDecoding says how to pass compressed video in.
-func needsDecoding(cmd *cli.Command, path string) error {
-	return fmt.Errorf("%s is compressed video; decode it with: ffmpeg -i %s -f yuv4mpegpipe - | %s - ...", path, shellQuote(path), cmd.FullName())
+func isY4M(file walk.File) bool { return hasExtension(file.Path(), ".y4m") }
+
+// namesVideo reports whether an input is named as video, or is a folder that holds
+// video and no images.
+func namesVideo(input string) bool {
+	inputs := []string{input}
+	files := walk.Files(inputs)
+	return (slices.ContainsFunc(files, isY4M) || slices.ContainsFunc(files, isMovie)) &&
+		(files[0].Named() || len(selectFiles(inputs, "").files) == 0)
 }
 
 // videoClips returns the clips that inputs name.
@@ -27,11 +34,54 @@ func videoClips(cmd *cli.Command, screen *console, inputs []string) (*estimate.C
 	if len(inputs) == 0 {
 		return nil, usagef("name Y4M video, a folder of frames, or - for standard input")
 	}
-	if i := slices.IndexFunc(inputs, isMovie); i >= 0 {
-		return nil, needsDecoding(cmd, inputs[i])
+	var paths []string
+	var movies []walk.File
+	for _, file := range walk.Files(inputs) {
+		switch {
+		case file.Err != nil && file.Named():
+			return nil, file.Err
+		case isMovie(file) && file.Named():
+			return nil, needsDecoding(cmd, file)
+		case isMovie(file):
+			movies = append(movies, file)
+		case file.Named() || isY4M(file) || hasImageExtension(file.Rel) || new(selection).holdsImage(file.Path()):
+			paths = append(paths, file.Path())
+		}
 	}
-	clips := estimate.NewClips(inputs...)
-	clips.MaxPixels = decodeOptions(cmd).MaxPixels
+	switch {
+	case paths == nil && movies != nil:
+		return nil, needsDecoding(cmd, movies[0])
+	case paths == nil:
+		return nil, fmt.Errorf("no Y4M video and no frames in %s", strings.Join(inputs, ", "))
+	case movies != nil:
+		screen.note("passed over %s of compressed video, such as %s", count(len(movies), "file"), movies[0].Path())
+	}
+	return clipsIn(cmd, screen, estimate.NewSet(paths...)), nil
+}
+
+func needsDecoding(cmd *cli.Command, movie walk.File) error {
+	return fmt.Errorf("%s is compressed video; pipe it in with: ffmpeg -i %s -f yuv4mpegpipe - | %s - ...", movie.Path(), shellQuote(movie.Path()), cmd.FullName())
+}
+
+// clipsIn returns the files of a set as video.
+func clipsIn(cmd *cli.Command, screen *console, set *estimate.Set) *estimate.Clips {
+	clips := set.Clips()
+	clips.MaxPixels, clips.Progress = decodeOptions(cmd).MaxPixels, (&stages{screen: screen}).show
 	clips.Note = func(text string) { screen.note("%s", text) }
-	return clips, nil
+	return clips
+}
+
+// stereoPairs returns the pairs that inputs name.
+func stereoPairs(cmd *cli.Command, screen *console, inputs []string) (*estimate.Pairs, error) {
+	paths, err := findImages(screen, inputs)
+	if err != nil {
+		return nil, err
+	}
+	pairs, err := estimate.NewPairs(paths...)
+	if err != nil {
+		return nil, err
+	}
+	pairs.MaxPixels, pairs.Progress = decodeOptions(cmd).MaxPixels, (&stages{screen: screen}).show
+	pairs.Note = func(text string) { screen.note("%s", text) }
+	return pairs, nil
 }

@@ -34,8 +34,9 @@ func (c *console) startProgress(label string) *progress {
 	return p
 }
 
-// update records the share of the job that is done, from 0 to 1, and a text
-// such as the value of an objective. It is cheap and safe for concurrent use.
+// update records the share of the job that is done, from 0 to 1 or negative if
+// unknown, and a text such as the value of an objective. It is cheap and safe for
+// concurrent use.
 // The time left follows from the pace since the first update, so a job may
 // resume half way.
 func (p *progress) update(done float64, text string) {
@@ -51,7 +52,9 @@ func (p *progress) update(done float64, text string) {
 	p.shown = now
 
 	line := fmt.Sprintf("%s %3d%%", p.label, int(100*min(done, 1)))
-	if done > p.atStart && done < 1 {
+	if done < 0 {
+		line = p.label
+	} else if done > p.atStart && done < 1 {
 		left := time.Duration(float64(now.Sub(p.start)) * (1 - done) / (done - p.atStart))
 		line += fmt.Sprintf(", %v left", max(left.Round(time.Second), time.Second))
 	}

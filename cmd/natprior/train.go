@@ -7,12 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
-	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
 
@@ -24,6 +22,7 @@ type training struct {
 	checkpoint string // empty if the output is no ordinary file
 	resume     bool
 	skipped    int
+	source     string // what the model's hashes identify: "image" or "clip"
 }
 
 // stages shows the progress of learning.
@@ -34,7 +33,7 @@ type stages struct {
 }
 
 func runTrain(ctx context.Context, cmd *cli.Command) error {
-	t := &training{cmd: cmd, stages: stages{screen: newConsole(cmd)}, output: cmd.String("output")}
+	t := &training{cmd: cmd, stages: stages{screen: newConsole(cmd)}, output: cmd.String("output"), source: "image"}
 	if err := t.checkUsage(); err != nil {
 		return err
 	}
@@ -166,43 +165,11 @@ func (t *stages) show(p estimate.Progress) {
 	if p.Objective != 0 {
 		text = fmt.Sprintf("step %d, objective %.6f", p.Step, p.Objective)
 	}
+	if p.Total == 0 && p.Stage == "reading" {
+		t.display.update(-1, count(p.Step, "frame"))
+		return
+	}
 	t.display.update(float64(p.Step)/float64(max(1, p.Total)), text)
-}
-
-// learnKind learns a model of patches, or of the rows of a matrix.
-func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
-	opts, inputs := t.options(), t.cmd.Args().Slice()
-	if !slices.ContainsFunc(inputs, isMatrix) {
-		set, err := t.images()
-		if err != nil {
-			return nil, err
-		}
-		opts.Noise = func(img *raster.Image) []prior.Spectrum {
-			noise, err := denoise.EstimateNoise(ctx, img)
-			if err != nil {
-				return nil // the other images speak for the set
-			}
-			return noise.Spectra(img.Channels)
-		}
-		return estimate.Train(ctx, set, opts)
-	}
-	if len(inputs) > 1 || t.cmd.IsSet("patch") || t.cmd.IsSet("grey") {
-		return nil, usagef("a .npy matrix is used as it is: give it alone, without --patch or --grey")
-	}
-	samples, err := readSamples(t.screen, inputs[0], opts.Samples)
-	if err != nil {
-		return nil, err
-	}
-	return estimate.Fit(ctx, samples, prior.Layout{Columns: samples.Cols}, opts)
-}
-
-// readSamples reads up to limit rows of a .npy matrix.
-func readSamples(screen *console, path string, limit int) (prior.Matrix, error) {
-	samples, dropped, err := estimate.ReadSamples(path, limit)
-	if err == nil && dropped > 0 {
-		screen.warn("%s: left out %s with NaN or an infinity", path, count(dropped, "row"))
-	}
-	return samples, err
 }
 
 // write saves the model, which makes the checkpoint needless.

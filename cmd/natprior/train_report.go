@@ -26,7 +26,7 @@ type trainResult struct {
 func (t *training) report(model *prior.Model, took time.Duration) error {
 	record, layout := model.Training, model.Layout()
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
-	switch images := count(len(record.Images), "image"); {
+	switch images := count(len(record.Images), t.source); {
 	case model.Stack != nil || model.Texture != nil || model.Coding != nil:
 		what = images
 	case len(record.Images) > 0:
@@ -34,7 +34,7 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	}
 	t.screen.note("learned %s from %s in %.1f s: %s (%s)", model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
 
-	if dims := record.Settings.Dims; model.Features == nil && dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) {
+	if dims := record.Settings.Dims; model.Features == nil && dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
 		t.screen.note("the samples vary in only %s; the others are modelled as Gaussian", count(dims, "dimension"))
 	}
 	if model.Stack == nil && !record.Converged {

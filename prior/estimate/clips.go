@@ -52,16 +52,7 @@ func (s *Set) Clips() *Clips {
 func ClipsOf(clips ...[]*raster.Image) *Clips {
 	c := NewClips()
 	for i, frames := range clips {
-		file := walk.File{Input: fmt.Sprint("clip ", i+1)}
-		if len(frames) == 0 {
-			file.Err = fmt.Errorf("%s has no frames", file.Input)
-		}
-		for _, frame := range frames {
-			if err := frame.Validate(); err != nil {
-				file.Err = fmt.Errorf("%s: %w", file.Input, err)
-			}
-		}
-		c.sources = append(c.sources, &source{File: file, pages: frames})
+		c.sources = append(c.sources, inMemory(fmt.Sprint("clip ", i+1), frames...))
 	}
 	return c
 }
@@ -212,10 +203,7 @@ func (c *Clips) frames(file *source) ([]Image, error) {
 	}
 	frames := make([]Image, len(pages))
 	for i, page := range pages {
-		if page.Channels == 3 {
-			page = page.Grey()
-		}
-		frames[i], _ = examine(page) // a constant frame has its place in a clip
+		frames[i], _ = examine(luminance(page)) // a constant frame has its place in a clip
 	}
 	return frames, err
 }

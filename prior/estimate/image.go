@@ -127,6 +127,14 @@ func equalChannels[T uint8 | uint16 | float32](pixels []T, samples int) bool {
 	return true
 }
 
+// luminance returns m itself if it is grey.
+func luminance(m *raster.Image) *raster.Image {
+	if m.Channels == 1 {
+		return m
+	}
+	return m.Grey()
+}
+
 // firstChannel is Grey for equal channels, without the rounding of its weights.
 func firstChannel(m *raster.Image) *raster.Image {
 	grey := m.Grey()

@@ -54,11 +54,7 @@ func NewSet(paths ...string) *Set {
 func SetOf(images ...*raster.Image) *Set {
 	s := NewSet()
 	for i, m := range images {
-		file := walk.File{Input: fmt.Sprint("image ", i+1)}
-		if err := m.Validate(); err != nil {
-			file.Err = fmt.Errorf("%s: %w", file.Input, err)
-		}
-		s.sources = append(s.sources, &source{File: file, pages: []*raster.Image{m}})
+		s.sources = append(s.sources, inMemory(fmt.Sprint("image ", i+1), m))
 	}
 	return s
 }

@@ -31,6 +31,20 @@ type source struct {
 	spent  bool
 }
 
+// inMemory returns the source of pages that need no reading.
+func inMemory(name string, pages ...*raster.Image) *source {
+	f := &source{File: walk.File{Input: name}, pages: pages}
+	if len(pages) == 0 {
+		f.Err = fmt.Errorf("%s has no frames", name)
+	}
+	for _, page := range pages {
+		if err := page.Validate(); err != nil {
+			f.Err = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return f
+}
+
 func (f *source) name() string {
 	if f.Path() == walk.Stdin {
 		return "standard input"
@@ -91,8 +105,11 @@ func (f *source) isY4M() bool {
 func (s *Set) HoldsVideo() bool { return slices.ContainsFunc(s.sources, (*source).isY4M) }
 
 func (f *source) decode(opts raster.DecodeOptions) ([]*raster.Image, error) {
-	if f.pages != nil || f.Err != nil {
-		return f.pages, f.Err
+	if f.Err != nil {
+		return nil, f.Err
+	}
+	if f.pages != nil {
+		return f.pages, nil
 	}
 	if f.regular() {
 		file, err := raster.ReadFile(f.Path(), opts)
