@@ -34,7 +34,7 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 			add("orthogonal_"+"yuv"[p:p+1], u.sheet(t.Filters.Slice(0, t.Components, 0, u.Inputs())))
 		}
 	case m.Features != nil:
-		pictures = slices.Concat(pictures, energyPictures(m), temporalPictures(m))
+		pictures = slices.Concat(pictures, cellPictures(m), energyPictures(m), temporalPictures(m))
 	case m.Mixture != nil:
 		add("basis", classAxes(m.Mixture, 0))
 		add("filters", classAxes(m.Mixture, max(0, m.Mixture.Dims()-shownAxes)))

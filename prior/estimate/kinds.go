@@ -25,6 +25,7 @@ type learner struct {
 var learners = map[prior.Kind]learner{}
 
 func init() {
+	learners[prior.KindComplex] = learner{patch: 24, grey: true, learn: (*run).complex}
 	for _, family := range []map[prior.Kind]learner{generativeLearners(), energyLearners(), temporalLearners()} {
 		maps.Copy(learners, family)
 	}
