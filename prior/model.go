@@ -97,6 +97,7 @@ type Settings struct {
 	Penalty         float64 `json:"penalty,omitzero"`
 	Sparseness      float64 `json:"sparseness,omitzero"`
 	BasisSparseness float64 `json:"basis_sparseness,omitzero"`
+	Frames          int     `json:"frames,omitzero"`
 	Lag             int     `json:"lag,omitzero"`
 	Unfiltered      bool    `json:"unfiltered,omitzero"`
 	Shuffled        bool    `json:"shuffled,omitzero"`

@@ -196,7 +196,7 @@ func (o Options) settings() prior.Settings {
 		Density: o.Density, Subspace: o.Subspace, Radius: o.Radius, Classes: o.Classes,
 		GainControl: o.GainControl, Tolerance: o.Tolerance, Steps: o.Steps,
 		Components: o.Components, Pools: o.Pools, Bands: o.Bands, Penalty: o.Penalty, Sparseness: o.Sparseness,
-		BasisSparseness: o.BasisSparseness, Lag: o.Lag, Quadratic: o.Quadratic, Sparse: o.Sparse,
+		BasisSparseness: o.BasisSparseness, Frames: o.Frames, Lag: o.Lag, Quadratic: o.Quadratic, Sparse: o.Sparse,
 		Unfiltered: o.Unfiltered, Shuffled: o.Shuffled,
 	}
 }

@@ -218,8 +218,11 @@ func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
 		}
 		// The mean goes first, so that small steps are not lost in a large offset.
 		s.result().RemoveDC(values)
-		for j := range values {
+		for j, v := range values {
 			values[j] += cuttings[i].step * float32(int32(source.Uint64())) / (1 << 32)
+			if s.keepMean && v >= 0 && values[j] < 0 { // the noise makes no light negative
+				values[j] = -values[j]
+			}
 		}
 		pyramid.ToLumaChroma(planes(patch), planes(values))
 		s.result().RemoveDC(patch)
