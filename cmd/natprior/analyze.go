@@ -19,6 +19,7 @@ import (
 // A topic is one WHAT of analyze.
 type topic struct {
 	name, usage string
+	aliases     []string
 	args        string // such as "IMAGES..."
 	example     string // arguments, of at most 30 characters
 	ofModel     bool   // it takes a model, as an input or with -m
@@ -51,7 +52,7 @@ func (t topic) command(category string) *cli.Command {
 			Usage: "analyze `MODEL`, a file or a built-in model", DefaultText: "one that is learned from the input"})
 	}
 	return &cli.Command{
-		Name: t.name, Usage: t.usage, ArgsUsage: t.args, Category: category, Flags: withCommonFlags(flags...), Action: t.act,
+		Name: t.name, Aliases: t.aliases, Usage: t.usage, ArgsUsage: t.args, Category: category, Flags: withCommonFlags(flags...), Action: t.act,
 		Description: fmt.Sprintf("Example:\n   natprior analyze %s %s -o out  # and figures", t.name, t.example),
 	}
 }

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
@@ -9,13 +12,47 @@ import (
 	"github.com/urfave/cli/v3"
 )
 
+// The numbers of samples that are measured. More steady the tails of histograms.
+const responseSamples, entropySamples, subspaceSamples = 50_000, 20_000, 100_000
+
+// subspacePatch is the side of the patches on which sizes of subspaces are compared.
+const subspacePatch = 24
+
 func featureTopics() []topic {
 	return []topic{
 		patternTopic("tuning", "tuning to gratings, and Gabor fits", prior.KindICA, analysis.MeasureTuning),
+		responseTopic("sparseness", "kurtosis and its kin, beside pixels and PCA", responseSamples, analysis.MeasureSparseness),
+		responseTopic("entropy", "bits for pixels, the DCT, PCA and a model", entropySamples, analysis.MeasureEntropy),
+		responseTopic("nonlinearity", "the optimal measure of sparseness of each unit", responseSamples, analysis.MeasureNonlinearity),
+		responseTopic("energy-correlations", "dependence of units, without and with gain control", responseSamples, analysis.MeasureEnergyCorrelations),
+		patternTopic("phase-invariance", "tuning of subspaces or neighbourhoods", prior.KindISA, analysis.MeasurePhaseInvariance),
+		patternTopic("topography", "maps of orientation, frequency, phase and position", prior.KindTICA, analysis.MeasureTopography),
+		{
+			name: "subspace-size", usage: "likelihood against the size of subspaces", args: "IMAGES... | MATRIX.npy", example: "photos --sizes 1,4,16",
+			flags: []cli.Flag{
+				&cli.IntFlag{Name: "patch", Usage: "grey patches of `N` x N pixels", Value: subspacePatch, Validator: between(2, 64)},
+				&cli.IntFlag{Name: "dims", Usage: "learn from the `N` leading principal components", DefaultText: fmt.Sprint(analysis.DefaultSubspaceDims), Validator: atLeastOne},
+				&cli.IntSliceFlag{Name: "sizes", Usage: "try each size in `LIST`", DefaultText: "1,2,4,... up to --dims"},
+				&cli.StringFlag{Name: "norm", Usage: "divide each patch by its `NORM` in pixels, once white, or by none", DefaultText: string(analysis.PixelNorm)},
+				samplesFlag("patches or rows, and learn from half of them", subspaceSamples),
+			},
+			run: runSubspaceSize,
+		},
+		{
+			name: "colour", aliases: []string{"color"}, usage: "achromatic, blue-yellow and red-green features", args: "MODEL | IMAGES...", example: "photos", ofModel: true,
+			run: func(ctx context.Context, s *study) (analysis.Result, error) {
+				m, err := s.model(ctx, estimate.Options{Kind: prior.KindICA, Patch: 12, Dims: 160, KeepMean: true}, false)
+				if err != nil {
+					return nil, err
+				}
+				return analysis.MeasureColour(ctx, m)
+			},
+		},
 	}
 }
 
-// usualFeatures are the settings of the model that is learned if none is named.
+// usualFeatures are the settings of the model that is learned from images if none is
+// named: large enough for Gabor functions and a map, and quick.
 func usualFeatures(kind prior.Kind) estimate.Options {
 	return estimate.Options{Kind: kind, Patch: 16, Dims: 144, GainControl: kind != prior.KindICA}
 }
@@ -26,11 +63,104 @@ func patternTopic[R analysis.Result](name, usage string, kind prior.Kind, measur
 		name: name, usage: usage, args: "MODEL | IMAGES...", example: string(kind) + ".prior", ofModel: true,
 		flags: []cli.Flag{&cli.BoolFlag{Name: "basis", Usage: "measure the basis, not the filters"}},
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
+			if s.modelName != "" && len(s.inputs) > 0 {
+				return nil, usagef("analyze %s takes a model or images to learn one from, not both", name)
+			}
 			m, err := s.model(ctx, usualFeatures(kind), true)
 			if err != nil {
 				return nil, err
 			}
-			return measure(ctx, m, analysis.TuningOptions{Basis: s.cmd.Bool("basis")})
+			return measure(ctx, m, analysis.TuningOptions{Basis: s.cmd.Bool("basis"), Seed: s.cmd.Uint64("seed")})
 		},
 	}
+}
+
+// responseTopic is an analysis of a model's responses to samples of the input.
+func responseTopic[R analysis.Result](name, usage string, samples int, measure func(context.Context, *prior.Model, prior.Matrix, analysis.ResponseOptions) (R, error)) topic {
+	return topic{
+		name: name, usage: usage, args: "[MODEL] INPUT...", example: "ica photos", ofModel: true,
+		flags: []cli.Flag{samplesFlag("patches or rows", samples)},
+		run: func(ctx context.Context, s *study) (analysis.Result, error) {
+			m, x, err := s.modelAndSamples(ctx, cmp.Or(s.cmd.Int("samples"), samples))
+			if err != nil {
+				return nil, err
+			}
+			return measure(ctx, m, x, analysis.ResponseOptions{Seed: s.cmd.Uint64("seed")})
+		},
+	}
+}
+
+// modelAndSamples returns the model that was named, or else ICA of the input, and up
+// to count samples in its layout.
+func (s *study) modelAndSamples(ctx context.Context, count int) (m *prior.Model, x prior.Matrix, err error) {
+	isMatrix := slices.ContainsFunc(s.inputs, isMatrix)
+	if isMatrix {
+		if x, err = s.matrixRows(count); err != nil {
+			return nil, x, err
+		}
+	}
+	if isMatrix && s.modelName == "" {
+		m, err = estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols}, s.learning(estimate.Options{Kind: prior.KindICA}))
+	} else if m, err = s.model(ctx, usualFeatures(prior.KindICA), true); err == nil && !isMatrix {
+		x, err = s.samplesFor(ctx, m, count)
+	}
+	return m, x, err
+}
+
+func (s *study) matrixRows(count int) (prior.Matrix, error) {
+	if len(s.inputs) > 1 || s.cmd.IsSet("patch") {
+		return prior.Matrix{}, usagef("a .npy matrix is used as it is: give it as the only input, without --patch")
+	}
+	return readSamples(s.screen, s.inputs[0], count)
+}
+
+// samplesFor draws patches, stereo patches or blocks of video, as a model needs them.
+func (s *study) samplesFor(ctx context.Context, m *prior.Model, count int) (x prior.Matrix, err error) {
+	// Under the seed of training they would be the samples that the model learned from.
+	w, seed := m.Layout().Geometry(), ^s.cmd.Uint64("seed")
+	switch {
+	case m.Linear == nil && m.Features == nil:
+		return m.Responses(x) // which says why there are none
+	case len(s.inputs) == 0:
+		return x, usagef("name the data on which to measure the responses of %s, which describes %v", s.modelName, m.Layout())
+	case w.Side == 0:
+		return x, fmt.Errorf("%s describes %v: give a .npy matrix of them", s.modelName, m.Layout())
+	case w.Views > 0:
+		pairs, err := stereoPairs(s.cmd, s.screen, s.inputs)
+		if err != nil {
+			return x, err
+		}
+		return estimate.DrawPairs(ctx, pairs, w.Side, count, seed)
+	case w.Frames > 0:
+		clips, err := videoClips(s.cmd, s.screen, s.inputs)
+		if err != nil {
+			return x, err
+		}
+		return estimate.DrawBlocks(ctx, clips, w, max(1, m.Training.Settings.Lag), count, seed)
+	}
+	set, err := s.images()
+	if err == nil {
+		x, _, err = estimate.DrawPatches(ctx, set, m.Layout(), count, seed)
+	}
+	return x, err
+}
+
+func runSubspaceSize(ctx context.Context, s *study) (_ analysis.Result, err error) {
+	var x prior.Matrix
+	var set *estimate.Set
+	count, layout := cmp.Or(s.cmd.Int("samples"), subspaceSamples), prior.Layout{Patch: s.cmd.Int("patch"), Planes: 1}
+	opts := analysis.SubspaceSizeOptions{Dims: s.cmd.Int("dims"), Sizes: s.cmd.IntSlice("sizes"),
+		Normalization: analysis.Normalization(s.cmd.String("norm")), Seed: s.cmd.Uint64("seed"), Progress: s.show}
+	if len(s.inputs) == 0 {
+		return nil, usagef("name images, or a .npy matrix")
+	} else if slices.ContainsFunc(s.inputs, isMatrix) {
+		x, err = s.matrixRows(count)
+		layout = prior.Layout{Columns: x.Cols}
+	} else if set, err = s.images(); err == nil {
+		x, layout, err = estimate.DrawPatches(ctx, set, layout, count, opts.Seed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return analysis.MeasureSubspaceSize(ctx, x, layout, opts)
 }

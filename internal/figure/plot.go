@@ -59,6 +59,8 @@ type Plot struct {
 	// Large keeps a plot of many series at full size beside others.
 	Large  bool
 	Series []Series
+	// Map, unless it is empty, is drawn without axes.
+	Map Map
 }
 
 // palette is that of Okabe and Ito, which colour-blind readers can tell apart.
@@ -108,9 +110,13 @@ func (p Plot) build() (*plot.Plot, error) {
 	}
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{230}, color.Gray{230}
-	if p.Bare {
+	switch {
+	case len(p.Map.Values) > 0 && p.Map.Columns > 0:
+		p.Map.add(out)
+		fallthrough
+	case p.Bare:
 		out.HideAxes()
-	} else {
+	default:
 		out.Add(grid)
 	}
 	for i, s := range p.Series {

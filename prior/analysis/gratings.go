@@ -49,6 +49,8 @@ type GratingTuning struct {
 type gratingTable struct {
 	side, steps int
 	patterns    prior.Matrix // of norm 1
+	// weights are the patterns' squared norms as they came, with which they are pooled.
+	weights []float64
 	// energies has a row for each pattern, with the steps of frequency at each angle.
 	energies prior.Matrix
 }
@@ -73,7 +75,8 @@ func probeGratings(ctx context.Context, patterns prior.Matrix, side int) (gratin
 		return t, err
 	}
 	for _, row := range kernel.Rows(t.patterns) {
-		if norm := kernel.Norm(row); norm > 1e-37 {
+		norm := kernel.Norm(row)
+		if t.weights = append(t.weights, norm*norm); norm > 1e-37 {
 			kernel.Scale(row, row, float32(1/norm))
 		}
 	}
@@ -95,8 +98,10 @@ func probeGratings(ctx context.Context, patterns prior.Matrix, side int) (gratin
 // tuning returns the tuning of the summed energies of the given patterns.
 func (t gratingTable) tuning(members ...int) (g GratingTuning) {
 	energies := kernel.NewMatrix(gratingAngles, t.steps)
-	for _, i := range members {
-		kernel.Axpy(energies.Data, t.energies.Row(i), 1)
+	weights := valuesOf(members, func(i int) float64 { return t.weights[i] })
+	floats.Scale(1/max(floats.Sum(weights), 1e-300), weights)
+	for k, i := range members {
+		kernel.Axpy(energies.Data, t.energies.Row(i), float32(weights[k]))
 	}
 	bestAngle, bestStep, peak := 0, 0, 1e-30
 	var direction complex128
@@ -111,7 +116,7 @@ func (t gratingTable) tuning(members ...int) (g GratingTuning) {
 		direction, total = direction+cmplx.Rect(power, 2*gratingAngle(a)), total+power
 	}
 	g.Angle, g.Frequency, g.Orientedness = gratingAngle(bestAngle), t.frequency(bestStep), cmplx.Abs(direction)/total
-	g.GratingShare = min(1, 2*peak/float64(t.side*t.side*len(members)))
+	g.GratingShare = min(1, 2*peak/float64(t.side*t.side))
 
 	for s, e := range energies.Row(bestAngle)[:t.unaliased(bestAngle)] {
 		g.byFrequency.X, g.byFrequency.Y = append(g.byFrequency.X, t.frequency(s)), append(g.byFrequency.Y, float64(e)/peak)
@@ -124,19 +129,19 @@ func (t gratingTable) tuning(members ...int) (g GratingTuning) {
 	}
 	low, high = halfHeightSpan(g.byAngle, gratingAngles/2)
 	g.AngleBandwidth = (high - low) / inDegrees(1)
-	t.tunePhase(&g, members, peak)
+	t.tunePhase(&g, members, weights, peak)
 	return g
 }
 
 // tunePhase uses that a pattern whose responses to the cosine and the sine are
 // z = c - i s responds to the phase φ with an energy of (|z|² + Re z² exp(-2iφ)) / 2.
-func (t gratingTable) tunePhase(g *GratingTuning, members []int, peak float64) {
+func (t gratingTable) tunePhase(g *GratingTuning, members []int, weights []float64, peak float64) {
 	pair := kernel.NewMatrix(2, t.side*t.side)
 	gabor.Grating(t.side, g.Angle, g.Frequency, 0).DrawPair(pair.Row(0), pair.Row(1), t.side)
 	var z, squares complex128
-	for _, i := range slices.Backward(members) {
+	for k, i := range slices.Backward(members) {
 		z = complex(float64(kernel.Dot(t.patterns.Row(i), pair.Row(0))), -float64(kernel.Dot(t.patterns.Row(i), pair.Row(1))))
-		squares += z * z
+		squares += z * z * complex(weights[k], 0)
 	}
 	// Of the two best phases, this is the one to which the first member responds positively.
 	best := cmplx.Sqrt(squares)

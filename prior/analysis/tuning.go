@@ -10,10 +10,13 @@ import (
 	"github.com/natprior/natprior/prior"
 )
 
-// TuningOptions are the settings of [MeasureTuning].
+// TuningOptions are the settings of [MeasureTuning], [MeasurePhaseInvariance] and
+// [MeasureTopography].
 type TuningOptions struct {
 	// Basis measures the features that generate a patch, not the filters.
 	Basis bool
+	// Seed chooses the random control, where there is one.
+	Seed uint64
 }
 
 // A TuningSummary tells Gabor-like units from others. Frequencies and bandwidths are

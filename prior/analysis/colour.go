@@ -1,0 +1,163 @@
+package analysis
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/prior"
+	"gonum.org/v1/gonum/floats"
+)
+
+// A ColourClass names one of three orthogonal axes of colour.
+type ColourClass string
+
+// The classes, with their axes in RGB.
+const (
+	Achromatic ColourClass = "achromatic"  // (1, 1, 1)
+	BlueYellow ColourClass = "blue-yellow" // (1, 1, -2)
+	RedGreen   ColourClass = "red-green"   // (1, -1, 0)
+)
+
+var (
+	colourClasses = []ColourClass{Achromatic, BlueYellow, RedGreen}
+	colourAxes    = [][]float32{{1, 1, 1}, {1, 1, -2}, {1, -1, 0}}
+)
+
+// A feature is pure, or carries the mean colour, from these shares of its energy on.
+const purePurity, flatFlatness = 0.8, 0.5
+
+// A FeatureColour describes one feature. Shares are those of its squared values.
+type FeatureColour struct {
+	// Class is the axis with the largest share, and Purity that share: 1/3 to 1.
+	Class  ColourClass `json:"class"`
+	Purity float64     `json:"purity"`
+	// Axis is the unit vector in RGB with the largest share, and AxisShare that share.
+	Axis      [3]float32 `json:"axis"`
+	AxisShare float64    `json:"axis_share"`
+	// Flatness is the share in the planes' means.
+	Flatness float64 `json:"flatness"`
+	// Frequency and Orientedness are as in [GratingTuning].
+	Frequency    float64 `json:"frequency"`
+	Orientedness float64 `json:"orientedness"`
+}
+
+// A ClassSummary describes the features of a class by their medians.
+type ClassSummary struct {
+	Class        ColourClass `json:"class"`
+	Features     int         `json:"features"`
+	Purity       float64     `json:"purity"`
+	Frequency    float64     `json:"frequency"`
+	Orientedness float64     `json:"orientedness"`
+}
+
+// Colour is the result of [MeasureColour].
+type Colour struct {
+	AchromaticShare float64 `json:"achromatic_share"`
+	BlueYellowShare float64 `json:"blue_yellow_share"`
+	RedGreenShare   float64 `json:"red_green_share"`
+	// PureShare is the share of features with a purity of 0.8 or more.
+	PureShare float64 `json:"pure_share"`
+	// MeanColour lists the features, from 0, whose flatness is a half or more.
+	MeanColour []int           `json:"mean_colour"`
+	Classes    []ClassSummary  `json:"classes"`
+	Features   []FeatureColour `json:"features"`
+
+	sheet figure.Sheet
+}
+
+// MeasureColour classes the features of a colour model. Of stereo and video it takes
+// the strongest view or frame.
+func MeasureColour(ctx context.Context, m *prior.Model) (*Colour, error) {
+	u, err := unitsOf(m)
+	if err != nil {
+		return nil, err
+	}
+	if u.Geometry().Planes != 3 {
+		return nil, fmt.Errorf("the model describes %v, which have no colour: learn one from colour images, without --grey", u.Layout)
+	}
+	patterns, side, err := u.spatial(u.features)
+	if err != nil {
+		return nil, err
+	}
+	table, err := probeGratings(ctx, patterns, side)
+	if err != nil {
+		return nil, err
+	}
+	c := &Colour{MeanColour: []int{}, sheet: sheetOf(u.Layout, u.features)}
+	for i, feature := range kernel.Rows(u.features) {
+		f, g := colourOf(strongestTile(feature, u.Geometry())), table.tuning(i)
+		f.Frequency, f.Orientedness = g.Frequency, g.Orientedness
+		if c.Features = append(c.Features, f); f.Flatness >= flatFlatness {
+			c.MeanColour = append(c.MeanColour, i)
+		}
+	}
+	c.PureShare = shareOf(c.Features, func(f FeatureColour) bool { return f.Purity >= purePurity })
+	for k, share := range []*float64{&c.AchromaticShare, &c.BlueYellowShare, &c.RedGreenShare} {
+		members := c.members(colourClasses[k])
+		*share = float64(len(members)) / float64(len(c.Features))
+		c.Classes = append(c.Classes, ClassSummary{colourClasses[k], len(members),
+			medianOf(members, func(f FeatureColour) float64 { return f.Purity }),
+			medianOf(members, func(f FeatureColour) float64 { return f.Frequency }),
+			medianOf(members, func(f FeatureColour) float64 { return f.Orientedness })})
+	}
+	return c, nil
+}
+
+// colourOf takes the planes of luma and chroma, one a row.
+func colourOf(planes prior.Matrix) (f FeatureColour) {
+	rgb, along := kernel.NewMatrix(3, planes.Cols), kernel.NewMatrix(1, planes.Cols)
+	pyramid.ToRGB(kernel.Rows(rgb), kernel.Rows(planes))
+	total, shares := max(kernel.SumOfSquares(rgb.Data), math.SmallestNonzeroFloat64), make([]float64, 3)
+	for k, axis := range colourAxes {
+		kernel.Mul(along, kernel.View(1, 3, axis), rgb)
+		shares[k] = kernel.SumOfSquares(along.Data) / kernel.SumOfSquares(axis) / total
+		f.Flatness += math.Pow(floats.Sum(asFloat64s(rgb.Row(k))), 2) / float64(rgb.Cols) / total
+	}
+	axis, share := strongestColour(rgb)
+	f.Class, f.Purity = colourClasses[floats.MaxIdx(shares)], min(1, slices.Max(shares))
+	f.Axis, f.AxisShare = [3]float32{float32(axis[0]), float32(axis[1]), float32(axis[2])}, share
+	return f
+}
+
+func (c *Colour) members(class ColourClass) []FeatureColour {
+	return slices.DeleteFunc(slices.Clone(c.Features), func(f FeatureColour) bool { return f.Class != class })
+}
+
+// Facts implements [Result].
+func (c *Colour) Facts() []Fact {
+	var f facts
+	f.add("features", "%d, of which %.0f%% have %.0f%% of their energy or more on one axis", len(c.Features), 100*c.PureShare, 100*purePurity)
+	for _, s := range c.Classes {
+		f.add(string(s.Class), "%d (%.0f%%); median purity %.2f, frequency %.3f cycles/pixel, orientedness %.2f",
+			s.Features, 100*float64(s.Features)/float64(len(c.Features)), s.Purity, s.Frequency, s.Orientedness)
+	}
+	f.add("mean colour", "carried by %d: %v", len(c.MeanColour), c.MeanColour)
+	return f
+}
+
+// Pictures returns the features class by class, and their axes of colour.
+func (c *Colour) Pictures() []Picture {
+	sheet := c.sheet
+	sheet.Patches, sheet.Columns = nil, int(math.Ceil(math.Sqrt(float64(len(c.Features)))))
+	axes := figure.Plot{XLabel: "blue to yellow", YLabel: "green to red", XMin: -1, XMax: 1, YMin: -1, YMax: 1}
+	for _, class := range colourClasses {
+		points := figure.Series{Name: string(class), Style: figure.Points}
+		for i, f := range c.Features {
+			if f.Class != class {
+				continue
+			}
+			// A feature and its negative are the same, so each has two points.
+			along := func(axis []float32) float64 { return float64(kernel.Dot(f.Axis[:], axis)) / kernel.Norm(axis) }
+			x, y := along(colourAxes[1]), along(colourAxes[2])
+			points.X, points.Y, sheet.Patches = append(points.X, x, -x), append(points.Y, y, -y), append(sheet.Patches, c.sheet.Patches[i])
+		}
+		sheet.Patches = append(sheet.Patches, make([][]float32, (sheet.Columns-len(sheet.Patches)%sheet.Columns)%sheet.Columns)...)
+		axes.Series = append(axes.Series, points)
+	}
+	return append([]Picture{sheetPicture("colour", sheet)}, plotPictures("colour-axes", 1, axes)...)
+}

@@ -1,0 +1,183 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/estimate"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// DefaultSubspaceDims is the default of [SubspaceSizeOptions.Dims].
+const DefaultSubspaceDims = 128
+
+// A Normalization says which norm a sample is divided by.
+type Normalization string
+
+// The normalizations.
+const (
+	PixelNorm Normalization = "pixels" // that of the sample, as in gain control
+	WhiteNorm Normalization = "white"  // that of its whitened principal components
+	NoNorm    Normalization = "none"
+)
+
+// SubspaceSizeOptions are the settings of [MeasureSubspaceSize].
+type SubspaceSizeOptions struct {
+	// Dims is the number of principal components. The default is 128, or the largest
+	// power of two that the samples vary in.
+	Dims int
+	// Sizes are those to try. The default is each power of two below Dims, and Dims.
+	Sizes []int
+	// Normalization is [PixelNorm] by default.
+	Normalization Normalization
+	Seed          uint64
+	// Progress, if not nil, is called after each step of learning.
+	Progress func(estimate.Progress)
+}
+
+// A SizeScore is the likelihood of held-out samples under subspaces of one size.
+type SizeScore struct {
+	Size int `json:"size"`
+	// Bits is the mean log-likelihood for each dimension, less that of a Gaussian.
+	Bits float64 `json:"bits"`
+	// Error is the standard error of its difference from that of the best size.
+	Error float64 `json:"error"`
+	// Exponent is the median α of the subspaces' densities exp(-(|s|/b)^α).
+	Exponent  float64 `json:"exponent"`
+	Converged bool    `json:"converged"`
+}
+
+// SubspaceSize is the result of [MeasureSubspaceSize].
+type SubspaceSize struct {
+	Dims          int           `json:"dims"`
+	HeldOut       int           `json:"held_out"`
+	Normalization Normalization `json:"normalization"`
+	BestSize      int           `json:"best_size"`
+	Sizes         []SizeScore   `json:"sizes"`
+}
+
+// MeasureSubspaceSize learns independent subspaces of each size from the even rows
+// of x, and scores them on the odd rows.
+func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layout, opts SubspaceSizeOptions) (*SubspaceSize, error) {
+	s := &SubspaceSize{Normalization: cmp.Or(opts.Normalization, PixelNorm)}
+	switch {
+	case !slices.Contains([]Normalization{PixelNorm, WhiteNorm, NoNorm}, s.Normalization):
+		return nil, fmt.Errorf("unknown normalization %q: choose from pixels, white and none", s.Normalization)
+	case x.Cols != layout.Inputs():
+		return nil, fmt.Errorf("rows of %d values are not %v", x.Cols, layout)
+	case opts.Dims < 0 || opts.Dims > layout.Dims():
+		return nil, fmt.Errorf("%v have from 1 to %d dimensions: ask for other --dims", layout, layout.Dims())
+	case x.Rows < 2*max(leastResponses, x.Cols+1):
+		return nil, fmt.Errorf("%d samples are too few to learn from half of them: give more data or --samples, or a smaller --patch", x.Rows)
+	}
+	z, err := s.whiten(ctx, x, layout, opts.Dims)
+	if err != nil {
+		return nil, err
+	}
+	sizes := slices.Compact(slices.Sorted(slices.Values(opts.Sizes)))
+	for size := 1; len(opts.Sizes) == 0 && size < 2*s.Dims; size *= 2 {
+		sizes = append(sizes, min(size, s.Dims))
+	}
+	if sizes[0] < 1 || slices.Max(sizes) > s.Dims {
+		return nil, fmt.Errorf("the sizes must be from 1 to the %d dimensions: change --sizes or --dims", s.Dims)
+	}
+	_, gaussian, err := heldOutBits(ctx, z, estimate.Options{Kind: prior.KindPCA})
+	if err != nil {
+		return nil, err
+	}
+	gains := make([][]float64, len(sizes))
+	for k, size := range sizes {
+		m, bits, err := heldOutBits(ctx, z, opts.learning(size, s.Dims))
+		if err != nil {
+			return nil, err
+		}
+		gains[k] = floats.SubTo(bits, bits, gaussian)
+		exponent := medianOf(m.Linear.Densities, func(d prior.Density) float64 { return d.Shape })
+		s.Sizes = append(s.Sizes, SizeScore{Size: size, Bits: stat.Mean(gains[k], nil), Exponent: exponent, Converged: m.Training.Converged})
+	}
+	best := floats.MaxIdx(valuesOf(s.Sizes, func(s SizeScore) float64 { return s.Bits }))
+	s.BestSize, s.HeldOut = sizes[best], len(gaussian)
+	for k := range s.Sizes {
+		s.Sizes[k].Error = stat.StdErr(stat.StdDev(floats.SubTo(gaussian, gains[k], gains[best]), nil), float64(s.HeldOut))
+	}
+	return s, nil
+}
+
+func (o SubspaceSizeOptions) learning(size, dims int) estimate.Options {
+	learn := estimate.Options{Kind: prior.KindISA, Subspace: size, Density: prior.GeneralizedGaussian, Seed: o.Seed}
+	if size == dims {
+		learn.Kind, learn.Subspace = prior.KindSpherical, 0 // which no rotation changes
+	}
+	if o.Progress != nil {
+		learn.Progress = func(p estimate.Progress) {
+			p.Stage = fmt.Sprintf("size %d: %s", size, p.Stage)
+			o.Progress(p)
+		}
+	}
+	return learn
+}
+
+// everyOther returns the view of the even rows of x, or of the odd ones.
+func everyOther(x prior.Matrix, odd int) prior.Matrix {
+	return prior.Matrix{Rows: x.Rows / 2, Cols: x.Cols, Stride: 2 * x.Stride, Data: x.Data[odd*x.Stride:]}
+}
+
+// whiten returns the normalized samples in the principal components of the even rows,
+// and sets s.Dims.
+func (s *SubspaceSize) whiten(ctx context.Context, x prior.Matrix, layout prior.Layout, dims int) (prior.Matrix, error) {
+	if s.Normalization == PixelNorm {
+		x = estimate.ControlGain(x, layout)
+	}
+	pca, err := principalModel(ctx, everyOther(x, 0), cmp.Or(dims, min(DefaultSubspaceDims, layout.Dims())))
+	if err != nil {
+		return x, err
+	}
+	if dims == 0 {
+		pca.Components = 1 << math.Ilogb(float64(pca.Components))
+	}
+	s.Dims = pca.Components
+	z, err := (&prior.Model{Linear: pca}).Responses(x)
+	if s.Normalization == WhiteNorm {
+		z = estimate.ControlGain(z, prior.Layout{Columns: z.Cols})
+	}
+	return z, err
+}
+
+// heldOutBits learns from the even rows of z, and returns the log-likelihood of each
+// odd row in bits for each dimension.
+func heldOutBits(ctx context.Context, z prior.Matrix, opts estimate.Options) (*prior.Model, []float64, error) {
+	m, err := estimate.Fit(ctx, everyOther(z, 0), prior.Layout{Columns: z.Cols}, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	nats, err := m.LogLikelihood(everyOther(z, 1))
+	if sum := floats.Sum(nats); err == nil && math.IsNaN(sum-sum) {
+		err = fmt.Errorf("a held-out sample has no finite likelihood under %s: take the outliers out of the data", opts.Kind)
+	}
+	return m, valuesOf(nats, m.Layout().BitsPerPixel), err
+}
+
+// Facts implements [Result].
+func (s *SubspaceSize) Facts() []Fact {
+	var f facts
+	f.add("held out", "%d samples in %d dimensions; normalization %s", s.HeldOut, s.Dims, s.Normalization)
+	for _, score := range s.Sizes {
+		f.add(fmt.Sprint("size ", score.Size), "%.4f ± %.4f bits/dimension above a Gaussian; exponent %.2f%s",
+			score.Bits, score.Error, score.Exponent, map[bool]string{false: "; not converged"}[score.Converged])
+	}
+	f.add("best size", "%d", s.BestSize)
+	return f
+}
+
+// Pictures returns the likelihood against the size.
+func (s *SubspaceSize) Pictures() []Picture {
+	return plotPictures("subspace-size", 1, figure.Plot{XLabel: "subspace size", YLabel: "log-likelihood above a Gaussian, bits / dimension", LogX: true,
+		Series: []figure.Series{{Style: figure.Marked,
+			X: valuesOf(s.Sizes, func(s SizeScore) float64 { return float64(s.Size) }), Y: valuesOf(s.Sizes, func(s SizeScore) float64 { return s.Bits })}}})
+}
