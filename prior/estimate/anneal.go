@@ -15,6 +15,9 @@ const (
 	// A batch has batchPerComponent samples for each component, and at least
 	// leastBatch. Smaller batches are noisier, and spend more on the steps.
 	batchPerComponent, leastBatch = 8, 512
+	// An objective adapts to adaptPerComponent samples for each component. Fewer
+	// are faster, and leave more noise in its parameters.
+	adaptPerComponent = 128
 	// A step turns each pair of n filters by up to hotPair/n, and each filter by
 	// at most hotFilter, in radians. Much more melts what has been found.
 	hotPair, hotFilter = 4.5, 0.5
@@ -51,12 +54,15 @@ func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, er
 			return matrix{}, err
 		}
 		v, mean, square := p.matrices[0], p.matrices[1], p.matrices[2]
+		if o.adapt != nil && p.Step%refreshSteps == 0 {
+			o.adapt(v, o.first(adaptPerComponent*n))
+		}
 		for i := range batch {
 			batch[i] = (p.Step*len(batch) + i) % len(o.byComponent)
 		}
 		m := o.evaluate(v, batch, false)
 		relative := times(m.gradient, v.Transpose())
-		for i := 0; i < n && o.pooling == nil; i++ {
+		for i := 0; i < n && o.separate(); i++ {
 			p.Values[i] = keepExcess*p.Values[i] + m.slopes[i] - float64(relative.Row(i)[i])
 			if p.Values[i] < 0 {
 				kernel.Scale(relative.Row(i), relative.Row(i), -1)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -58,6 +59,11 @@ func (r *run) minimize(name string, o *objective, free bool, tolerance float64, 
 	if err != nil {
 		return matrix{}, err
 	}
+	return r.descend(name, o, free, tolerance, v)
+}
+
+// descend returns the minimum that a descent from v reaches.
+func (r *run) descend(name string, o *objective, free bool, tolerance float64, v matrix) (_ matrix, err error) {
 	plan := schedule{first: samplesPerComponent * v.Rows, all: o.bySample.Rows, tolerance: tolerance}
 	d := descent{objective: o, free: free}
 	d.phase, err = r.begin(name, func(p *phase) {
@@ -74,8 +80,15 @@ func (r *run) minimize(name string, o *objective, free bool, tolerance float64, 
 		if err := r.pause(d.phase); err != nil {
 			return matrix{}, err
 		}
-		if fresh {
+		adapt := o.adapt != nil && (len(d.Trail) == 0 || d.Step%trailSteps == 0)
+		if adapt {
+			o.adapt(d.matrices[0], o.first(d.Samples))
+		}
+		if fresh || adapt {
 			at = d.evaluate(d.matrices[0], d.Values[0], len(d.Trail) == 0)
+		}
+		if adapt { // only what the steps gain counts as a fall
+			floats.AddConst(at.value/float64(v.Rows)-d.Objective, d.Trail)
 		}
 		fall := 0.0
 		if next, moved := d.step(at); moved {
@@ -123,7 +136,7 @@ func (d *descent) refresh(p point) {
 	for i := range n {
 		// Zero for a Gaussian; for log cosh, positive for a sparse component.
 		excess := p.moments.slopes[i] - float64(p.relative.Row(i)[i])
-		if !d.free && d.objective.pooling == nil && excess*signs[i] < 0 {
+		if !d.free && d.objective.separate() && excess*signs[i] < 0 {
 			signs[i] = -signs[i]
 			d.matrices, d.Trail = d.matrices[:2], nil
 		}

@@ -27,7 +27,7 @@ func (r *run) structure(n int) (pooling, []int, *prior.Grid) {
 		size = subspaces(min(r.Subspace, n))
 	case prior.KindSpherical:
 		size = subspaces(n)
-	case prior.KindTICA:
+	case prior.KindTICA, prior.KindBubbles:
 		grid := prior.NewGrid(n, cmp.Or(r.Radius, 1+min(1, n/wideGrid)))
 		return neighbourhoods(grid), size.sizes(n), &grid
 	}
@@ -41,7 +41,7 @@ func (r *run) rotates() bool {
 
 // unmix returns the filters V for white samples z.
 func (r *run) unmix(z matrix) (matrix, error) {
-	start := func() matrix { return randomRotation(z.Cols, r.random("rotation")) }
+	start := r.randomStart(z.Cols)
 	if !r.rotates() || z.Cols == 1 {
 		return identity(z.Cols), nil
 	}
@@ -52,16 +52,25 @@ func (r *run) unmix(z matrix) (matrix, error) {
 	case r.Method == Deflation:
 		return r.deflationFastICA(o, start)
 	case r.Kind == prior.KindISA || r.Kind == prior.KindTICA:
-		// Pooled models start from independent components, put in a good order.
-		v, err := r.anneal("ica, annealing", o, start)
-		if err != nil {
-			return matrix{}, err
-		}
-		o.pooling, _, _ = r.structure(z.Cols)
-		o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
-		start = func() matrix { return arrange(v, z, o.pooling, r.random("arrangement")) }
+		return r.unmixPooled(z, o, o)
 	}
 	return r.minimize(string(r.Kind), o, r.Method == Likelihood, r.Tolerance, start)
+}
+
+func (r *run) randomStart(n int) func() matrix {
+	return func() matrix { return randomRotation(n, r.random("rotation")) }
+}
+
+// unmixPooled gives o the kind's pooling, and minimizes it. It starts from the
+// independent components of z, whose objective is ica, put in a good order.
+func (r *run) unmixPooled(z matrix, ica, o *objective) (matrix, error) {
+	v, err := r.anneal("ica, annealing", ica, r.randomStart(z.Cols))
+	if err != nil {
+		return matrix{}, err
+	}
+	o.pooling, _, _ = r.structure(z.Cols)
+	o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
+	return r.minimize(string(r.Kind), o, false, r.Tolerance, func() matrix { return arrange(v, z, o.pooling, r.random("arrangement")) })
 }
 
 // linear learns a linear model of x from the view learn, whose principal

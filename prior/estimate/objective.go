@@ -38,9 +38,19 @@ var contrasts = map[Nonlinearity]contrast{
 
 // An objective is the mean, over samples z, of the sum of a contrast: of each
 // response y = V z if there is no pooling, otherwise of each pooled energy π y².
+// A sample may hold several frames side by side. The same V then acts on each,
+// and energies are pooled over all of them.
 type objective struct {
 	contrast contrast
 	pooling  pooling
+	frames   int
+	// joint, unless nil, takes the place of the contrast. From s.y it sets s.score
+	// to ψ, and adds to the values. If asked, it sets s.slope and s.energy so that
+	// the products of their blocks of rows add up to the cross moment.
+	joint func(values []float64, s *objectiveScratch, withCross bool)
+	// adapt, unless nil, fits the joint's own parameters to the filters v. The
+	// optimizers call it every few steps.
+	adapt func(v matrix, chunks []int)
 	// Each chunk is kept both ways round, as the two products need it. The rows
 	// of bySample are padded with zeros to whole register tiles.
 	byComponent []matrix
@@ -49,29 +59,42 @@ type objective struct {
 	scratch     []objectiveScratch
 }
 
+// objectiveScratch has a column for each sample of a chunk. Responses have a block
+// of rows for each frame.
 type objectiveScratch struct {
 	y, energy, score, slope, pooled, poolScore, poolSlope, pooling matrix
 }
 
 // newObjective takes samples z, one a row, in random order.
 func newObjective(z matrix, g contrast, p pooling) *objective {
-	o := &objective{contrast: g, pooling: p, bySample: z, scratch: make([]objectiveScratch, parallel.Workers(maxLanes))}
-	if z.Cols%16 != 0 {
-		o.bySample = kernel.NewMatrix(z.Rows, z.Cols+16-z.Cols%16)
+	o := objectiveOfFrames(z, 1)
+	o.contrast, o.pooling = g, p
+	return o
+}
+
+// padded rounds a number of columns up to whole register tiles.
+func padded(n int) int { return (n + 15) / 16 * 16 }
+
+// objectiveOfFrames is newObjective for samples of several frames, and leaves the
+// contrast open.
+func objectiveOfFrames(z matrix, frames int) *objective {
+	o, n := &objective{frames: frames, bySample: z, scratch: make([]objectiveScratch, parallel.Workers(maxLanes))}, z.Cols/frames
+	if padded(n) > n {
+		o.bySample = kernel.NewMatrix(z.Rows, z.Cols+padded(n)-n)
 		kernel.Copy(o.bySample, z)
 	}
 	o.byComponent = make([]matrix, (z.Rows+chunkSamples-1)/chunkSamples)
 	parallel.For(len(o.byComponent), func(_, c int) {
 		o.byComponent[c] = rows(z, c*chunkSamples, min(z.Rows, (c+1)*chunkSamples)).Transpose()
 	})
-	o.lanes = make([]moments, max(1, min(maxLanes, laneValues/(z.Cols*z.Cols))))
+	o.lanes = make([]moments, max(1, min(maxLanes, laneValues/(n*n))))
 	return o
 }
 
 // moments are means over samples. ψ is the derivative of the summed contrast
 // with respect to y, and ψ' that of each ψ[i] with respect to y[i].
 type moments struct {
-	values   []float64 // the contrast, by component; with pooling all in the first
+	values   []float64 // the contrast, by component; if they are coupled, all in the first
 	slopes   []float64 // ψ'
 	gradient matrix    // ψ zᵀ
 	cross    matrix    // ψ' (y²)ᵀ, if asked for
@@ -99,15 +122,25 @@ func (o *objective) first(n int) []int {
 
 // evaluate returns the moments of the filters v, one a row, over some chunks.
 func (o *objective) evaluate(v matrix, chunks []int, withCross bool) moments {
+	m := o.mean(chunks, v.Rows, padded(v.Cols), withCross, func(sum *moments, chunk int, s *objectiveScratch) {
+		o.accumulate(sum, v, chunk, s)
+	})
+	m.gradient = m.gradient.Slice(0, v.Rows, 0, v.Cols).Clone()
+	return m
+}
+
+// mean returns, for each sample, the mean of what add sums over some chunks into
+// moments of the given shape.
+func (o *objective) mean(chunks []int, rows, cols int, withCross bool, add func(sum *moments, chunk int, s *objectiveScratch)) moments {
 	lanes := o.lanes[:max(1, min(len(o.lanes), len(chunks)/laneChunks))]
 	parallel.For(len(lanes), func(worker, lane int) {
-		lanes[lane].reset(v.Rows, o.bySample.Cols, withCross)
+		lanes[lane].reset(rows, cols, withCross)
 		for _, c := range chunks[lane*len(chunks)/len(lanes) : (lane+1)*len(chunks)/len(lanes)] {
-			o.accumulate(&lanes[lane], v, c, &o.scratch[worker])
+			add(&lanes[lane], c, &o.scratch[worker])
 		}
 	})
 	var m moments
-	m.reset(v.Rows, o.bySample.Cols, withCross)
+	m.reset(rows, cols, withCross)
 	count := 0
 	for _, c := range chunks {
 		count += o.byComponent[c].Cols
@@ -119,7 +152,6 @@ func (o *objective) evaluate(v matrix, chunks []int, withCross bool) moments {
 		kernel.Axpy(m.gradient.Data, lane.gradient.Data, float32(weight))
 		kernel.Axpy(m.cross.Data, lane.cross.Data, float32(weight))
 	}
-	m.gradient = m.gradient.Slice(0, v.Rows, 0, v.Cols).Clone()
 	return m
 }
 
@@ -130,28 +162,45 @@ var ones = func() (x [chunkSamples]float32) {
 	return x
 }()
 
-func (o *objective) accumulate(sum *moments, v matrix, chunk int, s *objectiveScratch) {
-	z, withCross := o.byComponent[chunk], sum.cross.Rows > 0
+// rowBlock returns the view of the k-th n rows of m.
+func rowBlock(m matrix, k, n int) matrix { return rows(m, k*n, (k+1)*n) }
+
+// respond sets s.y to the responses to a chunk, and gives that shape to the
+// energies and derivatives.
+func (o *objective) respond(v matrix, chunk int, s *objectiveScratch) {
+	z := o.byComponent[chunk]
 	for _, m := range []*matrix{&s.y, &s.energy, &s.score, &s.slope} {
-		m.Resize(v.Rows, z.Cols)
+		m.Resize(o.frames*v.Rows, z.Cols)
 	}
-	kernel.Mul(s.y, v, z)
+	for f := range o.frames {
+		kernel.Mul(rowBlock(s.y, f, v.Rows), v, rowBlock(z, f, v.Cols))
+	}
+}
+
+func (o *objective) accumulate(sum *moments, v matrix, chunk int, s *objectiveScratch) {
+	o.respond(v, chunk, s)
+	n, first, count, withCross := v.Rows, chunk*chunkSamples, s.y.Cols, sum.cross.Rows > 0
 	if o.pooling != nil || withCross {
 		kernel.Product(s.energy.Data, s.y.Data, s.y.Data)
 	}
-	if o.pooling != nil {
+	switch {
+	case o.joint != nil:
+		o.joint(sum.values, s, withCross)
+	case o.pooling != nil:
 		sum.values[0] += o.pooledScores(s, withCross)
-	} else {
-		for i := range v.Rows {
+	default:
+		for i := range n {
 			sum.values[i] += float64(o.contrast(s.score.Row(i), s.slope.Row(i), s.y.Row(i)))
 			sum.slopes[i] += float64(kernel.Dot(s.slope.Row(i), ones[:]))
 		}
 	}
-	kernel.MulAdd(sum.gradient, s.score, rows(o.bySample, chunk*chunkSamples, chunk*chunkSamples+z.Cols))
-	if withCross {
-		s.y.Resize(z.Cols, v.Rows)
-		kernel.TransposeTo(s.y, s.energy)
-		kernel.MulAdd(sum.cross, s.slope, s.y)
+	for f := range o.frames {
+		kernel.MulAdd(sum.gradient, rowBlock(s.score, f, n), o.bySample.Slice(first, first+count, f*v.Cols, f*v.Cols+sum.gradient.Cols))
+	}
+	for k := 0; withCross && k < s.slope.Rows/n; k++ {
+		s.y.Resize(count, n)
+		kernel.TransposeTo(s.y, rowBlock(s.energy, k, n))
+		kernel.MulAdd(sum.cross, rowBlock(s.slope, k, n), s.y)
 	}
 }
 
@@ -161,25 +210,39 @@ func (o *objective) accumulate(sum *moments, v matrix, chunk int, s *objectiveSc
 //
 // Where pools overlap, the second term of ψ' is left out: it is small there, and
 // would misjudge the curvature of a rotation between neighbours.
+//
+// Of several frames, y² is the mean.
 func (o *objective) pooledScores(s *objectiveScratch, withSlope bool) (sum float64) {
+	n := s.y.Rows / o.frames
 	for _, m := range []*matrix{&s.pooled, &s.poolScore, &s.poolSlope} {
-		m.Resize(o.pooling.pools(s.y.Rows), s.y.Cols)
+		m.Resize(o.pooling.pools(n), s.y.Cols)
 	}
-	o.pooling.pool(s.pooled, s.energy, &s.pooling)
+	energy, score := rowBlock(s.energy, 0, n), rowBlock(s.score, 0, n)
+	for f := 1; f < o.frames; f++ {
+		kernel.Combine(energy.Data, energy.Data, rowBlock(s.energy, f, n).Data, float32(f)/float32(f+1), 1/float32(f+1))
+	}
+	o.pooling.pool(s.pooled, energy, &s.pooling)
 	for k := range s.pooled.Rows {
 		sum += float64(o.contrast(s.poolScore.Row(k), s.poolSlope.Row(k), s.pooled.Row(k)))
 	}
-	kernel.Scale(s.poolScore.Data, s.poolScore.Data, 2)
-	o.pooling.spread(s.score, s.poolScore, &s.pooling)
+	kernel.Scale(s.poolScore.Data, s.poolScore.Data, 2/float32(o.frames))
+	o.pooling.spread(score, s.poolScore, &s.pooling)
+	s.slope.Resize(n, s.y.Cols)
 	if withSlope && o.pooling.disjoint() {
 		o.pooling.spread(s.slope, s.poolSlope, &s.pooling)
-		kernel.Product(s.slope.Data, s.slope.Data, s.energy.Data)
-		kernel.Combine(s.slope.Data, s.score.Data, s.slope.Data, 1, 4)
+		kernel.Product(s.slope.Data, s.slope.Data, energy.Data)
+		kernel.Combine(s.slope.Data, score.Data, s.slope.Data, 1, 4)
 	} else if withSlope {
-		kernel.Copy(s.slope, s.score)
+		kernel.Scale(s.slope.Data, score.Data, float32(o.frames))
 	}
-	kernel.Product(s.score.Data, s.score.Data, s.y.Data)
+	for f := o.frames - 1; f >= 0; f-- {
+		kernel.Product(rowBlock(s.score, f, n).Data, score.Data, rowBlock(s.y, f, n).Data)
+	}
 	return sum
 }
 
-func (o *objective) components() int { return o.byComponent[0].Rows }
+func (o *objective) components() int { return o.byComponent[0].Rows / o.frames }
+
+// separate reports whether each component has a contrast of its own, which may be
+// minimized or maximized.
+func (o *objective) separate() bool { return o.pooling == nil && o.joint == nil }

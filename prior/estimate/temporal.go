@@ -1,5 +1,145 @@
 package estimate
 
-import "github.com/natprior/natprior/prior"
+import (
+	"cmp"
+	"fmt"
 
-func temporalLearners() map[prior.Kind]learner { return nil }
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
+	"github.com/natprior/natprior/prior"
+)
+
+const (
+	// The kinds that learn from change take pairs of patches, of this side and number.
+	temporalPatch, temporalPairs = 11, 200_000
+	// Bubbles take blocks of bubbleFrames frames. Longer blocks pool over more time
+	// than a feature stays active in moving pictures.
+	bubbleFrames, bubbleBlocks = 5, 80_000
+)
+
+func temporalLearners() map[prior.Kind]learner {
+	kind := func(samples int, learn func(*run, matrix, prior.Layout) (*prior.Features, error)) learner {
+		return learner{patch: temporalPatch, samples: samples, grey: true, temporal: true, learn: learn}
+	}
+	return map[prior.Kind]learner{
+		prior.KindCoherence:      kind(temporalPairs, (*run).coherence),
+		prior.KindAutoregressive: kind(temporalPairs, (*run).autoregressive),
+		prior.KindBubbles:        kind(bubbleBlocks, (*run).bubbles),
+		prior.KindSFA:            kind(temporalPairs, (*run).slowFeatures),
+	}
+}
+
+// inOrder returns the view of the rows of x as they are.
+func inOrder(x matrix) samples {
+	s := samples{matrix: x, order: make([]int, x.Rows), mean: make([]float32, x.Cols)}
+	for i := range s.order {
+		s.order[i] = i
+	}
+	return s
+}
+
+// A sequence is white frames, and the spans of time that are learned from.
+type sequence struct {
+	whitening
+	layout prior.Layout // of one frame
+	place  []int        // the row of z that holds each frame, in order of time
+	starts []int        // the first frame of each span, in random order
+	// A span has length frames, which lie step apart.
+	length, step int
+}
+
+// sequence whitens the frames of x, as [run.whiten] does. If the rows of x are
+// blocks of video, the spans are all runs of length frames within a block.
+// Otherwise each row is a frame, and those of a span lie r.Lag rows apart.
+func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (sequence, error) {
+	r.Lag = max(1, r.Lag)
+	s, unbroken := sequence{layout: layout, length: length, step: r.Lag}, x.Rows
+	if w := layout.Window; w.Frames > 0 {
+		s.layout, s.step, unbroken = prior.Layout{Patch: w.Side, Planes: w.Planes}, 1, w.Frames
+	}
+	if (unbroken-1)/s.step < length-1 {
+		return s, fmt.Errorf("%d rows are too few for %d that lie %d apart: give a longer sequence, or a smaller --lag or --frames", unbroken, length, s.step)
+	}
+	// The frames are held centred and white, and the spans both ways round.
+	size := s.layout.Inputs()
+	count := x.Rows * (x.Cols / size)
+	spans := count / unbroken * (unbroken - (length-1)*s.step)
+	if err := ram.Check(4 * float64(size) * (2*float64(count) + 2*float64(spans)*float64(length))); err != nil {
+		return s, fmt.Errorf("%w: ask for fewer --samples or --frames", err)
+	}
+	frames := kernel.View(count, size, x.Clone().Data)
+	for i := range count {
+		s.layout.RemoveDC(frames.Row(i))
+		if i%unbroken+(length-1)*s.step < unbroken {
+			s.starts = append(s.starts, i)
+		}
+	}
+	r.random("spans").Shuffle(spans, func(i, j int) { s.starts[i], s.starts[j] = s.starts[j], s.starts[i] })
+	// A few scenes lack the symmetry that gives patches of photographs a mean of zero.
+	mean := r.centre(frames, prior.Layout{Columns: size}).mean
+	for i := range count {
+		kernel.Axpy(frames.Row(i), mean, -1)
+	}
+	var err error
+	if s.whitening, err = r.whiten(frames, s.layout, usualDims); err != nil {
+		return s, err
+	}
+	s.mean, s.place = mean, make([]int, count)
+	for row, frame := range s.order {
+		if r.Shuffled {
+			frame = row
+		}
+		s.place[frame] = row
+	}
+	return s, nil
+}
+
+// spans returns those from the i-th up to the j-th, one a row, with their white
+// frames side by side.
+func (s sequence) spans(i, j int) matrix {
+	n := s.z.Cols
+	z := kernel.NewMatrix(j-i, s.length*n)
+	parallel.For((z.Rows+sumRows-1)/sumRows, func(_, job int) {
+		for k := job * sumRows; k < min(z.Rows, (job+1)*sumRows); k++ {
+			for f := range s.length {
+				copy(z.Row(k)[f*n:], s.z.Row(s.place[s.starts[i+k]+f*s.step]))
+			}
+		}
+	})
+	return z
+}
+
+// objective returns one of all the spans, whose contrast is still open.
+func (s sequence) objective() *objective {
+	return objectiveOfFrames(s.spans(0, len(s.starts)), s.length)
+}
+
+// units returns the model whose filters, for white frames, are the orthonormal
+// rows of v.
+func (s sequence) units(v matrix) *prior.Features {
+	return &prior.Features{Layout: s.layout, Form: prior.FormLinear, Mean: s.mean,
+		Filters: times(v, s.filters), Basis: times(v, s.features).Transpose()}
+}
+
+// strongestFirst orders the rows of v by the energy of their features, as in ICA.
+func (s sequence) strongestFirst(v matrix) matrix {
+	return permute(v, byEnergy(times(v, s.features), 1))
+}
+
+// bubbles is topographic ICA whose neighbourhoods also reach over r.Frames frames.
+func (r *run) bubbles(x matrix, layout prior.Layout) (*prior.Features, error) {
+	r.Frames = cmp.Or(layout.Window.Frames, r.Frames, bubbleFrames)
+	s, err := r.sequence(x, layout, r.Frames, prior.MaxInputs)
+	if err != nil {
+		return nil, err
+	}
+	z := rows(s.z, 0, len(s.starts))
+	v, err := r.unmixPooled(z, newObjective(z, kernel.LogCosh, nil), s.objective())
+	if err != nil {
+		return nil, err
+	}
+	f := s.units(v)
+	_, _, f.Grid = r.structure(v.Rows)
+	return f, nil
+}
