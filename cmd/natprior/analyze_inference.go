@@ -10,12 +10,14 @@ import (
 )
 
 func inferenceTopics() []topic {
-	oneBand := estimate.Options{Kind: prior.KindComplex, Bands: 1}
+	// With as many units as cells, each unit is centred on one cell and a contour
+	// needs several. With a third as many, one unit stands for a whole contour.
+	const contourUnits = 48
 	return []topic{{
 		name: "contours", usage: "how units pool complex cells, beside white noise",
 		args: "MODEL | IMAGES...", example: "complex.prior", ofModel: true,
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
-			model, err := s.model(ctx, oneBand, true)
+			model, err := s.model(ctx, estimate.Options{Kind: prior.KindComplex, Bands: 1}, true)
 			if err != nil {
 				return nil, err
 			}
@@ -29,7 +31,7 @@ func inferenceTopics() []topic {
 			&cli.FloatFlag{Name: "noise", Usage: "shrink as for noise of variance `V`", Value: analysis.DefaultFeedbackNoise, Validator: between(1e-6, 1e6)},
 		},
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
-			model, err := s.model(ctx, oneBand, true)
+			model, err := s.model(ctx, estimate.Options{Kind: prior.KindComplex, Bands: 1, Dims: contourUnits}, true)
 			if err != nil {
 				return nil, err
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
+	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -26,6 +27,8 @@ type ContourOptions struct {
 type Contours struct {
 	ContourUnits
 	Noise ContourUnits `json:"noise"`
+	// Long is the share of the units that are longer than 95% of the noise's.
+	Long float64 `json:"long_share"`
 	// Above95 and Above99 are the shares of the units whose pooling over frequency
 	// exceeds that quantile of the noise's. They are zero for a single band.
 	Above95 float64 `json:"above_95"`
@@ -36,9 +39,6 @@ type Contours struct {
 
 // ContourUnits sums up the units of one model.
 type ContourUnits struct {
-	// Collinear is the share of the units that are longer than the distance between
-	// cells, and half as long again as they are wide.
-	Collinear float64 `json:"collinear_share"`
 	// OneSign is the share whose coefficients of half the largest size and more are
 	// all positive.
 	OneSign      float64 `json:"one_sign_share"`
@@ -81,12 +81,12 @@ func MeasureContours(ctx context.Context, m *prior.Model, opts ContourOptions) (
 		return nil, fmt.Errorf("the control: %w", err)
 	}
 	result := &Contours{ContourUnits: c.contours(), Noise: noise.contours(), model: c}
-	byChance := slices.Sorted(slices.Values(result.Noise.poolings()))
-	above := func(p float64) float64 {
-		limit := stat.Quantile(p, stat.Empirical, byChance, nil)
-		return shareOf(result.Units, func(u ContourUnit) bool { return u.Pooling > limit })
+	above := func(p float64, value func(ContourUnit) float64) float64 {
+		limit := stat.Quantile(p, stat.Empirical, slices.Sorted(slices.Values(valuesOf(result.Noise.Units, value))), nil)
+		return shareOf(result.Units, func(u ContourUnit) bool { return value(u) > limit })
 	}
-	result.Above95, result.Above99 = above(0.95), above(0.99)
+	result.Long = above(0.95, ContourUnit.length)
+	result.Above95, result.Above99 = above(0.95, ContourUnit.pooling), above(0.99, ContourUnit.pooling)
 	return result, nil
 }
 
@@ -127,10 +127,9 @@ func (c cellModel) contours() (all ContourUnits) {
 		}
 		all.Units = append(all.Units, u)
 	}
-	all.Collinear = shareOf(all.Units, func(u ContourUnit) bool { return u.Length > max(c.spacing(), 1.5*u.Width) })
 	all.OneSign = shareOf(all.Units, func(u ContourUnit) bool { return u.oneSign })
 	all.Aligned = shareOf(all.Units, func(u ContourUnit) bool { return u.Aligned })
-	all.MedianLength = medianOf(all.Units, func(u ContourUnit) float64 { return u.Length })
+	all.MedianLength = medianOf(all.Units, ContourUnit.length)
 	all.MedianWidth = medianOf(all.Units, func(u ContourUnit) float64 { return u.Width })
 	return all
 }
@@ -141,7 +140,6 @@ func (c cellModel) spacing() float64 { return float64(c.Patch) / math.Sqrt(float
 // extent fits a Gaussian to a feature's coefficients at the orientation of the cell
 // hot, summed over bands. It is centred where their positive squares balance.
 func (c cellModel) extent(feature []float32, hot int) (length, width float64) {
-	const growth = 1.15 // from one size that is tried to the next
 	values, us, vs, weights := make([]float64, c.places), make([]float64, c.places), make([]float64, c.places), make([]float64, c.places)
 	sin, cos := math.Sincos(c.cells[hot].Angle)
 	for p := range values {
@@ -151,32 +149,35 @@ func (c cellModel) extent(feature []float32, hot int) (length, width float64) {
 		}
 		us[p], vs[p], weights[p] = c.cells[k].X*sin+c.cells[k].Y*cos, c.cells[k].X*cos-c.cells[k].Y*sin, math.Pow(max(values[p], 1e-9), 2)
 	}
-	u, v, best := stat.Mean(us, weights), stat.Mean(vs, weights), math.Inf(-1)
-	for l := c.spacing() / 2; l < float64(c.Patch); l *= growth {
-		for w := c.spacing() / 2; w < float64(c.Patch); w *= growth {
-			dot, energy := 0.0, 1e-30
-			for p, value := range values {
-				along, across := (vs[p]-v)/l, (us[p]-u)/w
-				g := math.Exp(-along*along - across*across)
-				dot, energy = dot+g*value, energy+g*g
-			}
-			if fit := dot / math.Sqrt(energy); fit > best {
-				length, width, best = l, w, fit
-			}
-		}
+	u, v := stat.Mean(us, weights), stat.Mean(vs, weights)
+	// Sizes run from a quarter of the cells' spacing, below which all look alike, to the patch's side.
+	size := func(x float64) float64 {
+		return c.spacing() / 4 * math.Pow(4*float64(c.Patch)/c.spacing(), (1+math.Sin(x))/2)
 	}
-	return length, width
+	misfit := func(x []float64) float64 {
+		dot, energy := 0.0, 1e-30
+		for p, value := range values {
+			along, across := (vs[p]-v)/size(x[0]), (us[p]-u)/size(x[1])
+			g := math.Exp(-along*along - across*across)
+			dot, energy = dot+g*value, energy+g*g
+		}
+		return -dot / math.Sqrt(energy)
+	}
+	x := []float64{0, 0}
+	if best, _ := optimize.Minimize(optimize.Problem{Func: misfit}, x, &optimize.Settings{FuncEvaluations: 80}, &optimize.NelderMead{SimplexSize: 0.3}); best != nil {
+		x = best.X
+	}
+	return size(x[0]), size(x[1])
 }
 
-func (c ContourUnits) poolings() []float64 {
-	return valuesOf(c.Units, func(u ContourUnit) float64 { return u.Pooling })
-}
+func (u ContourUnit) length() float64  { return u.Length }
+func (u ContourUnit) pooling() float64 { return u.Pooling }
 
 // Facts implements [Result].
 func (c *Contours) Facts() []Fact {
 	var f facts
-	f.add("units", "%d, of %d cells in %d bands", len(c.Units), len(c.model.cells), c.model.bands)
-	f.add("collinear", "%.0f%% (noise %.0f%%)", 100*c.Collinear, 100*c.Noise.Collinear)
+	f.add("units", "%d, of %d cells", len(c.Units), len(c.model.cells))
+	f.add("long", "%.0f%% are longer than the noise's 95%% quantile", 100*c.Long)
 	f.add("median size", "%.1f x %.1f pixels (noise %.1f x %.1f)", c.MedianLength, c.MedianWidth, c.Noise.MedianLength, c.Noise.MedianWidth)
 	f.add("one sign", "%.0f%% (noise %.0f%%)", 100*c.OneSign, 100*c.Noise.OneSign)
 	if c.model.bands > 1 {
@@ -188,7 +189,7 @@ func (c *Contours) Facts() []Fact {
 
 // Pictures implements [Result].
 func (c *Contours) Pictures() []Picture {
-	const bins = 16
+	const bins = 24
 	beside := func(label string, value func(ContourUnit) float64) figure.Plot {
 		images, noise := valuesOf(c.Units, value), valuesOf(c.Noise.Units, value)
 		high := max(slices.Max(images), slices.Max(noise), 1e-3)
@@ -197,9 +198,9 @@ func (c *Contours) Pictures() []Picture {
 		plot.Series = append(plot.Series, sharesOf(noise, 0, high, bins).series("white noise"))
 		return plot
 	}
-	plots := []figure.Plot{beside("length in pixels", func(u ContourUnit) float64 { return u.Length })}
+	plots := []figure.Plot{beside("length in pixels", ContourUnit.length)}
 	if c.model.bands > 1 {
-		plots = append(plots, beside("pooling over frequency", func(u ContourUnit) float64 { return u.Pooling }))
+		plots = append(plots, beside("pooling over frequency", ContourUnit.pooling))
 	}
 	return append(plotPictures("contours", 2, plots...), sheetPicture("cells", c.model.basisSheet()))
 }

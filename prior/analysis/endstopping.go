@@ -49,7 +49,7 @@ func GaborsInLine() *prior.Model {
 	features := kernel.NewMatrix(3, side*side)
 	for i, feature := range kernel.Rows(features) {
 		g := gabor.Grating(side, 0, 0.2, math.Pi/2)
-		g.X, g.Across, g.Along = g.X+0.8*length*float64(i-1), 2.5, length
+		g.X, g.Across, g.Along = g.X+1.15*length*float64(i-1), 2.5, length
 		g.Draw(feature, side)
 		kernel.Scale(feature, feature, float32(1/kernel.Norm(feature)))
 	}

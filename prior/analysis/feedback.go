@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
@@ -14,11 +15,17 @@ import (
 // Defaults of [FeedbackOptions].
 const (
 	DefaultFeedbackTrials = 2000
-	DefaultFeedbackNoise  = 2.0
+	DefaultFeedbackNoise  = 1.5
 )
 
-// strayCells is the number of elements that are scattered around the three.
-const strayCells = 5
+const (
+	// strayCells is the number of elements that are scattered around the three.
+	strayCells = 5
+	// elementOutput is what an element adds to the output of its own cell, in
+	// deviations: clear, but no more than photographs often give.
+	elementOutput = 3
+	shownPairs    = 3
+)
 
 // FeedbackOptions are the settings of [MeasureFeedback].
 type FeedbackOptions struct {
@@ -31,8 +38,8 @@ type FeedbackOptions struct {
 
 // Feedback compares the outputs of complex cells with what a model rebuilds of them
 // once its own responses are shrunk. A stimulus is a row of three Gabor elements
-// among scattered ones. Each number is the mean rebuilt output over the mean output,
-// both measured from the level that cells usually have.
+// among scattered ones, averaged over their phases. Each number is the mean rebuilt
+// output over the mean output, both measured from the level that cells usually have.
 type Feedback struct {
 	// Collinear and Random are for the cell at the middle element, when the outer
 	// two share its orientation and when they have others.
@@ -45,8 +52,8 @@ type Feedback struct {
 	Wins   float64 `json:"collinear_wins"`
 	Trials int     `json:"trials"`
 
-	model                   cellModel
-	stimuli, cells, rebuilt prior.Matrix // of the first pairs, the collinear one first
+	model cellModel
+	shown []float32 // outputs, as the sheet lists them
 }
 
 // MeasureFeedback shrinks the responses of a model of the kind complex under a
@@ -65,41 +72,41 @@ func MeasureFeedback(ctx context.Context, m *prior.Model, opts FeedbackOptions) 
 		return nil, errors.New("the model has no three cells in a row: train it with a --patch of at least 12")
 	}
 	rng, laplace := rand.New(rand.NewPCG(opts.Seed, 0)), prior.Density{Family: prior.Laplace, Dims: 1, Scale: 1}.Curve()
+	elements, filters := c.elementOutputs(), c.Filters.Transpose()
 	var before, after [3]float64 // collinear, random and stray
-	const batch = 250
-	for done := 0; done < f.Trials; done += batch {
+	for trial := range f.Trials {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		stimuli := kernel.NewMatrix(2*min(batch, f.Trials-done), c.Inputs())
-		var probed [][]int
-		for i := 0; i < stimuli.Rows; i += 2 {
-			probed = append(probed, c.drawPair(stimuli.Row(i), stimuli.Row(i+1), rows[rng.IntN(len(rows))], rng))
+		collinear, random := c.drawPair(rows[rng.IntN(len(rows))], rng)
+		cells, s, rebuilt := kernel.NewMatrix(2, len(c.cells)), kernel.NewMatrix(2, c.Units()), kernel.NewMatrix(2, len(c.cells))
+		for i := range collinear {
+			kernel.Axpy(cells.Row(0), elements.Row(collinear[i]), 1)
+			kernel.Axpy(cells.Row(1), elements.Row(random[i]), 1)
 		}
-		cells, s, rebuilt := c.Input(stimuli), kernel.NewMatrix(stimuli.Rows, c.Units()), kernel.NewMatrix(stimuli.Rows, len(c.cells))
-		kernel.MulTB(s, cells, c.Filters)
+		kernel.Mul(s, cells, filters)
 		for i, v := range s.Data {
 			s.Data[i] = float32(laplace.Shrink(float64(v), noise))
 		}
 		kernel.Mul(rebuilt, s, c.features)
-		for pair, ks := range probed {
-			add := func(which, row, k int) {
-				before[which] += float64(cells.Row(row)[k])
-				after[which] += float64(rebuilt.Row(row)[k])
-			}
-			add(0, 2*pair, ks[0])
-			add(1, 2*pair+1, ks[0])
-			for _, k := range ks[1:] {
-				add(2, 2*pair, k)
-			}
-			if rebuilt.Row(2 * pair)[ks[0]] > rebuilt.Row(2*pair + 1)[ks[0]] {
-				f.Wins += 1 / float64(f.Trials)
-			}
+		add := func(which, row, k int) {
+			before[which] += float64(cells.Row(row)[k])
+			after[which] += float64(rebuilt.Row(row)[k])
 		}
-		if done == 0 {
-			f.stimuli, f.cells, f.rebuilt = stimuli, cells, rebuilt
+		middle := collinear[0]
+		add(0, 0, middle)
+		add(1, 1, middle)
+		for _, k := range collinear[3:] {
+			add(2, 0, k)
+		}
+		if rebuilt.Row(0)[middle] > rebuilt.Row(1)[middle] {
+			f.Wins++
+		}
+		if trial < shownPairs {
+			f.shown = slices.Concat(f.shown, cells.Row(0), rebuilt.Row(0), cells.Row(1), rebuilt.Row(1))
 		}
 	}
+	f.Wins /= float64(f.Trials)
 	for i, kept := range []*float64{&f.Collinear, &f.Random, &f.Stray} {
 		if before[i] != 0 {
 			*kept = after[i] / before[i]
@@ -129,36 +136,38 @@ func (c cellModel) rowsOfThree() (rows [][3]int) {
 	return rows
 }
 
-// drawPair draws two stimuli that differ only in the orientation of the flankers of
-// a row. It returns the cell in the middle, and then those of the stray elements.
-func (c cellModel) drawPair(collinear, random []float32, row [3]int, rng *rand.Rand) []int {
-	// An element is what its cell responds to most, at a random phase.
-	add := func(stimulus []float32, k int, phase float64) {
-		even, odd := c.Front.Filters.Row(2*k), c.Front.Filters.Row(2*k+1)
-		sin, cos := math.Sincos(phase)
-		norm := math.Hypot(kernel.Norm(even), kernel.Norm(odd)) + 1e-30
-		kernel.Axpy(stimulus, even, float32(cos/norm))
-		kernel.Axpy(stimulus, odd, float32(sin/norm))
-	}
-	phase, probed := 2*math.Pi*rng.Float64(), []int{row[0]}
-	add(collinear, row[0], phase)
+// drawPair returns the cells whose elements make up two stimuli, which differ only
+// in the orientation of the flankers of a row. Each lists the middle element, the
+// flankers, and then the stray ones.
+func (c cellModel) drawPair(row [3]int, rng *rand.Rand) (collinear, random []int) {
+	collinear = row[:]
 	first := row[0] - row[0]%(c.places*c.angles)
 	for _, place := range rng.Perm(c.places) {
 		k := first + place*c.angles + rng.IntN(c.angles)
-		if a, b := c.cells[k], c.cells[row[0]]; len(probed) <= strayCells && math.Hypot(a.X-b.X, a.Y-b.Y) > 1.5*c.spacing() {
-			add(collinear, k, 2*math.Pi*rng.Float64())
-			probed = append(probed, k)
+		if a, b := c.cells[k], c.cells[row[0]]; len(collinear) < 3+strayCells && math.Hypot(a.X-b.X, a.Y-b.Y) > 1.5*c.spacing() {
+			collinear = append(collinear, k)
 		}
 	}
-	copy(random, collinear)
-	for _, k := range row[1:] {
-		phase := 2 * math.Pi * rng.Float64()
-		add(collinear, k, phase)
-		add(random, k-k%c.angles+(k+1+rng.IntN(max(1, c.angles-1)))%c.angles, phase)
+	random = slices.Clone(collinear)
+	for i, k := range row[1:] {
+		random[1+i] = k - k%c.angles + (k+1+rng.IntN(max(1, c.angles-1)))%c.angles
 	}
-	c.RemoveDC(collinear)
-	c.RemoveDC(random)
-	return probed
+	return collinear, random
+}
+
+// elementOutputs returns a row for each cell: what its own Gabor function adds to
+// the outputs of all cells, on average over phases.
+func (c cellModel) elementOutputs() prior.Matrix {
+	filters, n := c.Front.Filters, len(c.cells)
+	dots, outputs := kernel.NewMatrix(2*n, 2*n), kernel.NewMatrix(n, n)
+	kernel.MulTB(dots, filters, filters)
+	for k, row := range kernel.Rows(outputs) {
+		for i, dot := range dots.Data[2*k*dots.Stride:][:2*dots.Stride] {
+			row[i/2%n] += dot * dot
+		}
+		kernel.Scale(row, row, elementOutput/max(row[k], 1e-30))
+	}
+	return outputs
 }
 
 // Facts implements [Result].
@@ -171,27 +180,13 @@ func (f *Feedback) Facts() []Fact {
 	return list
 }
 
-// Pictures implements [Result]. Each row of the sheet has a pair: for either
-// stimulus, its picture, the middle band's outputs, and those that were rebuilt.
+// Pictures implements [Result]. A row of the sheet is a pair, the collinear stimulus
+// first: for each, the middle band's outputs and those that were rebuilt.
 func (f *Feedback) Pictures() []Picture {
-	const shownPairs = 4
-	one, n := f.model, min(2*shownPairs, f.stimuli.Rows)
+	one, n := f.model, len(f.model.cells)
+	size, band := one.places*one.angles, one.bands/2
 	one.bands = 1
-	middle := func(m prior.Matrix) [][]float32 {
-		size, band := one.places*one.angles, f.model.bands/2
-		m = m.Slice(0, n, band*size, (band+1)*size).Clone()
-		kernel.Relu(m.Data, m.Data)
-		return one.needles(m).Patches
-	}
-	cells, rebuilt, side := middle(f.cells), middle(f.rebuilt), needleZoom*one.Patch
-	sheet := sheetOf(prior.Layout{Patch: side, Planes: 1}, prior.Matrix{})
-	sheet.Columns, sheet.Group = 6, 3
-	for i := range n {
-		picture := make([]float32, side*side)
-		for j := range picture {
-			picture[j] = f.stimuli.Row(i)[j/side/needleZoom*one.Patch+j%side/needleZoom]
-		}
-		sheet.Patches = append(sheet.Patches, picture, cells[i], rebuilt[i])
-	}
+	sheet := one.needles(kernel.View(len(f.shown)/n, n, f.shown).Slice(0, len(f.shown)/n, band*size, (band+1)*size))
+	sheet.Columns, sheet.Group, sheet.Limit = 4, 2, elementOutput
 	return []Picture{sheetPicture("feedback", sheet)}
 }
