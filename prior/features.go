@@ -57,6 +57,9 @@ type Features struct {
 	Penalty   float64   `json:"penalty,omitzero"`
 	Potential Potential `json:"potential,omitzero"`
 	Weights   Matrix    `json:"-"`
+	// Noise belongs to a field, which describes images that have had white
+	// noise of this deviation added.
+	Noise float64 `json:"noise,omitzero"`
 	// Coupling, unless empty, has a column for each unit. It is the pooling of
 	// an energy, or, in the linear form, the M of |s(t)| ≈ M |s(t-1)|.
 	Coupling Matrix `json:"-"`
@@ -92,7 +95,7 @@ func (f *Features) check() error {
 	generative := f.Filters.Rows == 0 && (f.Penalty == 0 || usableScale(f.Penalty))
 	whole := map[Form]bool{
 		FormLinear: f.Filters.Rows > 0, FormSparse: generative, FormNonNegative: generative,
-		FormEnergy: energy, FormField: energy && f.Front == nil && f.Planes > 0,
+		FormEnergy: energy, FormField: energy && f.Front == nil && f.Planes > 0 && usableScale(f.Noise),
 	}
 	if !whole[f.Form] {
 		return fmt.Errorf("the form %.40q is unknown, or lacks what it needs", f.Form)
