@@ -14,7 +14,7 @@ import (
 const (
 	DefaultBlockSide   = 11
 	DefaultBlockFrames = 9
-	DefaultBlocks      = 200_000
+	DefaultBlocks      = 100_000
 )
 
 // TrainVideo learns a model of video. The temporal kinds learn how patches change
