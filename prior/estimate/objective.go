@@ -67,7 +67,12 @@ type objectiveScratch struct {
 
 // newObjective takes samples z, one a row, in random order.
 func newObjective(z matrix, g contrast, p pooling) *objective {
-	o := objectiveOfFrames(z, 1)
+	wide := z
+	if padded(z.Cols) > z.Cols {
+		wide = kernel.NewMatrix(z.Rows, padded(z.Cols))
+		kernel.Copy(wide, z)
+	}
+	o := objectiveOfFrames(wide, 1, z.Cols)
 	o.contrast, o.pooling = g, p
 	return o
 }
@@ -75,17 +80,13 @@ func newObjective(z matrix, g contrast, p pooling) *objective {
 // padded rounds a number of columns up to whole register tiles.
 func padded(n int) int { return (n + 15) / 16 * 16 }
 
-// objectiveOfFrames is newObjective for samples of several frames, and leaves the
-// contrast open.
-func objectiveOfFrames(z matrix, frames int) *objective {
-	o, n := &objective{frames: frames, bySample: z, scratch: make([]objectiveScratch, parallel.Workers(maxLanes))}, z.Cols/frames
-	if padded(n) > n {
-		o.bySample = kernel.NewMatrix(z.Rows, z.Cols+padded(n)-n)
-		kernel.Copy(o.bySample, z)
-	}
+// objectiveOfFrames takes samples of several frames of n values, of which the last
+// is padded, and leaves the contrast open.
+func objectiveOfFrames(z matrix, frames, n int) *objective {
+	o := &objective{frames: frames, bySample: z, scratch: make([]objectiveScratch, parallel.Workers(maxLanes))}
 	o.byComponent = make([]matrix, (z.Rows+chunkSamples-1)/chunkSamples)
 	parallel.For(len(o.byComponent), func(_, c int) {
-		o.byComponent[c] = rows(z, c*chunkSamples, min(z.Rows, (c+1)*chunkSamples)).Transpose()
+		o.byComponent[c] = z.Slice(c*chunkSamples, min(z.Rows, (c+1)*chunkSamples), 0, frames*n).Transpose()
 	})
 	o.lanes = make([]moments, max(1, min(maxLanes, laneValues/(n*n))))
 	return o

@@ -96,10 +96,10 @@ func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (se
 }
 
 // spans returns those from the i-th up to the j-th, one a row, with their white
-// frames side by side.
+// frames side by side and the last one padded.
 func (s sequence) spans(i, j int) matrix {
 	n := s.z.Cols
-	z := kernel.NewMatrix(j-i, s.length*n)
+	z := kernel.NewMatrix(j-i, (s.length-1)*n+padded(n))
 	parallel.For((z.Rows+sumRows-1)/sumRows, func(_, job int) {
 		for k := job * sumRows; k < min(z.Rows, (job+1)*sumRows); k++ {
 			for f := range s.length {
@@ -112,7 +112,7 @@ func (s sequence) spans(i, j int) matrix {
 
 // objective returns one of all the spans, whose contrast is still open.
 func (s sequence) objective() *objective {
-	return objectiveOfFrames(s.spans(0, len(s.starts)), s.length)
+	return objectiveOfFrames(s.spans(0, len(s.starts)), s.length, s.z.Cols)
 }
 
 // units returns the model whose filters, for white frames, are the orthonormal

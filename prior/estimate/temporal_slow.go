@@ -142,7 +142,7 @@ func (r *run) sparsest(s sequence, front *prior.Front, w matrix) (matrix, error)
 		}
 	}
 	kernel.Scale(d.Data, d.Data, float32(1/math.Sqrt(max(squares/float64(d.Rows*kept), leastExpanded))))
-	o := objectiveOfFrames(d, 1)
+	o := newObjective(d, nil, nil)
 	o.joint = leadingLogCosh(kept)
 	v, err := r.descend(string(r.Kind), o, false, r.Tolerance, identity(w.Rows))
 	if err != nil {

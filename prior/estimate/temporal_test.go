@@ -201,22 +201,22 @@ func TestQuadraticSFAFindsTheEnergyOfAQuadraturePair(t *testing.T) {
 func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 	const n, i, j, h = 11, 1, 7, 0.02
 	rng := rand.New(rand.NewPCG(1, 1))
-	v, pairs := randomRotation(n, rng), gaussianMatrix(rng, 300, 2*n)
+	v, pairs := randomRotation(n, rng), gaussianMatrix(rng, 300, n+padded(n))
 	for _, pair := range kernel.Rows(pairs) {
-		kernel.Combine(pair[n:], pair[n:], pair, 0.6, 0.8)
+		kernel.Combine(pair[n:2*n], pair[n:], pair, 0.6, 0.8)
 	}
 	joined := func(z matrix, frames int, joint func([]float64, *objectiveScratch, bool)) *objective {
-		o := objectiveOfFrames(z, frames)
+		o := objectiveOfFrames(z, frames, n)
 		o.joint = joint
 		return o
 	}
-	bubbles := objectiveOfFrames(gaussianMatrix(rng, 300, 3*n), 3)
+	bubbles := objectiveOfFrames(gaussianMatrix(rng, 300, 2*n+padded(n)), 3, n)
 	bubbles.pooling = neighbourhoods(prior.NewGrid(n, 1))
 	bubbles.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
 	for name, o := range map[string]*objective{
 		"coherence":      joined(pairs, 2, persistence{strength: kernel.LogCoshEach}.joint),
 		"autoregressive": joined(pairs, 2, persistence{magnitude(0.1), randomRotation(n, rng)}.joint),
-		"sparse":         joined(pairs.Slice(0, 300, 0, n).Clone(), 1, leadingLogCosh(4)),
+		"sparse":         joined(pairs, 1, leadingLogCosh(4)),
 		"bubbles":        bubbles,
 	} {
 		turned := func(angle float64) float64 {
