@@ -28,11 +28,11 @@ type Linkage struct {
 	plots []figure.Plot
 }
 
-// A unitPair is two units: how far apart they are, and their entry of M.
-type unitPair struct{ degrees, pixels, weight float64 }
+// A unitLink is two units: how far apart they are, and their entry of M.
+type unitLink struct{ degrees, pixels, weight float64 }
 
-func (p unitPair) inDegrees() float64 { return p.degrees }
-func (p unitPair) inPixels() float64  { return p.pixels }
+func (p unitLink) inDegrees() float64 { return p.degrees }
+func (p unitLink) inPixels() float64  { return p.pixels }
 
 // measureLinkage takes a unit's orientation from the best grating of its filter, and
 // its position from the centroid of the squared weights.
@@ -46,20 +46,20 @@ func measureLinkage(ctx context.Context, u units, m prior.Matrix, side int) (*Li
 		envelope, _ := envelopeOf(table.patterns.Row(i), side, 0)
 		cells[i] = prior.Cell{X: envelope.X, Y: envelope.Y, Angle: table.tuning(i).Angle}
 	}
-	var linked, all []unitPair
+	var linked, all []unitLink
 	for i, a := range cells {
 		for _, j := range linksOf(m, i) {
 			b := cells[j]
-			all = append(all, unitPair{inDegrees(angleBetween(a.Angle, b.Angle)), math.Hypot(a.X-b.X, a.Y-b.Y), float64(m.Row(i)[j])})
+			all = append(all, unitLink{inDegrees(angleBetween(a.Angle, b.Angle)), math.Hypot(a.X-b.X, a.Y-b.Y), float64(m.Row(i)[j])})
 		}
 		linked = append(linked, all[i*(m.Rows-1)])
 	}
 	l := &Linkage{
-		LinkedDegrees: medianOf(linked, unitPair.inDegrees), LinkedPixels: medianOf(linked, unitPair.inPixels),
-		PairDegrees: medianOf(all, unitPair.inDegrees), PairPixels: medianOf(all, unitPair.inPixels),
+		LinkedDegrees: medianOf(linked, unitLink.inDegrees), LinkedPixels: medianOf(linked, unitLink.inPixels),
+		PairDegrees: medianOf(all, unitLink.inDegrees), PairPixels: medianOf(all, unitLink.inPixels),
 		plots: []figure.Plot{
-			meanWeightPlot(all, unitPair.inDegrees, 90, "difference in orientation, degrees"),
-			meanWeightPlot(all, unitPair.inPixels, float64(side), "distance, pixels"),
+			meanWeightPlot(all, unitLink.inDegrees, 90, "difference in orientation, degrees"),
+			meanWeightPlot(all, unitLink.inPixels, float64(side), "distance, pixels"),
 		},
 	}
 	l.separate(cells, scaleCoupling(m))
@@ -67,7 +67,7 @@ func measureLinkage(ctx context.Context, u units, m prior.Matrix, side int) (*Li
 }
 
 // meanWeightPlot draws the mean of M against a difference that goes up to high.
-func meanWeightPlot(pairs []unitPair, difference func(unitPair) float64, high float64, label string) figure.Plot {
+func meanWeightPlot(pairs []unitLink, difference func(unitLink) float64, high float64, label string) figure.Plot {
 	series, counts := figure.Series{Style: figure.Marked, Y: make([]float64, linkBins)}, make([]float64, linkBins)
 	for _, p := range pairs {
 		bin := min(linkBins-1, int(difference(p)/high*linkBins))
