@@ -1,5 +1,5 @@
-// Package spectral holds the Fourier transform in any number of dimensions, and the
-// whitening filters that are designed from a power spectrum.
+// Package spectral holds the Fourier transform in any number of dimensions, power
+// spectra under a window, and the whitening filters that are designed from them.
 //
 // Frequencies are in cycles a sample. Power is scaled so that white noise has its
 // variance at every frequency.
@@ -7,6 +7,7 @@ package spectral
 
 import (
 	"math"
+	"math/bits"
 	"math/cmplx"
 
 	"github.com/natprior/natprior/internal/parallel"
@@ -80,31 +81,28 @@ func conjugate(x []complex128, scale float64) {
 func Signed(k, n int) int { return (k+n/2)%n - n/2 }
 
 // A line transforms n values. Where n is slow, it convolves with a chirp at a
-// fast length instead, since jk = (j² + k² - (k-j)²)/2.
+// power of two instead, since jk = (j² + k² - (k-j)²)/2.
 type line struct {
 	n      int
-	fft    *fourier.CmplxFFT
 	values []complex128
+	direct *fourier.CmplxFFT // nil where n is slow
 	// chirp[j] is exp(-πi j²/n), and response the transform of its conjugate, over
-	// the length. Both are nil for a direct transform.
+	// the length.
 	chirp, response []complex128
 }
 
 func newLine(n int) *line {
 	if n <= directLength || slowFactors(n) <= directFactors {
-		return &line{n: n, fft: fourier.NewCmplxFFT(n), values: make([]complex128, n)}
+		return &line{n: n, values: make([]complex128, n), direct: fourier.NewCmplxFFT(n)}
 	}
-	m := 2*n - 1
-	for slowFactors(m) > 0 {
-		m++
-	}
-	l := &line{n, fourier.NewCmplxFFT(m), make([]complex128, m), make([]complex128, n), make([]complex128, m)}
+	m := 1 << bits.Len(uint(2*n-2))
+	l := &line{n, make([]complex128, m), nil, make([]complex128, n), make([]complex128, m)}
 	for j := range n {
 		l.chirp[j] = cmplx.Rect(1, -math.Pi*float64(int64(j)*int64(j)%int64(2*n))/float64(n))
 		l.response[j] = cmplx.Conj(l.chirp[j]) / complex(float64(m), 0)
 		l.response[(m-j)%m] = l.response[j]
 	}
-	l.fft.Coefficients(l.response, l.response)
+	fourier.CoefficientsRadix2(l.response)
 	return l
 }
 
@@ -125,13 +123,13 @@ func (l *line) transform(x []complex128, stride int) {
 	for j := range head {
 		head[j] = x[j*stride]
 	}
-	if l.chirp == nil {
-		l.fft.Coefficients(head, head)
+	if l.direct != nil {
+		l.direct.Coefficients(head, head)
 	} else {
 		clear(l.values[l.n:])
 		cmplxs.Mul(head, l.chirp)
-		cmplxs.Mul(l.fft.Coefficients(l.values, l.values), l.response)
-		cmplxs.Mul(l.fft.Sequence(l.values, l.values)[:l.n], l.chirp)
+		cmplxs.Mul(fourier.CoefficientsRadix2(l.values), l.response)
+		cmplxs.Mul(fourier.SequenceRadix2(l.values)[:l.n], l.chirp)
 	}
 	for j, v := range head {
 		x[j*stride] = v

@@ -95,3 +95,20 @@ func BenchmarkFFT(b *testing.B) {
 		})
 	}
 }
+
+func TestPeriodogramIsTheFFTUnderAWindow(t *testing.T) {
+	const n = 12
+	x, tile, power := complexNoise(n*n, 1), kernel.NewMatrix(n, n), make([]float64, n*n)
+	hann := func(i int) float64 { return math.Pow(math.Sin(math.Pi*(float64(i)+0.5)/n), 2) / math.Sqrt(3*n/8.0) }
+	for i, v := range x {
+		tile.Data[i], x[i] = float32(real(v)), complex(real(v)*hann(i/n)*hann(i%n), 0)
+	}
+	NewPeriodogram(Waves(n)).Add(power, tile)
+	NewFFT(n, n).Forward(x)
+	for i, v := range x {
+		// The first bin on either axis is kept free of the mean, and so differs.
+		if y, x := Signed(i/n, n), Signed(i%n, n); y*y != 1 && x*x != 1 && math.Abs(math.Sqrt(power[i])-cmplx.Abs(v)) > 1e-5 {
+			t.Errorf("amplitude at (%d, %d) is %.5f, want %.5f", x, y, math.Sqrt(power[i]), cmplx.Abs(v))
+		}
+	}
+}

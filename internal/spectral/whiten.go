@@ -12,17 +12,21 @@ import (
 // greatest. A lower one stops more noise, and makes the filter ring for longer.
 const amplitudeFloor = 0.01
 
-// Interpolate returns the value at a frequency of a curve whose values are evenly
+const (
+	// TemporalCutoff is the usual cutoff for video: 7 Hz at 25 frames a second.
+	TemporalCutoff = 0.28
+	// TemporalTaps span 400 ms at that rate. More follow the design more closely,
+	// and need longer shots.
+	TemporalTaps = 11
+)
+
+// interpolate returns the value at a frequency of a curve whose values are evenly
 // spaced from 0 to 1/2 cycles a sample. Beyond that it is the last.
-func Interpolate(curve []float64, frequency float64) float64 {
+func interpolate(curve []float64, frequency float64) float64 {
 	last := len(curve) - 1
 	whole, part := math.Modf(min(2*frequency, 1) * float64(last))
 	return (1-part)*curve[int(whole)] + part*curve[min(int(whole)+1, last)]
 }
-
-// NoiseLevel returns the flat noise that has as much power as the signal at the
-// cutoff, given their joint power from 0 to 1/2 cycles a sample.
-func NoiseLevel(power []float64, cutoff float64) float64 { return Interpolate(power, cutoff) / 2 }
 
 // WhiteningGain is the amplitude of the filter that whitens a signal and stops its
 // noise: power^(-1/2) times the Wiener gain (power - noise)/power.
@@ -34,11 +38,12 @@ func WhiteningGain(power, noise float64) float64 {
 }
 
 // CausalWhitener returns the taps h of the filter y(t) = Σ h[k] x(t-k) that has the
-// amplitude WhiteningGain and the least delay. power is that of CoursePower. At most
+// amplitude WhiteningGain and the least delay. power is that of CoursePower, and flat
+// noise is taken to make up half of it at the cutoff. At most
 // 2(len(power)-1) taps exist; fewer keep the gain for what does not change. They
 // are all zero if nothing stands above the noise.
 func CausalWhitener(power []float64, cutoff float64, taps int) []float64 {
-	noise, amplitude := NoiseLevel(power, cutoff), make([]float64, len(power))
+	noise, amplitude := interpolate(power, cutoff)/2, make([]float64, len(power))
 	for k, p := range power {
 		amplitude[k] = WhiteningGain(p, noise)
 	}
