@@ -24,7 +24,7 @@ func stereoTopics() []topic {
 func stereoTopic[R analysis.Result](name, usage string, measure func(context.Context, *prior.Model) (R, error)) topic {
 	return topic{
 		name: name, usage: usage, args: "MODEL | PAIRS...", example: "stereo.prior", ofModel: true,
-		flags: []cli.Flag{&cli.StringFlag{Name: "eyes", Usage: "as a control, learn from `VIEWS` that are identical or unrelated"}},
+		flags: []cli.Flag{&cli.StringFlag{Name: "eyes", Usage: "as a control, learn from `VIEWS` that are identical, unrelated or nearer"}},
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
 			m, err := s.modelOr("stereo pairs", "eyes", func() (*prior.Model, error) {
 				pairs, err := stereoPairs(s.cmd, s.screen, s.inputs)

@@ -38,16 +38,23 @@ func Pairs(paths []string) (pairs []Pair, maps []string, err error) {
 		}
 	}
 	single := paths
-	for _, mark := range viewMarks {
-		var marked []Pair
-		if marked, single, err = pairMarked(single, words, regexp.MustCompile(mark)); err != nil {
+	for _, pattern := range viewMarks {
+		mark := regexp.MustCompile(pattern)
+		marked, rest, err := pairMarked(single, words, mark)
+		if err != nil {
 			return nil, nil, err
 		}
-		pairs = append(pairs, marked...)
+		// im0 and im1 are no marks if im2 and im3 follow.
+		if len(marked) == 1 && rest != nil && len(pairs) == 0 && numberedAlike(paths, words) {
+			continue
+		}
+		pairs, single = append(pairs, marked...), rest
 	}
+	oneSided := regexp.MustCompile(` (left|right) `)
+	marked := slices.ContainsFunc(single, func(path string) bool { return oneSided.MatchString(words[path]) })
 	switch {
 	case len(single) == 0:
-	case len(pairs) > 0:
+	case len(pairs) > 0 || marked && len(single) > 2:
 		err = fmt.Errorf("%s has no other view: add that, or leave the file out", single[0])
 	case len(single) == 2:
 		pairs = []Pair{Pair(single)}
@@ -55,6 +62,12 @@ func Pairs(paths []string) (pairs []Pair, maps []string, err error) {
 		pairs, err = pairUnmarked(single, words)
 	}
 	return pairs, maps, err
+}
+
+// numberedAlike reports whether the paths differ only in a last number.
+func numberedAlike(paths []string, words map[string]string) bool {
+	stem := func(path string) string { return strings.TrimRight(words[path], " 0123456789") }
+	return !slices.ContainsFunc(paths, func(path string) bool { return stem(path) != stem(paths[0]) })
 }
 
 // pathWords returns each path below the folder that all share, without its
@@ -121,7 +134,9 @@ func pairUnmarked(paths []string, words map[string]string) (pairs []Pair, err er
 		return pairs, nil
 	}
 	// Where some neighbours differ only in their last word, all must.
-	stem := func(path string) string { return words[path][:strings.LastIndex(strings.TrimRight(words[path], " "), " ")+1] }
+	stem := func(path string) string {
+		return words[path][:strings.LastIndex(strings.TrimRight(words[path], " "), " ")+1]
+	}
 	alike := func(p Pair) bool { return stem(p[0]) == stem(p[1]) && stem(p[0]) != " " }
 	odd := ""
 	for _, folder := range folders {

@@ -11,6 +11,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 )
 
 // ocularEdges divide ocular dominance into the seven groups of Hubel and Wiesel.
@@ -30,14 +31,16 @@ type Ocularity struct {
 	// These compare the best gratings of the two halves of binocular units.
 	MedianAngleDifference     float64 `json:"median_angle_difference_degrees"`
 	MedianFrequencyDifference float64 `json:"median_frequency_difference_octaves"`
-	// Dominance is (|left| - |right|) / (|left| + |right|) of each unit's feature.
+	// Dominance is (|left| - |right|) / (|left| + |right|) of each unit's feature,
+	// with each half less its mean.
 	Dominance []float64 `json:"dominance"`
-	// PrincipalDominance is that of the principal components that the features
-	// span, by falling variance. EarlyPrincipal and LatePrincipal are the means of
-	// its magnitude over the first and the last quarter.
-	PrincipalDominance []float64 `json:"principal_dominance"`
-	EarlyPrincipal     float64   `json:"early_principal"`
-	LatePrincipal      float64   `json:"late_principal"`
+	// PrincipalLikeness is 2 left·right / (|left|² + |right|²) of the principal
+	// components that the features span, by falling variance: 1 for equal halves,
+	// -1 for opposite ones, and 0 for one eye alone. EarlyPrincipal and LatePrincipal
+	// are the means of its magnitude over the first and the last quarter.
+	PrincipalLikeness []float64 `json:"principal_likeness"`
+	EarlyPrincipal    float64   `json:"early_principal"`
+	LatePrincipal     float64   `json:"late_principal"`
 
 	units     units
 	principal prior.Matrix
@@ -52,9 +55,11 @@ func stereoUnits(m *prior.Model) (units, error) {
 	return u, err
 }
 
-// ocularDominance is 1 for a pattern of the left eye alone, and -1 for one of the right.
+// ocularDominance is 1 for a pattern of the left eye alone, and -1 for one of the
+// right. The means go first: brightness varies so much that its chance correlation
+// with a response would pass for input from the other eye.
 func ocularDominance(pattern []float32) float64 {
-	left, right := kernel.Norm(pattern[:len(pattern)/2]), kernel.Norm(pattern[len(pattern)/2:])
+	left, right := stat.PopStdDev(asFloat64s(pattern[:len(pattern)/2]), nil), stat.PopStdDev(asFloat64s(pattern[len(pattern)/2:]), nil)
 	return (left - right) / cmp.Or(left+right, 1)
 }
 
@@ -85,9 +90,11 @@ func MeasureOcularity(ctx context.Context, m *prior.Model) (*Ocularity, error) {
 	o.MedianAngleDifference = medianOf(halves, func(h [2]GratingTuning) float64 { return angleBetween(h[0].Angle, h[1].Angle) * 180 / math.Pi })
 	o.MedianFrequencyDifference = medianOf(halves, func(h [2]GratingTuning) float64 { return math.Abs(math.Log2(h[0].Frequency / h[1].Frequency)) })
 
-	o.PrincipalDominance = valuesOf(kernel.Rows(o.principal), ocularDominance)
-	n := len(o.PrincipalDominance)
-	o.EarlyPrincipal, o.LatePrincipal = meanOf(o.PrincipalDominance[:(n+3)/4], math.Abs), meanOf(o.PrincipalDominance[n-(n+3)/4:], math.Abs)
+	o.PrincipalLikeness = valuesOf(kernel.Rows(o.principal), func(axis []float32) float64 {
+		return 2 * float64(kernel.Dot(axis[:side*side], axis[side*side:]))
+	})
+	n := len(o.PrincipalLikeness)
+	o.EarlyPrincipal, o.LatePrincipal = meanOf(o.PrincipalLikeness[:(n+3)/4], math.Abs), meanOf(o.PrincipalLikeness[n-(n+3)/4:], math.Abs)
 	return o, nil
 }
 
@@ -115,7 +122,7 @@ func (o *Ocularity) Facts() []Fact {
 	if o.BinocularShare > 0 {
 		f.add("halves", "differ by a median of %.1f degrees and %.2f octaves in binocular units", o.MedianAngleDifference, o.MedianFrequencyDifference)
 	}
-	f.add("principal components", "mean |dominance| %.2f in the first quarter, %.2f in the last", o.EarlyPrincipal, o.LatePrincipal)
+	f.add("principal components", "mean |likeness of halves| %.2f in the first quarter, %.2f in the last", o.EarlyPrincipal, o.LatePrincipal)
 	return f
 }
 
@@ -125,14 +132,14 @@ func (o *Ocularity) Pictures() []Picture {
 	for _, n := range o.Groups {
 		groups.Shares = append(groups.Shares, float64(n)/float64(len(o.Dominance)))
 	}
-	principal := figure.Series{Style: figure.Points, Y: o.PrincipalDominance}
+	principal := figure.Series{Style: figure.Points, Y: o.PrincipalLikeness}
 	for i := range principal.Y {
 		principal.X = append(principal.X, float64(i+1))
 	}
 	sorted := kernel.Rows(o.units.features)
 	slices.SortStableFunc(sorted, func(a, b []float32) int { return cmp.Compare(ocularDominance(b), ocularDominance(a)) })
 	return append(plotPictures("ocular", 2, groups.plot("ocular dominance group, right to left"),
-		figure.Plot{XLabel: "principal component", YLabel: "ocular dominance", YMin: -1, YMax: 1, Series: []figure.Series{principal}}),
+		figure.Plot{XLabel: "principal component", YLabel: "likeness of the halves", YMin: -1.05, YMax: 1.05, Series: []figure.Series{principal}}),
 		sheetPicture("ocular_features", sheetOf(o.units.Layout, kernel.View(len(sorted), o.units.Columns, slices.Concat(sorted...)))),
 		sheetPicture("ocular_principal", sheetOf(o.units.Layout, o.principal)))
 }

@@ -142,7 +142,7 @@ func (c *Clips) readY4M(ctx context.Context, f *footage, file *source) error {
 			case video.Interlaced:
 				frame = field(frame)
 			}
-			f.add(clip, Image{Image: frame, Step: float32(spacing(frame)) / scale})
+			f.add(clip, Image{Image: frame, Step: 1 / scale})
 		}
 		return ctx.Err()
 	})

@@ -16,10 +16,9 @@ const (
 	// Each pair gets pairFixations, and a small set more, for allFixations in all.
 	// More give more even disparities, and take longer.
 	pairFixations, allFixations = 5, 60
-	// gazeSide is the side of the area around a fixation that patches come from,
-	// and gazeShare bounds it to a part of the image. A larger area holds larger
-	// disparities, until the halves of a patch have nothing in common.
-	gazeSide, gazeShare = 300, 3
+	// gazeSide is the side of the area around a fixation that patches come from.
+	// A larger one holds larger disparities, and gives more monocular features.
+	gazeSide = 300
 	// matchRadius is the reach of the window that is matched. A wider one is surer
 	// of its match, and more likely to hold several depths.
 	matchRadius = 12

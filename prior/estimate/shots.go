@@ -21,6 +21,8 @@ const (
 	// A bar is darker than barLevel, and flat to within barSteps stored levels,
 	// which allows for the ringing of compression.
 	barLevel, barSteps = 0.1, 3.5
+	// barMargin is the pixels beside a bar that are dropped too, since its edge is blurred.
+	barMargin = 4
 )
 
 // A clip is what is known of a sequence of frames besides their pixels.
@@ -123,6 +125,14 @@ func (c *clip) findShots() {
 		}
 		last := &c.shots[len(c.shots)-1]
 		last.end, last.picture = t+1, last.picture.Union(picture)
+	}
+	for i, s := range c.shots {
+		inner := s.picture
+		inner.Min.X += barMargin * min(1, inner.Min.X)
+		inner.Min.Y += barMargin * min(1, inner.Min.Y)
+		inner.Max.X -= barMargin * min(1, c.size.X-inner.Max.X)
+		inner.Max.Y -= barMargin * min(1, c.size.Y-inner.Max.Y)
+		c.shots[i].picture = inner.Intersect(s.picture)
 	}
 }
 

@@ -25,6 +25,7 @@ type Eyes string
 const (
 	IdenticalEyes Eyes = "identical" // both show the left view
 	UnrelatedEyes Eyes = "unrelated" // they show different places
+	NearerEyes    Eyes = "nearer"    // they fixate behind each point, so that all is 2 pixels nearer
 )
 
 // Pairs are stereo pairs, which are read one at a time and of which only
@@ -106,12 +107,11 @@ func TrainStereo(ctx context.Context, pairs *Pairs, opts Options) (*prior.Model,
 // DrawPairs returns up to count stereo patches, one in each row and in random
 // order: side x side pixels of the left view, then of the right. As eyes do, it
 // fixates random points of each pair, by shifting the views until they match
-// there, and draws from the 300x300 pixels around each, or from a square of a
-// third of the shorter side if that is less. Values are luminance with full scale
-// 1, dequantized as in [DrawPatches], and keep their mean.
+// there, and draws from the 300x300 pixels around each. Values are luminance with
+// full scale 1, dequantized as in [DrawPatches], and keep their mean.
 func DrawPairs(ctx context.Context, pairs *Pairs, side, count int, seed uint64) (prior.Matrix, error) {
 	layout := prior.Window{Side: side, Planes: 1, Views: 2}.Layout()
-	switch err := cmp.Or(layout.Check(), oneOf("eyes", pairs.Eyes, IdenticalEyes, UnrelatedEyes)); {
+	switch err := cmp.Or(layout.Check(), oneOf("eyes", pairs.Eyes, IdenticalEyes, UnrelatedEyes, NearerEyes)); {
 	case err != nil:
 		return matrix{}, err
 	case len(pairs.views) == 0:
@@ -140,6 +140,9 @@ func DrawPairs(ctx context.Context, pairs *Pairs, side, count int, seed uint64) 
 		}
 		end := drawn + (count-drawn)/(len(pairs.views)-i)
 		for j, g := range gazes {
+			if pairs.Eyes == NearerEyes {
+				g.shift.X += 2
+			}
 			drawn += g.cut(rows(x, drawn, drawn+(end-drawn)/(len(gazes)-j)), views, side, noise)
 		}
 		pairs.hashes = append(pairs.hashes, views[0].Hash, views[1].Hash)
@@ -219,8 +222,7 @@ func (p *Pairs) load(ctx context.Context, files [2]*source, side int) (views [2]
 // cut fills rows of x with patches from around the point, as far as there are
 // so many, and returns their number.
 func (g gaze) cut(x matrix, views [2]Image, side int, noise *rand.PCG) (drawn int) {
-	radius := max(side, min(gazeSide, min(views[0].Width, views[0].Height)/gazeShare)/2)
-	reach := image.Pt(radius, radius)
+	reach := image.Pt(gazeSide/2, gazeSide/2)
 	area := image.Rectangle{g.point.Sub(reach), g.point.Add(reach)}.Intersect(views[0].Bounds()).Intersect(views[1].Bounds().Sub(g.shift))
 	across, down, rng := max(0, area.Dx()-side+1), max(0, area.Dy()-side+1), rand.New(noise)
 	count := min(x.Rows, across*down)
