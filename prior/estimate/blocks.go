@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +90,6 @@ func evenBlocks(ctx context.Context, clips *Clips, window prior.Window, lag, cou
 // newBlocks chooses up to count blocks of the frames at offsets, which rise from 0.
 func newBlocks(ctx context.Context, clips *Clips, side int, offsets []int, count int, seed uint64) (*blocks, error) {
 	b := &blocks{side: side, offsets: offsets, span: offsets[len(offsets)-1] + 1, size: len(offsets) * side * side, seed: seed, starts: []int{0}}
-	first := clips.footage == nil
 	f, err := clips.read(ctx, side, b.span)
 	if err != nil {
 		return nil, err
@@ -102,7 +100,8 @@ func newBlocks(ctx context.Context, clips *Clips, side int, offsets []int, count
 	if len(b.stretches) == 0 {
 		return nil, b.explainNone(f.clips)
 	}
-	if first && clips.Note != nil {
+	if !clips.described && clips.Note != nil {
+		clips.described = true
 		b.describe(f, clips.Note)
 	}
 	all := b.starts[len(b.stretches)]
@@ -197,62 +196,4 @@ func dequantize(values []float32, gain, offset, step float32, noise *rand.PCG) {
 		values[i] = (v+(float32(int16(bits))+0.5)*(step/(1<<16)))*gain + offset
 		bits >>= 16
 	}
-}
-
-// explainNone says why the clips hold no block.
-func (b *blocks) explainNone(clips []*clip) error {
-	if len(clips) == 0 {
-		return errors.New("the video has no frames")
-	}
-	longest := slices.MaxFunc(clips, func(a, b *clip) int { return len(a.changes) - len(b.changes) })
-	return errors.New(cmp.Or(b.unfit(longest), "the blocks are too large to be kept of so much video: use fewer --frames, or a smaller --lag"))
-}
-
-// unfit says why a clip holds no block, if that is so.
-func (b *blocks) unfit(c *clip) string {
-	longest, lit := 0, false
-	for _, s := range c.shots {
-		if lit = lit || !s.picture.Empty(); min(s.picture.Dx(), s.picture.Dy()) >= b.side {
-			longest = max(longest, s.end-s.first)
-		}
-	}
-	switch {
-	case longest >= b.span:
-		return ""
-	case len(c.changes) == 1 && b.span > 1:
-		return fmt.Sprintf("%s is only one frame, and a block of video spans %d", c.name, b.span)
-	case !lit:
-		return c.name + " is black"
-	case longest == 0:
-		return fmt.Sprintf("the picture of %s is smaller than a block of %dx%[2]d pixels", c.name, b.side)
-	case len(c.shots) > 1:
-		return fmt.Sprintf("the longest shot of %s has %d frames, too few for a block that spans %d", c.name, longest, b.span)
-	}
-	return fmt.Sprintf("%s has %d frames, too few for a block that spans %d", c.name, longest, b.span)
-}
-
-// describe tells what becomes of the clips.
-func (b *blocks) describe(f *footage, note func(string)) {
-	cuts, barred := 0, 0
-	for _, c := range f.clips {
-		if why := b.unfit(c); why != "" {
-			note("passed over: " + why)
-			continue
-		}
-		cuts += len(c.shots) - 1
-		if slices.ContainsFunc(c.shots, func(s shot) bool { return s.picture.Size() != c.size }) {
-			barred++
-		}
-	}
-	text := fmt.Sprint("read ", f.frames, " frames")
-	if cuts > 0 {
-		text += fmt.Sprintf("; no block crosses a scene cut (%d found)", cuts)
-	}
-	if barred > 0 {
-		text += "; black bars are left out"
-	}
-	if f.thinned {
-		text += fmt.Sprintf("; kept %d pieces from all over them", len(f.pieces))
-	}
-	note(text)
 }

@@ -34,9 +34,10 @@ type Clips struct {
 	// Progress, if not nil, is called after each frame that is read.
 	Progress func(Progress)
 
-	sources []*source
-	budget  int // bytes of frames to hold
-	footage *footage
+	sources   []*source
+	budget    int // bytes of frames to hold
+	footage   *footage
+	described bool // Note has been told what became of the clips
 }
 
 // NewClips returns the clips at paths and in the folders at paths. "-" is
