@@ -42,6 +42,7 @@ type Reader struct {
 	Header
 	r     *bufio.Reader
 	rest  int // samples that follow a frame's luma
+	short int // bytes that ffmpeg may leave out of them
 	count int // frames read
 }
 
@@ -115,6 +116,10 @@ func (v *Reader) setFormat(format, levels string) error {
 			continue
 		}
 		v.rest = f.planes * ((v.Width + f.across - 1) / f.across) * ((v.Height + f.down - 1) / f.down)
+		// At an odd width and more than 8 bits, ffmpeg 5 drops a byte from each row of halved chroma.
+		if bits > 8 && f.across == 2 && v.Width%2 == 1 {
+			v.short = f.planes * ((v.Height + f.down - 1) / f.down)
+		}
 		v.Bits, v.Black, v.White = bits, 16<<(bits-8), 235<<(bits-8)
 		// Grey without a stated range is full range, as ffmpeg has it.
 		if levels == "FULL" || levels != "LIMITED" && f.planes == 0 {
@@ -155,7 +160,7 @@ func (v *Reader) frame() (*raster.Image, error) {
 	if _, err := io.ReadFull(v.r, luma); err != nil {
 		return nil, err
 	}
-	if _, err := v.r.Discard(size * v.rest); err != nil {
+	if err := v.skipChroma(size * v.rest); err != nil {
 		return nil, err
 	}
 	if size == 1 {
@@ -164,4 +169,15 @@ func (v *Reader) frame() (*raster.Image, error) {
 	frame := raster.New(v.Width, v.Height, 1, false, raster.Uint16)
 	_, err = binary.Decode(luma, binary.LittleEndian, frame.U16)
 	return frame, err
+}
+
+func (v *Reader) skipChroma(size int) error {
+	if _, err := v.r.Discard(size - v.short); err != nil || v.short == 0 {
+		return err
+	}
+	if next, _ := v.r.Peek(len("FRAME")); len(next) == 0 || string(next) == "FRAME" {
+		return nil
+	}
+	_, err := v.r.Discard(v.short)
+	return err
 }

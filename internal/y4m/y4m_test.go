@@ -27,7 +27,7 @@ func readAll(stream string) (h Header, frames []*raster.Image, err error) {
 	}
 }
 
-// The sizes are those that ffmpeg gives to frames of 5x3 pixels.
+// Frames have 5x3 pixels. The last two sizes are the short ones of ffmpeg 5.
 func TestPixelFormats(t *testing.T) {
 	for _, c := range []struct {
 		tags                      string
@@ -38,6 +38,7 @@ func TestPixelFormats(t *testing.T) {
 		{"C444", 45, 8, 16, 235}, {"C444alpha", 60, 8, 16, 235}, {"Cmono", 15, 8, 0, 255}, {"Cmono XCOLORRANGE=LIMITED", 15, 8, 16, 235},
 		{"C420p9", 54, 9, 32, 470}, {"C422p10", 66, 10, 64, 940}, {"C444p16 XCOLORRANGE=FULL", 90, 16, 0, 65535},
 		{"Cmono12", 30, 12, 0, 4095}, {"Cmono16", 30, 16, 0, 65535}, {"XYSCSS=420P10", 54, 10, 64, 940},
+		{"C420p10", 50, 10, 64, 940}, {"C422p12", 60, 12, 256, 3760},
 	} {
 		rest := strings.Repeat("\n", c.bytes-2)
 		h, frames, err := readAll("YUV4MPEG2 W5 H3 F30000:1001 Ip A1:1 " + c.tags + "\nFRAME\n\x00\x00" + rest + "FRAME Itpp Xa=b\n\x07\x01" + rest)
