@@ -18,7 +18,7 @@ type DisparityClass string
 // The classes.
 const (
 	TunedExcitatory DisparityClass = "excitatory"   // a peak at zero
-	TunedInhibitory DisparityClass = "inhibitory"   // a dip at zero, between peaks
+	TunedInhibitory DisparityClass = "inhibitory"   // a dip at zero, or a trough alone
 	TunedNear       DisparityClass = "near"         // a peak at crossed disparity
 	TunedFar        DisparityClass = "far"          // a peak at uncrossed disparity
 	Untuned         DisparityClass = "unclassified" // nearly flat
@@ -141,6 +141,8 @@ func disparityClass(curve []float64) DisparityClass {
 	case curve[zero] >= curve[peak]-nearTop*swing:
 		return TunedExcitatory
 	case curve[zero] <= min(curve[zero-1], curve[zero+1]) && lesserPeak-curve[zero] >= (curve[peak]-curve[zero])/2:
+		return TunedInhibitory
+	case curve[peak] < 1+leastSwing: // a trough with no peak beside it
 		return TunedInhibitory
 	case peak > zero:
 		return TunedNear
