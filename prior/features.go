@@ -24,20 +24,12 @@ const (
 	FormSparse Form = "sparse"
 	// FormNonNegative is the same, with no s below zero.
 	FormNonNegative Form = "non-negative"
-	// FormEnergy is log p = -Σ Weights[k] G(s[k]) - log Z, or, with a Coupling
+	// FormEnergy is log p = -Σ Weights[k] log cosh s[k] - log Z, or, with a Coupling
 	// π, log p = -Σ Weights[i] sqrt(1 + Σ π[i][k] s[k]²) - log Z.
 	FormEnergy Form = "energy"
-	// FormField is the first of these, summed over every patch of an image.
+	// FormField is log p = -Σ Weights[k] log(1 + s[k]²) - log Z, summed over every
+	// patch of an image.
 	FormField Form = "field"
-)
-
-// A Potential is the function G of a response in an energy.
-type Potential string
-
-// The potentials.
-const (
-	LogCoshPotential Potential = "logcosh" // log cosh s
-	StudentPotential Potential = "student" // log(1 + s²)
 )
 
 // Features are units of any number, after an optional fixed layer. Unlike a
@@ -52,11 +44,10 @@ type Features struct {
 	// Filters has a row for each unit, and Basis a column. One may be empty.
 	Filters Matrix `json:"-"`
 	Basis   Matrix `json:"-"`
-	// Penalty belongs to the forms without filters, and Potential and Weights,
-	// which is one row, to energies and fields.
-	Penalty   float64   `json:"penalty,omitzero"`
-	Potential Potential `json:"potential,omitzero"`
-	Weights   Matrix    `json:"-"`
+	// Penalty belongs to the forms without filters, and Weights, which is one
+	// row, to energies and fields.
+	Penalty float64 `json:"penalty,omitzero"`
+	Weights Matrix  `json:"-"`
 	// Noise belongs to a field, which describes images that have had white
 	// noise of this deviation added.
 	Noise float64 `json:"noise,omitzero"`
@@ -91,7 +82,7 @@ func (f *Features) check() error {
 			return err
 		}
 	}
-	energy := f.Filters.Rows > 0 && f.Weights.Rows > 0 && (pooled || f.Potential == LogCoshPotential || f.Potential == StudentPotential)
+	energy := f.Filters.Rows > 0 && f.Weights.Rows > 0
 	generative := f.Filters.Rows == 0 && (f.Penalty == 0 || usableScale(f.Penalty))
 	whole := map[Form]bool{
 		FormLinear: f.Filters.Rows > 0, FormSparse: generative, FormNonNegative: generative,

@@ -30,7 +30,9 @@ func Describe(m *prior.Model) []Fact {
 		}
 		f.add("classes", "%d, with weight %s", len(weights), spread(weights))
 	case m.Features != nil:
-		f.features(m.Features)
+		if f.features(m.Features); m.Features.Form == prior.FormEnergy && m.Features.Coupling.Rows > 0 {
+			f.pools(m)
+		}
 	case m.Stack != nil:
 		f.stack(m.Stack)
 	case m.Texture != nil:
@@ -82,9 +84,6 @@ func (f *facts) features(m *prior.Features) {
 		f.add("front", "%d fixed filters, giving %d %s inputs", front.Filters.Rows, front.Size(), front.Expansion)
 	}
 	f.add("components", "%d, in the %s form%s", m.Units(), m.Form, onGrid(m.Grid))
-	if m.Form == prior.FormEnergy && m.Coupling.Rows > 0 {
-		f.add("pools", "%d", m.Coupling.Rows)
-	}
 }
 
 func onGrid(g *prior.Grid) string {
