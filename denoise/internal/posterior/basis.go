@@ -31,6 +31,10 @@ type basis struct {
 	groups []group
 	// cost is -2 log of a class's probability.
 	cost float32
+	// bank, unless nil, is the density of the first group, and frame then takes
+	// the basis's place in the second sweep.
+	bank  *bank
+	frame *basis
 }
 
 // A group is the components [first, end), which share a density.
@@ -82,6 +86,14 @@ func (b *basis) addGroup(size int, rule *rule, pool []int) {
 	b.groups = append(b.groups, g)
 }
 
+// ruleOf returns the rule of a density, and adds it to rules if it is new.
+func ruleOf(d prior.Density, rules map[prior.Density]*rule) *rule {
+	if d = ruleFor(d); d.Family != prior.Gaussian && rules[d] == nil {
+		rules[d] = newRule(d)
+	}
+	return rules[d]
+}
+
 // linearBasis prepares one of a linear model's orthogonal transforms. It adds
 // the rules that it needs to rules.
 func linearBasis(t prior.Transform, patch int, rules map[prior.Density]*rule) (*basis, error) {
@@ -91,14 +103,11 @@ func linearBasis(t prior.Transform, patch int, rules map[prior.Density]*rule) (*
 	}
 	b := newBasis(filters, scales, patch)
 	for k, d := range t.Densities {
-		if d = ruleFor(d); d.Family != prior.Gaussian && rules[d] == nil {
-			rules[d] = newRule(d)
-		}
 		var pool []int
 		if t.Grid != nil && k < t.Grid.Cells {
 			pool = t.Grid.Neighbours(k)
 		}
-		b.addGroup(d.Dims, rules[d], pool)
+		b.addGroup(d.Dims, ruleOf(d, rules), pool)
 	}
 	return b, nil
 }
@@ -113,6 +122,9 @@ type noisyBasis struct {
 	snr float32
 	// trust is the factor on the energies of a first estimate.
 	trust float32
+	// These are the bank and the frame under the noise, if there are any.
+	infer  inference
+	second *noisyBasis
 }
 
 // breadth returns the share of the frequencies that noise fills: 1 if it is white.
@@ -134,6 +146,10 @@ func (b *basis) under(spectrum *prior.Spectrum, patch int, chroma bool) noisyBas
 	// through the first sweep. Chroma does better with the root of this factor.
 	if n.trust = breadth(spectrum); chroma {
 		n.trust = float32(math.Sqrt(float64(n.trust)))
+	}
+	if b.bank != nil {
+		second := b.frame.under(spectrum, patch, chroma)
+		n.infer, n.second = b.bank.under(n.variances), &second
 	}
 	return n
 }
@@ -161,6 +177,7 @@ type workspace struct {
 	u, energies, rows kernel.Matrix
 	members           batch
 	classes           []int
+	bankSpace
 }
 
 // analyse sets w.u to the filters' responses to patches, and w.energies to their
@@ -196,6 +213,9 @@ func (w *workspace) shrink(b noisyBasis, x batch) {
 	for j := range x.kept {
 		x.kept[j] = b.meanVariance
 	}
+	if x.guided && b.second != nil {
+		b = *b.second
+	}
 	if x.guided {
 		w.shrinkGuided(b, x)
 	} else {
@@ -210,6 +230,10 @@ func (w *workspace) shrinkAlone(b noisyBasis, x batch) {
 	w.analyse(b, x.noisy)
 	w.contrast(contrast, b, 1)
 	for _, g := range b.groups {
+		if g.first == 0 && b.infer != nil {
+			w.shrinkJointly(b, x)
+			continue
+		}
 		if g.rule == nil {
 			for i := g.first; i < g.end; i++ {
 				kernel.Scale(row, contrast, b.shares[i])

@@ -65,6 +65,10 @@ func (w *workspace) classify(classes []noisyBasis, patches kernel.Matrix, noise 
 
 // shrinkByClass is shrink with each patch in the basis of its class.
 func (w *workspace) shrinkByClass(classes []noisyBasis, x batch) {
+	if len(classes) == 1 {
+		w.shrink(classes[0], x)
+		return
+	}
 	if x.guided {
 		w.classify(classes, x.guide, guideNoise)
 	} else {

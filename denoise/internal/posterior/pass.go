@@ -3,6 +3,7 @@ package posterior
 import (
 	"image"
 	"math"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
@@ -28,21 +29,31 @@ const (
 type Pass struct {
 	*Shrinker
 	sweeper
+	workspace
 	spectra        *prior.Spectra
 	bases          [pyramid.Levels][][]noisyBasis // by plane and class, under spectra
+	fields         [pyramid.Levels][]noisyField   // by plane
 	first, blurred kernel.Matrix
 }
 
 // NewPass returns a pass of the shrinker.
 func (s *Shrinker) NewPass() *Pass {
-	return &Pass{Shrinker: s, sweeper: sweeper{window: patchWindow(s.patch)}}
+	p := &Pass{Shrinker: s, sweeper: sweeper{window: patchWindow(s.patch)}}
+	if s.field != nil {
+		p.window = slices.Repeat([]float32{1}, s.patch)
+	}
+	return p
 }
 
 // Reach returns, for each level, how many cells its window needs around the
-// result: with the planes' margin, enough for two sweeps and a merge.
+// result: with the planes' margin, enough for the sweeps and a merge.
 func (p *Pass) Reach() (reach [pyramid.Levels]int) {
+	sweeps := 2
+	if p.field != nil {
+		sweeps = fieldSteps
+	}
 	for i := range reach {
-		reach[i] = (2*(p.patch-1) + 2*mergeReach - 1) / pyramid.Cell
+		reach[i] = (sweeps*(p.patch-1) + 2*mergeReach - 1) / pyramid.Cell
 	}
 	return reach
 }
@@ -64,11 +75,14 @@ func (p *Pass) setSpectra(spectra *prior.Spectra) {
 	}
 	p.spectra = spectra
 	for level := range p.bases {
-		p.bases[level] = make([][]noisyBasis, len(p.planes))
+		p.bases[level], p.fields[level] = make([][]noisyBasis, len(p.planes)), nil
 		for c, classes := range p.planes {
 			spectrum := spectra[level][c]
 			if level == 0 {
 				kernel.Scale(spectrum[:], spectrum[:], float32(min(1/math.Sqrt(float64(breadth(&spectrum))), maxExcess)))
+			}
+			if p.field != nil {
+				p.fields[level] = append(p.fields[level], fieldUnder(p.field, &spectrum))
 			}
 			for _, b := range classes {
 				p.bases[level][c] = append(p.bases[level][c], b.under(&spectrum, p.patch, c > 0))
@@ -80,21 +94,30 @@ func (p *Pass) setSpectra(spectra *prior.Spectra) {
 // denoise sets the estimate of one plane of a level in the wanted pixels.
 func (p *Pass) denoise(tile *pyramid.Pyramid, level, plane int, wanted image.Rectangle) {
 	l := &tile.Level[level]
-	estimate, region, patches := l.Estimate[plane], wanted.Inset(-2*mergeReach), cover
-	if level == 0 && plane > 0 {
-		patches /= 2
+	s := sweep{level: l, plane: plane, source: l.Noisy[plane], region: wanted.Inset(-2 * mergeReach)}
+	p.first.Resize(s.source.Rows, s.source.Cols)
+	copy(l.Estimate[plane].Data, s.source.Data)
+	if p.field != nil {
+		p.descend(s, p.fields[level][plane])
+	} else {
+		s.lattice = newLattice(p.patch, cover)
+		if level == 0 && plane > 0 {
+			s.lattice = newLattice(p.patch, cover/2)
+		}
+		p.shrinkTwice(s, p.bases[level][plane])
 	}
-	s := sweep{lattice: newLattice(p.patch, patches), level: l, plane: plane, bases: p.bases[level][plane]}
-	p.first.Resize(estimate.Rows, estimate.Cols)
-	s.region = region.Inset(1 - p.patch).Intersect(l.Pixels())
-	p.run(s, p.first)
-	copy(estimate.Data, l.Noisy[plane].Data)
-	s.region, s.guide, s.shift = region, &p.first, 1
-	p.run(s, estimate)
 	if level+1 < pyramid.Levels {
 		p.denoise(tile, level+1, plane, image.Rectangle{Min: wanted.Min.Div(2), Max: wanted.Max.Div(2)}.Inset(-mergeReach))
 		p.merge(tile, level, plane)
 	}
+}
+
+// shrinkTwice sets the estimate in the sweep's region, guided by a first one.
+func (p *Pass) shrinkTwice(s sweep, classes []noisyBasis) {
+	s.shrink = func(x batch) { p.shrinkByClass(classes, x) }
+	p.run(s.widened(1), p.first)
+	s.guide, s.shift = &p.first, 1
+	p.run(s, s.level.Estimate[s.plane])
 }
 
 // merge replaces the low frequencies of a level's estimate by those of the next

@@ -1,5 +1,5 @@
-// Package posterior denoises by the maximum of a posterior, under a linear model
-// or a mixture. docs/map-denoising.md describes the method.
+// Package posterior denoises by the maximum of a posterior, under a linear model,
+// a mixture, an overcomplete model or a random field. docs/map-denoising.md describes the method.
 package posterior
 
 import (
@@ -10,20 +10,22 @@ import (
 	"github.com/natprior/natprior/prior"
 )
 
-// A Shrinker is a linear model or a mixture made ready for denoising. It takes
-// only the shapes and proportions of the densities from the model. Their common
-// scale comes from each patch, so the unit of intensity does not matter.
+// A Shrinker is a model made ready for denoising. It takes only the shapes and
+// proportions of the densities from the model. Their common scale comes from each
+// patch, or in a field from the noise, so the unit of intensity does not matter.
 type Shrinker struct {
 	patch int
 	// planes has, for each plane of an image, one basis or one for each class.
+	// Under a field it has none.
 	planes [][]*basis
+	field  *prior.Features
 }
 
 // New prepares a model for images of one or three planes. A grey model
 // serves for every plane, and a colour model's luma for a grey image.
 func New(m *prior.Model, planes int) (*Shrinker, error) {
 	layout := m.Layout()
-	if m.Linear == nil && m.Mixture == nil {
+	if m.Linear == nil && m.Mixture == nil && !denoises(m.Features) {
 		return nil, fmt.Errorf("a %s model cannot denoise: `natprior train FOLDER --for denoise -o MODEL` makes one that can", m.Kind)
 	}
 	if layout.Planes == 0 {
@@ -38,6 +40,14 @@ func New(m *prior.Model, planes int) (*Shrinker, error) {
 		switch {
 		case p >= layout.Planes:
 			s.planes = append(s.planes, s.planes[0])
+		case m.Features != nil && m.Features.Form == prior.FormField:
+			s.planes, s.field = append(s.planes, nil), m.Features
+		case m.Features != nil:
+			b, err := bankBasis(m.Features, p, rules)
+			if err != nil {
+				return nil, err
+			}
+			s.planes = append(s.planes, []*basis{b})
 		case m.Linear != nil:
 			b, err := linearBasis(m.Linear.Orthogonal[p], layout.Patch, rules)
 			if err != nil {
@@ -57,4 +67,12 @@ func New(m *prior.Model, planes int) (*Shrinker, error) {
 		}
 	}
 	return s, nil
+}
+
+// denoises reports whether there are features, and of a form that has a method here.
+func denoises(f *prior.Features) bool {
+	if f == nil || f.Front != nil && (f.Front.Expansion != prior.Plain || f.Front.Basis.Rows == 0) {
+		return false
+	}
+	return f.Form == prior.FormSparse || f.Form == prior.FormField || f.Form == prior.FormEnergy && f.Coupling.Rows == 0
 }

@@ -43,20 +43,26 @@ func newLattice(patch, cover int) lattice {
 	return l
 }
 
-// A sweep shrinks all patches of a lattice that touch a region of one plane.
+// A sweep changes all patches of a lattice that touch a region of one plane.
 type sweep struct {
 	lattice
 	shift  int // moves the lattice to the right
 	level  *pyramid.Level
 	plane  int
-	bases  []noisyBasis
+	source kernel.Matrix  // the plane
+	shrink func(batch)    // replaces patches by their changes
 	guide  *kernel.Matrix // the first estimate of the plane, or nil
 	region image.Rectangle
 }
 
+// widened returns the sweep over all that so many later ones read.
+func (s sweep) widened(later int) sweep {
+	s.region = s.region.Inset(later * (1 - s.patch)).Intersect(s.level.Pixels())
+	return s
+}
+
 // A sweeper is the memory for sweeps.
 type sweeper struct {
-	workspace
 	window []float32
 	batch  batch
 	// The rings hold the image rows under a row of patches, from column left on.
@@ -72,7 +78,7 @@ func floorMod(a, n int) int { return (a%n + n) % n }
 
 // run sets dst, in the region, to the weighted mean of the patches' estimates.
 func (w *sweeper) run(s sweep, dst kernel.Matrix) {
-	origin, top, noisy := s.level.Pixels().Min, s.region.Min.Y+1-s.patch, s.level.Noisy[s.plane]
+	origin, top, noisy := s.level.Pixels().Min, s.region.Min.Y+1-s.patch, s.source
 	w.left = s.region.Min.X + 1 - s.patch
 	w.left -= floorMod(w.left-s.shift, s.period)
 	patches := ((s.region.Max.X-w.left-1)/s.period/lanes + 1) * lanes
@@ -155,11 +161,7 @@ func (w *sweeper) shrinkRun(s sweep, x, y, n int) {
 		})
 	}
 
-	if len(s.bases) == 1 {
-		w.shrink(s.bases[0], *b)
-	} else {
-		w.shrinkByClass(s.bases, *b)
-	}
+	s.shrink(*b)
 
 	// A patch weighs one over the noise that it has left, and its change goes
 	// back to the image's scale.
