@@ -68,7 +68,7 @@ func TestOnlyInferenceStopsAtTheEnds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.IsSorted(e.Linear) || e.InferredIndex != 1 {
+	if !slices.IsSorted(e.Linear) || e.Stopped != 1 {
 		t.Errorf("linear responses %.2f, inferred %.2f", e.Linear, e.Inferred)
 	}
 	// The middle feature alone, and then the outer two together.
