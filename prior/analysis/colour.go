@@ -23,22 +23,24 @@ const (
 	RedGreen   ColourClass = "red-green"   // (1, -1, 0)
 )
 
-var (
-	colourClasses = []ColourClass{Achromatic, BlueYellow, RedGreen}
-	colourAxes    = [][]float32{{1, 1, 1}, {1, 1, -2}, {1, -1, 0}}
-)
+var colourClasses = []ColourClass{Achromatic, BlueYellow, RedGreen}
+
+// colourAxes has the unit vector of each class in a row.
+var colourAxes = [...]float32{0.57735027, 0.57735027, 0.57735027, 0.40824829, 0.40824829, -0.81649658, 0.70710678, -0.70710678, 0}
 
 // A feature is pure, or carries the mean colour, from these shares of its energy on.
-const purePurity, flatFlatness = 0.8, 0.5
+const purePurity, flatFlatness = 0.8, 0.9
 
 // A FeatureColour describes one feature. Shares are those of its squared values.
 type FeatureColour struct {
-	// Class is the axis with the largest share, and Purity that share: 1/3 to 1.
-	Class  ColourClass `json:"class"`
-	Purity float64     `json:"purity"`
-	// Axis is the unit vector in RGB with the largest share, and AxisShare that share.
-	Axis      [3]float32 `json:"axis"`
-	AxisShare float64    `json:"axis_share"`
+	// Class is achromatic if grey has a larger share than any hue and its opposite.
+	// Otherwise it is the axis that is nearer to the strongest hue.
+	Class ColourClass `json:"class"`
+	// Purity is the share of grey, or of that hue and its opposite: from 1/3 to 1.
+	Purity float64 `json:"purity"`
+	// Hue is in degrees from the blue-yellow axis. Orange is at 30, red at 60, and
+	// green at -60.
+	Hue float64 `json:"hue"`
 	// Flatness is the share in the planes' means.
 	Flatness float64 `json:"flatness"`
 	// Frequency and Orientedness are as in [GratingTuning].
@@ -62,7 +64,7 @@ type Colour struct {
 	RedGreenShare   float64 `json:"red_green_share"`
 	// PureShare is the share of features with a purity of 0.8 or more.
 	PureShare float64 `json:"pure_share"`
-	// MeanColour lists the features, from 0, whose flatness is a half or more.
+	// MeanColour lists the features, from 0, whose flatness is 0.9 or more.
 	MeanColour []int           `json:"mean_colour"`
 	Classes    []ClassSummary  `json:"classes"`
 	Features   []FeatureColour `json:"features"`
@@ -110,17 +112,24 @@ func MeasureColour(ctx context.Context, m *prior.Model) (*Colour, error) {
 
 // colourOf takes the planes of luma and chroma, one a row.
 func colourOf(planes prior.Matrix) (f FeatureColour) {
-	rgb, along := kernel.NewMatrix(3, planes.Cols), kernel.NewMatrix(1, planes.Cols)
+	rgb, opponent := kernel.NewMatrix(3, planes.Cols), kernel.NewMatrix(3, planes.Cols)
 	pyramid.ToRGB(kernel.Rows(rgb), kernel.Rows(planes))
-	total, shares := max(kernel.SumOfSquares(rgb.Data), math.SmallestNonzeroFloat64), make([]float64, 3)
-	for k, axis := range colourAxes {
-		kernel.Mul(along, kernel.View(1, 3, axis), rgb)
-		shares[k] = kernel.SumOfSquares(along.Data) / kernel.SumOfSquares(axis) / total
-		f.Flatness += math.Pow(floats.Sum(asFloat64s(rgb.Row(k))), 2) / float64(rgb.Cols) / total
+	kernel.Mul(opponent, kernel.View(3, 3, colourAxes[:]), rgb)
+	chroma, total := opponent.Slice(1, 3, 0, planes.Cols).Clone(), max(kernel.SumOfSquares(opponent.Data), math.SmallestNonzeroFloat64)
+	axis, share := strongestColour(chroma)
+	grey, coloured := kernel.SumOfSquares(opponent.Row(0))/total, share*kernel.SumOfSquares(chroma.Data)/total
+	f.Purity, f.Hue = max(grey, coloured), inDegrees(math.Atan(axis[1]/axis[0]))
+	switch {
+	case grey >= coloured:
+		f.Class = Achromatic
+	case math.Abs(f.Hue) <= 45:
+		f.Class = BlueYellow
+	default:
+		f.Class = RedGreen
 	}
-	axis, share := strongestColour(rgb)
-	f.Class, f.Purity = colourClasses[floats.MaxIdx(shares)], min(1, slices.Max(shares))
-	f.Axis, f.AxisShare = [3]float32{float32(axis[0]), float32(axis[1]), float32(axis[2])}, share
+	for _, plane := range kernel.Rows(opponent) {
+		f.Flatness += math.Pow(floats.Sum(asFloat64s(plane)), 2) / float64(len(plane)) / total
+	}
 	return f
 }
 
@@ -131,7 +140,7 @@ func (c *Colour) members(class ColourClass) []FeatureColour {
 // Facts implements [Result].
 func (c *Colour) Facts() []Fact {
 	var f facts
-	f.add("features", "%d, of which %.0f%% have %.0f%% of their energy or more on one axis", len(c.Features), 100*c.PureShare, 100*purePurity)
+	f.add("features", "%d, of which %.0f%% have %.0f%% of their energy or more in grey or in one pair of hues", len(c.Features), 100*c.PureShare, 100*purePurity)
 	for _, s := range c.Classes {
 		f.add(string(s.Class), "%d (%.0f%%); median purity %.2f, frequency %.3f cycles/pixel, orientedness %.2f",
 			s.Features, 100*float64(s.Features)/float64(len(c.Features)), s.Purity, s.Frequency, s.Orientedness)
@@ -140,24 +149,20 @@ func (c *Colour) Facts() []Fact {
 	return f
 }
 
-// Pictures returns the features class by class, and their axes of colour.
+// Pictures returns the features class by class, and their hues and purities.
 func (c *Colour) Pictures() []Picture {
 	sheet := c.sheet
 	sheet.Patches, sheet.Columns = nil, int(math.Ceil(math.Sqrt(float64(len(c.Features)))))
-	axes := figure.Plot{XLabel: "blue to yellow", YLabel: "green to red", XMin: -1, XMax: 1, YMin: -1, YMax: 1}
+	hues := figure.Plot{XLabel: "hue, degrees: -60 green, 0 yellow, 60 red, or their opposites", YLabel: "purity", XMin: -90, XMax: 90, YMin: 0.3, YMax: 1.02, LegendBelow: true}
 	for _, class := range colourClasses {
 		points := figure.Series{Name: string(class), Style: figure.Points}
 		for i, f := range c.Features {
-			if f.Class != class {
-				continue
+			if f.Class == class {
+				points.X, points.Y, sheet.Patches = append(points.X, f.Hue), append(points.Y, f.Purity), append(sheet.Patches, c.sheet.Patches[i])
 			}
-			// A feature and its negative are the same, so each has two points.
-			along := func(axis []float32) float64 { return float64(kernel.Dot(f.Axis[:], axis)) / kernel.Norm(axis) }
-			x, y := along(colourAxes[1]), along(colourAxes[2])
-			points.X, points.Y, sheet.Patches = append(points.X, x, -x), append(points.Y, y, -y), append(sheet.Patches, c.sheet.Patches[i])
 		}
 		sheet.Patches = append(sheet.Patches, make([][]float32, (sheet.Columns-len(sheet.Patches)%sheet.Columns)%sheet.Columns)...)
-		axes.Series = append(axes.Series, points)
+		hues.Series = append(hues.Series, points)
 	}
-	return append([]Picture{sheetPicture("colour", sheet)}, plotPictures("colour-axes", 1, axes)...)
+	return append([]Picture{sheetPicture("colour", sheet)}, plotPictures("hues", 1, hues)...)
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
 	"gonum.org/v1/gonum/floats"
@@ -87,32 +89,29 @@ func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layou
 	if sizes[0] < 1 || slices.Max(sizes) > s.Dims {
 		return nil, fmt.Errorf("the sizes must be from 1 to the %d dimensions: change --sizes or --dims", s.Dims)
 	}
-	_, gaussian, err := heldOutBits(ctx, z, estimate.Options{Kind: prior.KindPCA})
-	if err != nil {
-		return nil, err
-	}
 	gains := make([][]float64, len(sizes))
 	for k, size := range sizes {
-		m, bits, err := heldOutBits(ctx, z, opts.learning(size, s.Dims))
+		m, err := estimate.Fit(ctx, everyOther(z, 0), prior.Layout{Columns: z.Cols}, opts.learning(size, s.Dims))
 		if err != nil {
 			return nil, err
 		}
-		gains[k] = floats.SubTo(bits, bits, gaussian)
-		exponent := medianOf(m.Linear.Densities, func(d prior.Density) float64 { return d.Shape })
-		s.Sizes = append(s.Sizes, SizeScore{Size: size, Bits: stat.Mean(gains[k], nil), Exponent: exponent, Converged: m.Training.Converged})
+		score := SizeScore{Size: size, Converged: m.Training.Converged}
+		gains[k], score.Exponent = heldOutGains(m.Linear.Responses(z), size)
+		score.Bits = stat.Mean(gains[k], nil)
+		s.Sizes = append(s.Sizes, score)
 	}
 	best := floats.MaxIdx(valuesOf(s.Sizes, func(s SizeScore) float64 { return s.Bits }))
-	s.BestSize, s.HeldOut = sizes[best], len(gaussian)
+	s.BestSize, s.HeldOut = sizes[best], len(gains[best])
 	for k := range s.Sizes {
-		s.Sizes[k].Error = stat.StdErr(stat.StdDev(floats.SubTo(gaussian, gains[k], gains[best]), nil), float64(s.HeldOut))
+		s.Sizes[k].Error = stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, s.HeldOut), gains[k], gains[best]), nil), float64(s.HeldOut))
 	}
 	return s, nil
 }
 
 func (o SubspaceSizeOptions) learning(size, dims int) estimate.Options {
-	learn := estimate.Options{Kind: prior.KindISA, Subspace: size, Density: prior.GeneralizedGaussian, Seed: o.Seed}
+	learn := estimate.Options{Kind: prior.KindISA, Subspace: size, Density: prior.Gaussian, Seed: o.Seed}
 	if size == dims {
-		learn.Kind, learn.Subspace = prior.KindSpherical, 0 // which no rotation changes
+		learn.Kind, learn.Subspace = prior.KindPCA, 0 // no rotation changes a single subspace
 	}
 	if o.Progress != nil {
 		learn.Progress = func(p estimate.Progress) {
@@ -149,18 +148,24 @@ func (s *SubspaceSize) whiten(ctx context.Context, x prior.Matrix, layout prior.
 	return z, err
 }
 
-// heldOutBits learns from the even rows of z, and returns the log-likelihood of each
-// odd row in bits for each dimension.
-func heldOutBits(ctx context.Context, z prior.Matrix, opts estimate.Options) (*prior.Model, []float64, error) {
-	m, err := estimate.Fit(ctx, everyOther(z, 0), prior.Layout{Columns: z.Cols}, opts)
-	if err != nil {
-		return nil, nil, err
+// heldOutGains fits a density to each subspace of the even rows of white responses.
+// For each odd row it returns the log-likelihood less that under a Gaussian, in bits
+// for each dimension. It also returns the median exponent.
+func heldOutGains(s prior.Matrix, size int) (gains []float64, exponent float64) {
+	densities := make([]normDensity, (s.Cols+size-1)/size)
+	subspace := func(k, odd int) prior.Matrix {
+		return everyOther(s, odd).Slice(0, s.Rows/2, k*size, min(s.Cols, (k+1)*size))
 	}
-	nats, err := m.LogLikelihood(everyOther(z, 1))
-	if sum := floats.Sum(nats); err == nil && math.IsNaN(sum-sum) {
-		err = fmt.Errorf("a held-out sample has no finite likelihood under %s: take the outliers out of the data", opts.Kind)
-	}
-	return m, valuesOf(nats, m.Layout().BitsPerPixel), err
+	parallel.For(len(densities), func(_, k int) { densities[k] = fitNorms(subspace(k, 0)) })
+	gains = make([]float64, s.Rows/2)
+	parallel.For(len(gains), func(_, t int) {
+		nats := (kernel.SumOfSquares(everyOther(s, 1).Row(t)) + float64(s.Cols)*math.Log(2*math.Pi)) / 2
+		for k, d := range densities {
+			nats += d.log(logNorm(subspace(k, 1).Row(t)))
+		}
+		gains[t] = nats / math.Ln2 / float64(s.Cols)
+	})
+	return gains, medianOf(densities, func(d normDensity) float64 { return d.exponent })
 }
 
 // Facts implements [Result].
@@ -168,7 +173,7 @@ func (s *SubspaceSize) Facts() []Fact {
 	var f facts
 	f.add("held out", "%d samples in %d dimensions; normalization %s", s.HeldOut, s.Dims, s.Normalization)
 	for _, score := range s.Sizes {
-		f.add(fmt.Sprint("size ", score.Size), "%.4f ± %.4f bits/dimension above a Gaussian; exponent %.2f%s",
+		f.add(fmt.Sprint("size ", score.Size), "%.4f ± %.4f bits/dimension above a Gaussian; exponent %.2g%s",
 			score.Bits, score.Error, score.Exponent, map[bool]string{false: "; not converged"}[score.Converged])
 	}
 	f.add("best size", "%d", s.BestSize)

@@ -91,17 +91,16 @@ func strongestTile(vector []float32, w prior.Window) (planes prior.Matrix) {
 func strongestColour(planes prior.Matrix) (axis []float64, share float64) {
 	values := mat.NewDense(planes.Rows, planes.Cols, asFloat64s(planes.Data))
 	var svd mat.SVD
-	if norm := mat.Norm(values, 2); planes.Rows == 1 || norm == 0 || !svd.Factorize(values, mat.SVDThinU) {
+	norm := mat.Norm(values, 2)
+	if planes.Rows == 1 || norm == 0 || !svd.Factorize(values, mat.SVDThinU) {
 		return append([]float64{1}, make([]float64, planes.Rows-1)...), 1
-	} else {
-		share = min(1, math.Pow(svd.Values(nil)[0]/norm, 2))
 	}
 	var axes mat.Dense
 	svd.UTo(&axes)
 	if first := axes.ColView(0); mat.Max(first) < -mat.Min(first) {
 		axes.Scale(-1, &axes)
 	}
-	return mat.Col(nil, 0, &axes), share
+	return mat.Col(nil, 0, &axes), min(1, math.Pow(svd.Values(nil)[0]/norm, 2))
 }
 
 // tunePatterns describes patterns of side x side values, one a row.
