@@ -10,12 +10,15 @@ import (
 	"github.com/natprior/natprior/prior"
 )
 
-// Defaults of [TrainVideo], for the kinds that are not temporal.
+// Defaults of [TrainVideo] for ICA and PCA.
 const (
 	DefaultBlockSide   = 11
 	DefaultBlockFrames = 9
 	DefaultBlocks      = 100_000
 )
+
+// The other kinds take several times as long for a dimension, and get smaller blocks.
+const smallBlockSide, smallBlockFrames = 8, 5
 
 // TrainVideo learns a model of video. The temporal kinds learn how patches change
 // from frame to frame. The others learn from space-time blocks, which keep their
@@ -37,7 +40,11 @@ func TrainVideo(ctx context.Context, clips *Clips, opts Options) (m *prior.Model
 }
 
 func trainBlocks(ctx context.Context, clips *Clips, opts Options) (*prior.Model, error) {
-	window := prior.Window{Side: cmp.Or(opts.Patch, DefaultBlockSide), Planes: 1, Frames: cmp.Or(opts.Frames, DefaultBlockFrames)}
+	side, frames := smallBlockSide, smallBlockFrames
+	if kind := cmp.Or(opts.Kind, prior.KindICA); kind == prior.KindICA || kind == prior.KindPCA {
+		side, frames = DefaultBlockSide, DefaultBlockFrames
+	}
+	window := prior.Window{Side: cmp.Or(opts.Patch, side), Planes: 1, Frames: cmp.Or(opts.Frames, frames)}
 	if window.Frames < 2 {
 		return nil, errors.New("a block of video has at least 2 frames")
 	}
@@ -47,8 +54,8 @@ func trainBlocks(ctx context.Context, clips *Clips, opts Options) (*prior.Model,
 	})
 }
 
-// trainWindows learns from the samples that draw returns. Their usual number and
-// dimensions are those of the kinds that have a likelihood.
+// trainWindows learns from the samples that draw returns, by default so many and
+// in so many dimensions.
 func trainWindows(ctx context.Context, window prior.Window, samples, dims int, opts Options, draw func(count int) (matrix, error)) (*prior.Model, error) {
 	layout := window.Layout()
 	switch opts.Kind {
