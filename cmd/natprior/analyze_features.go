@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
@@ -32,7 +34,7 @@ func featureTopics() []topic {
 			flags: []cli.Flag{
 				&cli.IntFlag{Name: "patch", Usage: "grey patches of `N` x N pixels", Value: subspacePatch, Validator: between(2, 64)},
 				&cli.IntFlag{Name: "dims", Usage: "learn from the `N` leading principal components", DefaultText: fmt.Sprint(analysis.DefaultSubspaceDims), Validator: atLeastOne},
-				&cli.IntSliceFlag{Name: "sizes", Usage: "try each size in `LIST`", DefaultText: "1,2,4,... up to --dims"},
+				&cli.StringFlag{Name: "sizes", Usage: "try each size in `LIST`", DefaultText: "1,2,4,... up to --dims"},
 				&cli.StringFlag{Name: "norm", Usage: "divide each patch by its `NORM` in pixels, once white, or by none", DefaultText: string(analysis.PixelNorm)},
 				samplesFlag("patches or rows, and learn from half of them", subspaceSamples),
 			},
@@ -40,8 +42,9 @@ func featureTopics() []topic {
 		},
 		{
 			name: "colour", aliases: []string{"color"}, usage: "achromatic, blue-yellow and red-green features", args: "MODEL | IMAGES...", example: "photos", ofModel: true,
+			flags: sizeFlags(usualColour),
 			run: func(ctx context.Context, s *study) (analysis.Result, error) {
-				m, err := s.model(ctx, estimate.Options{Kind: prior.KindICA, Patch: 12, Dims: 160, KeepMean: true}, false)
+				m, err := s.modelAlone(ctx, usualColour)
 				if err != nil {
 					return nil, err
 				}
@@ -57,16 +60,41 @@ func usualFeatures(kind prior.Kind) estimate.Options {
 	return estimate.Options{Kind: kind, Patch: 16, Dims: 144, GainControl: kind != prior.KindICA}
 }
 
+var usualColour = estimate.Options{Kind: prior.KindICA, Patch: 12, Dims: 160, KeepMean: true}
+
+func sizeFlags(usual estimate.Options, more ...cli.Flag) []cli.Flag {
+	return append(more,
+		&cli.IntFlag{Name: "patch", Usage: "without a model: learn from patches of `N` x N pixels", Value: usual.Patch, Validator: between(2, 64)},
+		&cli.IntFlag{Name: "dims", Usage: "without a model: learn `N` features", DefaultText: fmt.Sprint(usual.Dims, ", or fewer in smaller patches"), Validator: atLeastOne})
+}
+
+// sizedModel is [study.model] under the sizeFlags. It learns in grey unless patches
+// keep their mean colour.
+func (s *study) sizedModel(ctx context.Context, usual estimate.Options) (*prior.Model, error) {
+	if s.modelName != "" && (s.cmd.IsSet("patch") || s.cmd.IsSet("dims")) {
+		return nil, usagef("--patch and --dims are for learning a model: %s has its own", s.modelName)
+	}
+	patch := s.cmd.Int("patch")
+	usual.Dims = cmp.Or(s.cmd.Int("dims"), min(usual.Dims, usual.Dims*patch*patch/(usual.Patch*usual.Patch)))
+	usual.Patch = patch
+	return s.model(ctx, usual, !usual.KeepMean)
+}
+
+// modelAlone is sizedModel for an analysis that needs no data besides.
+func (s *study) modelAlone(ctx context.Context, usual estimate.Options) (*prior.Model, error) {
+	if s.modelName != "" && len(s.inputs) > 0 {
+		return nil, usagef("analyze %s takes a model or images to learn one from, not both", s.cmd.Name)
+	}
+	return s.sizedModel(ctx, usual)
+}
+
 // patternTopic is an analysis of the spatial patterns of a model's units.
 func patternTopic[R analysis.Result](name, usage string, kind prior.Kind, measure func(context.Context, *prior.Model, analysis.TuningOptions) (R, error)) topic {
 	return topic{
 		name: name, usage: usage, args: "MODEL | IMAGES...", example: string(kind) + ".prior", ofModel: true,
-		flags: []cli.Flag{&cli.BoolFlag{Name: "basis", Usage: "measure the basis, not the filters"}},
+		flags: sizeFlags(usualFeatures(kind), &cli.BoolFlag{Name: "basis", Usage: "measure the basis, not the filters"}),
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
-			if s.modelName != "" && len(s.inputs) > 0 {
-				return nil, usagef("analyze %s takes a model or images to learn one from, not both", name)
-			}
-			m, err := s.model(ctx, usualFeatures(kind), true)
+			m, err := s.modelAlone(ctx, usualFeatures(kind))
 			if err != nil {
 				return nil, err
 			}
@@ -79,7 +107,7 @@ func patternTopic[R analysis.Result](name, usage string, kind prior.Kind, measur
 func responseTopic[R analysis.Result](name, usage string, samples int, measure func(context.Context, *prior.Model, prior.Matrix, analysis.ResponseOptions) (R, error)) topic {
 	return topic{
 		name: name, usage: usage, args: "[MODEL] INPUT...", example: "ica photos", ofModel: true,
-		flags: []cli.Flag{samplesFlag("patches or rows", samples)},
+		flags: sizeFlags(usualFeatures(prior.KindICA), samplesFlag("patches or rows", samples)),
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
 			m, x, err := s.modelAndSamples(ctx, cmp.Or(s.cmd.Int("samples"), samples))
 			if err != nil {
@@ -93,15 +121,15 @@ func responseTopic[R analysis.Result](name, usage string, samples int, measure f
 // modelAndSamples returns the model that was named, or else ICA of the input, and up
 // to count samples in its layout.
 func (s *study) modelAndSamples(ctx context.Context, count int) (m *prior.Model, x prior.Matrix, err error) {
-	isMatrix := slices.ContainsFunc(s.inputs, isMatrix)
-	if isMatrix {
+	plain := slices.ContainsFunc(s.inputs, isMatrix)
+	if plain {
 		if x, err = s.matrixRows(count); err != nil {
 			return nil, x, err
 		}
 	}
-	if isMatrix && s.modelName == "" {
-		m, err = estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols}, s.learning(estimate.Options{Kind: prior.KindICA}))
-	} else if m, err = s.model(ctx, usualFeatures(prior.KindICA), true); err == nil && !isMatrix {
+	if plain && s.modelName == "" {
+		m, err = estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols}, s.learning(estimate.Options{Kind: prior.KindICA, Dims: s.cmd.Int("dims")}))
+	} else if m, err = s.sizedModel(ctx, usualFeatures(prior.KindICA)); err == nil && !plain {
 		x, err = s.samplesFor(ctx, m, count)
 	}
 	return m, x, err
@@ -131,12 +159,17 @@ func (s *study) samplesFor(ctx context.Context, m *prior.Model, count int) (x pr
 			return x, err
 		}
 		return estimate.DrawPairs(ctx, pairs, w.Side, count, seed)
-	case w.Frames > 0:
+	case w.Frames > 0 || w.Planes == 1 && slices.ContainsFunc(s.inputs, namesVideo):
 		clips, err := videoClips(s.cmd, s.screen, s.inputs)
 		if err != nil {
 			return x, err
 		}
-		return estimate.DrawBlocks(ctx, clips, w, max(1, m.Training.Settings.Lag), count, seed)
+		w.Frames = w.Tiles()
+		x, err = estimate.DrawBlocks(ctx, clips, w, max(1, m.Training.Settings.Lag), count, seed)
+		for i := range x.Rows {
+			m.Layout().RemoveDC(x.Row(i))
+		}
+		return x, err
 	}
 	set, err := s.images()
 	if err == nil {
@@ -149,8 +182,15 @@ func runSubspaceSize(ctx context.Context, s *study) (_ analysis.Result, err erro
 	var x prior.Matrix
 	var set *estimate.Set
 	count, layout := cmp.Or(s.cmd.Int("samples"), subspaceSamples), prior.Layout{Patch: s.cmd.Int("patch"), Planes: 1}
-	opts := analysis.SubspaceSizeOptions{Dims: s.cmd.Int("dims"), Sizes: s.cmd.IntSlice("sizes"),
+	opts := analysis.SubspaceSizeOptions{Dims: s.cmd.Int("dims"),
 		Normalization: analysis.Normalization(s.cmd.String("norm")), Seed: s.cmd.Uint64("seed"), Progress: s.show}
+	for _, text := range strings.Fields(strings.ReplaceAll(s.cmd.String("sizes"), ",", " ")) {
+		size, err := strconv.Atoi(text)
+		if err != nil || size < 1 {
+			return nil, usagef("--sizes must be a list of positive whole numbers, such as 1,4,16")
+		}
+		opts.Sizes = append(opts.Sizes, size)
+	}
 	if len(s.inputs) == 0 {
 		return nil, usagef("name images, or a .npy matrix")
 	} else if slices.ContainsFunc(s.inputs, isMatrix) {

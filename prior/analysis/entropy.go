@@ -38,7 +38,8 @@ type CodeEntropy struct {
 	// which is at most 2.047, that of a Gaussian.
 	Differential float64 `json:"differential"`
 	// EqualError is the mean of H(s) + log |a| over coefficients s with features a.
-	// Less log₂ of a fine step, it is the bits that each takes.
+	// Less log₂ of a fine step, it is the bits that each takes, so no term counts as
+	// lower than log₂ of the finest.
 	EqualError float64 `json:"equal_error,omitzero"`
 	// Saving is how much lower that is than for pixels.
 	Saving float64 `json:"saving,omitzero"`
@@ -114,16 +115,15 @@ func cosinesOf(layout prior.Layout) prior.Matrix {
 
 // entropy takes the code's features, one a row, and the deviation of the samples.
 func (c code) entropy(features prior.Matrix, deviation float64) CodeEntropy {
-	differential, scales := make([]float64, c.Rows), make([]float64, c.Rows)
-	bits, errors := make([][quantizerSteps]float64, c.Rows), kernel.NewMatrix(c.Rows, quantizerSteps*min(rebuiltSamples, c.Cols))
+	differential, costs := make([]float64, c.Rows), make([]float64, c.Rows)
+	bits, rounding := make([][quantizerSteps]float64, c.Rows), kernel.NewMatrix(c.Rows, quantizerSteps*min(rebuiltSamples, c.Cols))
 	step := func(k int) float64 { return math.Ldexp(deviation, k+1-quantizerSteps) }
 	parallel.For(c.Rows, func(_, i int) {
-		// A coefficient that hardly varies counts as one at the level of rounding.
-		s := c.Row(i)
-		scales[i] = max(c.deviations[i]*kernel.Norm(features.Row(i)), 1e-7*deviation)
+		s, scale := c.Row(i), max(c.deviations[i]*kernel.Norm(features.Row(i)), 1e-7*deviation)
 		differential[i] = differentialEntropy(s)
-		for k, misses := range kernel.Rows(kernel.View(quantizerSteps, errors.Cols/quantizerSteps, errors.Row(i))) {
-			q := step(k) / scales[i]
+		costs[i] = max(differential[i]+math.Log2(scale), math.Log2(step(0)))
+		for k, misses := range kernel.Rows(kernel.View(quantizerSteps, rounding.Cols/quantizerSteps, rounding.Row(i))) {
+			q := step(k) / scale
 			bits[i][k] = quantizedEntropy(s, q)
 			for t := range misses {
 				v := float64(s[t*(len(s)/len(misses))])
@@ -131,10 +131,9 @@ func (c code) entropy(features prior.Matrix, deviation float64) CodeEntropy {
 			}
 		}
 	})
-	e := CodeEntropy{Differential: stat.Mean(differential, nil)}
-	e.EqualError = e.Differential + meanOf(scales, math.Log2)
-	rebuilt := kernel.NewMatrix(errors.Cols, features.Cols)
-	kernel.MulTA(rebuilt, errors, features)
+	e := CodeEntropy{Differential: stat.Mean(differential, nil), EqualError: stat.Mean(costs, nil)}
+	rebuilt := kernel.NewMatrix(rounding.Cols, features.Cols)
+	kernel.MulTA(rebuilt, rounding, features)
 	for k, misses := range kernel.Rows(kernel.View(quantizerSteps, len(rebuilt.Data)/quantizerSteps, rebuilt.Data)) {
 		sum := meanOf(bits, func(b [quantizerSteps]float64) float64 { return b[k] }) * float64(c.Rows)
 		relative := kernel.Norm(misses) / math.Sqrt(float64(len(misses))) / deviation
