@@ -60,7 +60,7 @@ func videoClips(cmd *cli.Command, screen *console, inputs []string) (*estimate.C
 }
 
 func needsDecoding(cmd *cli.Command, movie walk.File) error {
-	return fmt.Errorf("%s is compressed video; pipe it in with: ffmpeg -i %s -pix_fmt yuv420p -f yuv4mpegpipe - | %s - ...", movie.Path(), shellQuote(movie.Path()), cmd.FullName())
+	return fmt.Errorf("%s is compressed video; pipe it in with: ffmpeg -i %s -pix_fmt yuv420p -f yuv4mpegpipe - | %s - [options]", movie.Path(), shellQuote(movie.Path()), cmd.FullName())
 }
 
 // clipsIn returns the files of a set as video.
