@@ -35,7 +35,7 @@ func featureTopics() []topic {
 				&cli.IntFlag{Name: "patch", Usage: "grey patches of `N` x N pixels", Value: subspacePatch, Validator: between(2, 64)},
 				&cli.IntFlag{Name: "dims", Usage: "learn from the `N` leading principal components", DefaultText: fmt.Sprint(analysis.DefaultSubspaceDims), Validator: atLeastOne},
 				&cli.StringFlag{Name: "sizes", Usage: "try each size in `LIST`", DefaultText: "1,2,4,... up to --dims"},
-				&cli.StringFlag{Name: "norm", Usage: "divide each patch by its `NORM` in pixels, once white, or by none", DefaultText: string(analysis.PixelNorm)},
+				&cli.StringFlag{Name: "norm", Usage: "divide each patch by its `NORM`: pixels, white or none", DefaultText: "pixels; none for a matrix"},
 				samplesFlag("patches or rows, and learn from half of them", subspaceSamples),
 			},
 			run: runSubspaceSize,

@@ -3,6 +3,7 @@ package analysis
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
@@ -131,7 +132,8 @@ func (c code) entropy(features prior.Matrix, deviation float64) CodeEntropy {
 			}
 		}
 	})
-	e := CodeEntropy{Differential: stat.Mean(differential, nil), EqualError: stat.Mean(costs, nil)}
+	varying := slices.DeleteFunc(differential, func(h float64) bool { return h == 0 })
+	e := CodeEntropy{Differential: floats.Sum(varying) / float64(max(1, len(varying))), EqualError: stat.Mean(costs, nil)}
 	rebuilt := kernel.NewMatrix(rounding.Cols, features.Cols)
 	kernel.MulTA(rebuilt, rounding, features)
 	for k, misses := range kernel.Rows(kernel.View(quantizerSteps, len(rebuilt.Data)/quantizerSteps, rebuilt.Data)) {

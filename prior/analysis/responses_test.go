@@ -104,7 +104,7 @@ func TestSharedScales(t *testing.T) {
 
 func TestPlantedSubspaceSize(t *testing.T) {
 	m, x := mixedSources(3000, 8, drawScaled)
-	s, err := MeasureSubspaceSize(t.Context(), x, m.Layout(), SubspaceSizeOptions{Sizes: []int{8, 4, 2}, Normalization: NoNorm})
+	s, err := MeasureSubspaceSize(t.Context(), x, m.Layout(), SubspaceSizeOptions{Sizes: []int{8, 4, 2}})
 	wantFinite(t, s, err)
 	if s.BestSize != 4 {
 		t.Errorf("got %v", s.Facts())

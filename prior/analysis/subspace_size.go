@@ -31,12 +31,12 @@ const (
 
 // SubspaceSizeOptions are the settings of [MeasureSubspaceSize].
 type SubspaceSizeOptions struct {
-	// Dims is the number of principal components. The default is 128, or the largest
-	// power of two that the samples vary in.
+	// Dims is the number of principal components. The default is 128, or as many as
+	// the samples vary in. A size that does not divide it leaves a smaller last subspace.
 	Dims int
 	// Sizes are those to try. The default is each power of two below Dims, and Dims.
 	Sizes []int
-	// Normalization is [PixelNorm] by default.
+	// Normalization is by default [PixelNorm] for pictures, and [NoNorm] for other samples.
 	Normalization Normalization
 	Seed          uint64
 	// Progress, if not nil, is called after each step of learning.
@@ -68,6 +68,9 @@ type SubspaceSize struct {
 // of x, and scores them on the odd rows.
 func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layout, opts SubspaceSizeOptions) (*SubspaceSize, error) {
 	s := &SubspaceSize{Normalization: cmp.Or(opts.Normalization, PixelNorm)}
+	if opts.Normalization == "" && layout.Geometry().Side == 0 {
+		s.Normalization = NoNorm
+	}
 	switch {
 	case !slices.Contains([]Normalization{PixelNorm, WhiteNorm, NoNorm}, s.Normalization):
 		return nil, fmt.Errorf("unknown normalization %q: choose from pixels, white and none", s.Normalization)
@@ -136,9 +139,6 @@ func (s *SubspaceSize) whiten(ctx context.Context, x prior.Matrix, layout prior.
 	pca, err := principalModel(ctx, everyOther(x, 0), cmp.Or(dims, min(DefaultSubspaceDims, layout.Dims())))
 	if err != nil {
 		return x, err
-	}
-	if dims == 0 {
-		pca.Components = 1 << math.Ilogb(float64(pca.Components))
 	}
 	s.Dims = pca.Components
 	z, err := (&prior.Model{Linear: pca}).Responses(x)
