@@ -64,9 +64,9 @@ def on_off(x):
 DATA = {"pixels": np.asarray, "centred": centred, "white": white, "on-off": on_off}
 
 
-def fitter(estimator):
+def fitter(estimator, dtype=np.float32):
     def fit(x):
-        estimator.fit(x)
+        estimator.fit(x.astype(dtype, copy=False))
         return estimator.components_, getattr(estimator, "n_steps_", estimator.n_iter_)
 
     return fit
@@ -133,7 +133,9 @@ class Overcomplete(Generative):
         learners = {"minibatch": decomposition.MiniBatchDictionaryLearning, "batch": decomposition.DictionaryLearning}
         for name, learner in learners.items():
             for solver in ("lars", "cd"):
-                self.peers[f"{name}-{solver}"] = fitter(learner(k, alpha=penalty, fit_algorithm=solver, random_state=0))
+                peer = f"{name}-{solver}"
+                dtype = np.float64 if peer == "batch-cd" else np.float32  # which fails on float32
+                self.peers[peer] = fitter(learner(k, alpha=penalty, fit_algorithm=solver, random_state=0), dtype)
         self.runs = {"natprior": ["--kind", "overcomplete", "--components", k, "--penalty", penalty]}
 
     def infer(self, x, features):
