@@ -1,8 +1,6 @@
 package estimate
 
 import (
-	"math"
-
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/mat"
@@ -13,12 +11,13 @@ const (
 	// turn. Lower is truer, and makes the curvature noisier.
 	magnitudeFloor = 0.01
 	// couplingRidge is added to the variance of each magnitude, which is about 0.4,
-	// so that M stays finite where magnitudes are constant or repeat each other.
+	// so that M stays finite where magnitudes are constant or repeat each other. It
+	// grows with their sum, as the rounding error does.
 	couplingRidge = 1e-5
 )
 
 // A strength sets value to an even function g of the responses y, and score and
-// slope to g' and g”.
+// slope to its first two derivatives.
 type strength func(value, score, slope, y []float32)
 
 // magnitude returns the strength sqrt(y² + floor).
@@ -43,7 +42,7 @@ type persistence struct {
 	coupling matrix // M, or empty
 }
 
-// strengths sets s.pooled to g or b, and s.poolScore and s.poolSlope to g' and g”.
+// strengths sets s.pooled to g or b, and s.poolScore and s.poolSlope to g's derivatives.
 func (p persistence) strengths(s *objectiveScratch) matrix {
 	for _, m := range []*matrix{&s.pooled, &s.poolScore, &s.poolSlope} {
 		m.Resize(s.y.Rows, s.y.Cols)
@@ -57,8 +56,12 @@ func (p persistence) strengths(s *objectiveScratch) matrix {
 }
 
 // joint is that of an objective. With a = -M b0 for the later frame and -Mᵀ b for
-// the earlier, ψ = g' a and ψ' = g” a. Turning a filter changes both its responses
-// at once, which adds -2 M[i][i] g'(y) g'(y0) times y y0 to the cross moment.
+// the earlier,
+//
+//	ψ = g' a,   ψ' = g'' a.
+//
+// Turning a filter changes both its responses at once, which adds
+// -2 M[i][i] g'(y) g'(y0) times y y0 to the cross moment.
 func (p persistence) joint(values []float64, s *objectiveScratch, withCross bool) {
 	n, b := s.y.Rows/2, p.strengths(s)
 	earlier, later := rowBlock(s.score, 0, n), rowBlock(s.score, 1, n)
@@ -103,7 +106,7 @@ func (p persistence) regress(o *objective, v matrix, chunks []int) {
 		kernel.MulAdd(sum.gradient, b, s.y)
 	}).gradient
 	k0, k1 := rowBlock(k, 0, n), rowBlock(k, 1, n)
-	addDiagonal(k0, couplingRidge*float32(math.Max(1, trace(k0)/10)))
+	addDiagonal(k0, couplingRidge*float32(max(1, trace(k0)/10)))
 	var transposed mat.Dense
 	if transposed.Solve(toDense(k0), toDense(k1).T()) == nil {
 		kernel.Copy(p.coupling, fromDense(transposed.T()))

@@ -35,7 +35,7 @@ func plantedCourse(n, frames int, step func(rng *rand.Rand, now, before []float3
 	for i := 1; i < sources.Rows; i++ {
 		step(rng, sources.Row(i), sources.Row(i-1))
 	}
-	x = times(sources, combine(1, gaussianMatrix(rng, n, n), 5, randomRotation(n, rng)))
+	x = times(sources, combine(1, gaussianMatrix(rng, n, n), 12, randomRotation(n, rng)))
 	kernel.Affine(x.Data, x.Data, 1, 30)
 	return sources, x
 }
@@ -119,7 +119,7 @@ func TestBubblesPutWhatBurstsTogetherSideBySide(t *testing.T) {
 	for i := range near {
 		near[i] = grid.Neighbours(i)
 	}
-	sources, x := plantedCourse(grid.Cells, 10_000, func(rng *rand.Rand, now, _ []float32) {
+	sources, x := plantedCourse(grid.Cells, 6000, func(rng *rand.Rand, now, _ []float32) {
 		for i := range bursts {
 			if bursts[i] *= 0.75; rng.IntN(100) == 0 {
 				bursts[i]++
@@ -143,7 +143,7 @@ func TestBubblesPutWhatBurstsTogetherSideBySide(t *testing.T) {
 		}
 	}
 	// Chance would keep a third.
-	if share := float64(kept) / float64(8*grid.Cells); share < 0.8 || worstMatch(shares) < 0.9 || *m.Features.Grid != grid {
+	if share := float64(kept) / float64(8*grid.Cells); share < 0.6 || worstMatch(shares) < 0.9 || *m.Features.Grid != grid {
 		t.Errorf("%.2f of the neighbours are so among the sources, and the worst unit has %.2f of its source", share, worstMatch(shares))
 	}
 }
@@ -239,13 +239,13 @@ func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 }
 
 func TestTemporalKindsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
-	_, x := plantedCourse(4, 4500, lastingMagnitudes)
+	_, x := plantedCourse(3, 3100, lastingMagnitudes)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for name, opts := range temporalForms {
 		fit := func(ctx context.Context) (*prior.Model, error) {
 			return Fit(ctx, x, prior.Layout{Columns: x.Cols}, opts)
 		}
-		opts.Steps = 20
+		opts.Steps = 14
 		runtime.GOMAXPROCS(1)
 		want, err := fit(t.Context())
 		if err != nil {

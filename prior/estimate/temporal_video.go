@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
@@ -53,9 +52,6 @@ func (r *run) drawSequences(clips *Clips) (x matrix, w prior.Window, _ error) {
 	}
 	if w.Frames < 2 {
 		return x, w, errors.New("change needs at least two --frames")
-	}
-	if err := w.Layout().Check(); err != nil {
-		return x, w, fmt.Errorf("%w: ask for a smaller --patch or fewer --frames", err)
 	}
 	taps, err := r.temporalFilter(clips, w)
 	if err != nil {
@@ -115,8 +111,8 @@ func (r *run) temporalFilter(clips *Clips, w prior.Window) ([]float64, error) {
 	return spectral.CausalWhitener(spectral.CoursePower(courses), filterCutoff, taps), nil
 }
 
-// typicalShot returns the number of frames that the stretches which hold three
-// quarters of the places reach.
+// typicalShot returns the most frames such that three quarters of the places lie in
+// stretches that have so many.
 func (b *blocks) typicalShot() int {
 	places := map[int]int{}
 	for i, s := range b.stretches {
