@@ -46,7 +46,7 @@ func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, er
 	if err != nil {
 		return matrix{}, err
 	}
-	steps := int(min(float64(r.Steps), annealSteps*math.Pow(2, math.Log10(DefaultTolerance/r.Tolerance))+0.5))
+	steps := min(r.Steps, r.scheduleSteps(annealSteps))
 	batch := o.first(max(leastBatch, batchPerComponent*n))
 	step := kernel.NewMatrix(n, n)
 	for !p.Done {

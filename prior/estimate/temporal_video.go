@@ -11,17 +11,9 @@ import (
 	"github.com/natprior/natprior/prior"
 )
 
-const (
-	// The temporal whitening filter has filterTaps taps, 400 ms at 25 frames a
-	// second. Longer ones leave less of each shot to learn from.
-	filterTaps = 11
-	// It is designed on courseCount time courses of single pixels, of at most
-	// courseFrames frames.
-	courseCount, courseFrames = 20_000, 64
-	// filterCutoff is where the noise is taken to equal the signal, in cycles a
-	// frame: 7 Hz at 25 frames a second.
-	filterCutoff = 0.28
-)
+// The temporal whitening filter is designed on courseCount time courses of single
+// pixels, of at most courseFrames frames. More make its spectrum smoother and finer.
+const courseCount, courseFrames = 20_000, 64
 
 // DrawSequences returns blocks of video as the kinds that learn from change take
 // them, and their window. Each pixel is whitened in time by a causal filter, unless
@@ -99,8 +91,11 @@ func (r *run) temporalFilter(clips *Clips, w prior.Window) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
+	if clips.Still() {
+		return nil, errors.New("every frame of the video is the same: give one in which something moves")
+	}
 	shot := b.typicalShot()
-	taps := min(filterTaps, 1+(shot-b.span)/2)
+	taps := min(spectral.TemporalTaps, 1+(shot-b.span)/2)
 	if r.Unfiltered = r.Unfiltered || taps < 2; r.Unfiltered {
 		return []float64{1}, nil
 	}
@@ -108,7 +103,7 @@ func (r *run) temporalFilter(clips *Clips, w prior.Window) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return spectral.CausalWhitener(spectral.CoursePower(courses), filterCutoff, taps), nil
+	return spectral.CausalWhitener(spectral.CoursePower(courses), spectral.TemporalCutoff, taps), nil
 }
 
 // typicalShot returns the most frames such that three quarters of the places lie in
