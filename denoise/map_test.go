@@ -43,12 +43,8 @@ func TestEveryKindDenoisesGreyAndColour(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, channels := range []int{1, 3} {
-				clean := testimage.Leaves(60, 50, channels, 2)
-				noisy := AddNoise(clean, 15, 1)
-				before, _ := raster.PSNR(clean, noisy, 0)
-				after, _ := raster.PSNR(clean, shrunk(t, noisy, Options{Model: model, Noise: WhiteNoise(15)}), 0)
-				if !(after > before+4) {
-					t.Errorf("%s of %d planes on %d channels: from %.1f to %.1f dB", kind, planes, channels, before, after)
+				if g := gain(t, model, testimage.Leaves(60, 50, channels, 2), 15); !(g > 4) {
+					t.Errorf("%s of %d planes on %d channels gains %.1f dB", kind, planes, channels, g)
 				}
 			}
 		}
@@ -88,7 +84,12 @@ func checkRegion(t *testing.T, model *prior.Model, width, height int, region ima
 }
 
 func TestShrinkageDoesNotDependOnTheUnitOfIntensity(t *testing.T) {
-	model, noisy := cosineModel(t, 8, 3), AddNoise(testimage.Leaves(40, 40, 3, 4), 20, 3)
+	checkUnits(t, cosineModel(t, 8, 3))
+}
+
+func checkUnits(t *testing.T, model *prior.Model) {
+	t.Helper()
+	noisy := AddNoise(testimage.Leaves(40, 40, 3, 4), 20, 3)
 	want := shrunk(t, noisy, Options{Model: model, Noise: WhiteNoise(20)})
 	for _, unit := range []float32{0x1p-40, 0x1p-4, 0x1p40} {
 		scaled := noisy.Clone()

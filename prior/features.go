@@ -82,7 +82,7 @@ func (f *Features) check() error {
 			return err
 		}
 	}
-	energy := f.Filters.Rows > 0 && f.Weights.Rows > 0
+	energy := f.Filters.Rows > 0 && f.Weights.Rows > 0 && slices.Min(f.Weights.Row(0)) >= 0
 	generative := f.Filters.Rows == 0 && (f.Penalty == 0 || usableScale(f.Penalty))
 	whole := map[Form]bool{
 		FormLinear: f.Filters.Rows > 0, FormSparse: generative, FormNonNegative: generative,

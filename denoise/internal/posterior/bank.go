@@ -16,7 +16,7 @@ const (
 	// The directions that a bank leaves out have on average droppedShare of its own
 	// least deviation, and generalized Gaussian densities of droppedShape. Higher
 	// values keep more fine detail, and more noise.
-	droppedShare, droppedShape = 0.7, 0.5
+	droppedShare, droppedShape = 0.9, 0.35
 )
 
 // A bank is an overcomplete model of the leading components of a basis, at a
@@ -38,7 +38,7 @@ func patterns(f *prior.Features, plane int, cosines kernel.Matrix) (_ kernel.Mat
 		units = f.Basis.Transpose()
 	} else {
 		for k, weight := range f.Weights.Row(0) {
-			kernel.Scale(units.Row(k), units.Row(k), float32(math.Sqrt(max(float64(weight), 0))))
+			kernel.Scale(units.Row(k), units.Row(k), float32(math.Sqrt(float64(weight))))
 		}
 	}
 	dims = min(units.Rows, units.Cols)
@@ -111,7 +111,15 @@ func newBank(f *prior.Features, units kernel.Matrix, norm float32) *bank {
 		kernel.Scale(b.features.Data, b.features.Data, 1/norm)
 		return b
 	}
-	b := &bank{filters: units.Clone(), weights: f.Weights.Row(0)}
+	// Flat areas in the training set make all weights larger. Here the contrast
+	// allows for those, so the weights are scaled to add up to the dimension, which
+	// gives the responses a variance of 1.
+	var sum float32
+	for _, weight := range f.Weights.Row(0) {
+		sum += weight
+	}
+	b := &bank{filters: units.Clone(), weights: make([]float32, units.Rows)}
+	kernel.Scale(b.weights, f.Weights.Row(0), float32(units.Cols)/sum)
 	for k, weight := range b.weights {
 		kernel.Scale(b.filters.Row(k), b.filters.Row(k), norm/float32(math.Sqrt(max(float64(weight), 1e-30))))
 	}

@@ -17,9 +17,12 @@ const (
 	// Log cosh is a parabola for responses of up to one deviation, where those of
 	// photographs have a peak. They are multiplied by energySharpness, and the
 	// energy by energyWeight, which takes it nearer to a sum of magnitudes.
-	energySharpness, energyWeight = 4, 0.25
+	energySharpness, energyWeight = 2.6, 0.5
 	// energySteps is the number of steps. Further ones gain under 0.01 dB each.
 	energySteps = 3
+	// No component moves by more than mostNoise deviations of its noise. What is
+	// further from the estimate is detail that the bank has no units for.
+	mostNoise = 3
 )
 
 // An inference sets estimate to the MAP estimates, under a bank, of the columns of
@@ -49,8 +52,9 @@ func (w *workspace) shrinkJointly(b noisyBasis, x batch) {
 	}
 	b.infer(&w.bankSpace, w.estimate, w.noisy, contrast)
 	for i, variance := range b.variances[:n] {
-		deviation := float32(math.Sqrt(float64(variance)))
-		kernel.Combine(w.u.Row(i), w.estimate.Row(i), w.noisy.Row(i), deviation, -deviation)
+		change, deviation := w.u.Row(i), float32(math.Sqrt(float64(variance)))
+		kernel.Combine(change, w.estimate.Row(i), w.noisy.Row(i), deviation, -deviation)
+		kernel.Clamp(change, change, -mostNoise*deviation, mostNoise*deviation)
 	}
 }
 
