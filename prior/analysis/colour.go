@@ -43,7 +43,7 @@ type FeatureColour struct {
 	Hue float64 `json:"hue"`
 	// Flatness is the share in the planes' means.
 	Flatness float64 `json:"flatness"`
-	// Frequency and Orientedness are as in [GratingTuning].
+	// Frequency and Orientedness are those of the unit's filter, as in [GratingTuning].
 	Frequency    float64 `json:"frequency"`
 	Orientedness float64 `json:"orientedness"`
 }
@@ -82,7 +82,7 @@ func MeasureColour(ctx context.Context, m *prior.Model) (*Colour, error) {
 	if u.Geometry().Planes != 3 {
 		return nil, fmt.Errorf("the model describes %v, which have no colour: learn one from colour images, without --grey", u.Layout)
 	}
-	patterns, side, err := u.spatial(u.features)
+	patterns, side, err := u.spatial(u.filters)
 	if err != nil {
 		return nil, err
 	}
