@@ -62,15 +62,19 @@ func (r *run) nonNegative(x matrix, layout prior.Layout) (*prior.Features, error
 	r.Components = cmp.Or(r.Components, max(1, min(x.Cols/2, x.Rows/4, usualParts)))
 	switch {
 	case layout.Columns == 0:
-		w, err := r.whiten(x, layout, layout.Dims())
-		if err != nil {
+		var err error
+		if f.Front, err = r.onOffFront(x, layout); err != nil {
 			return nil, err
 		}
-		// Turned back from the principal axes, each channel belongs to one pixel.
-		axes := w.features.Clone()
-		normalizeRows(axes)
-		f.Front = &prior.Front{Expansion: prior.OnOff, Filters: times(axes.Transpose(), w.filters), Basis: times(w.features.Transpose(), axes)}
+		// Every other patch is negated, as the other kinds too take a patch and its negative
+		// to be equally likely. Otherwise bright specks can claim most of the features.
 		x = f.Input(x)
+		for i := 1; i < x.Rows; i += 2 {
+			on, off := x.Row(i)[:layout.Inputs()], x.Row(i)[layout.Inputs():]
+			for j := range on {
+				on[j], off[j] = off[j], on[j]
+			}
+		}
 	case r.Dims > 0:
 		return nil, errors.New("NMF takes these values as they are, since whitening would make some negative: leave out --dims, and set the number of features with --components")
 	}
@@ -87,6 +91,19 @@ func (r *run) nonNegative(x matrix, layout prior.Layout) (*prior.Features, error
 	features, err := r.factorize(u)
 	f.Basis = features.Transpose()
 	return f, err
+}
+
+// onOffFront whitens symmetrically, so that each channel belongs to one pixel. By
+// default it drops the weaker half of the dimensions, without which the channels of
+// neighbouring pixels would have little in common.
+func (r *run) onOffFront(x matrix, layout prior.Layout) (*prior.Front, error) {
+	w, err := r.whiten(x, layout, layout.Inputs()/2)
+	if err != nil {
+		return nil, err
+	}
+	axes := w.features.Clone()
+	normalizeRows(axes)
+	return &prior.Front{Expansion: prior.OnOff, Filters: times(axes.Transpose(), w.filters), Basis: times(w.features.Transpose(), axes)}, nil
 }
 
 // usualParts is the default number of features in NMF: half the pixels of its
