@@ -1,9 +1,11 @@
 // Package prior says what a prior of images is, and stores it in a file.
 //
-// A [Model] is one of five things. A [Linear] model is a set of filters with
+// A [Model] is one of six things. A [Linear] model is a set of filters with
 // a [Density] for each response, or for each group of responses. A [Mixture]
-// has many orthogonal bases, of which each patch uses one. Package estimate
-// learns these two. The others are each for one job, whose package trains them:
+// has many orthogonal bases, of which each patch uses one. [Features] are
+// units of any number that have no normalized density, such as an overcomplete
+// basis or a random field. Package estimate learns these three. The others are
+// each for one job, whose package trains them:
 // a [Stack] denoises, a [Coding] compresses, and a [Texture] synthesizes.
 //
 // Linear models and mixtures describe patches. A patch is a row vector: plane

@@ -67,6 +67,7 @@ func needsDecoding(cmd *cli.Command, movie walk.File) error {
 func clipsIn(cmd *cli.Command, screen *console, set *estimate.Set) *estimate.Clips {
 	clips := set.Clips()
 	clips.MaxPixels, clips.Progress = decodeOptions(cmd).MaxPixels, (&stages{screen: screen}).show
+	clips.AllowUnrelated = cmd.Bool("video")
 	clips.Note = func(text string) { screen.note("%s", text) }
 	return clips
 }

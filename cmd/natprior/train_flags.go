@@ -49,7 +49,7 @@ func trainCommand() *cli.Command {
 			number("samples", "learn from `N` patches or rows", "50000 patches, or by kind; all rows"),
 			&cli.BoolFlag{Name: "keep-mean", Usage: "leave each patch its mean", Category: kinds},
 			&cli.BoolFlag{Name: "gain-control", Usage: "learn from patches divided by their contrast", Category: kinds},
-			choice(kinds, "method", "ica, complex: `METHOD` lbfgs, fastica, deflation or ml", "lbfgs"),
+			choice(kinds, "method", "ica, complex: `METHOD` lbfgs, fastica, deflation, or ml (infomax)", "lbfgs"),
 			choice(kinds, "nonlinearity", "ica, complex: contrast `G` logcosh, gauss, skew, robust-skew or kurtosis", "logcosh"),
 			number("subspace", "isa: `N` components in each subspace", fmt.Sprint(estimate.DefaultSubspace)),
 			number("radius", "tica, bubbles: neighbourhoods reach `N` cells", "1; 2 from 144 components"),
@@ -90,11 +90,14 @@ func atLeastOne(n int) error {
 }
 
 func (t *training) options() estimate.Options {
-	cmd := t.cmd
+	cmd, method := t.cmd, estimate.Method(t.cmd.String("method"))
+	if method == "infomax" {
+		method = estimate.Likelihood
+	}
 	return estimate.Options{
 		Kind: prior.Kind(cmd.String("kind")), Patch: cmd.Int("patch"), Samples: cmd.Int("samples"), Dims: cmd.Int("dims"),
 		GainControl: cmd.Bool("gain-control"), Density: prior.Family(cmd.String("density")),
-		Method: estimate.Method(cmd.String("method")), Nonlinearity: estimate.Nonlinearity(cmd.String("nonlinearity")),
+		Method: method, Nonlinearity: estimate.Nonlinearity(cmd.String("nonlinearity")),
 		Subspace: cmd.Int("subspace"), Radius: cmd.Int("radius"), Classes: cmd.Int("classes"),
 		KeepMean: cmd.Bool("keep-mean"), Components: cmd.Int("components"), Pools: cmd.Int("pools"), Bands: cmd.Int("bands"),
 		Penalty: cmd.Float("penalty"), Sparseness: cmd.Float("sparseness"), BasisSparseness: cmd.Float("basis-sparseness"),

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/natprior/natprior/internal/walk"
@@ -26,6 +27,9 @@ type trainResult struct {
 func (t *training) report(model *prior.Model, took time.Duration) error {
 	record, layout := model.Training, model.Layout()
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
+	if frames := record.Settings.Frames; t.options().Temporal() && layout.Planes > 0 {
+		what = fmt.Sprintf("%d %v", record.Settings.Samples, prior.Window{Side: layout.Patch, Frames: max(2, frames)})
+	}
 	switch images := count(len(record.Images), t.source); {
 	case model.Stack != nil || model.Texture != nil || model.Coding != nil:
 		what = images
@@ -56,7 +60,7 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	case t.output == walk.Stdin:
 	case model.Coding != nil:
 		command = "natprior compress IMAGE -m " + shellQuote(t.output)
-	case layout.Columns > 0 || model.Features != nil && model.Kind != prior.KindOvercomplete && model.Kind != prior.KindMRF:
+	case layout.Columns > 0 || model.Features != nil && !slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, model.Kind):
 		command = "natprior inspect " + shellQuote(t.output) + " -o pictures"
 	case model.Texture != nil:
 		command = "natprior synth -m " + shellQuote(t.output) + " -o texture.png"

@@ -34,6 +34,10 @@ type Clips struct {
 	// Progress, if not nil, is called after each frame that is read.
 	Progress func(Progress)
 
+	// AllowUnrelated takes image files as a clip even if each has nothing in common
+	// with the one before, as in a folder of photographs.
+	AllowUnrelated bool
+
 	sources   []*source
 	budget    int // bytes of frames to hold
 	footage   *footage
@@ -52,6 +56,7 @@ func (s *Set) Clips() *Clips {
 // ClipsOf returns clips whose frames are already in memory.
 func ClipsOf(clips ...[]*raster.Image) *Clips {
 	c := NewClips()
+	c.AllowUnrelated = true
 	for i, frames := range clips {
 		c.sources = append(c.sources, inMemory(fmt.Sprint("clip ", i+1), frames...))
 	}
@@ -108,8 +113,13 @@ func (c *Clips) read(ctx context.Context, side, span int) (*footage, error) {
 			return nil, fmt.Errorf("%s: %w", file.name(), err)
 		}
 	}
+	streams := len(f.clips)
 	if err := c.readStills(ctx, f, stills); err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(f.clips[streams:], (*clip).unrelated); i >= 0 && !c.AllowUnrelated {
+		return nil, fmt.Errorf("%s and the images after it are unrelated pictures, not the frames of a clip: "+
+			"give video (if they do belong together, as Y4M, or to train with --video)", f.clips[streams+i].name)
 	}
 	for _, clip := range f.clips {
 		clip.findShots()

@@ -53,6 +53,8 @@ func (r *run) unmix(z matrix) (matrix, error) {
 		return r.deflationFastICA(o, start)
 	case r.Kind == prior.KindISA || r.Kind == prior.KindTICA:
 		return r.unmixPooled(z, o, o)
+	case r.Method == Likelihood:
+		o.contrast = logistic
 	}
 	return r.minimize(string(r.Kind), o, r.Method == Likelihood, r.Tolerance, start)
 }

@@ -36,6 +36,14 @@ var contrasts = map[Nonlinearity]contrast{
 	},
 }
 
+// logistic is 2 log cosh y, the negative log of a logistic density but for a constant.
+func logistic(score, slope, y []float32) float32 {
+	sum := kernel.LogCosh(score, slope, y)
+	kernel.Scale(score, score, 2)
+	kernel.Scale(slope, slope, 2)
+	return 2 * sum
+}
+
 // An objective is the mean, over samples z, of the sum of a contrast: of each
 // response y = V z if there is no pooling, otherwise of each pooled energy π y².
 // A sample may hold several frames side by side. The same V then acts on each,

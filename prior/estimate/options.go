@@ -18,7 +18,7 @@ const (
 	LBFGS      Method = "lbfgs"     // preconditioned L-BFGS on the rotation group
 	FastICA    Method = "fastica"   // the fixed-point iteration, on all components at once
 	Deflation  Method = "deflation" // the fixed-point iteration, on one component after another
-	Likelihood Method = "ml"        // maximum likelihood with logistic densities, not held to orthogonality
+	Likelihood Method = "ml"        // maximum likelihood with logistic densities, or infomax; not held to orthogonality
 )
 
 // A Nonlinearity is the contrast function G whose mean ICA takes to an extremum.

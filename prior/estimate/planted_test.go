@@ -179,3 +179,25 @@ func TestDensitiesAreRecoveredThroughNoise(t *testing.T) {
 		}
 	}
 }
+
+// Infomax maximizes log|det B| + Σ E log φ'(b·x) for the logistic function φ. Its
+// natural gradient is I - E[tanh(u/2) uᵀ], with u = B x.
+func TestMaximumLikelihoodIsInfomax(t *testing.T) {
+	const n = 4
+	rng := rand.New(rand.NewPCG(6, 6))
+	x := gaussianMatrix(rng, 2000, n)
+	kernel.Product(x.Data, x.Data, gaussianMatrix(rng, x.Rows, n).Data)
+	r := &run{Options: Options{Method: Likelihood, Tolerance: 1e-7, Steps: 100}.withDefaults(), ctx: t.Context()}
+	v, err := r.unmix(x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := times(x, scaled(2, v).Transpose())
+	scores := u.Clone()
+	for i, value := range u.Data {
+		scores.Data[i] = float32(math.Tanh(float64(value)/2)) / float32(x.Rows)
+	}
+	if got := times(scores.Transpose(), u); distance(got, identity(n)) > 2e-3 {
+		t.Errorf("E[tanh(u/2) uᵀ] is %.3f, not the identity", got.Data)
+	}
+}

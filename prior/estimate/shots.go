@@ -18,6 +18,9 @@ const (
 	// and by cutRatio times as much as any but one of the cutReach steps on each
 	// side. Lower values would take fast movement for cuts.
 	cutChange, cutRatio, cutReach = 0.25, 2.5, 4
+	// Images are no clip if most steps change them by unrelatedChange. Photographs
+	// that share no more than a bright sky change by about 0.7.
+	unrelatedChange = 0.6
 	// A bar is darker than barLevel, and flat to within barSteps stored levels,
 	// which allows for the ringing of compression.
 	barLevel, barSteps = 0.1, 3.5
@@ -86,6 +89,12 @@ func unlikeness(a, b []float64) float64 {
 		return 1 - 2*stat.Covariance(a, b, nil)/sum
 	}
 	return 0
+}
+
+// unrelated reports whether most frames have nothing in common with the one before.
+func (c *clip) unrelated() bool {
+	steps := slices.Sorted(slices.Values(c.changes[1:]))
+	return len(steps) > 0 && steps[(len(steps)-1)/2] > unrelatedChange
 }
 
 // withinBars returns the frame less the flat black rows and columns at its edges.
