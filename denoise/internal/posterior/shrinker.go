@@ -1,5 +1,6 @@
 // Package posterior denoises by the maximum of a posterior, under a linear model,
-// a mixture, an overcomplete model or a random field. docs/map-denoising.md describes the method.
+// a mixture, an overcomplete model or a random field. docs/map-denoising.md
+// describes the method.
 package posterior
 
 import (
