@@ -14,13 +14,10 @@ const (
 	// smallSteps steps are taken on batches of smallBatch samples, or of two for each
 	// feature. Longer and larger, they end a little lower.
 	smallSteps, smallBatch = 600, 512
-	// The rate falls from firstRate to zero. While it is above 1, steps overshoot, which
-	// shakes the features out of poor minima.
-	firstRate = 3
 	// For the first roughShare of those steps features are renewed every renewalSteps,
 	// and the penalty falls from firstPenalty times its value: sparser responses are
 	// cheaper, and tell features apart sooner.
-	roughShare, renewalSteps, firstPenalty = 0.75, 10, 3
+	roughShare, renewalSteps, firstPenalty = 0.75, 10, 2
 	// gramShare is the weight of a new batch in the running mean of s sᵀ. Less is
 	// steadier, and slower to follow the features.
 	gramShare = 0.3
@@ -92,7 +89,7 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 		for k, row := range kernel.Rows(gram) {
 			kernel.Combine(row, row, products.Row(k), 1-share, share)
 		}
-		before, rate := features.Clone(), float32(firstRate*(1-done))
+		before, rate := features.Clone(), float32(firstRate(features, batch, u.Rows)*(1-done))
 		d.improve(features, descent, gram)
 		kernel.Combine(features.Data, features.Data, before.Data, rate, 1-rate)
 		normalizeRows(features)
@@ -105,6 +102,15 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 		}
 	}
 	return r.finishDictionary(newDictionaryFit(u), features)
+}
+
+// firstRate returns the rate of the first step, from which it falls to zero. Steps
+// above 1 overshoot, which shakes the features out of poor minima. But many long
+// features would learn each batch by heart, unless it is a good part of the samples.
+func firstRate(features matrix, batch, samples int) float64 {
+	const least, most, perSize, perShare = 0.5, 3, 0.2, 4
+	rate := float64(batch) * (perSize/math.Sqrt(float64(features.Rows*features.Cols)) + perShare/float64(samples))
+	return min(max(rate, least), most)
 }
 
 // finishDictionary takes steps on all samples, with momentum while the objective
