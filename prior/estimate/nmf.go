@@ -13,8 +13,14 @@ const (
 	// of panels, so that rows do not share cache sets.
 	factorColumns = 15 * panelValues
 	// The momentum starts at firstMomentum and grows while the objective falls, up to a
-	// ceiling. A rise cuts it, and brings the ceiling down to the value that failed.
-	firstMomentum, momentumGrowth, ceilingGrowth, momentumCut = 0.5, 1.1, 1.05, 0.5
+	// ceiling. A rise undoes the step, cuts the momentum, and brings the ceiling down to
+	// the value that failed.
+	firstMomentum, momentumGrowth, ceilingGrowth, momentumCut = 0.5, 1.1, 1.05, 0.6
+	// leastMomentum is so small that a step fails only by rounding error.
+	leastMomentum = 0.02
+	// Gains are measured against the objective, but held between these shares of |X|²/2:
+	// a nearly exact fit would go on for ever, and most of a loose one cannot be gained.
+	closeFit, looseFit = 0.004, 0.05
 	// A slow start is a saddle more often than a minimum, while late steps polish what
 	// no picture shows. So the tolerance is scaled by (step / evenStep)⁴, up to mostSlack.
 	evenStep, mostSlack = 45, 30
@@ -64,18 +70,23 @@ func (r *run) factorize(u unitSamples) (matrix, error) {
 	}
 	z.f, z.lastF, z.s, z.lastS = p.matrices[0], p.matrices[1], p.matrices[2], p.matrices[3]
 	momentum, ceiling := &p.matrices[4].Data[0], &p.matrices[4].Data[1]
+	perSample := u.unit * u.unit / float64(u.Rows)
 	for p.Samples = u.Rows; !p.Done; {
-		objective := z.step(*momentum, p.Step) * u.unit * u.unit / float64(u.Rows)
-		if p.Step > 0 && objective > p.Objective {
-			kernel.Copy(z.lastF, z.f)
-			kernel.Copy(z.s, z.lastS)
-			*momentum, *ceiling = *momentum*momentumCut, *momentum
-		} else {
-			extrapolateAboveZero(z.f, z.lastF, *momentum)
+		objective, fall := z.step(*momentum, p.Step)*perSample, math.Inf(1)
+		if p.Step == 0 || objective <= p.Objective {
+			fall = p.fall(objective) / min(max(objective, closeFit*z.energy*perSample), looseFit*z.energy*perSample)
+			extrapolate(z.f, z.lastF, *momentum)
+			kernel.Relu(z.f.Data, z.f.Data)
 			*momentum, *ceiling = min(*ceiling, *momentum*momentumGrowth), min(1, *ceiling*ceilingGrowth)
+		} else {
+			kernel.Copy(z.f, z.lastF)
+			kernel.Copy(z.s, z.lastS)
+			if *momentum, *ceiling = *momentum*momentumCut, *momentum; *momentum < leastMomentum {
+				fall = 0
+			}
 		}
 		slack := min(mostSlack, math.Pow(float64(p.Step)/evenStep, 4))
-		schedule{all: u.Rows, tolerance: slack * r.Tolerance}.advance(p, p.fall(objective)/max(objective, math.SmallestNonzeroFloat64), r.Steps)
+		schedule{all: u.Rows, tolerance: slack * r.Tolerance}.advance(p, fall, r.Steps)
 		if err := r.pause(p); err != nil {
 			return matrix{}, err
 		}
@@ -94,7 +105,9 @@ func newFactorization(u unitSamples) *factorization {
 		u.read(*x, b*factorColumns)
 		z.blocks[b] = kernel.NewMatrix(u.Cols, wholePanels(x.Rows))
 		kernel.TransposeTo(z.blocks[b], *x)
-		energies[b] = kernel.SumOfSquares(x.Data) / 2
+		for i := range x.Rows {
+			energies[b] += squaredLength(x.Row(i)) / 2
+		}
 	})
 	z.energy = floats.Sum(energies)
 	return z
@@ -128,13 +141,6 @@ func (r *run) firstParts(u unitSamples) matrix {
 		toUnitNorm(feature, positive)
 	}
 	return features
-}
-
-func extrapolateAboveZero(ahead, last matrix, momentum float32) {
-	extrapolate(ahead, last, momentum)
-	for k := range ahead.Rows {
-		kernel.Relu(ahead.Row(k), ahead.Row(k))
-	}
 }
 
 // sweepsAfter returns how often to sweep a factor, given the depth of the product that
@@ -180,19 +186,16 @@ func (z *factorization) step(momentum float32, number int) float64 {
 	objective := z.squaredError(gram)
 	if z.penalty > 0 {
 		var sum float64
-		for _, v := range z.s.Data {
+		for _, v := range z.lastS.Data {
 			sum += float64(v)
 		}
 		objective += float64(z.penalty) * sum
 	}
-	if z.onS != nil {
-		extrapolate(z.s, z.lastS, momentum)
-	}
 	return objective
 }
 
-// improveResponses returns Xᵀ Sᵀ and S Sᵀ of the new S. Unless its rows must be seen
-// whole, each block of samples is fetched from memory only once.
+// improveResponses returns Xᵀ Sᵀ and S Sᵀ of the new S, which it leaves in lastS. Unless
+// its rows must be seen whole, each block of samples is fetched from memory only once.
 func (z *factorization) improveResponses(momentum float32) (cross, gram matrix) {
 	units, n := z.f.Rows, z.Cols
 	z.set(times(z.f, z.f.Transpose()))
@@ -211,12 +214,12 @@ func (z *factorization) improveResponses(momentum float32) (cross, gram matrix) 
 				w.block.Resize(units, s.Cols)
 				z.drive(w.block, b)
 				z.sweep(s, w.block, sweepsAfter(n, units), kernel.Relu, &w.rows)
-				extrapolateAboveZero(s, z.part(z.lastS, b), momentum)
 			}
 			w.turned.Resize(s.Cols, sums.Cols)
 			kernel.TransposeTo(w.turned, s)
 			kernel.MulAdd(rows(sums, 0, n), z.blocks[b], w.turned)
 			kernel.MulAdd(rows(sums, n, n+units), s, w.turned)
+			extrapolate(s, z.part(z.lastS, b), momentum)
 		}
 	})
 	return sums.Slice(0, n, 0, units), sums.Slice(n, n+units, 0, units)
@@ -236,7 +239,7 @@ func (z *factorization) squaredError(gram matrix) float64 {
 	parallel.For(len(z.blocks), func(worker, b int) {
 		x, fit := z.blocks[b], &z.workers[worker].block
 		fit.Resize(x.Rows, x.Cols)
-		kernel.MulTA(*fit, z.unpadded(z.f), z.part(z.s, b))
+		kernel.MulTA(*fit, z.unpadded(z.f), z.part(z.lastS, b))
 		kernel.Axpy(fit.Data, x.Data, -1)
 		errors[b] = squaredLength(fit.Data) / 2
 	})
