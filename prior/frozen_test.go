@@ -24,8 +24,8 @@ var record = flag.Bool("record", false, "record the results of the frozen models
 // frozenSigma is the deviation of the noise in noisy.png, in 255ths.
 const frozenSigma = 15
 
-// frozenTolerance is in nats, 8-bit levels or deviations of the noise. It allows
-// for processors that round differently.
+// frozenTolerance is in nats, 8-bit levels or deviations. It allows for
+// processors that round differently.
 const frozenTolerance = 0.01
 
 func check(t testing.TB, err error) {
@@ -38,7 +38,7 @@ func check(t testing.TB, err error) {
 // frozen returns the paths of the frozen models, and their input.
 func frozen(t testing.TB) (paths []string, noisy *raster.Image) {
 	paths, _ = filepath.Glob("testdata/frozen/*.prior")
-	if len(paths) < 10 {
+	if len(paths) < 23 {
 		t.Fatalf("only these models are left: %q", paths)
 	}
 	file, err := raster.ReadFile("testdata/frozen/noisy.png", raster.DecodeOptions{})
@@ -84,14 +84,28 @@ func resultsOf(t *testing.T, m *prior.Model, noisy *raster.Image) (results []pri
 		results = append(results, prior.Array{Name: name, Matrix: kernel.View(len(values)/cols, cols, values)})
 	}
 	layout := m.Layout()
-	if m.Stack != nil {
+	// Any values will do as patches, once they have no mean.
+	patches := kernel.View(32, layout.Inputs(), slices.Clone(noisy.F32))
+	for i := range patches.Rows {
+		layout.RemoveDC(patches.Row(i))
+	}
+	switch f := m.Features; {
+	case m.Stack != nil:
 		add("correlated", noisy.Width, underCorrelatedNoise(m.Stack, noisy))
-	} else {
-		// Any values will do as patches, once they have no mean.
-		patches := kernel.View(32, layout.Inputs(), slices.Clone(noisy.F32))
-		for i := range patches.Rows {
-			layout.RemoveDC(patches.Row(i))
+	case f != nil:
+		s, err := m.Responses(patches)
+		check(t, err)
+		if f.Filters.Rows > 0 {
+			add("responses", s.Cols, s.Data)
+		} else { // inference pins down what the responses rebuild, more than each of them
+			rebuilt := kernel.NewMatrix(s.Rows, f.Basis.Rows)
+			kernel.MulTB(rebuilt, s, f.Basis)
+			add("rebuilt", rebuilt.Cols, rebuilt.Data)
 		}
+		if !slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, m.Kind) {
+			return results
+		}
+	default:
 		nats, err := m.LogLikelihood(patches)
 		check(t, err)
 		var values []float32

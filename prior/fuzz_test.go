@@ -6,6 +6,7 @@ import (
 	"image"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,13 +67,18 @@ func FuzzModel(f *testing.F) {
 func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
 	check(t, m.Write(io.Discard))
 	analysis.Describe(m)
-	for _, picture := range analysis.Pictures(m) {
-		if !strings.HasPrefix(picture.Name, "densities") { // too slow to plot
+	pictures := analysis.Pictures(m)
+	for _, picture := range pictures {
+		if !slices.ContainsFunc(pictures, func(p analysis.Picture) bool { return p.Name == strings.TrimSuffix(picture.Name, ".png")+".svg" }) &&
+			strings.HasSuffix(picture.Name, ".png") { // plots are too slow
 			check(t, picture.Write(io.Discard))
 		}
 	}
-	if m.Layout().Inputs() > 0 {
-		_, err := m.Score(kernel.NewMatrix(1, m.Layout().Inputs()))
+	if x := kernel.NewMatrix(1, m.Layout().Inputs()); m.Features != nil {
+		_, err := m.Responses(x)
+		check(t, err)
+	} else if x.Cols > 0 {
+		_, err := m.Score(x)
 		check(t, err)
 	}
 	if out, err := denoise.Image(t.Context(), noisy, denoise.Options{Model: m, Noise: denoise.WhiteNoise(frozenSigma)}); err == nil {
