@@ -12,8 +12,9 @@ import (
 
 const (
 	// smallSteps steps are taken on batches of smallBatch samples, or of two for each
-	// feature. Longer and larger, they end a little lower.
-	smallSteps, smallBatch = 600, 512
+	// feature. Longer and larger, they end a little lower. A set of less than fullSamples
+	// gets fewer steps in proportion, down to fewestSteps.
+	smallSteps, smallBatch, fullSamples, fewestSteps = 600, 512, 1000, 150
 	// For the first roughShare of those steps features are renewed every renewalSteps,
 	// and the penalty falls from firstPenalty times its value: sparser responses are
 	// cheaper, and tell features apart sooner.
@@ -81,7 +82,7 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 	}
 	features, gram := p.matrices[0], p.matrices[1]
 	batch := min(u.Rows, max(smallBatch, 2*r.Components))
-	for steps := min(r.Steps, smallSteps); p.Step < steps; {
+	for steps := min(r.Steps, max(fewestSteps, min(u.Rows, fullSamples)*smallSteps/fullSamples)); p.Step < steps; {
 		first, done := p.Step*batch%u.Rows, float64(p.Step)/float64(steps)
 		d.penalty = u.penalty * float32(math.Pow(firstPenalty, max(0, 1-done/roughShare)))
 		objective, descent, products := d.measure(features, first, batch, roughResponses)
@@ -121,7 +122,7 @@ func (r *run) finishDictionary(d *dictionaryFit, start matrix) (matrix, error) {
 		return matrix{}, err
 	}
 	features, last, best := p.matrices[0], p.matrices[1], p.matrices[2]
-	plan := schedule{all: d.Rows, tolerance: r.Tolerance * math.Pow(float64(d.Rows)/evenSamples, 2)}
+	plan := schedule{all: d.Rows, tolerance: r.Tolerance * math.Pow(float64(max(d.Rows, fullSamples))/evenSamples, 2)}
 	for p.Samples = d.Rows; !p.Done; {
 		objective, descent, gram := d.measure(features, 0, d.Rows, fineResponses)
 		if p.Step > 0 && objective > p.Objective {

@@ -20,10 +20,10 @@ const (
 	leastMomentum = 0.02
 	// Gains are measured against the objective, but held between these shares of |X|²/2:
 	// a nearly exact fit would go on for ever, and most of a loose one cannot be gained.
-	closeFit, looseFit = 0.004, 0.05
+	closeFit, looseFit = 0.004, 0.03
 	// A slow start is a saddle more often than a minimum, while late steps polish what
-	// no picture shows. So the tolerance is scaled by (step / evenStep)⁴, up to mostSlack.
-	evenStep, mostSlack = 45, 30
+	// no picture shows. So the tolerance is scaled by (step / evenStep)⁶, up to mostSlack.
+	evenStep, mostSlack = 42, 200
 	// cancellation, times |X|²/2, is the objective below which it is no longer found
 	// well enough as a difference of sums.
 	cancellation = 1e-4
@@ -85,7 +85,7 @@ func (r *run) factorize(u unitSamples) (matrix, error) {
 				fall = 0
 			}
 		}
-		slack := min(mostSlack, math.Pow(float64(p.Step)/evenStep, 4))
+		slack := min(mostSlack, math.Pow(float64(p.Step)/evenStep, 6))
 		schedule{all: u.Rows, tolerance: slack * r.Tolerance}.advance(p, fall, r.Steps)
 		if err := r.pause(p); err != nil {
 			return matrix{}, err
