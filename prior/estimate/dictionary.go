@@ -18,7 +18,7 @@ const (
 	// For the first roughShare of those steps features are renewed every renewalSteps,
 	// and the penalty falls from firstPenalty times its value: sparser responses are
 	// cheaper, and tell features apart sooner.
-	roughShare, renewalSteps, firstPenalty = 0.75, 10, 2
+	roughShare, renewalSteps, firstPenalty = 0.85, 10, 2
 	// gramShare is the weight of a new batch in the running mean of s sᵀ. Less is
 	// steadier, and slower to follow the features.
 	gramShare = 0.3
@@ -84,7 +84,7 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 	batch := min(u.Rows, max(smallBatch, 2*r.Components))
 	for steps := min(r.Steps, max(fewestSteps, min(u.Rows, fullSamples)*smallSteps/fullSamples)); p.Step < steps; {
 		first, done := p.Step*batch%u.Rows, float64(p.Step)/float64(steps)
-		d.penalty = u.penalty * float32(math.Pow(firstPenalty, max(0, 1-done/roughShare)))
+		d.penalty = u.penalty * float32(math.Pow(firstPenalty*u.density(), max(0, 1-done/roughShare)))
 		objective, descent, products := d.measure(features, first, batch, roughResponses)
 		share := max(gramShare, 1/float32(p.Step+1))
 		for k, row := range kernel.Rows(gram) {
@@ -105,6 +105,14 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 	return r.finishDictionary(newDictionaryFit(u), features)
 }
 
+// density says by what factor the penalty is too small to give sparse responses, or
+// is 1. Dense responses take long to find and hardly move the features, so such a
+// penalty is approached from further above, and the last steps end sooner.
+func (u unitSamples) density() float64 {
+	const sparsePenalty, most = 0.4, 30
+	return min(max(sparsePenalty/float64(u.penalty), 1), most)
+}
+
 // firstRate returns the rate of the first step, from which it falls to zero. Steps
 // above 1 overshoot, which shakes the features out of poor minima. But many long
 // features would learn each batch by heart, unless it is a good part of the samples.
@@ -122,7 +130,7 @@ func (r *run) finishDictionary(d *dictionaryFit, start matrix) (matrix, error) {
 		return matrix{}, err
 	}
 	features, last, best := p.matrices[0], p.matrices[1], p.matrices[2]
-	plan := schedule{all: d.Rows, tolerance: r.Tolerance * math.Pow(float64(max(d.Rows, fullSamples))/evenSamples, 2)}
+	plan := schedule{all: d.Rows, tolerance: r.Tolerance * math.Pow(float64(max(d.Rows, fullSamples))/evenSamples*d.density(), 2)}
 	for p.Samples = d.Rows; !p.Done; {
 		objective, descent, gram := d.measure(features, 0, d.Rows, fineResponses)
 		if p.Step > 0 && objective > p.Objective {
