@@ -11,10 +11,12 @@ import (
 )
 
 const (
-	// smallSteps steps are taken on batches of smallBatch samples, or of two for each
-	// feature. Longer and larger, they end a little lower. A set of less than fullSamples
-	// gets fewer steps in proportion, down to fewestSteps.
-	smallSteps, smallBatch, fullSamples, fewestSteps = 600, 512, 1000, 150
+	// smallSteps steps are taken on small batches. More end a little lower. A set of less
+	// than fullSamples gets fewer in proportion, down to fewestSteps.
+	smallSteps, fullSamples, fewestSteps = 600, 1000, 150
+	// A batch has smallBatch samples, or up to four for each feature if the set still holds
+	// leastBatches of them. Larger ones cost more, and leave fewer features noisy.
+	smallBatch, leastBatches = 512, 32
 	// For the first roughShare of those steps features are renewed every renewalSteps,
 	// and the penalty falls from firstPenalty times its value: sparser responses are
 	// cheaper, and tell features apart sooner.
@@ -32,9 +34,9 @@ const (
 	roughResponses, fineResponses = 0.1, 0.02
 	// dictionaryMomentum speeds up the steps on all samples. More overshoots sooner.
 	dictionaryMomentum = 0.9
-	// The tolerance of those steps is scaled by (samples / evenSamples)². On a larger set
-	// they cost more, and fit only the chance features of its samples.
-	evenSamples = 1500
+	// The tolerance of those steps grows with (samples / evenSamples)², and with the values
+	// of all features beyond evenSize. Steps then cost more, and mostly fit the samples' noise.
+	evenSamples, evenSize = 1500, 6400
 	// codingRows is the number of samples in one job.
 	codingRows = 128
 	// startNoise is the length of the noise that parts features that start alike.
@@ -81,7 +83,7 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 		return matrix{}, err
 	}
 	features, gram := p.matrices[0], p.matrices[1]
-	batch := min(u.Rows, max(smallBatch, 2*r.Components))
+	batch := min(u.Rows, max(smallBatch, min(4*r.Components, u.Rows/leastBatches)))
 	for steps := min(r.Steps, max(fewestSteps, min(u.Rows, fullSamples)*smallSteps/fullSamples)); p.Step < steps; {
 		first, done := p.Step*batch%u.Rows, float64(p.Step)/float64(steps)
 		d.penalty = u.penalty * float32(math.Pow(firstPenalty*u.density(), max(0, 1-done/roughShare)))
@@ -130,7 +132,8 @@ func (r *run) finishDictionary(d *dictionaryFit, start matrix) (matrix, error) {
 		return matrix{}, err
 	}
 	features, last, best := p.matrices[0], p.matrices[1], p.matrices[2]
-	plan := schedule{all: d.Rows, tolerance: r.Tolerance * math.Pow(float64(max(d.Rows, fullSamples))/evenSamples*d.density(), 2)}
+	slack := math.Pow(float64(max(d.Rows, fullSamples))/evenSamples*d.density(), 2) * max(1, float64(len(best.Data))/evenSize)
+	plan := schedule{all: d.Rows, tolerance: slack * r.Tolerance}
 	for p.Samples = d.Rows; !p.Done; {
 		objective, descent, gram := d.measure(features, 0, d.Rows, fineResponses)
 		if p.Step > 0 && objective > p.Objective {
