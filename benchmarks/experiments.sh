@@ -36,12 +36,13 @@ done
 
 # Each block is a section of the report, under its heading and with its commands.
 awk '
+	BEGIN { print "PS4=\"[\\$SECONDS s] \"" }
 	/^### / { heading = $0 }
 	/^```/ { inside = $0 == "```sh" && heading != "" }
 	/^```sh$/ && inside { print "{ set +x; } 2>/dev/null; cat <<\"END\"\n\n" heading "\nEND\nset -x"; next }
 	inside
 ' "$page" >commands.sh
-PS4='[$SECONDS s] ' bash -euo pipefail commands.sh 2>&1 </dev/null | tee report.txt
+bash -euo pipefail commands.sh 2>&1 </dev/null | tee report.txt
 echo "All experiments took $SECONDS seconds." | tee -a report.txt
 
 if [[ $# == 3 ]]; then

@@ -19,7 +19,7 @@ import (
 // A size says how large a row's input is.
 type size struct {
 	width, height int
-	images        int  // in the folder "set"
+	images        int  // in the folder "set", "clip" or "pairs"
 	side          int  // of a synthesized texture, or else of a model's patches
 	alone         bool // the peer would take too long
 }
@@ -56,10 +56,11 @@ func makeInput(name string, s size) error {
 	source := read(path).Convert(raster.Uint8)
 	middle := image.Pt(max(source.Width-s.width, 0)/2, max(source.Height-s.height, 0)/2)
 	switch {
-	case name == "set":
+	case name == "set" || name == "clip" || name == "pairs":
 		for i := range s.images {
 			// Steps that share no factor with a usual side make every image another.
-			corner := image.Pt(i*1021%source.Width, i*641%source.Height)
+			place := func(i int) image.Point { return image.Pt(i*1021%source.Width, i*641%source.Height) }
+			corner := map[string]image.Point{"set": place(i), "clip": middle.Add(image.Pt(i, i/2)), "pairs": place(i / 2).Add(image.Pt(i%2*8, 0))}[name]
 			if err := write(filepath.Join(name, fmt.Sprint(i, ".png")), cut(source, corner, s)); err != nil {
 				return err
 			}

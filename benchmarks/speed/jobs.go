@@ -61,7 +61,7 @@ func allRows(photo size) (rows []row) {
 	textures := []size{texture(256), texture(648), texture(2048)}
 	jpg, pngs, folder, sample := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}, []string{"texture.png"}
 
-	for _, j := range []job{{
+	jobs := []job{{
 		name: "denoise", sizes: photos, inputs: jpg, call: denoising("default"),
 		command: "natprior denoise in.jpg -f -o out.jpg", peer: nlmeans,
 	}, {
@@ -106,7 +106,8 @@ func allRows(photo size) (rows []row) {
 	}, {
 		name: "compare", sizes: photos, inputs: pngs, call: comparing,
 		command: "natprior compare in.png other.png",
-	}} {
+	}}
+	for _, j := range append(jobs, studyJobs([]size{sets[0], sets[2]}, photos[:2])...) {
 		for _, s := range j.sizes {
 			rows = append(rows, row{j, s})
 		}

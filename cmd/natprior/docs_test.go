@@ -82,7 +82,7 @@ func readmeStep(t *testing.T, words []string, comment string) string {
 		if strings.HasPrefix(word, "-") {
 			break
 		}
-		if words[1] != "inspect" && words[1] != "completion" && (words[1] != "bench" || word != words[2]) {
+		if words[1] != "inspect" && words[1] != "completion" && (words[1] != "bench" && words[1] != "analyze" || word != words[2]) {
 			inputs += "given " + word + "\n"
 		}
 	}

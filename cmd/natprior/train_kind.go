@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/natprior/natprior/denoise"
@@ -87,7 +88,11 @@ func (t *training) learnMatrix(ctx context.Context, inputs []string, opts estima
 	if opts.Samples > 0 {
 		samples = samples.Slice(0, min(samples.Rows, opts.Samples), 0, samples.Cols)
 	}
-	return estimate.Fit(ctx, samples, prior.Layout{Columns: samples.Cols}, opts)
+	model, err := estimate.Fit(ctx, samples, prior.Layout{Columns: samples.Cols}, opts)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", inputs[0], err)
+	}
+	return model, nil
 }
 
 // readSamples reads up to limit rows of a .npy matrix.
