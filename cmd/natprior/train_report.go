@@ -29,6 +29,8 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
 	if frames := record.Settings.Frames; t.options().Temporal() && layout.Planes > 0 {
 		what = fmt.Sprintf("%d %v", record.Settings.Samples, prior.Window{Side: layout.Patch, Frames: max(2, frames)})
+	} else if model.Kind == prior.KindMRF {
+		what = count(record.Settings.Samples, "crop")
 	}
 	switch images := count(len(record.Images), t.source); {
 	case model.Stack != nil || model.Texture != nil || model.Coding != nil:

@@ -224,3 +224,20 @@ func FuzzClips(f *testing.F) {
 		}
 	})
 }
+
+func TestUnrelatedPicturesAreNoClip(t *testing.T) {
+	folder := t.TempDir()
+	for i := range 4 {
+		if err := testimage.Write(filepath.Join(folder, fmt.Sprint("IMG_", i, ".png")), testimage.Photo(48, 48, 1, 0, uint64(i))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, allowed := range []bool{false, true} {
+		clips := NewClips(folder)
+		clips.AllowUnrelated = allowed
+		_, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 4, Frames: 2}, 1, 10, 0)
+		if allowed != (err == nil) || err != nil && !strings.Contains(err.Error(), "IMG_0.png and the images after it are unrelated") {
+			t.Errorf("allowed %v: %v", allowed, err)
+		}
+	}
+}
