@@ -48,6 +48,6 @@ echo "All experiments took $SECONDS seconds." | tee -a report.txt
 if [[ $# == 3 ]]; then
 	grep -o 'images/experiments/[^)]*' "$page" | while read -r small; do
 		mkdir -p "$(dirname "$project/docs/$small")"
-		convert "${small#images/experiments/}" -resize '560x420>' +dither -colors 48 -strip "PNG8:$project/docs/$small"
+		convert "${small#images/experiments/}" -resize '760x480>' +dither -colors 40 -strip "PNG8:$project/docs/$small"
 	done
 fi

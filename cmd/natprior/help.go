@@ -40,7 +40,7 @@ var examples = map[string][]example{
 		{"train photos -o mine.prior", "ICA of 8x8 patches"},
 		{"train photos -o mine.prior --kind isa", "independent subspaces"},
 		{"train photos -o mine.prior --for denoise", "the best denoiser"},
-		{"train clip.y4m -o mine.prior --kind sfa", "slow features of video"},
+		{"train clip.y4m -o mine.prior --kind sfa", "slow features"},
 	},
 	"natprior compress": {
 		{"compress photo.png", "writes photo.npi"},

@@ -26,6 +26,7 @@ func FuzzResume(f *testing.F) {
 	runs := []Options{
 		{}, {Method: FastICA}, {Method: Deflation}, {Method: Likelihood}, {Kind: prior.KindISA, Subspace: 2},
 		{Kind: prior.KindMixture, Classes: 2}, {Kind: prior.KindMixture, Classes: 2, Dims: 2},
+		{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF}, {Kind: prior.KindTwoLayer}, {Kind: prior.KindAutoregressive},
 	}
 	path := filepath.Join(f.TempDir(), "run")
 	arrays := map[[2]uint8][]prior.Array{}
