@@ -12,6 +12,9 @@ const (
 	// annealSteps is the length of the schedule at the default tolerance. Slower
 	// cooling finds lower minima, so a tenth of the tolerance doubles it.
 	annealSteps = 400
+	// roughSteps find the components that topographic ICA starts from. Finished ones
+	// are arranged by position alone, which scatters the low frequencies over the map.
+	roughSteps = 60
 	// A batch has batchPerComponent samples for each component, and at least
 	// leastBatch. Smaller batches are noisier, and spend more on the steps.
 	batchPerComponent, leastBatch = 8, 512
@@ -30,12 +33,13 @@ const (
 // anneal turns orthogonal filters by noisy steps that shrink: Adam on the
 // rotation group, with a new small batch each time. From a random start the
 // objective is a plateau. Exact steps cross it slowly, and steps on one small
-// sample settle in that sample's accidents; noisy ones do neither.
+// sample settle in that sample's accidents; noisy ones do neither. usual is
+// their number at the default tolerance.
 //
 // The phase's matrices are V and the running means of the gradient and of its
 // square. Its values are the running means of each component's excess, whose
 // sign says whether its contrast is to be minimized.
-func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, error) {
+func (r *run) anneal(name string, usual int, o *objective, start func() matrix) (matrix, error) {
 	n := o.components()
 	p, err := r.begin(name, func(p *phase) {
 		p.matrices = []matrix{start(), kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)}
@@ -46,7 +50,7 @@ func (r *run) anneal(name string, o *objective, start func() matrix) (matrix, er
 	if err != nil {
 		return matrix{}, err
 	}
-	steps := min(r.Steps, r.scheduleSteps(annealSteps))
+	steps := min(r.Steps, r.scheduleSteps(usual))
 	batch := o.first(max(leastBatch, batchPerComponent*n))
 	step := kernel.NewMatrix(n, n)
 	for !p.Done {

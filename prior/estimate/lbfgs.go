@@ -55,7 +55,7 @@ type point struct {
 
 // minimize anneals the matrix that start returns, and then descends from there.
 func (r *run) minimize(name string, o *objective, free bool, tolerance float64, start func() matrix) (matrix, error) {
-	v, err := r.anneal(name+", annealing", o, start)
+	v, err := r.anneal(name+", annealing", annealSteps, o, start)
 	if err != nil {
 		return matrix{}, err
 	}

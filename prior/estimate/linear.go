@@ -66,7 +66,11 @@ func (r *run) randomStart(n int) func() matrix {
 // unmixPooled gives o the kind's pooling, and minimizes it. It starts from the
 // independent components of z, whose objective is ica, put in a good order.
 func (r *run) unmixPooled(z matrix, ica, o *objective) (matrix, error) {
-	v, err := r.anneal("ica, annealing", ica, r.randomStart(z.Cols))
+	steps := annealSteps
+	if r.Kind == prior.KindTICA {
+		steps = roughSteps
+	}
+	v, err := r.anneal("ica, annealing", steps, ica, r.randomStart(z.Cols))
 	if err != nil {
 		return matrix{}, err
 	}

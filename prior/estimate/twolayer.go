@@ -31,7 +31,7 @@ func (r *run) twoLayer(x matrix, layout prior.Layout) (*prior.Features, error) {
 		return nil, err
 	}
 	r.Pools = cmp.Or(r.Pools, (r.Components+1)/2)
-	independent, err := r.anneal("ica, annealing", newObjective(w.z, kernel.LogCosh, nil), func() matrix {
+	independent, err := r.anneal("ica, annealing", annealSteps, newObjective(w.z, kernel.LogCosh, nil), func() matrix {
 		return randomRotation(r.Dims, r.random("rotation"))
 	})
 	if err != nil {
