@@ -20,6 +20,7 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 	objectives := map[string]*objective{
 		"isa":        newObjective(z, root, subspaces(3)),
 		"tica":       newObjective(z, root, neighbourhoods(prior.NewGrid(n, 1))),
+		"logistic":   newObjective(z, logistic, nil),
 		"orthogonal": newObjective(z, logarithm, subspaces(1)),
 	}
 	for name, g := range contrasts {
