@@ -34,8 +34,8 @@ func init() {
 // normalized are the kinds that have a likelihood.
 var normalized = []prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindPCA, prior.KindMixture, prior.KindDCT, prior.KindSpherical}
 
-// allKinds returns the kinds that Train and Fit learn.
-func allKinds() []prior.Kind { return slices.Concat(normalized, slices.Sorted(maps.Keys(learners))) }
+// learnedKinds returns the kinds that Train and Fit learn.
+func learnedKinds() []prior.Kind { return slices.Concat(normalized, slices.Sorted(maps.Keys(learners))) }
 
 // Temporal reports whether the kind learns from change over time.
 func (o Options) Temporal() bool { return learners[o.Kind].temporal }

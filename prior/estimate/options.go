@@ -127,7 +127,7 @@ type Options struct {
 func (o Options) Check() error {
 	kind := cmp.Or(o.Kind, prior.KindICA)
 	err := cmp.Or(
-		oneOf("kind", kind, allKinds()...),
+		oneOf("kind", kind, learnedKinds()...),
 		o.checkTaken(kind),
 		oneOf("method", o.Method, LBFGS, FastICA, Deflation, Likelihood),
 		oneOf("nonlinearity", o.Nonlinearity, LogCosh, Gauss, Skew, RobustSkew, Kurtosis),
