@@ -35,7 +35,9 @@ func init() {
 var normalized = []prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindPCA, prior.KindMixture, prior.KindDCT, prior.KindSpherical}
 
 // learnedKinds returns the kinds that Train and Fit learn.
-func learnedKinds() []prior.Kind { return slices.Concat(normalized, slices.Sorted(maps.Keys(learners))) }
+func learnedKinds() []prior.Kind {
+	return slices.Concat(normalized, slices.Sorted(maps.Keys(learners)))
+}
 
 // Temporal reports whether the kind learns from change over time.
 func (o Options) Temporal() bool { return learners[o.Kind].temporal }
