@@ -33,7 +33,7 @@ func (m *Image) Grey() *Image {
 // change, if not nil, may alter each row: m's colour planes, then its opacity.
 func (m *Image) remake(channels int, alpha bool, depth Depth, maxValue int, change func(planes [][]float32)) *Image {
 	out := New(m.Width, m.Height, channels, alpha, depth)
-	out.MaxValue, out.Meta = maxValue, m.Meta
+	out.Bands, out.MaxValue, out.Meta = m.Bands, maxValue, m.Meta
 	scratch := make([][][]float32, parallel.Workers(m.Height))
 	for i := range scratch {
 		scratch[i] = newPlanes(m.Channels+1, m.Width)

@@ -214,7 +214,7 @@ func (i Info) bytes() float64 {
 	if i.Alpha {
 		samples++
 	}
-	return float64(i.Width) * float64(i.Height) * float64(samples*i.Depth.bits()/8)
+	return float64(i.Width) * float64(i.Height) * float64(samples*i.Depth.Bits()/8)
 }
 
 // addressablePixels keeps every count of a page's bits within an int.

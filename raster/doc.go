@@ -1,10 +1,13 @@
 // Package raster holds images in the sample type they were stored in, and
 // reads and writes them with their metadata.
 //
-// An [Image] is grey or RGB, with or without straight alpha, in 8-bit, 16-bit
-// or float samples. Computations see it through [Image.ReadRow] and
-// [Image.WriteRow], as float32 planes in which 1 is full scale, so a large
-// image never exists in float as a whole.
+// An [Image] is grey, RGB or any number of bands, with or without straight
+// alpha, in integers or floats of up to 64 bits. Computations see it row by row
+// as float32 planes, so a large image never exists in float as a whole:
+// [Image.ReadRow] and [Image.WriteRow] take full scale for 1, while
+// [Image.ReadRowIn] and [Image.AddRow] work in any range and lose nothing.
+// [Image.Range] is the range in use, and [Image.Missing] finds the pixels
+// without data.
 //
 // [Decode] recognizes a format by its content and returns a [File] of one or
 // more pages. Pixels stay in their stored order, and [Metadata.Orientation]

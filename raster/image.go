@@ -4,36 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"math"
-	"slices"
 )
 
-// Depth is the type of an image's samples.
-type Depth int
-
-// The sample types, from the least precise to the most.
-const (
-	Uint8 Depth = iota
-	Uint16
-	Float32
-)
-
-// String returns "8-bit", "16-bit" or "float".
-func (d Depth) String() string {
-	switch d {
-	case Uint8:
-		return "8-bit"
-	case Uint16:
-		return "16-bit"
-	}
-	return "float"
-}
-
-// Image is a grey or RGB image with its origin at (0, 0).
+// Image is a grid of pixels with its origin at (0, 0).
 type Image struct {
 	Width, Height int
-	// Channels counts the colour channels: 1 or 3.
+	// Channels counts a pixel's samples, without alpha: 1 for grey, 3 for RGB,
+	// and any number for bands.
 	Channels int
+	// Bands says that three channels are separate measurements, such as stains
+	// or spectral bands, and not red, green and blue. Two channels, or more
+	// than three, always are.
+	Bands bool
 	// Alpha says that each pixel ends in one more sample, its opacity. The
 	// colours are straight, not premultiplied.
 	Alpha bool
@@ -42,37 +24,31 @@ type Image struct {
 	U8  []uint8
 	U16 []uint16
 	F32 []float32
+	I8  []int8
+	I16 []int16
+	I32 []int32
+	U32 []uint32
+	I64 []int64
+	U64 []uint64
+	F64 []float64
 	// MaxValue is the integer sample that stands for white where the file
 	// says it is less than the type's largest, such as 4095 in a 12-bit PGM.
 	// It is zero otherwise.
 	MaxValue int
-	Meta     Metadata
+	// NoData, unless nil, is the value of samples that hold no measurement.
+	NoData *float64
+	Meta   Metadata
 }
 
 // New returns an image whose samples are all zero.
 func New(width, height, channels int, alpha bool, depth Depth) *Image {
 	m := &Image{Width: width, Height: height, Channels: channels, Alpha: alpha}
-	switch n := width * height * m.Samples(); depth {
-	case Uint8:
-		m.U8 = make([]uint8, n)
-	case Uint16:
-		m.U16 = make([]uint16, n)
-	default:
-		m.F32 = make([]float32, n)
-	}
+	m.storeOf(depth).allocate(width * height * m.Samples())
 	return m
 }
 
-// Depth returns the type of the samples.
-func (m *Image) Depth() Depth {
-	switch {
-	case m.U8 != nil:
-		return Uint8
-	case m.U16 != nil:
-		return Uint16
-	}
-	return Float32
-}
+// RGB reports whether the channels are red, green and blue.
+func (m *Image) RGB() bool { return m.Channels == 3 && !m.Bands }
 
 // Samples returns the number of samples in a pixel, alpha included.
 func (m *Image) Samples() int {
@@ -82,23 +58,21 @@ func (m *Image) Samples() int {
 	return m.Channels
 }
 
+// Bytes returns the memory that the samples take.
+func (m *Image) Bytes() int { return len(m.store().bytes()) }
+
 // FullScale returns the sample value that stands for white: MaxValue if it is
-// set, otherwise 255, 65535 or, for floats, 1.
+// set, otherwise the type's largest integer or, for floats, 1. Measurements may
+// use any part of their type: see [Image.Range].
 func (m *Image) FullScale() float64 {
-	switch {
-	case m.Depth() == Float32:
+	switch depth := m.Depth(); {
+	case depth.Float():
 		return 1
 	case m.MaxValue > 0:
 		return float64(m.MaxValue)
+	default:
+		return depth.largest()
 	}
-	return float64(m.Depth().largest())
-}
-
-func (d Depth) largest() int {
-	if d == Uint8 {
-		return math.MaxUint8
-	}
-	return math.MaxUint16
 }
 
 // Bounds returns the rectangle from (0, 0) to (Width, Height).
@@ -107,21 +81,26 @@ func (m *Image) Bounds() image.Rectangle { return image.Rect(0, 0, m.Width, m.He
 // Validate reports whether the fields agree with each other. Images from this
 // package are always valid.
 func (m *Image) Validate() error {
-	switch {
-	case m == nil:
+	if m == nil {
 		return errors.New("no image")
+	}
+	depth, n := m.Depth(), m.store().length()
+	for other := range Depth(len(depths)) {
+		if other != depth && m.storeOf(other).present() {
+			return errors.New("the image has samples of more than one type")
+		}
+	}
+	switch {
 	case m.Width < 1 || m.Height < 1:
 		return fmt.Errorf("the image is empty (%dx%d)", m.Width, m.Height)
-	case m.Channels != 1 && m.Channels != 3:
-		return fmt.Errorf("the image has %d colour channels, not 1 or 3", m.Channels)
-	case (m.U8 != nil && m.U16 != nil) || (m.Depth() != Float32 && m.F32 != nil):
-		return errors.New("the image has samples of more than one type")
-	case m.MaxValue < 0 || m.MaxValue > m.Depth().largest():
-		return fmt.Errorf("a MaxValue of %d does not fit %v samples", m.MaxValue, m.Depth())
-	}
-	n := len(m.U8) + len(m.U16) + len(m.F32)
-	if m.Width > n/m.Height || n != m.Width*m.Height*m.Samples() {
+	case m.Channels < 1:
+		return fmt.Errorf("the image has %d channels", m.Channels)
+	case m.MaxValue < 0 || (!depth.Float() && float64(m.MaxValue) > depth.largest()):
+		return fmt.Errorf("a MaxValue of %d does not fit %v samples", m.MaxValue, depth)
+	case m.Width > n/m.Height/m.Channels || n != m.Width*m.Height*m.Samples():
 		return fmt.Errorf("%d samples do not make %dx%d pixels of %d", n, m.Width, m.Height, m.Samples())
+	case m.Meta.Bayer != "" && (m.Channels != 1 || !m.Meta.Bayer.valid()):
+		return fmt.Errorf("an image of %d channels cannot have the Bayer pattern %q", m.Channels, m.Meta.Bayer)
 	}
 	return nil
 }
@@ -130,14 +109,19 @@ func (m *Image) Validate() error {
 // shared; this package never writes to them.
 func (m *Image) Clone() *Image {
 	c := *m
-	c.U8, c.U16, c.F32 = slices.Clone(m.U8), slices.Clone(m.U16), slices.Clone(m.F32)
+	c.store().detach()
 	return &c
 }
 
 // blank returns an image like m, of another size, whose samples are zero.
 func (m *Image) blank(width, height int) *Image {
-	out := New(width, height, m.Channels, m.Alpha, m.Depth())
-	out.MaxValue, out.Meta = m.MaxValue, m.Meta
+	return m.reshaped(width, height, m.Channels, m.Alpha)
+}
+
+// reshaped returns an image with m's kind of samples, all zero, and its metadata.
+func (m *Image) reshaped(width, height, channels int, alpha bool) *Image {
+	out := New(width, height, channels, alpha, m.Depth())
+	out.Bands, out.MaxValue, out.NoData, out.Meta = m.Bands && channels > 1, m.MaxValue, m.NoData, m.Meta
 	return out
 }
 
@@ -146,7 +130,28 @@ func (m *Image) Crop(r image.Rectangle) *Image {
 	r = r.Intersect(m.Bounds())
 	out := m.blank(r.Dx(), r.Dy())
 	out.gather(m, r.Min.Y*m.Width+r.Min.X, 1, m.Width)
+	out.Meta.Bayer = m.Meta.Bayer.moved(r.Min.X, r.Min.Y, false)
 	return out
 }
 
-func (d Depth) bits() int { return 8 << d }
+// Channel returns a copy of one channel as a grey image, with m's alpha and
+// metadata. [Image.SetChannel] puts it back.
+func (m *Image) Channel(c int) *Image {
+	out := m.reshaped(m.Width, m.Height, 1, m.Alpha)
+	out.copyChannel(0, m, c)
+	if m.Alpha {
+		out.copyChannel(1, m, m.Channels)
+	}
+	if m.Channels > 1 {
+		out.Meta.ICC, out.Meta.native.pngColour = nil, nil
+	}
+	return out
+}
+
+// SetChannel sets channel c to the first channel of src, which must have m's
+// size and sample type.
+func (m *Image) SetChannel(c int, src *Image) { m.copyChannel(c, src, 0) }
+
+func (m *Image) copyChannel(to int, src *Image, from int) {
+	m.store().copyFrom(run{to, m.Samples()}, src.store(), run{from, src.Samples()}, m.Width*m.Height)
+}

@@ -19,9 +19,9 @@ func TestRowsMatchTheSamplesAndWriteBackExactly(t *testing.T) {
 		m.ReadRow(planes, x, y)
 		want := make([]float64, m.Width)
 		for c, plane := range planes {
-			m.readPrecisely(want, y, c, 1/m.FullScale())
+			m.readPrecisely(want, y, c)
 			for i, v := range plane {
-				if math.Abs(float64(v)-want[x+i]) > 1e-6 {
+				if math.Abs(float64(v)-want[x+i]/m.FullScale()) > 1e-6 {
 					t.Fatalf("channel %d has %g at %d, want %g", c, v, i, want[x+i])
 				}
 			}

@@ -26,6 +26,8 @@ type Metadata struct {
 	// Stack is a TIFF page's ImageJ, OME or tifffile description, which says how
 	// the pages form a stack.
 	Stack string
+	// Bayer is the pattern of an image that is a sensor's mosaic.
+	Bayer Bayer
 
 	native native
 }
@@ -89,7 +91,7 @@ func perMetre(x, y uint32) Resolution {
 // stripped keeps only what affects the way the image is shown or printed.
 func (m Metadata) stripped() Metadata {
 	return Metadata{
-		Orientation: m.Orientation, Resolution: m.Resolution, ICC: m.ICC,
+		Orientation: m.Orientation, Resolution: m.Resolution, ICC: m.ICC, Bayer: m.Bayer,
 		native: native{pngColour: m.native.pngColour, tiff: m.native.tiff},
 	}
 }

@@ -257,7 +257,7 @@ func (r *netpbmReader) row(row []byte, h netpbmHeader) {
 // writeNetpbm writes one image of a PNM, PAM or PFM file.
 func writeNetpbm(out io.Writer, m *Image, format Format) error {
 	w, maxValue := bufio.NewWriterSize(out, 1<<16), int(m.FullScale())
-	encoding := packed.Encoding{Bits: m.Depth().bits(), Order: binary.BigEndian}
+	encoding := packed.Encoding{Bits: m.Depth().Bits(), Order: binary.BigEndian}
 	var comments []byte
 	for _, comment := range m.Meta.Comments {
 		for line := range strings.FieldsFuncSeq(comment, func(r rune) bool { return r < ' ' }) {

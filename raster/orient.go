@@ -23,45 +23,31 @@ func (m *Image) Upright() *Image {
 		out = m.blank(m.Height, m.Width)
 		across, down = down, across
 	}
-	out.gather(m, first, across, down)
 	out.Meta = m.Meta.upright()
+	out.Meta.Bayer = m.Meta.Bayer.moved(first%m.Width, first/m.Width, o >= 5)
+	out.gather(m, first, across, down)
 	return out
-}
-
-// gather sets pixel (x, y) of m to pixel number first + x*across + y*down of src.
-func (m *Image) gather(src *Image, first, across, down int) {
-	switch m.Depth() {
-	case Uint8:
-		gather(m, m.U8, src.U8, first, across, down)
-	case Uint16:
-		gather(m, m.U16, src.U16, first, across, down)
-	default:
-		gather(m, m.F32, src.F32, first, across, down)
-	}
 }
 
 // gatherTile is the side of the squares in which pixels are moved: the source
 // rows that one of them touches stay in the cache.
 const gatherTile = 64
 
-func gather[T sample](m *Image, dst, src []T, first, across, down int) {
-	n := m.Samples()
+// gather sets pixel (x, y) of m to pixel number first + x*across + y*down of src.
+func (m *Image) gather(src *Image, first, across, down int) {
+	to, from, n := m.store(), src.store(), m.Samples()
 	if across == 1 {
 		for y := range m.Height {
-			copy(dst[y*m.Width*n:][:m.Width*n], src[(first+y*down)*n:])
+			to.copyFrom(run{y * m.Width * n, 1}, from, run{(first + y*down) * n, 1}, m.Width*n)
 		}
 		return
 	}
 	parallel.For((m.Height+gatherTile-1)/gatherTile, func(_, band int) {
 		for x := 0; x < m.Width; x += gatherTile {
 			for y := band * gatherTile; y < min(m.Height, (band+1)*gatherTile); y++ {
-				row := dst[(y*m.Width+x)*n:][:min(gatherTile, m.Width-x)*n]
 				for c := range n {
-					from := (first+x*across+y*down)*n + c
-					for i := c; i < len(row); i += n {
-						row[i] = src[from]
-						from += across * n
-					}
+					source := run{(first+x*across+y*down)*n + c, across * n}
+					to.copyFrom(run{(y*m.Width+x)*n + c, n}, from, source, min(gatherTile, m.Width-x))
 				}
 			}
 		}

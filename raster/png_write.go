@@ -15,7 +15,7 @@ import (
 // writePNG compresses bands of rows side by side, as parts of one zlib stream.
 // image/png would take longer than denoising does.
 func writePNG(w io.Writer, m *Image, quick bool) error {
-	encoding := packed.Encoding{Bits: m.Depth().bits(), Order: binary.BigEndian}
+	encoding := packed.Encoding{Bits: m.Depth().Bits(), Order: binary.BigEndian}
 	kind := byte(m.Channels & pngColour)
 	if m.Alpha {
 		kind |= pngAlpha

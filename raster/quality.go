@@ -25,10 +25,11 @@ func PSNR(a, b *Image, peak float64) (float64, error) {
 		x, y := make([]float64, p.a.Width), make([]float64, p.a.Width)
 		for row := top; row < bottom; row++ {
 			for c := range a.Channels {
-				p.a.readPrecisely(x, row, c, fullB)
-				p.b.readPrecisely(y, row, c, fullA)
+				p.a.readPrecisely(x, row, c)
+				p.b.readPrecisely(y, row, c)
 				for i := range x {
-					sum += (x[i] - y[i]) * (x[i] - y[i])
+					d := float64(x[i]*fullB) - float64(y[i]*fullA)
+					sum += d * d
 				}
 			}
 		}
@@ -61,18 +62,6 @@ func newPair(a, b *Image, peak float64) (pair, error) {
 		return pair{a, b, 1}, nil
 	}
 	return pair{a, b, peak / a.FullScale()}, nil
-}
-
-// readPrecisely sets dst to one channel of a row, in counts times gain.
-func (m *Image) readPrecisely(dst []float64, row, channel int, gain float64) {
-	switch at := row*m.Width*m.Samples() + channel; m.Depth() {
-	case Uint8:
-		widen(dst, m.U8[at:], m.Samples(), gain)
-	case Uint16:
-		widen(dst, m.U16[at:], m.Samples(), gain)
-	default:
-		widen(dst, m.F32[at:], m.Samples(), gain)
-	}
 }
 
 // bandRows trades the rows that SSIM filters twice against cache.

@@ -79,7 +79,7 @@ type ssimTile struct {
 func (t *ssimTile) read(p pair, r image.Rectangle) {
 	t.size = r.Size()
 	area := t.size.Add(t.reach)
-	var rows [3][]float32
+	rows := make([][]float32, p.a.Channels)
 	for i, m := range []*Image{p.a, p.b} {
 		t.pixels[i].Resize(m.Channels, area.X*area.Y)
 		for y := range area.Y {

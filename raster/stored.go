@@ -13,7 +13,7 @@ func (m *Image) samples() packed.Samples { return packed.Samples{U8: m.U8, U16: 
 // image returns an image of this shape around s, whose white is maxValue.
 func (i Info) image(s packed.Samples, maxValue int) *Image {
 	m := &Image{Width: i.Width, Height: i.Height, Channels: i.Channels, Alpha: i.Alpha, U8: s.U8, U16: s.U16, F32: s.F32}
-	if s.F32 == nil && maxValue != m.Depth().largest() {
+	if s.F32 == nil && float64(maxValue) != m.Depth().largest() {
 		m.MaxValue = maxValue
 	}
 	return m

@@ -29,7 +29,7 @@ func (e *encoder) writeTIFF(w io.Writer, pages []*Image) error {
 // tiffEncoding returns how m's samples are stored, and whether they fit as they
 // are. Integers keep the bits of the TIFF they came from.
 func tiffEncoding(m *Image) (e packed.Encoding, fits bool) {
-	e = packed.Encoding{Bits: m.Depth().bits(), Float: m.Depth() == Float32, Order: binary.LittleEndian}
+	e = packed.Encoding{Bits: m.Depth().Bits(), Float: m.Depth() == Float32, Order: binary.LittleEndian}
 	if origin := m.Meta.native.tiff; origin != nil && depthFor(origin.encoding) == m.Depth() {
 		if stored := origin.encoding; stored.Bits >= 32 || (!stored.Float && m.MaxValue == 1<<stored.Bits-1) {
 			return stored, true
