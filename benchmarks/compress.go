@@ -32,7 +32,7 @@ type CompressOptions struct {
 	Crops  int
 	Decode raster.DecodeOptions
 	// Progress, if not nil, is told how many of the round trips are done.
-	Progress func(done, total int)
+	Progress prior.ProgressFunc
 	// Failed, if not nil, is told of each image that is left out of the report.
 	Failed func(error)
 }
@@ -183,9 +183,8 @@ func (b *compressRun) sweep(ctx context.Context, s *subject) ([][]Point, error) 
 		points[t.codec][t.setting], _, err = c.roundTrip(ctx, s, c.Settings[t.setting])
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.done++; b.Progress != nil {
-			b.Progress(b.done, b.total)
-		}
+		b.done++
+		b.Progress.Count("measuring", b.done, b.total)
 		return err
 	})
 }

@@ -10,14 +10,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -44,7 +43,7 @@ type DenoiseOptions struct {
 	Seed   uint64
 	Decode raster.DecodeOptions
 	// Progress, if not nil, is told how many of the images are done.
-	Progress func(done, total int)
+	Progress prior.ProgressFunc
 	// Failed, if not nil, is told of each image that is left out of the report.
 	Failed func(error)
 }
@@ -52,9 +51,9 @@ type DenoiseOptions struct {
 // Denoise measures how well and how fast models remove noise from the first
 // page of each image file.
 //
-// If there are files NAME_real and NAME_mean in one folder and opts.Sigmas is
-// empty, only such pairs are used: the first is denoised blind and measured
-// against the second. An image that cannot be used is left out for all models
+// If opts.Sigmas is empty and [dataset.FindPairs] finds noisy images with clean
+// partners, such as NAME_real and NAME_mean, only those are used: they are denoised
+// blind. An image that cannot be used is left out for all models
 // and listed in the report; it is an error if none is left.
 func Denoise(ctx context.Context, paths []string, opts DenoiseOptions) (*DenoiseReport, error) {
 	if slices.ContainsFunc(opts.Sigmas, func(s float64) bool { return !(s > 0) || math.IsInf(s, 0) }) {
@@ -70,7 +69,12 @@ func Denoise(ctx context.Context, paths []string, opts DenoiseOptions) (*Denoise
 		}
 	}
 	report := &DenoiseReport{Seed: opts.Seed, Estimated: opts.Estimate, Threads: runtime.GOMAXPROCS(0)}
-	samples := findPairs(paths)
+	var samples []sample
+	for _, pair := range dataset.FindPairs(paths) {
+		if pair.Clean {
+			samples = append(samples, sample{pair.Partner, pair.Noisy})
+		}
+	}
 	if len(samples) > 0 && len(opts.Sigmas) == 0 {
 		report.Pairs, report.Estimated, report.Unpaired = true, true, len(paths)-2*len(samples)
 		opts.Sigmas, opts.Estimate = []float64{0}, true
@@ -85,9 +89,7 @@ func Denoise(ctx context.Context, paths []string, opts DenoiseOptions) (*Denoise
 	}
 
 	for i, s := range samples {
-		if opts.Progress != nil {
-			opts.Progress(i, len(samples))
-		}
+		opts.Progress.Count("measuring", i, len(samples))
 		result, err := s.measure(ctx, opts)
 		switch {
 		case ctx.Err() != nil:
@@ -112,25 +114,6 @@ func Denoise(ctx context.Context, paths []string, opts DenoiseOptions) (*Denoise
 
 // A sample is a clean image and, in a pair, a real shot of the same scene.
 type sample struct{ clean, noisy string }
-
-func findPairs(paths []string) (pairs []sample) {
-	scene := func(path, role string) (string, bool) {
-		return strings.CutSuffix(strings.TrimSuffix(path, filepath.Ext(path)), role)
-	}
-	means := map[string]string{}
-	for _, path := range paths {
-		if name, ok := scene(path, "_mean"); ok {
-			means[name] = path
-		}
-	}
-	for _, path := range paths {
-		if name, ok := scene(path, "_real"); ok && means[name] != "" {
-			pairs = append(pairs, sample{means[name], path})
-			delete(means, name)
-		}
-	}
-	return pairs
-}
 
 // measure runs every model at every noise level.
 func (s sample) measure(ctx context.Context, opts DenoiseOptions) (ImageResult, error) {
@@ -173,7 +156,7 @@ func firstPage(path string, opts raster.DecodeOptions) (*raster.Image, error) {
 
 // trainedOn returns the names of the models that learned from the image.
 func trainedOn(img *raster.Image, models []Model) (names []string) {
-	hash := estimate.Hash(img)
+	hash := dataset.Hash(img)
 	for _, m := range models {
 		if m.Model != nil && slices.Contains(m.Model.Training.Images, hash) {
 			names = append(names, m.Name)

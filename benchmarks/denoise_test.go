@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/denoise"
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior/builtin"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 // ramp writes a 96x96 grey ramp that starts at black, with noise, as 8-bit PNG.
@@ -82,7 +82,7 @@ func TestOverlapWithTrainingIsFlagged(t *testing.T) {
 		t.Fatal(err)
 	}
 	own := *model
-	own.Training.Images = []string{estimate.Hash(ramp(t, "seen.png", 0))}
+	own.Training.Images = []string{dataset.Hash(ramp(t, "seen.png", 0))}
 	ramp(t, "new.png", 2)
 	report := measure(t, DenoiseOptions{Models: []Model{{"own", &own}, {"default", model}}, Sigmas: []float64{25}}, "seen.png", "new.png")
 	var text strings.Builder

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 )
 
@@ -26,13 +27,14 @@ type LikelihoodOptions struct {
 // Likelihood ranks models by their log-likelihood on patches of a set's images.
 // All models of one layout get the same dequantized patches, and stand beside
 // Gaussian, DCT and spherical baselines that are fitted to as many other patches.
-func Likelihood(ctx context.Context, set *estimate.Set, opts LikelihoodOptions) (*Ranking, error) {
+func Likelihood(ctx context.Context, set *dataset.Set, opts LikelihoodOptions) (*Ranking, error) {
 	ranking, err := rankByLikelihood(ctx, opts, func(layout prior.Layout) (prior.Matrix, error) {
 		if layout.Geometry().Side == 0 {
 			return prior.Matrix{}, fmt.Errorf("it describes %v, so it needs a .npy matrix", layout)
 		}
-		patches, _, err := estimate.DrawPatches(ctx, set, layout, 2*cmp.Or(opts.Samples, DefaultSamples), opts.Seed)
-		return patches, err
+		count := 2 * cmp.Or(opts.Samples, DefaultSamples)
+		patches, err := dataset.DrawPatches(ctx, set, dataset.PatchOptions{Layout: layout, Count: count, Seed: opts.Seed})
+		return patches.Matrix, err
 	})
 	if err != nil {
 		return nil, err
@@ -77,9 +79,9 @@ func rankByLikelihood(ctx context.Context, opts LikelihoodOptions, draw func(pri
 	models := map[prior.Layout][]Model{}
 	for _, m := range opts.Models {
 		layout := m.Model.Layout()
-		if m.Model.Features != nil {
+		if _, ok := m.Model.Params.(*prior.Features); ok {
 			leaveOut(m, fmt.Errorf("a model of the kind %s has no normalized density, and so no likelihood", m.Model.Kind))
-		} else if m.Model.Linear == nil && m.Model.Mixture == nil {
+		} else if !m.Model.HasLikelihood() {
 			leaveOut(m, fmt.Errorf("a %s model has no likelihood: rank it at its job with --for", m.Model.Kind))
 		} else if models[layout] = append(models[layout], m); len(models[layout]) == 1 {
 			layouts = append(layouts, layout)
@@ -87,7 +89,7 @@ func rankByLikelihood(ctx context.Context, opts LikelihoodOptions, draw func(pri
 	}
 	for _, layout := range layouts {
 		samples, err := draw(layout)
-		if errors.Is(err, estimate.ErrNoImages) {
+		if errors.Is(err, dataset.ErrNoImages) {
 			return nil, err
 		}
 		var table Table

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"text/tabwriter"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 var (

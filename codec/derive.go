@@ -2,7 +2,7 @@ package codec
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -29,12 +29,13 @@ const derivedConfidence = 12
 
 func derive(m *prior.Model) (*prior.Coding, error) {
 	shape := m.Layout()
-	if shape.Patch == 0 || m.Linear == nil && m.Mixture == nil {
-		return nil, errors.New("this model cannot compress: make one that can with `natprior train --for compress`, or train an ICA, ISA, PCA, topographic or mixture model on images")
+	if shape.Patch == 0 || !m.HasLikelihood() {
+		return nil, fmt.Errorf("%w: this %s model cannot compress images", prior.ErrKind, m.Kind)
 	}
 	classes := 1
-	if m.Mixture != nil {
-		classes = len(m.Mixture.Classes)
+	mixture, mixed := m.Params.(*prior.Mixture)
+	if mixed {
+		classes = len(mixture.Classes)
 	}
 	d := newDraft(prior.CodingShape{
 		Block: shape.Patch, Classes: [kinds][]int{{classes}, {classes}}, Hidden: kernel.IntegerLanes, Summary: 2,
@@ -44,13 +45,13 @@ func derive(m *prior.Model) (*prior.Coding, error) {
 		f, plane := &d.families[kind][0], min(kind, shape.Planes-1)
 		d.guessOdds(kind)
 		d.guessNetwork(f)
-		if m.Linear != nil {
-			d.guessClass(f, 0, linearFunctions(&m.Linear.Orthogonal[plane]))
+		if linear, ok := m.Params.(*prior.Linear); ok {
+			d.guessClass(f, 0, linearFunctions(&linear.Orthogonal[plane]))
 			continue
 		}
 		parallel.For(classes, func(_, class int) {
-			d.guessClass(f, class, mixtureFunctions(&m.Mixture.Classes[class], plane, shape.Pixels()))
-			d.of(f, outputPart).Row(0)[f.classAt+class] = float32(max(roughLog(m.Mixture.Classes[class].Weight), -20))
+			d.guessClass(f, class, mixtureFunctions(&mixture.Classes[class], plane, shape.Pixels()))
+			d.of(f, outputPart).Row(0)[f.classAt+class] = float32(max(roughLog(mixture.Classes[class].Weight), -20))
 		})
 	}
 	return d.round(), nil

@@ -33,7 +33,7 @@ type Options struct {
 	// BitsPerPixel asks for a file of at most this rate, and at most 2% less.
 	BitsPerPixel float64
 	// Progress, unless nil, is told of each tile of each pass over the image.
-	Progress func(done, total int)
+	Progress prior.ProgressFunc
 }
 
 // Check reports whether Encode takes the options.
@@ -102,7 +102,7 @@ type encoder struct {
 	rough      rough
 	rectangles []image.Rectangle
 	searchers  []*searcher
-	progress   func(done, total int)
+	progress   prior.ProgressFunc
 	// spread is the range of 16-bit samples that quality is measured against.
 	spread float64
 }
@@ -219,12 +219,10 @@ func (e *encoder) codeTiles(ctx context.Context) error {
 		data := s.encode()
 		e.colour[i] = append(data, make([]byte, max(0, leastData(r)-len(data)))...)
 		e.rough.tiles[i] = roughTile{s.samples, s.stride}
-		if e.progress != nil {
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			e.progress(done, len(e.rectangles))
-		}
+		mu.Lock()
+		defer mu.Unlock()
+		done++
+		e.progress.Count("coding", done, len(e.rectangles))
 		return nil
 	})
 }

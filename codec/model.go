@@ -38,8 +38,8 @@ func NewModel(m *prior.Model) (*Model, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	coding := m.Coding
-	if coding == nil {
+	coding, ok := m.Params.(*prior.Coding)
+	if !ok {
 		var err error
 		if coding, err = derive(m); err != nil {
 			return nil, err

@@ -2,13 +2,14 @@ package codec
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 )
@@ -16,7 +17,7 @@ import (
 func TestEveryKindOfModelCompresses(t *testing.T) {
 	m := scene(50, 41, 3, false, raster.Uint8, 1)
 	for i, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindMixture, prior.KindMixture} {
-		set := estimate.SetOf(scene(128, 128, 1+2*(i%2), false, raster.Uint8, 2))
+		set := dataset.SetOf(scene(128, 128, 1+2*(i%2), false, raster.Uint8, 2))
 		opts := estimate.Options{Kind: kind, Patch: 3 + i%3, Samples: 3000, Steps: 5}
 		if kind == prior.KindMixture {
 			opts.Classes = 3
@@ -30,9 +31,9 @@ func TestEveryKindOfModelCompresses(t *testing.T) {
 	}
 }
 
-func TestAStackSaysHowToMakeACodingModel(t *testing.T) {
-	stack := &prior.Model{Info: prior.Info{Kind: prior.KindStack}, Stack: must(prior.NewStack(filterShape))}
-	if _, err := NewModel(stack); err == nil || !strings.Contains(err.Error(), "train --for compress") {
+func TestAStackIsTheWrongKindOfModel(t *testing.T) {
+	stack := &prior.Model{Info: prior.Info{Kind: prior.KindStack}, Params: must(prior.NewStack(filterShape))}
+	if _, err := NewModel(stack); !errors.Is(err, prior.ErrKind) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -49,7 +50,7 @@ func TestTheHashCoversWhatDecodingUses(t *testing.T) {
 	if seen[0] != must(Builtin(DefaultModel)).Hash() {
 		t.Error("the hash changed with saving, or with the record of training")
 	}
-	c := m.Coding
+	c := m.Params.(*prior.Coding)
 	for i, change := range []func(){
 		func() { c.Confidence++ }, func() { c.Trellis[0][0]++ }, func() { c.Tables[3].Gain[0]++ }, func() { c.Tables[9].Data[5]++ },
 		func() { c.Filter.Arrays()[0].Data[0]++ }, func() { c.Filter.Shape.Stages[0].Offset[0] = 1 }, func() { c.Filter = nil },
@@ -78,7 +79,7 @@ func TestWildTablesAndDataDoNotPanic(t *testing.T) {
 				table.Data[i], table.Gain[i/table.Cols] = int8(rng.Uint32()), 1<<rng.IntN(bits)
 			}
 		}
-		model := must(NewModel(&prior.Model{Info: prior.Info{Kind: prior.KindCoding}, Coding: coding}))
+		model := must(NewModel(&prior.Model{Info: prior.Info{Kind: prior.KindCoding}, Params: coding}))
 		data, _, _ := roundTrip(t, scene(70, 66, 3, false, raster.Uint8, 1), Options{Model: model})
 		f := must(parseFile(data, raster.DefaultMaxPixels))
 		for i := range f.colour[0] {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 // DefaultBudget is how long training takes if neither steps nor a budget is given.
@@ -32,7 +32,7 @@ type TrainOptions struct {
 	// and when its context ends. Resume goes on from it, with its seed and steps.
 	Checkpoint string
 	Resume     bool
-	Progress   func(estimate.Progress)
+	Progress   prior.ProgressFunc
 }
 
 // trainedShape is that of every model that Train makes.
@@ -45,7 +45,7 @@ var trainedShape = prior.CodingShape{
 // post-filter. The same images, seed and steps give the same model on one
 // machine, whatever the number of threads and whether or not the run was
 // interrupted.
-func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Model, error) {
+func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Model, error) {
 	if opts.Steps < 0 || opts.Budget < 0 {
 		return nil, errors.New("the steps and the budget cannot be negative")
 	}
@@ -77,7 +77,7 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 		Settings: prior.Settings{For: "compress", Steps: t.Steps, Budget: t.Budget, Classes: t.classes[luma] + t.classes[chroma], Method: t.method()},
 		Seed:     t.Seed, Steps: t.Steps, Converged: true, Ending: "the learning rate reached zero", Objective: t.Cost, Images: t.Images,
 	}
-	return &prior.Model{Info: prior.Info{Kind: prior.KindCoding, Training: training}, Coding: coding}, nil
+	return &prior.Model{Info: prior.Info{Kind: prior.KindCoding, Training: training}, Params: coding}, nil
 }
 
 func (s *trainerState) method() string {
@@ -101,9 +101,7 @@ func (t *trainer) run(ctx context.Context, opts TrainOptions) error {
 			}
 			saved = time.Now()
 		}
-		if opts.Progress != nil {
-			opts.Progress(estimate.Progress{Stage: "classes", Step: t.Step, Total: t.Steps, Objective: t.Cost})
-		}
+		opts.Progress.Send(prior.Progress{Stage: "classes", Step: t.Step, Total: t.Steps, Objective: t.Cost})
 		if stopped != nil || t.Step == t.Steps {
 			return stopped
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
 )
 
 // filterShape is as large as the time for decoding allows.
@@ -27,7 +26,7 @@ const (
 )
 
 // trainFilter fits a stack to undo the errors of the present model.
-func (t *trainer) trainFilter(ctx context.Context, steps int, progress func(estimate.Progress)) (*prior.Stack, error) {
+func (t *trainer) trainFilter(ctx context.Context, steps int, progress prior.ProgressFunc) (*prior.Stack, error) {
 	crops := make([]*encoder, min(cropsPerStep+steps/2, maxFilterCrops))
 	searchers := make([]*searcher, parallel.Workers(len(crops)))
 	err := parallel.Try(ctx, len(crops), func(worker, i int) error {
@@ -47,7 +46,7 @@ func (t *trainer) trainFilter(ctx context.Context, steps int, progress func(esti
 	shrinkage.Start(stack, t.Seed)
 	opts := shrinkage.TrainOptions{Seed: t.Seed, Steps: filterSteps * steps, Rate: filterRate}
 	if progress != nil {
-		opts.Progress = func(p estimate.Progress) {
+		opts.Progress = func(p prior.Progress) {
 			p.Stage = "post-filter"
 			progress(p)
 		}

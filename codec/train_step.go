@@ -94,7 +94,7 @@ func newTrainer(crops *cropper, state trainerState) *trainer {
 			f := &t.families[kind][level]
 			t.guessNetwork(f)
 			for class := range f.classes {
-				t.guessClass(f, class, linearFunctions(&cosines.Linear.Orthogonal[0]))
+				t.guessClass(f, class, linearFunctions(&cosines.Params.(*prior.Linear).Orthogonal[0]))
 			}
 			t.learners = append(t.learners, &learner{kind, level, newNetworkLearner(t.draft, f, rng), newClassLearner(t.draft, f, state.DCT)})
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -43,7 +43,7 @@ func TestTrainingLearnsWhatTheDCTCannot(t *testing.T) {
 		return float64(r.Bytes)
 	}
 	train := func(dct bool) *Model {
-		return must(NewModel(must(Train(t.Context(), estimate.SetOf(images...), TrainOptions{Steps: 10, DCT: dct}))))
+		return must(NewModel(must(Train(t.Context(), dataset.SetOf(images...), TrainOptions{Steps: 10, DCT: dct}))))
 	}
 	fixed := train(true)
 	learned, matched, plain := size(train(false)), size(fixed), size(must(Builtin("dct")))
@@ -62,15 +62,15 @@ func TestTrainingLearnsWhatTheDCTCannot(t *testing.T) {
 
 func TestTrainingIsTheSameWithThreadsAndInterruptions(t *testing.T) {
 	withFewClasses(t)
-	set := func() *estimate.Set { return estimate.SetOf(scene(48, 40, 3, false, raster.Uint8, 1), stripes(1)) }
+	set := func() *dataset.Set { return dataset.SetOf(scene(48, 40, 3, false, raster.Uint8, 1), stripes(1)) }
 	opts := TrainOptions{Steps: 5, Seed: 7, Symmetric: true}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	want := hashOf(must(Train(t.Context(), set(), opts)).Coding)
+	want := hashOf(must(Train(t.Context(), set(), opts)).Params.(*prior.Coding))
 
 	runtime.GOMAXPROCS(3)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	opts.Checkpoint, opts.Progress = filepath.Join(t.TempDir(), "checkpoint"), func(p estimate.Progress) {
+	opts.Checkpoint, opts.Progress = filepath.Join(t.TempDir(), "checkpoint"), func(p prior.Progress) {
 		if p.Step == 2 {
 			cancel()
 		}
@@ -79,7 +79,7 @@ func TestTrainingIsTheSameWithThreadsAndInterruptions(t *testing.T) {
 		t.Fatalf("the run ended with %v", err)
 	}
 	opts.Resume = true
-	if got := hashOf(must(Train(t.Context(), set(), opts)).Coding); got != want {
+	if got := hashOf(must(Train(t.Context(), set(), opts)).Params.(*prior.Coding)); got != want {
 		t.Errorf("model %v, not %v", got, want)
 	}
 	opts.DCT = true

@@ -30,8 +30,8 @@ type Options struct {
 	// Region, unless empty, is the only part to compute and return. It equals
 	// that crop of the whole result.
 	Region image.Rectangle
-	// Progress is called after each tile, never from two goroutines at once.
-	Progress func(done, total int)
+	// Progress is called after each tile.
+	Progress prior.ProgressFunc
 
 	tileSide int // replaces the choice by memory, in tests
 }
@@ -79,12 +79,10 @@ func Image(ctx context.Context, img *raster.Image, opts Options) (*raster.Image,
 			workers[w].pyramid.Reserve(img.Bounds().Size(), img.Channels, tiles, workers[w].pass.Reach())
 		}
 		workers[w].denoise(tiles[i])
-		if opts.Progress != nil {
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			opts.Progress(done, len(tiles))
-		}
+		mu.Lock()
+		defer mu.Unlock()
+		done++
+		opts.Progress.Count("denoising", done, len(tiles))
 		return nil
 	})
 	if err != nil {
@@ -114,11 +112,12 @@ func passesOf(model *prior.Model, planes int) (func() pass, error) {
 	if err := model.Check(); err != nil {
 		return nil, err
 	}
-	if model.Stack == nil {
+	stack, ok := model.Params.(*prior.Stack)
+	if !ok {
 		shrinker, err := posterior.New(model, planes)
 		return func() pass { return shrinker.NewPass() }, err
 	}
-	prepared := shrinkage.Prepare(model.Stack)
+	prepared := shrinkage.Prepare(stack)
 	return func() pass { return prepared.NewPass() }, nil
 }
 

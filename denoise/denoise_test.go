@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 func mustDenoise(t rapid.TB, img *raster.Image, opts Options) *raster.Image {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 // blurredNoise returns noise of deviation 1 that was filtered passes times with

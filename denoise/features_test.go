@@ -1,20 +1,21 @@
 package denoise
 
 import (
+	"errors"
 	"image"
 	"math"
-	"strings"
 	"testing"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 func learnedFromLeaves(t testing.TB, opts estimate.Options) *prior.Model {
 	t.Helper()
-	model, err := estimate.Train(t.Context(), estimate.SetOf(testimage.Leaves(128, 128, 1, 1)), opts)
+	model, err := estimate.Train(t.Context(), dataset.SetOf(testimage.Leaves(128, 128, 1, 1)), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +69,7 @@ func TestAFieldDoesNotDependOnTheUnitOfWhatItLearnedFrom(t *testing.T) {
 		for j := range leaves.F32 {
 			leaves.F32[j] *= unit
 		}
-		model, err := estimate.Train(t.Context(), estimate.SetOf(leaves), estimate.Options{Kind: prior.KindMRF, Patch: 3, Samples: 500, Steps: 50})
+		model, err := estimate.Train(t.Context(), dataset.SetOf(leaves), estimate.Options{Kind: prior.KindMRF, Patch: 3, Samples: 500, Steps: 50})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -79,11 +80,11 @@ func TestAFieldDoesNotDependOnTheUnitOfWhatItLearnedFrom(t *testing.T) {
 	}
 }
 
-func TestOtherFeaturesNameAModelThatDenoises(t *testing.T) {
+func TestOtherFeaturesAreTheWrongKindOfModel(t *testing.T) {
 	for _, opts := range []estimate.Options{{Kind: prior.KindTwoLayer}, {Kind: prior.KindNMF}, {Kind: prior.KindEnergy, KeepMean: true}} {
 		opts.Patch, opts.Samples, opts.Steps = 3, 200, 2
 		_, err := Image(t.Context(), testimage.Leaves(8, 8, 1, 1), Options{Model: learnedFromLeaves(t, opts), Noise: WhiteNoise(5)})
-		if err == nil || !strings.Contains(err.Error(), "natprior train") {
+		if !errors.Is(err, prior.ErrKind) {
 			t.Errorf("%s: %v", opts.Kind, err)
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 	"pgregory.net/rapid"
 )
 
@@ -38,7 +39,7 @@ func TestEveryKindDenoisesGreyAndColour(t *testing.T) {
 			if kind == prior.KindMixture {
 				opts.Classes = 3
 			}
-			model, err := estimate.Train(t.Context(), estimate.SetOf(testimage.Leaves(96, 96, planes, 1)), opts)
+			model, err := estimate.Train(t.Context(), dataset.SetOf(testimage.Leaves(96, 96, planes, 1)), opts)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -74,9 +74,7 @@ func Preview(ctx context.Context, img *raster.Image, opts Options) (*raster.Imag
 				s.draw(1+len(previewStrengths), row, fmt.Sprintf("removed at %.3g, times %d", strength, removedGain), before, after)
 			}
 		}
-		if progress != nil {
-			progress(row+1, len(spots))
-		}
+		progress.Count("previewing", row+1, len(spots))
 	}
 	return s.Image, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 // TrainOptions are the settings of Train. The zero value adapts the built-in
@@ -33,7 +33,7 @@ type TrainOptions struct {
 	// Checkpoint and Resume are as in [estimate.Options].
 	Checkpoint string
 	Resume     bool
-	Progress   func(estimate.Progress)
+	Progress   prior.ProgressFunc
 }
 
 // DefaultBudget is the training time that applies when none is given.
@@ -55,7 +55,7 @@ const (
 // first. Clean images get random noise added; a noisy set is learned from
 // without clean targets, for noise like its own. If the set has held-out
 // images, the model's record compares it with the built-in stack on them.
-func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Model, error) {
+func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Model, error) {
 	started := time.Now()
 	opts.Size = cmp.Or(opts.Size, "default")
 	shape, ok := shapes[opts.Size]
@@ -77,16 +77,16 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	if err != nil {
 		return nil, err
 	}
-	noisy := learn.grain(0.5) > noisyGrain
+	noisy := grainAt(learn, 0.5) > noisyGrain
 	maxSteps := 0
 	if noisy {
-		rate, maxSteps = min(rate, noisyRate), 500+learn.areas[len(learn.areas)-1]/noisyPixelsPerStep
-		if err := cmp.Or(learn.unclip(ctx, baseline), heldOut.unclip(ctx, baseline)); err != nil {
+		rate, maxSteps = min(rate, noisyRate), 500+learn.Area()/noisyPixelsPerStep
+		if err := cmp.Or(unclip(ctx, learn, baseline), unclip(ctx, heldOut, baseline)); err != nil {
 			return nil, err
 		}
 	}
 	budget := cmp.Or(opts.Budget, DefaultBudget)
-	record, err := shrinkage.Train(ctx, stack, func() shrinkage.Draw { return learn.newDraw(noisy) }, shrinkage.TrainOptions{
+	record, err := shrinkage.Train(ctx, stack, func() shrinkage.Draw { return newDraw(learn, noisy) }, shrinkage.TrainOptions{
 		Seed: opts.Seed, Steps: opts.Steps, MaxSteps: maxSteps, Budget: max(budget-time.Since(started), budget/2), Rate: rate,
 		Checkpoint: opts.Checkpoint, Resume: opts.Resume, Progress: opts.Progress,
 		Inputs: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, set.Hashes(false), set.Grey))),
@@ -98,16 +98,16 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	if opts.Steps == 0 {
 		record.Settings.Budget = budget.Seconds()
 	}
-	record.Images, record.Noise, record.NoiseCorrected = set.Hashes(false), learn.grain(0.5)/255, noisy
-	model := &prior.Model{Info: prior.Info{Kind: prior.KindStack, Training: record}, Stack: stack}
-	if len(heldOut.pieces) == 0 {
+	record.Images, record.Noise, record.NoiseCorrected = set.Hashes(false), grainAt(learn, 0.5)/255, noisy
+	model := &prior.Model{Info: prior.Info{Kind: prior.KindStack, Training: record}, Params: stack}
+	if len(heldOut.Pieces) == 0 {
 		return model, nil
 	}
-	judge, unit := heldOut.judge, "dB"
+	judge, unit := judge, "dB"
 	if noisy {
-		judge, unit = heldOut.judgeNoisy, "dB, estimated"
+		judge, unit = judgeNoisy, "dB, estimated"
 	}
-	psnr, err := judge(ctx, [2]*prior.Model{model, baseline})
+	psnr, err := judge(ctx, heldOut, [2]*prior.Model{model, baseline})
 	if err != nil {
 		return nil, err
 	}
@@ -125,23 +125,25 @@ func startingStack(shape prior.StackShape, baseline *prior.Model, opts TrainOpti
 		}
 		return stack, "scratch", scratchRate, err
 	case opts.From == nil:
-		return baseline.Stack.Clone(), "built-in", adaptRate, nil
-	case opts.From.Stack == nil:
+		return baseline.Params.(*prior.Stack).Clone(), "built-in", adaptRate, nil
+	}
+	stack, ok := opts.From.Params.(*prior.Stack)
+	if !ok {
 		return nil, "", 0, fmt.Errorf("training for denoising starts from a stack, not from a %s model", opts.From.Kind)
 	}
-	return opts.From.Stack.Clone(), "model", adaptRate, nil
+	return stack.Clone(), "model", adaptRate, nil
 }
 
 // newDraw returns a source of pairs for one worker.
-func (p *pool) newDraw(noisy bool) shrinkage.Draw {
+func newDraw(p *pool, noisy bool) shrinkage.Draw {
 	var e example
 	return func(rng *rand.Rand) *shrinkage.Pair {
-		piece := p.pick(rng)
-		switch least := drowning * piece.noise.Sigma() / piece.span; {
+		piece := p.Pick(rng)
+		switch least := drowning * piece.Whole.noise.Sigma() / piece.Whole.span; {
 		case !noisy || least < faintestNoise:
-			e.draw(piece.Image, piece.span, 0, rng)
+			e.draw(piece.Image, piece.Whole.span, 0, rng)
 		case least < strongestNoise && rng.IntN(2) == 0:
-			e.draw(piece.Image, piece.span, least, rng)
+			e.draw(piece.Image, piece.Whole.span, least, rng)
 		default:
 			e.drawNoisy(piece, rng)
 		}

@@ -21,9 +21,9 @@ const (
 )
 
 // judge returns the mean PSNR of two models on clean pieces with noise added.
-func (p *pool) judge(ctx context.Context, models [2]*prior.Model) (psnr [2]float64, err error) {
-	for i, piece := range p.pieces {
-		sigma := judgedSigma * piece.span
+func judge(ctx context.Context, p *pool, models [2]*prior.Model) (psnr [2]float64, err error) {
+	for i, piece := range p.Pieces {
+		sigma := judgedSigma * piece.Whole.span
 		noisy := AddNoise(piece.Image, sigma, uint64(i))
 		for m, model := range models {
 			result, err := Image(ctx, noisy, Options{Model: model, Noise: WhiteNoise(sigma)})
@@ -33,11 +33,11 @@ func (p *pool) judge(ctx context.Context, models [2]*prior.Model) (psnr [2]float
 			if piece.Depth() == raster.Uint8 {
 				result = result.Convert(raster.Uint8)
 			}
-			score, err := raster.PSNR(piece.Image, result, piece.span*piece.FullScale())
+			score, err := raster.PSNR(piece.Image, result, piece.Whole.span*piece.FullScale())
 			if err != nil {
 				return psnr, err
 			}
-			psnr[m] += min(score, 100) / float64(len(p.pieces))
+			psnr[m] += min(score, 100) / float64(len(p.Pieces))
 		}
 	}
 	return psnr, nil
@@ -49,23 +49,23 @@ func (p *pool) judge(ctx context.Context, models [2]*prior.Model) (psnr [2]float
 // well, but each risk only as well as the noise's variance is known. The better
 // one is therefore kept above the covariance of its output with the noise,
 // which is the risk of an optimal denoiser.
-func (p *pool) judgeNoisy(ctx context.Context, models [2]*prior.Model) (psnr [2]float64, err error) {
+func judgeNoisy(ctx context.Context, p *pool, models [2]*prior.Model) (psnr [2]float64, err error) {
 	var risk, covariance [2]float64
 	var e example
-	crops := min(judgedCrops, 1+4*p.areas[len(p.areas)-1]/(fieldSide*fieldSide))
+	crops := min(judgedCrops, 1+4*p.Area()/(fieldSide*fieldSide))
 	var tile pyramid.Pyramid
 	for m, model := range models {
-		pass, rng := shrinkage.Prepare(model.Stack).NewPass(), rand.New(rand.NewPCG(0, 2))
+		pass, rng := shrinkage.Prepare(model.Params.(*prior.Stack)).NewPass(), rand.New(rand.NewPCG(0, 2))
 		for range crops {
 			if err := ctx.Err(); err != nil {
 				return psnr, err
 			}
-			piece := p.pick(rng)
+			piece := p.Pick(rng)
 			e.cropNoisy(piece, rng)
-			unit := math.Pow(piece.noise.deviation/piece.span, 2) / float64(2*crops*len(e.own)*e.own[0].Rows*e.own[0].Cols)
+			unit := math.Pow(piece.Whole.noise.deviation/piece.Whole.span, 2) / float64(2*crops*len(e.own)*e.own[0].Rows*e.own[0].Cols)
 			// The two signs cancel the signal's share of both sums.
 			for _, a := range []float32{leastRecorruption, -leastRecorruption} {
-				e.recorrupt(piece.noise, a)
+				e.recorrupt(piece.Whole.noise, a)
 				for c, plane := range e.Denoise(pass, &tile) {
 					for y := range plane.Rows {
 						row := plane.Row(y)

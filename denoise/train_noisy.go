@@ -27,7 +27,7 @@ const (
 // drawNoisy makes e a re-corrupted pair from a random crop of a noisy piece.
 func (e *example) drawNoisy(p *piece, rng *rand.Rand) {
 	e.cropNoisy(p, rng)
-	e.recorrupt(p.noise, float32(logUniform(rng, leastRecorruption, mostRecorruption)))
+	e.recorrupt(p.Whole.noise, float32(logUniform(rng, leastRecorruption, mostRecorruption)))
 }
 
 // cropNoisy sets e.own to a crop of p and e.extra to fresh noise like that in
@@ -36,20 +36,20 @@ func (e *example) cropNoisy(p *piece, rng *rand.Rand) {
 	e.resize(p.Channels)
 	e.cropper.crop(e.own, p.Image, 1, rng)
 	for c, plane := range e.extra {
-		kernel.Scale(e.own[c].Data, e.own[c].Data, float32(1/p.noise.deviation))
-		if p.noise.densities == nil {
+		kernel.Scale(e.own[c].Data, e.own[c].Data, float32(1/p.Whole.noise.deviation))
+		if p.Whole.noise.densities == nil {
 			copy(plane.Data, whiteField(rng))
 		} else {
-			e.noise.colour(plane, p.noise.densities[c], rng)
+			e.noise.colour(plane, p.Whole.noise.densities[c], rng)
 		}
 	}
-	if p.noise.curve != nil {
+	if p.Whole.noise.curve != nil {
 		luma := e.Target[0]
 		kernel.Copy(luma, e.own[0])
 		e.cropper.soften(e.Target[:1])
 		for _, plane := range e.extra {
 			for i, y := range luma.Data {
-				plane.Data[i] *= float32(math.Sqrt(float64(p.noise.curve.factor(y))))
+				plane.Data[i] *= float32(math.Sqrt(float64(p.Whole.noise.curve.factor(y))))
 			}
 		}
 	}
@@ -79,29 +79,23 @@ func (e *example) recorrupt(noise *Noise, a float32) {
 // unclip undoes the clipping of white noise in the pool's pieces, since pairs
 // need Gaussian noise. Each sample at black or white is drawn again from the
 // tail beyond that rail, around what the model makes of the piece.
-func (p *pool) unclip(ctx context.Context, model *prior.Model) error {
-	rng, old := rand.New(rand.NewPCG(0, 1)), p.pieces
-	*p = pool{limit: p.limit}
-	for _, next := range old {
-		if next.noise.White() && newSource(next.Image).clipping(next.noise.deviation) != nil {
-			if p.bytes+4*next.Samples()*next.Width*next.Height > p.limit {
-				break
-			}
-			next.Image = unclipped(ctx, next, model, rng)
+func unclip(ctx context.Context, pieces *pool, model *prior.Model) error {
+	rng := rand.New(rand.NewPCG(0, 1))
+	pieces.Update(func(p *piece) {
+		if p.Whole.noise.White() && newSource(p.Image).clipping(p.Whole.noise.deviation) != nil {
+			p.Image = unclipped(ctx, p, model, rng)
 		}
-		p.add(next)
-	}
-	p.close()
+	})
 	return ctx.Err()
 }
 
 // unclipped returns the piece's image itself if ctx has ended.
 func unclipped(ctx context.Context, p *piece, model *prior.Model, rng *rand.Rand) *raster.Image {
-	clean, err := Image(ctx, p.Image, Options{Model: model, Noise: p.noise})
+	clean, err := Image(ctx, p.Image, Options{Model: model, Noise: p.Whole.noise})
 	if err != nil {
 		return p.Image
 	}
-	noisy, means, deviation := p.Convert(raster.Float32), clean.Convert(raster.Float32).F32, p.noise.deviation
+	noisy, means, deviation := p.Convert(raster.Float32), clean.Convert(raster.Float32).F32, p.Whole.noise.deviation
 	// below draws from the noise around mean, given that it fell below zero.
 	below := func(mean float32) float32 {
 		tail := distuv.UnitNormal.CDF(-float64(mean) / deviation)

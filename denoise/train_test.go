@@ -3,7 +3,7 @@ package denoise
 import (
 	"testing"
 
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -21,7 +21,7 @@ func TestTrainingAdaptsToNewImages(t *testing.T) {
 				images[seed] = AddNoise(images[seed], 25, seed)
 			}
 		}
-		model, err := Train(t.Context(), estimate.SetOf(images...), TrainOptions{Steps: 45})
+		model, err := Train(t.Context(), dataset.SetOf(images...), TrainOptions{Steps: 45})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -74,21 +74,30 @@ func (t *Table) stored(i int) []int8 {
 	return row
 }
 
-func (c *Coding) arrays() (gains []Array, values []npy.Bytes) {
+func init() { register(func() Params { return new(Coding) }) }
+
+func (*Coding) architecture() string { return "coding/1" }
+
+func (c *Coding) write(to *contents) {
 	for _, t := range c.Tables {
 		gain, packed := make([]float32, t.Rows), []int8(nil)
 		for i := range gain {
 			gain[i], packed = float32(t.Gain[i]), append(packed, t.stored(i)...)
 		}
-		gains = append(gains, Array{Name: t.Name + "_gain", Matrix: rowVector(gain)})
-		values = append(values, npy.Bytes{Name: t.Name, Values: packed})
+		to.arrays = append(to.arrays, Array{Name: t.Name + "_gain", Matrix: rowVector(gain)})
+		to.bytes = append(to.bytes, npy.Bytes{Name: t.Name, Values: packed})
 	}
-	return gains, values
+	if c.Filter != nil {
+		c.Filter.write(to)
+	}
+	to.add("coding", c)
 }
 
-// load gives a model that has only its description its values.
-func (c *Coding) load(archive *npy.Archive, filter *StackShape) (err error) {
-	room := 4 * archive.Size
+func (c *Coding) read(from *source) error {
+	if err := from.section("coding", c); err != nil {
+		return err
+	}
+	room := 4 * from.Size
 	for i := range c.Tables {
 		t := &c.Tables[i]
 		if t.Rows < 1 || t.Cols < 2 || int64(t.Rows) > room/int64(t.Cols) {
@@ -96,7 +105,7 @@ func (c *Coding) load(archive *npy.Archive, filter *StackShape) (err error) {
 		}
 		room -= int64(t.Rows * t.Cols)
 		gain := kernel.NewMatrix(1, t.Rows)
-		if err := archive.Fill([]Array{{Name: t.Name + "_gain", Matrix: gain}}); err != nil {
+		if err := from.Fill([]Array{{Name: t.Name + "_gain", Matrix: gain}}); err != nil {
 			return err
 		}
 		t.Gain, t.Data = make([]int32, t.Rows), make([]int8, t.Rows*t.Cols)
@@ -104,7 +113,7 @@ func (c *Coding) load(archive *npy.Archive, filter *StackShape) (err error) {
 		for i, g := range gain.Data {
 			t.Gain[i], size = int32(min(max(g, 0), 2*maxGain)), size+len(t.stored(i))
 		}
-		if err := archive.FillBytes(npy.Bytes{Name: t.Name, Values: t.Data[:size]}); err != nil {
+		if err := from.FillBytes(npy.Bytes{Name: t.Name, Values: t.Data[:size]}); err != nil {
 			return err
 		}
 		// Rows move to their places from the last, so none is overwritten first.
@@ -115,11 +124,9 @@ func (c *Coding) load(archive *npy.Archive, filter *StackShape) (err error) {
 			clear(t.Data[i*t.Cols:][:t.Cols-len(row)])
 		}
 	}
-	if filter == nil {
+	if filter := string(from.sections["stack"]); filter == "" || filter == "null" {
 		return nil
 	}
-	if c.Filter, err = NewStack(*filter); err != nil {
-		return err
-	}
-	return archive.Fill(c.Filter.Arrays())
+	c.Filter = new(Stack)
+	return c.Filter.read(from)
 }

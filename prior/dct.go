@@ -42,5 +42,5 @@ func DCT(patch, planes int) (*Model, error) {
 		l.Orthogonal = append(l.Orthogonal, plane)
 	}
 	l.Basis = l.Filters.Transpose()
-	return &Model{Info: Info{Kind: KindDCT}, Linear: l}, nil
+	return &Model{Info: Info{Kind: KindDCT}, Params: l}, nil
 }

@@ -1,6 +1,7 @@
 // Package prior says what a prior of images is, and stores it in a file.
 //
-// A [Model] is one of six things. A [Linear] model is a set of filters with
+// The [Params] of a [Model] have one of several types, which a type switch tells
+// apart. A [Linear] model is a set of filters with
 // a [Density] for each response, or for each group of responses. A [Mixture]
 // has many orthogonal bases, of which each patch uses one. [Features] are
 // units of any number that have no normalized density, such as an overcomplete

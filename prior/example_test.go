@@ -33,6 +33,15 @@ func ExampleRead() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(model.Kind, "of", model.Layout(), "with", model.Linear.Components, "components")
+	fmt.Println(model.Kind, "of", model.Layout(), "with", model.Params.(*prior.Linear).Components, "components")
 	// Output: dct of 8x8 colour patches with 189 components
+}
+
+func ExampleMatrixOf() {
+	m, err := prior.MatrixOf([][]float64{{1, 2, 3}, {4, 5, 6}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(m.Rows, m.Cols, m.Row(1), m.Transpose().Data)
+	// Output: 2 3 [4 5 6] [1 4 2 5 3 6]
 }

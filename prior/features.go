@@ -6,7 +6,6 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/lasso"
-	"github.com/natprior/natprior/internal/npy"
 )
 
 // MaxUnits limits the number of [Features].
@@ -58,10 +57,10 @@ type Features struct {
 	Grid *Grid `json:"grid,omitempty"`
 }
 
-// Units returns the number of features.
-func (f *Features) Units() int { return max(f.Filters.Rows, f.Basis.Cols) }
-
 func (f *Features) check() error {
+	if err := f.Layout.Check(); err != nil {
+		return err
+	}
 	size, units, terms := f.Inputs(), f.Units(), f.Units()
 	if f.Front != nil {
 		if err := f.Front.check(size); err != nil {
@@ -105,6 +104,26 @@ func (f *Features) slots() []slot {
 	return slots
 }
 
+func init() { register(func() Params { return new(Features) }) }
+
+func (*Features) architecture() string { return "features/1" }
+
+func (f *Features) write(to *contents) { to.add("features", f, f.arrays()...) }
+
+func (f *Features) read(from *source) error {
+	if err := from.section("features", f); err != nil {
+		return err
+	}
+	mean, err := from.Matrix("mean")
+	f.Layout, f.Mean = from.layout, mean.Data
+	for _, s := range f.slots() {
+		if err == nil && from.Has(s.name) {
+			*s.matrix, err = from.Matrix(s.name)
+		}
+	}
+	return err
+}
+
 func (f *Features) arrays() []Array {
 	arrays := []Array{{Name: "mean", Matrix: rowVector(f.Mean)}}
 	for _, s := range f.slots() {
@@ -113,17 +132,6 @@ func (f *Features) arrays() []Array {
 		}
 	}
 	return arrays
-}
-
-func (f *Features) load(archive *npy.Archive, layout Layout) error {
-	mean, err := archive.Matrix("mean")
-	f.Layout, f.Mean = layout, mean.Data
-	for _, s := range f.slots() {
-		if err == nil && archive.Has(s.name) {
-			*s.matrix, err = archive.Matrix(s.name)
-		}
-	}
-	return err
 }
 
 // Input returns the units' input u for each row of x.
@@ -138,19 +146,14 @@ func (f *Features) Input(x Matrix) Matrix {
 	return u
 }
 
-// Responses returns, for each row of x, the responses of a model's learned units.
-// The rows must have the model's layout.
-func (m *Model) Responses(x Matrix) (Matrix, error) {
-	l, f := m.Linear, m.Features
-	switch {
-	case l == nil && f == nil:
-		return Matrix{}, fmt.Errorf("a %s model has no single set of features: use one such as `natprior train --kind ica` makes", m.Kind)
-	case x.Cols != m.Layout().Inputs():
-		return Matrix{}, fmt.Errorf("the model describes %v, not vectors of %d values", m.Layout(), x.Cols)
-	case l != nil:
-		return respond(x, l.Mean, l.Filters.Slice(0, l.Components, 0, x.Cols)), nil
-	case f.Filters.Rows == 0:
-		return lasso.NewBasis(f.Basis, f.Form == FormNonNegative).Responses(f.Input(x), float32(f.Penalty)), nil
+// Units returns the number of features.
+func (f *Features) Units() int { return max(f.Filters.Rows, f.Basis.Cols) }
+
+func (f *Features) grid() *Grid { return f.Grid }
+
+func (f *Features) unitResponses(x Matrix) Matrix {
+	if f.Filters.Rows == 0 {
+		return lasso.NewBasis(f.Basis, f.Form == FormNonNegative).Responses(f.Input(x), float32(f.Penalty))
 	}
-	return respond(f.Input(x), make([]float32, f.Filters.Cols), f.Filters), nil
+	return respond(f.Input(x), make([]float32, f.Filters.Cols), f.Filters)
 }

@@ -1,13 +1,15 @@
 package prior
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/npy"
 )
 
@@ -15,30 +17,22 @@ import (
 // the one that Write writes. docs/model-file.md specifies it.
 const FormatVersion = 1
 
-const (
-	descriptionName      = "model.json"
-	linearArchitecture   = "linear/1"
-	mixtureArchitecture  = "mixture/1"
-	stackArchitecture    = "stack/1"
-	codingArchitecture   = "coding/1"
-	textureArchitecture  = "texture/1"
-	featuresArchitecture = "features/1"
-)
+const descriptionName = "model.json"
+
+// architectures makes zero parameters of each architecture, by its name.
+var architectures = map[string]func() Params{}
+
+// register makes Read know an architecture.
+func register(zero func() Params) { architectures[zero().architecture()] = zero }
 
 // An Array is a named matrix of a model: struct{ Name string; Matrix }.
 type Array = npy.Array
 
-// description is the content of model.json.
-type description struct {
+// header is the part of model.json that all architectures share.
+type header struct {
 	Info
 	Conventions conventions `json:"conventions,omitzero"`
 	Layout      Layout      `json:"layout,omitzero"`
-	Linear      *Linear     `json:"linear,omitempty"`
-	Mixture     *Mixture    `json:"mixture,omitempty"`
-	Stack       *StackShape `json:"stack,omitempty"`
-	Coding      *Coding     `json:"coding,omitempty"`
-	Texture     *Texture    `json:"texture,omitempty"`
-	Features    *Features   `json:"features,omitempty"`
 }
 
 // conventions name the way in which pixels become a model's inputs.
@@ -48,16 +42,67 @@ type conventions struct {
 	FullScale  float64 `json:"full_scale"`
 }
 
-// conventions returns the only conventions that such a model can have.
-func (d *description) conventions() conventions {
-	if d.Layout.Columns > 0 {
-		return conventions{}
+// planarConventions hold for every architecture that does not state its own.
+var planarConventions = conventions{PixelOrder: "plane,row,column", Colour: "orthonormal-yuv", FullScale: 1}
+
+func conventionsOf(p Params) conventions {
+	if own, ok := p.(interface{ conventions() conventions }); ok {
+		return own.conventions()
 	}
-	if d.Texture != nil {
-		return conventions{PixelOrder: "row,column,plane", Colour: "premultiplied", FullScale: 1}
-	}
-	return conventions{PixelOrder: "plane,row,column", Colour: "orthonormal-yuv", FullScale: 1}
+	return planarConventions
 }
+
+// contents are what parameters put into a file.
+type contents struct {
+	sections []byte // members of a JSON object, each after a comma
+	arrays   []Array
+	bytes    []npy.Bytes
+	err      error
+}
+
+// add puts value into model.json under name, and the arrays beside it.
+func (c *contents) add(name string, value any, arrays ...Array) {
+	text, err := json.Marshal(value)
+	c.sections = fmt.Appendf(c.sections, ",%q:%s", name, text)
+	c.arrays, c.err = append(c.arrays, arrays...), cmp.Or(c.err, err)
+}
+
+// A source is a file that parameters are read from.
+type source struct {
+	*npy.Archive
+	layout   Layout
+	sections map[string]json.RawMessage
+}
+
+// section decodes the member of model.json that has the name.
+func (s *source) section(name string, value any) error {
+	if err := json.Unmarshal(s.sections[name], value); err != nil {
+		return fmt.Errorf("%q in %s: %w", name, descriptionName, err)
+	}
+	return nil
+}
+
+// checkRoom reports whether the file is large enough for so many complete sets
+// of filters, before memory is taken for them.
+func (s *source) checkRoom(sets int) error {
+	if err := s.layout.Check(); err != nil {
+		return err
+	}
+	if 4*int64(sets)*int64(s.layout.Dims())*int64(s.layout.Inputs()) > s.Size {
+		return fmt.Errorf("its arrays are too small for %v", s.layout)
+	}
+	return nil
+}
+
+// A slot is where an array of a model belongs, and its shape.
+type slot struct {
+	name       string
+	matrix     *Matrix
+	rows, cols int // negative for any
+}
+
+// rowVector views x as a matrix of one row.
+func rowVector(x []float32) Matrix { return kernel.View(1, len(x), x) }
 
 // Write writes the model as a .prior file. Equal models give equal bytes. It
 // refuses a model that fails Check or holds a value that is not finite.
@@ -65,33 +110,19 @@ func (m *Model) Write(w io.Writer) error {
 	if err := m.Check(); err != nil {
 		return err
 	}
-	d := description{Info: m.Info, Layout: m.Layout(), Linear: m.Linear, Mixture: m.Mixture, Coding: m.Coding, Texture: m.Texture, Features: m.Features}
-	d.Format, d.Conventions = FormatVersion, d.conventions()
-	var arrays []Array
-	var tables []npy.Bytes
-	switch {
-	case m.Linear != nil:
-		d.Architecture, arrays = linearArchitecture, m.Linear.arrays()
-	case m.Mixture != nil:
-		d.Architecture, arrays = mixtureArchitecture, m.Mixture.arrays()
-	case m.Coding != nil:
-		d.Architecture = codingArchitecture
-		arrays, tables = m.Coding.arrays()
-		if filter := m.Coding.Filter; filter != nil {
-			d.Stack, arrays = &filter.Shape, append(arrays, filter.Arrays()...)
-		}
-	case m.Texture != nil:
-		d.Architecture, arrays = textureArchitecture, m.Texture.arrays()
-	case m.Features != nil:
-		d.Architecture, arrays = featuresArchitecture, m.Features.arrays()
-	default:
-		d.Architecture, d.Stack, arrays = stackArchitecture, &m.Stack.Shape, m.Stack.Arrays()
-	}
-	text, err := json.MarshalIndent(d, "", " ")
-	if err != nil {
+	h := header{Info: m.Info, Conventions: conventionsOf(m.Params), Layout: m.Layout()}
+	h.Format, h.Architecture = FormatVersion, m.Params.architecture()
+	var c contents
+	m.Params.write(&c)
+	common, err := json.Marshal(h)
+	if err = cmp.Or(err, c.err); err != nil {
 		return err
 	}
-	return npy.WriteArchive(w, descriptionName, append(text, '\n'), arrays, tables...)
+	var text bytes.Buffer
+	if err := json.Indent(&text, fmt.Appendf(common[:len(common)-1], "%s}\n", c.sections), "", " "); err != nil {
+		return err
+	}
+	return npy.WriteArchive(w, descriptionName, text.Bytes(), c.arrays, c.bytes...)
 }
 
 // ReadFile reads the .prior file at path.
@@ -138,40 +169,30 @@ func read(r io.ReaderAt, size int64) (*Model, error) {
 	}
 	// Unmarshal goes on past fields of the wrong type, so a later format is
 	// recognized whatever else it has changed.
-	var d description
-	err = json.Unmarshal(text, &d)
-	known := []string{linearArchitecture, mixtureArchitecture, stackArchitecture, codingArchitecture, textureArchitecture, featuresArchitecture, ""}
+	var h header
+	from := &source{Archive: archive}
+	err = cmp.Or(json.Unmarshal(text, &h), json.Unmarshal(text, &from.sections))
+	zero := architectures[h.Architecture]
 	switch {
-	case d.Format > FormatVersion:
-		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewer, d.Format, FormatVersion)
-	case !slices.Contains(known, d.Architecture):
-		return nil, fmt.Errorf("%w: its architecture %.40q is unknown", ErrNewer, d.Architecture)
+	case h.Format > FormatVersion:
+		return nil, fmt.Errorf("%w: it has format version %d, and this release reads up to %d",
+			ErrNewer, h.Format, FormatVersion)
+	case zero == nil && h.Architecture != "":
+		return nil, fmt.Errorf("%w: its architecture %.40q is unknown", ErrNewer, h.Architecture)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", descriptionName, err)
-	case d.Format < 1 || d.Conventions != d.conventions():
-		return nil, errors.New("the format version or the pixel conventions are missing or unknown")
+	case h.Format < 1 || zero == nil:
+		return nil, errors.New("the format version or the architecture is missing")
 	}
-	m := &Model{Info: d.Info}
-	switch {
-	case d.Architecture == linearArchitecture && d.Linear != nil:
-		m.Linear, err = d.Linear, d.Linear.load(archive, d.Layout)
-	case d.Architecture == mixtureArchitecture && d.Mixture != nil:
-		m.Mixture, err = d.Mixture, d.Mixture.load(archive, d.Layout)
-	case d.Architecture == codingArchitecture && d.Coding != nil:
-		m.Coding, err = d.Coding, d.Coding.load(archive, d.Stack)
-	case d.Architecture == textureArchitecture && d.Texture != nil:
-		m.Texture, err = d.Texture, d.Texture.load(archive)
-	case d.Architecture == featuresArchitecture && d.Features != nil:
-		m.Features, err = d.Features, d.Features.load(archive, d.Layout)
-	case d.Architecture == stackArchitecture && d.Stack != nil:
-		if m.Stack, err = NewStack(*d.Stack); err == nil {
-			err = archive.Fill(m.Stack.Arrays())
-		}
+	m := &Model{Info: h.Info, Params: zero()}
+	from.layout = h.Layout
+	if err := m.Params.read(from); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = m.Check()
+	if h.Conventions != conventionsOf(m.Params) {
+		return nil, errors.New("the pixel conventions are missing or unknown")
 	}
-	if err != nil {
+	if err := m.Check(); err != nil {
 		return nil, err
 	}
 	return m, nil

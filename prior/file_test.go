@@ -45,7 +45,7 @@ func fileModels() map[string]*Model {
 	models := smallModels()
 	models["colour"], _ = DCT(2, 3)
 	topographic, _ := DCT(3, 1)
-	l, grid := topographic.Linear, NewGrid(8, 1)
+	l, grid := topographic.Params.(*Linear), NewGrid(8, 1)
 	l.Grid, l.Chain = &grid, &Chain{Floor: 0.1, Innovations: l.Densities}
 	topographic.Training = Training{Seed: math.MaxUint64, Images: []string{"0123"}, HeldOut: &HeldOut{Score: -3, Unit: "bits/pixel"}}
 	models["topographic"] = topographic
@@ -73,7 +73,7 @@ func TestWriteRefusesNaN(t *testing.T) {
 		func(l *Linear) { l.Densities[0].Scale = math.NaN() },
 	} {
 		m, _ := DCT(2, 1)
-		spoil(m.Linear)
+		spoil(m.Params.(*Linear))
 		var file bytes.Buffer
 		if err := m.Write(&file); err == nil || file.Len() > 0 {
 			t.Errorf("wrote %d bytes, with error %v", file.Len(), err)

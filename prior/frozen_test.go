@@ -89,10 +89,10 @@ func resultsOf(t *testing.T, m *prior.Model, noisy *raster.Image) (results []pri
 	for i := range patches.Rows {
 		layout.RemoveDC(patches.Row(i))
 	}
-	switch f := m.Features; {
-	case m.Stack != nil:
-		add("correlated", noisy.Width, underCorrelatedNoise(m.Stack, noisy))
-	case f != nil:
+	switch f := m.Params.(type) {
+	case *prior.Stack:
+		add("correlated", noisy.Width, underCorrelatedNoise(f, noisy))
+	case *prior.Features:
 		s, err := m.Responses(patches)
 		check(t, err)
 		if f.Filters.Rows > 0 {

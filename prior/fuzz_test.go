@@ -57,7 +57,7 @@ func FuzzModel(f *testing.F) {
 		check(t, out.Close())
 		if m, err := prior.Read(bytes.NewReader(file.Bytes()), int64(file.Len())); err == nil {
 			use(t, m, noisy)
-			if m.Texture != nil || luck%32 == 0 { // other models take long
+			if m.Kind == prior.KindTexture || luck%32 == 0 { // other models take long
 				synthesize(t, m)
 			}
 		}
@@ -74,7 +74,7 @@ func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
 			check(t, picture.Write(io.Discard))
 		}
 	}
-	if x := kernel.NewMatrix(1, m.Layout().Inputs()); m.Features != nil {
+	if x := kernel.NewMatrix(1, m.Layout().Inputs()); x.Cols > 0 && !m.HasLikelihood() {
 		_, err := m.Responses(x)
 		check(t, err)
 	} else if x.Cols > 0 {

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"gonum.org/v1/gonum/floats"
 )
 
 // A histogram counts energies: the mean square of a group's responses over the
@@ -60,72 +59,28 @@ func (o *Observed) count(density int, energy float64) {
 	o.Histograms.Data[density*histogramBins+min(max(bin, 0), histogramBins-1)]++
 }
 
-// learned returns the densities of the leading Components.
-func (t *Transform) learned() []Density {
-	n := 0
-	for covered := 0; n < len(t.Densities) && covered < t.Components; n++ {
-		covered += t.Densities[n].Dims
-	}
-	return t.Densities[:n]
-}
-
 // LearnedDensities returns the density of each class of a mixture, or of each
 // group of a linear model's learned components, with their histograms.
-func (m *Model) LearnedDensities() (densities []Density, observed Observed) {
-	switch {
-	case m.Linear != nil:
-		return m.Linear.learned(), m.Linear.Observed
-	case m.Mixture != nil:
-		for _, c := range m.Mixture.Classes {
-			densities = append(densities, c.Density())
-		}
-		observed = m.Mixture.Observed
+func (m *Model) LearnedDensities() ([]Density, Observed) {
+	p, ok := m.Params.(normalized)
+	if !ok {
+		return nil, Observed{}
 	}
-	return densities, observed
+	densities, observed := p.learnedDensities()
+	return densities, *observed
 }
 
 // Observe gives a linear model or a mixture the histograms of its responses to
 // evenly spaced rows of samples. In a mixture a row counts for its likeliest class.
 func (m *Model) Observe(samples Matrix) {
-	step := (samples.Rows + histogramSamples - 1) / histogramSamples
-	samples.Rows, samples.Stride = samples.Rows/step, samples.Stride*step
-	densities, _ := m.LearnedDensities()
-	o := Observed{HasHistograms: true}
-	o.allocate(len(densities))
-	if m.Mixture != nil {
-		m.Mixture.observe(&o, samples)
-		m.Mixture.Observed = o
+	p, ok := m.Params.(normalized)
+	if !ok || samples.Rows == 0 {
 		return
 	}
-	l, covered := m.Linear, 0
-	for _, d := range densities {
-		covered += d.Dims
-	}
-	responses := respond(samples, l.Mean, l.Filters.Slice(0, covered, 0, l.Inputs()))
-	for i := range responses.Rows {
-		row := responses.Row(i)
-		for k, d := range densities {
-			o.count(k, kernel.SumOfSquares(row[:d.Dims])/(float64(d.Dims)*d.Scale*d.Scale))
-			row = row[d.Dims:]
-		}
-	}
-	l.Observed = o
-}
-
-func (m *Mixture) observe(o *Observed, samples Matrix) {
-	joint, members := m.logJoint(samples), make([][]float32, len(m.Classes))
-	for i := range samples.Rows {
-		k := floats.MaxIdx(joint[i*len(m.Classes):][:len(m.Classes)])
-		members[k] = append(members[k], samples.Row(i)...)
-	}
-	for k, c := range m.Classes {
-		responses := respond(kernel.View(len(members[k])/samples.Cols, samples.Cols, members[k]), m.Mean, c.Filters)
-		for i := range responses.Rows {
-			var energy float64
-			for j, v := range responses.Row(i) {
-				energy += float64(v/c.Scales[j]) * float64(v/c.Scales[j])
-			}
-			o.count(k, energy/float64(responses.Cols))
-		}
-	}
+	step := (samples.Rows + histogramSamples - 1) / histogramSamples
+	samples.Rows, samples.Stride = samples.Rows/step, samples.Stride*step
+	densities, observed := p.learnedDensities()
+	observed.HasHistograms = true
+	observed.allocate(len(densities))
+	p.observe(samples)
 }

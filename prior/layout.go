@@ -3,15 +3,10 @@ package prior
 import (
 	"fmt"
 	"math"
-
-	"github.com/natprior/natprior/internal/kernel"
 )
 
 // MaxInputs limits the values in one patch or sample: 64x64 grey, 36x36 colour.
 const MaxInputs = 4096
-
-// A Matrix holds float32 values row by row: element (i, j) is Data[i*Stride+j].
-type Matrix = kernel.Matrix
 
 // A Layout says what the vectors that a model describes are: image patches,
 // or, if Columns is set, plain samples.
@@ -94,4 +89,15 @@ func (l Layout) BitsPerPixel(nats float64) float64 {
 		nats -= float64(l.Dims()) * math.Log(255)
 	}
 	return nats / math.Ln2 / float64(l.Pixels())
+}
+
+// layout is inherited by the architectures that embed a Layout.
+func (l Layout) layout() Layout { return l }
+
+// conventions is too. Plain samples have none.
+func (l Layout) conventions() conventions {
+	if l.Columns > 0 {
+		return conventions{}
+	}
+	return planarConventions
 }

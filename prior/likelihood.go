@@ -4,28 +4,37 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/parallel"
 	"gonum.org/v1/gonum/floats"
 )
 
-// blockRows is the number of patches in one parallel job: enough to spread the
-// cost of packing the filters, few enough to stay in the cache.
-const blockRows = 384
+// normalized is an architecture with a normalized density.
+type normalized interface {
+	logLikelihood(patches Matrix) []float64
+	// learnedDensities are those that the histograms belong to.
+	learnedDensities() ([]Density, *Observed)
+	// observe counts the samples in histograms that are empty.
+	observe(samples Matrix)
+}
+
+// HasLikelihood reports whether the model is [Linear] or a [Mixture].
+func (m *Model) HasLikelihood() bool {
+	_, ok := m.Params.(normalized)
+	return ok
+}
 
 // LogLikelihood returns the log density, in nats, of each row of patches. The
 // rows must have the model's layout, with the planes' means removed. Patches
-// of stored images should be dequantized, as package estimate draws them.
+// of stored images should be dequantized, as package dataset draws them.
 func (m *Model) LogLikelihood(patches Matrix) ([]float64, error) {
-	switch {
-	case m.Linear == nil && m.Mixture == nil:
-		return nil, fmt.Errorf("a %s model has no likelihood: the kinds ica, isa, tica, pca and mixture have one", m.Kind)
-	case patches.Cols != m.Layout().Inputs():
-		return nil, fmt.Errorf("the model describes %v, not vectors of %d values", m.Layout(), patches.Cols)
-	case m.Linear != nil:
-		return m.Linear.logLikelihood(patches), nil
+	p, ok := m.Params.(normalized)
+	if !ok {
+		return nil, fmt.Errorf("%w: a %s model has no likelihood: the kinds ica, isa, tica, pca and mixture have one",
+			ErrKind, m.Kind)
 	}
-	return m.Mixture.logLikelihood(patches), nil
+	if err := m.Layout().CheckRows(patches); err != nil {
+		return nil, err
+	}
+	return p.logLikelihood(patches), nil
 }
 
 // Score returns the mean log-likelihood of patches as [Layout.BitsPerPixel].
@@ -38,16 +47,4 @@ func (m *Model) Score(patches Matrix) (float64, error) {
 		return 0, err
 	}
 	return m.Layout().BitsPerPixel(floats.Sum(nats) / float64(len(nats))), nil
-}
-
-// eachBlock calls job, in parallel, on blocks of the patches less their mean.
-func eachBlock(patches Matrix, mean []float32, job func(first int, block Matrix)) {
-	parallel.For((patches.Rows+blockRows-1)/blockRows, func(_, b int) {
-		first := b * blockRows
-		block := kernel.NewMatrix(min(blockRows, patches.Rows-first), patches.Cols)
-		for i := range block.Rows {
-			kernel.Combine(block.Row(i), patches.Row(first+i), mean, 1, -1)
-		}
-		job(first, block)
-	})
 }

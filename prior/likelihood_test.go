@@ -19,9 +19,9 @@ func smallModels() map[string]*Model {
 	reduced := linear(Density{Logistic, 1, 1, 0}, Density{Gaussian, 1, 0.5, 0})
 	reduced.Components = 1
 	return map[string]*Model{
-		"reduced":  {Info: Info{Kind: KindICA}, Linear: reduced},
-		"subspace": {Info: Info{Kind: KindISA}, Linear: linear(Density{GeneralizedGaussian, 2, 1, 1.2})},
-		"mixture": {Info: Info{Kind: KindMixture}, Mixture: &Mixture{Layout: Layout{Columns: 2}, Mean: []float32{0, 1}, Classes: []Class{
+		"reduced":  {Info: Info{Kind: KindICA}, Params: reduced},
+		"subspace": {Info: Info{Kind: KindISA}, Params: linear(Density{GeneralizedGaussian, 2, 1, 1.2})},
+		"mixture": {Info: Info{Kind: KindMixture}, Params: &Mixture{Layout: Layout{Columns: 2}, Mean: []float32{0, 1}, Classes: []Class{
 			{0.3, 9, kernel.View(2, 2, []float32{0.6, 0.8, -0.8, 0.6}), []float32{1, 0.3}},
 			{0.7, 6, kernel.View(2, 2, []float32{1, 0, 0, 1}), []float32{0.7, 0.5}},
 		}}},
@@ -77,13 +77,13 @@ func TestDCTIsOrthonormalAndBlindToDC(t *testing.T) {
 		t.Fatal(err, m.Check())
 	}
 	product := kernel.NewMatrix(72, 72)
-	kernel.Mul(product, m.Linear.Filters, m.Linear.Basis)
+	kernel.Mul(product, m.Params.(*Linear).Filters, m.Params.(*Linear).Basis)
 	for i := range product.Rows {
 		product.Row(i)[i]--
 	}
 	flat := kernel.NewMatrix(1, 75)
 	kernel.Affine(flat.Data[25:50], flat.Data, 0, 1)
-	if off, dc := kernel.Norm(product.Data), kernel.Norm(m.Linear.Responses(flat).Data); off > 1e-5 || dc > 1e-5 {
+	if off, dc := kernel.Norm(product.Data), kernel.Norm(m.Params.(*Linear).Responses(flat).Data); off > 1e-5 || dc > 1e-5 {
 		t.Errorf("%g from orthonormal, response %g to a flat patch", off, dc)
 	}
 }

@@ -1,6 +1,7 @@
 package prior
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -37,6 +38,15 @@ func (t *Transform) check(dims, inputs int) error {
 	return checkDensities(t.Densities, dims)
 }
 
+// learned returns the densities of the leading Components.
+func (t *Transform) learned() []Density {
+	n := 0
+	for covered := 0; n < len(t.Densities) && covered < t.Components; n++ {
+		covered += t.Densities[n].Dims
+	}
+	return t.Densities[:n]
+}
+
 // A Linear model says that the responses s = Filters (x - Mean) to a patch x
 // fall into independent groups, or, on a grid, follow a [Chain].
 type Linear struct {
@@ -63,8 +73,55 @@ type Linear struct {
 	Observed
 }
 
+func init() { register(func() Params { return new(Linear) }) }
+
+func (*Linear) architecture() string { return "linear/1" }
+
+func (l *Linear) write(to *contents) { to.add("linear", l, l.arrays()...) }
+
+// arrays returns views of the model's matrices under their names in the file.
+func (l *Linear) arrays() []Array {
+	n, dims, inputs := l.Components, l.Dims(), l.Inputs()
+	arrays := []Array{
+		{Name: "mean", Matrix: rowVector(l.Mean)},
+		{Name: "filters", Matrix: l.Filters.Slice(0, n, 0, inputs)},
+		{Name: "basis", Matrix: l.Basis.Slice(0, inputs, 0, n)},
+	}
+	if n < dims {
+		arrays = append(arrays,
+			Array{Name: "dropped_filters", Matrix: l.Filters.Slice(n, dims, 0, inputs)},
+			Array{Name: "dropped_basis", Matrix: l.Basis.Slice(0, inputs, n, dims)})
+	}
+	for p, t := range l.Orthogonal {
+		arrays = append(arrays, Array{Name: fmt.Sprint("orthogonal_", p), Matrix: t.Filters})
+	}
+	return l.Observed.addTo(arrays)
+}
+
+func (l *Linear) read(from *source) error {
+	if err := from.section("linear", l); err != nil {
+		return err
+	}
+	if err := from.checkRoom(2); err != nil {
+		return err
+	}
+	if len(l.Orthogonal) != from.layout.Planes {
+		return fmt.Errorf("%d orthogonal bases do not suit %v", len(l.Orthogonal), from.layout)
+	}
+	l.Layout, l.Mean = from.layout, make([]float32, from.layout.Inputs())
+	l.Filters, l.Basis = kernel.NewMatrix(l.Dims(), l.Inputs()), kernel.NewMatrix(l.Inputs(), l.Dims())
+	for p := range l.Orthogonal {
+		l.Orthogonal[p].Filters = kernel.NewMatrix(l.Pixels()-1, l.Pixels())
+	}
+	l.Observed.allocate(min(len(l.learned()), l.Dims()))
+	if err := l.check(); err != nil {
+		return err
+	}
+	return from.Fill(l.arrays())
+}
+
 func (l *Linear) check() error {
-	if err := l.Transform.check(l.Dims(), l.Inputs()); err != nil {
+	if err := cmp.Or(l.Layout.Check(), l.Transform.check(l.Dims(), l.Inputs())); err != nil {
 		return err
 	}
 	if l.Basis.Rows != l.Inputs() || l.Basis.Cols != l.Dims() || len(l.Mean) != l.Inputs() || len(l.Orthogonal) != l.Planes {
@@ -92,15 +149,6 @@ func (l *Linear) check() error {
 // Responses returns the filters' responses to patches, one row for each.
 func (l *Linear) Responses(patches Matrix) Matrix { return respond(patches, l.Mean, l.Filters) }
 
-func respond(patches Matrix, mean []float32, filters Matrix) Matrix {
-	responses := kernel.NewMatrix(patches.Rows, filters.Rows)
-	filters = filters.Transpose()
-	eachBlock(patches, mean, func(first int, block Matrix) {
-		kernel.Mul(responses.Slice(first, first+block.Rows, 0, responses.Cols), block, filters)
-	})
-	return responses
-}
-
 func (l *Linear) logLikelihood(patches Matrix) []float64 {
 	densities, innovate := l.Densities, func([]float32) float64 { return 0 }
 	if l.Chain != nil {
@@ -118,4 +166,28 @@ func (l *Linear) logLikelihood(patches Matrix) []float64 {
 		}
 	})
 	return nats
+}
+
+// Units returns the number of learned components.
+func (l *Linear) Units() int { return l.Components }
+
+func (l *Linear) grid() *Grid { return l.Grid }
+
+func (l *Linear) unitResponses(x Matrix) Matrix {
+	return respond(x, l.Mean, l.Filters.Slice(0, l.Components, 0, x.Cols))
+}
+
+func (l *Linear) learnedDensities() ([]Density, *Observed) { return l.learned(), &l.Observed }
+
+func (l *Linear) observe(samples Matrix) {
+	densities, covered := l.learned(), 0
+	for _, d := range densities {
+		covered += d.Dims
+	}
+	for _, row := range kernel.Rows(respond(samples, l.Mean, l.Filters.Slice(0, covered, 0, l.Inputs()))) {
+		for k, d := range densities {
+			l.count(k, kernel.SumOfSquares(row[:d.Dims])/(float64(d.Dims)*d.Scale*d.Scale))
+			row = row[d.Dims:]
+		}
+	}
 }

@@ -38,7 +38,41 @@ func (c Class) Density() Density {
 	return Density{Family: Student, Dims: len(c.Scales), Scale: 1, Shape: c.Freedom}
 }
 
+func init() { register(func() Params { return new(Mixture) }) }
+
+func (*Mixture) architecture() string { return "mixture/1" }
+
+func (m *Mixture) write(to *contents) { to.add("mixture", m, m.arrays()...) }
+
+func (m *Mixture) arrays() []Array {
+	arrays := []Array{{Name: "mean", Matrix: rowVector(m.Mean)}}
+	for k, c := range m.Classes {
+		arrays = append(arrays,
+			Array{Name: fmt.Sprint("filters_", k), Matrix: c.Filters},
+			Array{Name: fmt.Sprint("scales_", k), Matrix: rowVector(c.Scales)})
+	}
+	return m.Observed.addTo(arrays)
+}
+
+func (m *Mixture) read(from *source) error {
+	if err := from.section("mixture", m); err != nil {
+		return err
+	}
+	if err := from.checkRoom(len(m.Classes)); err != nil {
+		return err
+	}
+	m.Layout, m.Mean = from.layout, make([]float32, from.layout.Inputs())
+	for k := range m.Classes {
+		m.Classes[k].Filters, m.Classes[k].Scales = kernel.NewMatrix(m.Dims(), m.Inputs()), make([]float32, m.Dims())
+	}
+	m.Observed.allocate(len(m.Classes))
+	return from.Fill(m.arrays())
+}
+
 func (m *Mixture) check() error {
+	if err := m.Layout.Check(); err != nil {
+		return err
+	}
 	if len(m.Classes) < 1 || len(m.Classes) > MaxClasses || len(m.Mean) != m.Inputs() {
 		return fmt.Errorf("impossible mixture of %d classes", len(m.Classes))
 	}
@@ -94,4 +128,29 @@ func (m *Mixture) logLikelihood(patches Matrix) []float64 {
 		nats[i] = floats.LogSumExp(joint[i*len(m.Classes):][:len(m.Classes)])
 	}
 	return nats
+}
+
+func (m *Mixture) learnedDensities() (densities []Density, _ *Observed) {
+	for _, c := range m.Classes {
+		densities = append(densities, c.Density())
+	}
+	return densities, &m.Observed
+}
+
+func (m *Mixture) observe(samples Matrix) {
+	joint, members := m.logJoint(samples), make([][]float32, len(m.Classes))
+	for i := range samples.Rows {
+		k := floats.MaxIdx(joint[i*len(m.Classes):][:len(m.Classes)])
+		members[k] = append(members[k], samples.Row(i)...)
+	}
+	for k, c := range m.Classes {
+		responses := respond(kernel.View(len(members[k])/samples.Cols, samples.Cols, members[k]), m.Mean, c.Filters)
+		for i := range responses.Rows {
+			var energy float64
+			for j, v := range responses.Row(i) {
+				energy += float64(v/c.Scales[j]) * float64(v/c.Scales[j])
+			}
+			m.count(k, energy/float64(responses.Cols))
+		}
+	}
 }

@@ -3,7 +3,6 @@ package prior
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -36,17 +35,30 @@ const (
 	KindSFA            Kind = "sfa"            // slow feature analysis
 )
 
-// A Model is the content of a .prior file. Exactly one of Linear, Mixture,
-// Stack, Coding, Texture and Features is set.
+// A Model is the content of a .prior file.
 type Model struct {
 	Info
-	Linear   *Linear
-	Mixture  *Mixture
-	Stack    *Stack
-	Coding   *Coding
-	Texture  *Texture
-	Features *Features
+	Params Params
 }
+
+// Params are what a model computes with. Their type is its architecture: a pointer
+// to a [Linear], [Mixture], [Features], [Stack], [Coding] or [Texture].
+//
+// Each architecture stands in one file, which calls register. Its type may also
+// have the methods of the interfaces normalized and responder, and conventions.
+type Params interface {
+	// architecture returns the name and version, such as "linear/1".
+	architecture() string
+	check() error
+	// write adds its part of model.json and its arrays, once check has passed.
+	write(*contents)
+	// read fills a zero value from a file, and takes no more memory than the file's
+	// size justifies. check follows it.
+	read(*source) error
+}
+
+// ErrKind marks a sound model that cannot do what is asked of it.
+var ErrKind = errors.New("wrong kind of model")
 
 // Info says what a model is and how it came about.
 type Info struct {
@@ -123,13 +135,8 @@ type HeldOut struct {
 // Layout returns what the model describes. It is zero for a model that was
 // trained for one job.
 func (m *Model) Layout() Layout {
-	switch {
-	case m.Linear != nil:
-		return m.Linear.Layout
-	case m.Mixture != nil:
-		return m.Mixture.Layout
-	case m.Features != nil:
-		return m.Features.Layout
+	if p, ok := m.Params.(interface{ layout() Layout }); ok {
+		return p.layout()
 	}
 	return Layout{}
 }
@@ -146,25 +153,8 @@ func (m *Model) Check() error {
 	if m.Kind == "" || strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
 		return fmt.Errorf("the description of this %.40q model is not plain text, or names no kind", m.Kind)
 	}
-	parts := []bool{m.Linear != nil, m.Mixture != nil, m.Stack != nil, m.Coding != nil, m.Texture != nil, m.Features != nil}
-	switch {
-	case len(slices.DeleteFunc(parts, func(set bool) bool { return !set })) != 1:
-		return errors.New("a model must be exactly one of linear, mixture, stack, coding, texture and features")
-	case m.Stack != nil:
-		return nil
-	case m.Coding != nil:
-		return m.Coding.check()
-	case m.Texture != nil:
-		return m.Texture.check()
+	if m.Params == nil {
+		return errors.New("the model has no parameters")
 	}
-	if err := m.Layout().Check(); err != nil {
-		return err
-	}
-	switch {
-	case m.Linear != nil:
-		return m.Linear.check()
-	case m.Features != nil:
-		return m.Features.check()
-	}
-	return m.Mixture.check()
+	return m.Params.check()
 }

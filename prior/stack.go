@@ -1,6 +1,7 @@
 package prior
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -92,6 +93,22 @@ func (s StackShape) validate() error {
 type Stack struct {
 	Shape  StackShape
 	arrays []Array
+}
+
+func init() { register(func() Params { return new(Stack) }) }
+
+func (*Stack) architecture() string { return "stack/1" }
+
+func (s *Stack) check() error { return s.Shape.validate() }
+
+func (s *Stack) write(to *contents) { to.add("stack", s.Shape, s.arrays...) }
+
+func (s *Stack) read(from *source) error {
+	if err := cmp.Or(from.section("stack", &s.Shape), s.check()); err != nil {
+		return err
+	}
+	*s = *zeroStack(s.Shape)
+	return from.Fill(s.arrays)
 }
 
 // NewStack returns a stack of the given shape with all weights zero.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/natprior/natprior/internal/npy"
 )
 
 // Fixed sizes of a texture model, and limits on the others.
@@ -100,24 +98,36 @@ func (t *Texture) slots() []slot {
 	return slots
 }
 
+func init() { register(func() Params { return new(Texture) }) }
+
+func (*Texture) architecture() string { return "texture/1" }
+
+func (*Texture) conventions() conventions {
+	return conventions{PixelOrder: "row,column,plane", Colour: "premultiplied", FullScale: 1}
+}
+
+func (t *Texture) write(to *contents) { to.add("texture", t, t.arrays()...) }
+
+func (t *Texture) read(from *source) (err error) {
+	if err := from.section("texture", t); err != nil {
+		return err
+	}
+	if err := t.checkDescription(); err != nil {
+		return err
+	}
+	for _, s := range t.slots() {
+		if *s.matrix, err = from.Matrix(s.name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (t *Texture) arrays() (arrays []Array) {
 	for _, s := range t.slots() {
 		arrays = append(arrays, Array{Name: s.name, Matrix: *s.matrix})
 	}
 	return arrays
-}
-
-// load gives a model that has only its description its matrices.
-func (t *Texture) load(archive *npy.Archive) (err error) {
-	if err := t.checkDescription(); err != nil {
-		return err
-	}
-	for _, s := range t.slots() {
-		if *s.matrix, err = archive.Matrix(s.name); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (t *Texture) checkDescription() error {

@@ -21,7 +21,7 @@ func TestDamagedTexturesAreRefused(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		damage(m.Texture)
+		damage(m.Params.(*Texture))
 		if err := m.Write(new(bytes.Buffer)); (err == nil) != (name == "nothing") {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -62,9 +62,7 @@ func (c *canvas) descend() {
 // report tells of progress after a step at this level. A level is taken to be
 // as much work as all coarser ones together.
 func (c *canvas) report(step, steps int) {
-	if c.opts.Progress != nil {
-		c.opts.Progress(math.Ldexp(1+float64(step+1)/float64(steps), -c.level-1))
-	}
+	c.opts.Progress.Count("synthesizing", steps+step+1, steps<<(c.level+1))
 }
 
 // addNoise adds white noise of the given deviation.

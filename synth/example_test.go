@@ -6,7 +6,7 @@ import (
 	"image"
 	"log"
 
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/synth"
 )
@@ -30,7 +30,7 @@ func ExampleFromExemplar() {
 }
 
 func ExampleTrain() {
-	model, err := synth.Train(context.Background(), estimate.SetOf(weave()), synth.TrainOptions{})
+	model, err := synth.Train(context.Background(), dataset.SetOf(weave()), synth.TrainOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -114,12 +114,13 @@ func principalAxes(ctx context.Context, x matrix, n int, rng *rand.Rand) (mean [
 	if err != nil {
 		return nil, matrix{}, nil, err
 	}
-	axes = model.Linear.Basis.Slice(0, x.Cols, 0, n).Transpose()
+	pca := model.Params.(*prior.Linear)
+	axes = pca.Basis.Slice(0, x.Cols, 0, n).Transpose()
 	for j := range n {
 		deviations = append(deviations, norm(axes.Row(j)))
 		kernel.Scale(axes.Row(j), axes.Row(j), 1/deviations[j])
 	}
-	return model.Linear.Mean, axes, deviations, nil
+	return pca.Mean, axes, deviations, nil
 }
 
 // learnLevel learns the mixture of the patches of pictures, which must each hold some.

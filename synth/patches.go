@@ -28,7 +28,7 @@ func Patches(ctx context.Context, model *prior.Model, seed uint64) (*raster.Imag
 	}
 	rng := rand.New(rand.NewPCG(seed, 0))
 	var sheet figure.Sheet
-	if t := model.Texture; t != nil {
+	if t, ok := model.Params.(*prior.Texture); ok {
 		patches := drawTexturePatches(&t.Levels[0], sheetPatches, rng)
 		kernel.Affine(patches.Data, patches.Data, 1, -0.5)
 		sheet = figure.PixelSheet(patches, side)
@@ -70,23 +70,24 @@ func drawTexturePatches(l *prior.TextureLevel, count int, rng *rand.Rand) matrix
 func drawModelPatches(model *prior.Model, count int, rng *rand.Rand) matrix {
 	layout := model.Layout()
 	patches, s := kernel.NewMatrix(count, layout.Inputs()), kernel.NewMatrix(count, layout.Dims())
-	if l := model.Linear; l != nil {
+	if l, ok := model.Params.(*prior.Linear); ok {
 		drawResponses(s, l, rng)
 		kernel.MulTB(patches, s, l.Basis)
 		return patches
 	}
+	mixture := model.Params.(*prior.Mixture)
 	var weights []float64
 	var radii []radius
-	for _, c := range model.Mixture.Classes {
+	for _, c := range mixture.Classes {
 		weights, radii = append(weights, c.Weight), append(radii, newRadius(c.Density()))
 	}
 	classes := distuv.NewCategorical(weights, rng)
 	for i := range count {
 		k := int(classes.Rand())
 		radii[k].draw(s.Row(i), rng)
-		kernel.Product(s.Row(i), s.Row(i), model.Mixture.Classes[k].Scales)
+		kernel.Product(s.Row(i), s.Row(i), mixture.Classes[k].Scales)
 		for j, v := range s.Row(i) {
-			kernel.Axpy(patches.Row(i), model.Mixture.Classes[k].Filters.Row(j), v)
+			kernel.Axpy(patches.Row(i), mixture.Classes[k].Filters.Row(j), v)
 		}
 	}
 	return patches

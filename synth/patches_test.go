@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"gonum.org/v1/gonum/stat"
 )
@@ -56,17 +57,17 @@ func TestImagesFollowEveryKindOfPatchModel(t *testing.T) {
 	}
 	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindMixture} {
 		opts := estimate.Options{Kind: kind, Patch: 4, Samples: 3000, Tolerance: 1e-3}
-		model := must(estimate.Train(t.Context(), estimate.SetOf(exemplar), opts))
+		model := must(estimate.Train(t.Context(), dataset.SetOf(exemplar), opts))
 		m := must(FromModel(t.Context(), model, Options{Width: 80, Height: 80}))
-		found, _, err := estimate.DrawPatches(t.Context(), estimate.SetOf(m), model.Layout(), 3000, 0)
+		found, err := dataset.DrawPatches(t.Context(), dataset.SetOf(m), dataset.PatchOptions{Layout: model.Layout(), Count: 3000})
 		wanted, d := drawModelPatches(model, must(3000, err), rand.New(rand.NewPCG(9, 9))), steps(m)
 		size := func(patches matrix) float64 {
-			if model.Linear != nil {
-				patches = model.Linear.Responses(patches)
+			if l, ok := model.Params.(*prior.Linear); ok {
+				patches = l.Responses(patches)
 			}
 			return float64(magnitude(patches.Data, 0.75))
 		}
-		within(t, string(kind)+": upper quartile of the responses over the model's", size(found)/size(wanted), 1, 0.2)
+		within(t, string(kind)+": upper quartile of the responses over the model's", size(found.Matrix)/size(wanted), 1, 0.2)
 		if kurtosis := stat.ExKurtosis(d, nil); (kurtosis > 1) == (kind == prior.KindPCA) {
 			t.Errorf("%s: the steps have kurtosis %.2f", kind, kurtosis)
 		}

@@ -63,9 +63,9 @@ func (p *pool) norm(responses []float32) float32 {
 // A mixture is seen along the axes of each class in turn, and every other time by
 // the contrast of whole patches.
 func viewOf(model *prior.Model, move int) (v view) {
-	layout, l := model.Layout(), model.Linear
-	if l == nil {
-		v.features = toPixels(model.Mixture.Classes[move/2%len(model.Mixture.Classes)].Filters, layout)
+	layout := model.Layout()
+	if mixture, ok := model.Params.(*prior.Mixture); ok {
+		v.features = toPixels(mixture.Classes[move/2%len(mixture.Classes)].Filters, layout)
 		v.filters, v.pools = v.features.Transpose(), []pool{span(0, layout.Dims())}
 		if move%2 == 1 {
 			v.pools = nil
@@ -75,6 +75,7 @@ func viewOf(model *prior.Model, move int) (v view) {
 		}
 		return v
 	}
+	l := model.Params.(*prior.Linear)
 	v.filters, v.features = toPixels(l.Filters, layout).Transpose(), toPixels(l.Basis.Transpose(), layout)
 	first := 0
 	for _, d := range l.Densities {
@@ -171,7 +172,7 @@ func fromPatchModel(ctx context.Context, model *prior.Model, opts Options) (*ras
 		kernel.Scale(patch, patch, 1/max(1, slices.Max(patch)-slices.Min(patch)))
 	}
 	views := make([]view, 2)
-	if model.Mixture != nil {
+	if _, ok := model.Params.(*prior.Mixture); ok {
 		views = make([]view, patchModelMoves)
 	}
 	for move := range views {

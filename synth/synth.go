@@ -27,8 +27,8 @@ type Options struct {
 	Tile bool
 	// Seed picks the variation.
 	Seed uint64
-	// Progress, if not nil, is told the share of the work that is done.
-	Progress func(done float64)
+	// Progress, if not nil, is called after each move.
+	Progress prior.ProgressFunc
 }
 
 // Check reports whether a result can have this size.
@@ -57,10 +57,11 @@ func FromModel(ctx context.Context, model *prior.Model, opts Options) (*raster.I
 		return nil, err
 	}
 	opts = opts.withDefaults()
-	if model.Texture == nil {
+	t, ok := model.Params.(*prior.Texture)
+	if !ok {
 		return fromPatchModel(ctx, model, opts)
 	}
-	t, kept := model.Texture, image.Rect(0, 0, opts.Width, opts.Height)
+	kept := image.Rect(0, 0, opts.Width, opts.Height)
 	if !opts.Tile {
 		kept = kept.Add(image.Pt(trim, trim))
 		opts.Width, opts.Height = opts.Width+2*trim, opts.Height+2*trim
@@ -115,15 +116,15 @@ func fineDeviation(l *prior.TextureLevel) (deviation float32) {
 
 // checkModel reports whether images can be drawn from a model.
 func checkModel(model *prior.Model) error {
-	const remedy = "`natprior train IMAGE --for synth -o MODEL` makes one that can"
-	switch {
-	case model == nil:
+	if model == nil {
 		return errors.New("there is no model")
-	case model.Texture != nil:
-	case model.Linear == nil && model.Mixture == nil:
-		return fmt.Errorf("a %s model cannot synthesize: %s", model.Kind, remedy)
+	}
+	switch _, texture := model.Params.(*prior.Texture); {
+	case texture:
+	case !model.HasLikelihood():
+		return fmt.Errorf("%w: a %s model cannot synthesize", prior.ErrKind, model.Kind)
 	case model.Layout().Planes == 0:
-		return fmt.Errorf("a model of %v cannot synthesize images: %s", model.Layout(), remedy)
+		return fmt.Errorf("%w: a model of %v cannot synthesize images", prior.ErrKind, model.Layout())
 	}
 	return model.Check()
 }

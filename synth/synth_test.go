@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
@@ -94,7 +94,7 @@ func reopen(model *prior.Model) *prior.Model {
 
 func TestTilesKeepTheStatisticsAndWrap(t *testing.T) {
 	exemplar, opts := discs(64), Options{Width: 101, Height: 90, Tile: true}
-	model := reopen(must(Train(t.Context(), estimate.SetOf(exemplar), TrainOptions{})))
+	model := reopen(must(Train(t.Context(), dataset.SetOf(exemplar), TrainOptions{})))
 	for name, m := range map[string]*raster.Image{
 		"exemplar": must(FromExemplar(t.Context(), exemplar, opts)),
 		"model":    must(FromModel(t.Context(), model, opts)),
@@ -171,7 +171,7 @@ func TestSeedAloneDecides(t *testing.T) {
 	run := func(threads int, seed uint64) []float32 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		opts := Options{Width: 50, Height: 70, Seed: seed}
-		model := must(Train(t.Context(), estimate.SetOf(discs(32)), TrainOptions{}))
+		model := must(Train(t.Context(), dataset.SetOf(discs(32)), TrainOptions{}))
 		return append(must(FromExemplar(t.Context(), discs(48), opts)).F32, must(FromModel(t.Context(), model, opts)).F32...)
 	}
 	first := run(1, 7)
@@ -202,7 +202,7 @@ func TestSampleTypeAlphaAndProfileCarryOver(t *testing.T) {
 	if !reflect.DeepEqual(direct, must(FromExemplar(t.Context(), cutOut(65535), opts))) {
 		t.Error("a colour that cannot be seen changes the result")
 	}
-	model := reopen(must(Train(t.Context(), estimate.SetOf(cutOut(65535)), TrainOptions{})))
+	model := reopen(must(Train(t.Context(), dataset.SetOf(cutOut(65535)), TrainOptions{})))
 	for _, m := range []*raster.Image{direct, must(FromModel(t.Context(), model, opts))} {
 		if m.Depth() != raster.Uint16 || !m.Alpha || m.Channels != 3 || string(m.Meta.ICC) != "profile" || m.Meta.EXIF != nil {
 			t.Fatalf("got %v, alpha %t, %d channels, %+v", m.Depth(), m.Alpha, m.Channels, m.Meta)
@@ -250,7 +250,7 @@ func TestConstantExemplarGivesItsColour(t *testing.T) {
 
 func TestBlendHasTheAverageColour(t *testing.T) {
 	dark, light := discs(32), stripes(40, 6)
-	model := must(Train(t.Context(), estimate.SetOf(dark, light), TrainOptions{}))
+	model := must(Train(t.Context(), dataset.SetOf(dark, light), TrainOptions{}))
 	m := must(FromModel(t.Context(), model, Options{Width: 80, Height: 80}))
 	within(t, "mean", stat.Mean(values(m), nil), (stat.Mean(values(dark), nil)+0.5)/2, 0.02)
 	within(t, "detail across", stat.Variance(steps(m), nil)/stat.Variance(steps(dark), nil), 0.45, 0.3)
@@ -285,15 +285,15 @@ func TestErrorsNameTheCause(t *testing.T) {
 	cause := func(_ *raster.Image, err error) error { return err }
 	ctx, exemplar := t.Context(), discs(32)
 	for want, err := range map[string]error{
-		"at least 16x16":       cause(FromExemplar(ctx, discs(15), Options{})),
-		"cannot make 40000x1":  cause(FromExemplar(ctx, exemplar, Options{Width: 40000, Height: 1})),
-		"cannot make 20000x2":  cause(FromExemplar(ctx, exemplar, Options{Width: 20000, Height: 20000})),
-		"cannot make -1x":      cause(FromExemplar(ctx, exemplar, Options{Width: -1})),
-		"without a hole":       cause(FromExemplar(ctx, flat(32, math.NaN()), Options{})),
-		"the mask has 20x20":   cause(Fill(ctx, exemplar, flat(20, 1), Options{})),
-		"marks no hole":        cause(Fill(ctx, exemplar, flat(32, 0), Options{})),
-		"too little is left":   cause(Fill(ctx, exemplar, flat(32, 1), Options{})),
-		"train IMAGE --for sy": cause(FromModel(ctx, &prior.Model{Stack: new(prior.Stack)}, Options{})),
+		"at least 16x16":      cause(FromExemplar(ctx, discs(15), Options{})),
+		"cannot make 40000x1": cause(FromExemplar(ctx, exemplar, Options{Width: 40000, Height: 1})),
+		"cannot make 20000x2": cause(FromExemplar(ctx, exemplar, Options{Width: 20000, Height: 20000})),
+		"cannot make -1x":     cause(FromExemplar(ctx, exemplar, Options{Width: -1})),
+		"without a hole":      cause(FromExemplar(ctx, flat(32, math.NaN()), Options{})),
+		"the mask has 20x20":  cause(Fill(ctx, exemplar, flat(20, 1), Options{})),
+		"marks no hole":       cause(Fill(ctx, exemplar, flat(32, 0), Options{})),
+		"too little is left":  cause(Fill(ctx, exemplar, flat(32, 1), Options{})),
+		"cannot synthesize":   cause(FromModel(ctx, &prior.Model{Params: new(prior.Stack)}, Options{})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -316,7 +316,7 @@ func TestAnyShapeStaysInTheExemplarsRange(t *testing.T) {
 		})
 		opts := Options{Width: rapid.IntRange(1, 70).Draw(t, "new width"), Height: rapid.IntRange(1, 70).Draw(t, "new height"), Tile: rapid.Bool().Draw(t, "tile")}
 		results := []*raster.Image{must(FromExemplar(t.Context(), exemplar, opts))}
-		if model, err := Train(t.Context(), estimate.SetOf(exemplar), TrainOptions{}); !errors.Is(err, estimate.ErrNoImages) {
+		if model, err := Train(t.Context(), dataset.SetOf(exemplar), TrainOptions{}); !errors.Is(err, dataset.ErrNoImages) {
 			results = append(results, must(FromModel(t.Context(), must(model, err), opts)))
 		}
 		for _, m := range results {

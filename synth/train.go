@@ -9,7 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -28,13 +28,13 @@ type TrainOptions struct {
 	// Zero means 10.
 	Steps int
 	// Progress, if not nil, is called before each level.
-	Progress func(estimate.Progress)
+	Progress prior.ProgressFunc
 }
 
 // Train learns a texture model from every image of a set. Several images count
 // alike, whatever their sizes, and give a blend: the structures of all, in their
 // average colours.
-func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Model, error) {
+func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Model, error) {
 	if opts.Steps < 0 {
 		return nil, fmt.Errorf("cannot take %d steps", opts.Steps)
 	}
@@ -43,7 +43,7 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	var images []*raster.Image
 	var names, hashes []string
 	pixels := 0
-	err := set.Each(ctx, func(m estimate.Image) error {
+	err := set.Each(ctx, func(m dataset.Image) error {
 		images, names, hashes = append(images, m.Image), append(names, m.Name), append(hashes, m.Hash)
 		if pixels += m.Width * m.Height; len(images) > MaxExemplars || pixels > MaxPixels {
 			return fmt.Errorf("%s: a texture is learned from at most %d images, of %d million pixels together", m.Name, MaxExemplars, MaxPixels/1_000_000)
@@ -77,16 +77,14 @@ func Train(ctx context.Context, set *estimate.Set, opts TrainOptions) (*prior.Mo
 	t, rng := learnField(at(count-1), waves), rand.New(rand.NewPCG(opts.Seed, 0))
 	t.Samples, t.Quantiles = samplesOf(images...), learnQuantiles(at(0))
 	for level := range count {
-		if opts.Progress != nil {
-			opts.Progress(estimate.Progress{Stage: "learning the scales", Step: level, Total: count})
-		}
+		opts.Progress.Count("learning the scales", level, count)
 		l, _, err := learnLevel(ctx, at(level), effort, rng)
 		if err != nil {
 			return nil, err
 		}
 		t.Levels = append(t.Levels, *l)
 	}
-	model := &prior.Model{Texture: t, Info: prior.Info{Kind: prior.KindTexture, Training: prior.Training{
+	model := &prior.Model{Params: t, Info: prior.Info{Kind: prior.KindTexture, Training: prior.Training{
 		Settings: prior.Settings{For: "synth", Samples: effort.patches, Classes: effort.classes, Steps: effort.rounds},
 		Seed:     opts.Seed, Steps: effort.rounds, Converged: true, Ending: "took its fixed number of steps", Images: hashes,
 	}}}

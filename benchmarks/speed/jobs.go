@@ -16,6 +16,7 @@ import (
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
 	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/synth"
@@ -142,32 +143,32 @@ func synthesizing(s size) call {
 
 func training(size) call {
 	return func(ctx context.Context) error {
-		return errorOf(estimate.Train(ctx, estimate.NewSet("set"), estimate.Options{}))
+		return errorOf(estimate.Train(ctx, dataset.NewSet("set"), estimate.Options{}))
 	}
 }
 
 func trainingDenoiser(size) call {
 	return func(ctx context.Context) error {
-		return errorOf(denoise.Train(ctx, estimate.NewSet("set"), denoise.TrainOptions{Steps: 10}))
+		return errorOf(denoise.Train(ctx, dataset.NewSet("set"), denoise.TrainOptions{Steps: 10}))
 	}
 }
 
 func trainingCoder(size) call {
 	return func(ctx context.Context) error {
-		return errorOf(codec.Train(ctx, estimate.NewSet("set"), codec.TrainOptions{Steps: 1}))
+		return errorOf(codec.Train(ctx, dataset.NewSet("set"), codec.TrainOptions{Steps: 1}))
 	}
 }
 
 func trainingTexture(size) call {
 	return func(ctx context.Context) error {
-		return errorOf(synth.Train(ctx, estimate.NewSet("texture.png"), synth.TrainOptions{}))
+		return errorOf(synth.Train(ctx, dataset.NewSet("texture.png"), synth.TrainOptions{}))
 	}
 }
 
 func evaluating(size) call {
 	opts := benchmarks.LikelihoodOptions{Models: []benchmarks.Model{{Name: "isa", Model: must(builtin.Load("isa"))}}}
 	return func(ctx context.Context) error {
-		return errorOf(benchmarks.Likelihood(ctx, estimate.NewSet("set"), opts))
+		return errorOf(benchmarks.Likelihood(ctx, dataset.NewSet("set"), opts))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 )
 
@@ -22,25 +23,25 @@ func studyJobs(sets, photos []size) (jobs []job) {
 	}
 	for _, kind := range []prior.Kind{prior.KindOvercomplete, prior.KindNMF, prior.KindEnergy, prior.KindTwoLayer, prior.KindMRF, prior.KindComplex} {
 		train("--kind "+string(kind), "set", sets, func(ctx context.Context) error {
-			return errorOf(estimate.Train(ctx, estimate.NewSet("set"), estimate.Options{Kind: kind}))
+			return errorOf(estimate.Train(ctx, dataset.NewSet("set"), estimate.Options{Kind: kind}))
 		})
 	}
 	train("--stereo", "pairs", sets, func(ctx context.Context) error {
-		return errorOf(estimate.TrainStereo(ctx, must(estimate.NewPairs("pairs")), estimate.Options{}))
+		return errorOf(estimate.TrainStereo(ctx, must(dataset.NewPairs("pairs")), estimate.Options{}))
 	})
 	for _, kind := range []prior.Kind{prior.KindICA, prior.KindCoherence, prior.KindAutoregressive, prior.KindBubbles, prior.KindSFA} {
 		train("--video --kind "+string(kind), "clip", clips, func(ctx context.Context) error {
-			return errorOf(estimate.TrainVideo(ctx, estimate.NewClips("clip"), estimate.Options{Kind: kind}))
+			return errorOf(estimate.TrainVideo(ctx, dataset.NewClips("clip"), estimate.Options{Kind: kind}))
 		})
 	}
 	add("analyze spectrum", "in.jpg", photos, "analyze spectrum in.jpg", func(ctx context.Context) error {
-		return errorOf(analysis.MeasureSpectrum(ctx, estimate.NewSet("in.jpg"), analysis.SpectrumOptions{}))
+		return errorOf(analysis.MeasureSpectrum(ctx, dataset.NewSet("in.jpg"), analysis.SpectrumOptions{}))
 	})
 	add("analyze pca", "set", sets, "analyze pca set", func(ctx context.Context) error {
-		return errorOf(analysis.MeasurePCA(ctx, estimate.NewSet("set"), analysis.PCAOptions{}))
+		return errorOf(analysis.MeasurePCA(ctx, dataset.NewSet("set"), analysis.PCAOptions{}))
 	})
 	add("analyze spacetime", "clip", clips, "analyze spacetime clip", func(ctx context.Context) error {
-		return errorOf(analysis.MeasureSpaceTime(ctx, estimate.NewClips("clip"), analysis.SpaceTimeOptions{}))
+		return errorOf(analysis.MeasureSpaceTime(ctx, dataset.NewClips("clip"), analysis.SpaceTimeOptions{}))
 	})
 	return jobs
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
 	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/urfave/cli/v3"
 )
@@ -68,7 +69,7 @@ type study struct {
 	stages
 	inputs    []string // without the model
 	modelName string   // empty if none was given
-	set       *estimate.Set
+	set       *dataset.Set
 }
 
 func (t topic) act(ctx context.Context, cmd *cli.Command) error {
@@ -127,7 +128,7 @@ func (f finding) MarshalJSON() ([]byte, error) {
 }
 
 // images returns the set that the inputs name.
-func (s *study) images() (_ *estimate.Set, err error) {
+func (s *study) images() (_ *dataset.Set, err error) {
 	if s.set == nil {
 		s.set, err = imageSet(s.cmd, s.screen, s.inputs, func() {})
 	}

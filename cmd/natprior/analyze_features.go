@@ -10,6 +10,7 @@ import (
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/urfave/cli/v3"
 )
@@ -146,8 +147,8 @@ func (s *study) matrixRows(count int) (prior.Matrix, error) {
 func (s *study) samplesFor(ctx context.Context, m *prior.Model, count int) (x prior.Matrix, err error) {
 	// Under the seed of training they would be the samples that the model learned from.
 	w, seed := m.Layout().Geometry(), ^s.cmd.Uint64("seed")
-	switch {
-	case m.Linear == nil && m.Features == nil:
+	switch units, _ := m.Units(); {
+	case units == 0:
 		return m.Responses(x) // which says why there are none
 	case len(s.inputs) == 0:
 		return x, usagef("name the data on which to measure the responses of %s, which describes %v", s.modelName, m.Layout())
@@ -158,29 +159,30 @@ func (s *study) samplesFor(ctx context.Context, m *prior.Model, count int) (x pr
 		if err != nil {
 			return x, err
 		}
-		return estimate.DrawPairs(ctx, pairs, w.Side, count, seed)
+		return dataset.DrawPairs(ctx, pairs, w.Side, count, seed)
 	case w.Frames > 0 || w.Planes == 1 && slices.ContainsFunc(s.inputs, namesVideo):
 		clips, err := videoClips(s.cmd, s.screen, s.inputs)
 		if err != nil {
 			return x, err
 		}
 		w.Frames = w.Tiles()
-		x, err = estimate.DrawBlocks(ctx, clips, w, max(1, m.Training.Settings.Lag), count, seed)
+		x, err = dataset.DrawBlocks(ctx, clips, w, max(1, m.Training.Settings.Lag), count, seed)
 		for i := range x.Rows {
 			m.Layout().RemoveDC(x.Row(i))
 		}
 		return x, err
 	}
 	set, err := s.images()
-	if err == nil {
-		x, _, err = estimate.DrawPatches(ctx, set, m.Layout(), count, seed)
+	if err != nil {
+		return x, err
 	}
-	return x, err
+	patches, err := dataset.DrawPatches(ctx, set, dataset.PatchOptions{Layout: m.Layout(), Count: count, Seed: seed})
+	return patches.Matrix, err
 }
 
 func runSubspaceSize(ctx context.Context, s *study) (_ analysis.Result, err error) {
 	var x prior.Matrix
-	var set *estimate.Set
+	var set *dataset.Set
 	count, layout := cmp.Or(s.cmd.Int("samples"), subspaceSamples), prior.Layout{Patch: s.cmd.Int("patch"), Planes: 1}
 	opts := analysis.SubspaceSizeOptions{Dims: s.cmd.Int("dims"),
 		Normalization: analysis.Normalization(s.cmd.String("norm")), Seed: s.cmd.Uint64("seed"), Progress: s.show}
@@ -197,7 +199,9 @@ func runSubspaceSize(ctx context.Context, s *study) (_ analysis.Result, err erro
 		x, err = s.matrixRows(count)
 		layout = prior.Layout{Columns: x.Cols}
 	} else if set, err = s.images(); err == nil {
-		x, layout, err = estimate.DrawPatches(ctx, set, layout, count, opts.Seed)
+		var p dataset.Patches
+		p, err = dataset.DrawPatches(ctx, set, dataset.PatchOptions{Layout: layout, Count: count, Seed: opts.Seed})
+		x, layout = p.Matrix, p.Layout
 	}
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/natprior/natprior/prior/analysis"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/urfave/cli/v3"
 )
 
@@ -40,7 +40,7 @@ func imageTopics() []topic {
 }
 
 // imageTopic returns the topic of an analysis that takes a set of images.
-func imageTopic[O any, R analysis.Result](name, usage string, flags []cli.Flag, measure func(context.Context, *estimate.Set, O) (R, error), options func(*study) O) topic {
+func imageTopic[O any, R analysis.Result](name, usage string, flags []cli.Flag, measure func(context.Context, *dataset.Set, O) (R, error), options func(*study) O) topic {
 	return topic{name: name, usage: usage, args: "IMAGES...", example: "photos/", flags: flags, run: func(ctx context.Context, s *study) (analysis.Result, error) {
 		set, err := s.images()
 		if err != nil {
@@ -74,17 +74,17 @@ func swapPhases(ctx context.Context, s *study) (analysis.Result, error) {
 	if len(paths) != 2 {
 		return nil, usagef("phase-swap takes two different images, not %d", len(paths))
 	}
-	var parents [2]estimate.Image
+	var parents [2]dataset.Image
 	for i, path := range paths {
-		set, cause := estimate.NewSet(path), estimate.ErrNoImages
+		set, cause := dataset.NewSet(path), dataset.ErrNoImages
 		set.MaxPixels, set.Skipped = decodeOptions(s.cmd).MaxPixels, func(err error) { cause = err }
-		err := set.Each(ctx, func(m estimate.Image) error {
+		err := set.Each(ctx, func(m dataset.Image) error {
 			if parents[i].Image == nil {
 				parents[i] = m
 			}
 			return nil
 		})
-		if errors.Is(err, estimate.ErrNoImages) {
+		if errors.Is(err, dataset.ErrNoImages) {
 			return nil, explainReading(path, cause)
 		} else if err != nil {
 			return nil, err

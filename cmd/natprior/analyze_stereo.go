@@ -5,6 +5,7 @@ import (
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/urfave/cli/v3"
 )
@@ -31,7 +32,7 @@ func stereoTopic[R analysis.Result](name, usage string, measure func(context.Con
 				if err != nil {
 					return nil, err
 				}
-				pairs.Eyes = estimate.Eyes(s.cmd.String("eyes"))
+				pairs.Eyes = dataset.Eyes(s.cmd.String("eyes"))
 				return estimate.TrainStereo(ctx, pairs, s.learning(estimate.Options{Kind: prior.KindICA}))
 			})
 			if err != nil {

@@ -258,8 +258,8 @@ func (b *batch) finish(ctx context.Context, t *task) error {
 	if t.skip {
 		r.Status = skipped
 	} else if t.err != nil {
-		r.Status, r.Output, r.Error = failed, "", t.err.Error()
-		b.screen.warn("%v", t.err)
+		r.Status, r.Output, r.Error = failed, "", b.screen.explain(t.err)
+		b.screen.warn("%s", r.Error)
 	}
 	b.tally[r.Status]++
 	if r.Status == done {

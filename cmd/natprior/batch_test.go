@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 	"pgregory.net/rapid"
 )
 

@@ -101,7 +101,7 @@ func sigmaList(cmd *cli.Command) (sigmas []float64, _ error) {
 func benchDenoise(ctx context.Context, screen *console, paths []string, opts benchmarks.DenoiseOptions) (*benchmarks.DenoiseReport, error) {
 	bar := screen.startProgress("measuring")
 	defer bar.close()
-	opts.Progress = func(done, total int) { bar.update(float64(done)/float64(total), "") }
+	opts.Progress = bar.show
 	opts.Failed = func(err error) { screen.warn("%v", err) }
 	return benchmarks.Denoise(ctx, paths, opts)
 }

@@ -74,7 +74,7 @@ func benchCompress(ctx context.Context, cmd *cli.Command, screen *console, opts 
 	bar := screen.startProgress("measuring")
 	defer bar.close()
 	opts.Models, opts.Decode = cmd.StringSlice("model"), decodeOptions(cmd)
-	opts.Progress = func(done, total int) { bar.update(float64(done)/float64(total), "") }
+	opts.Progress = bar.show
 	opts.Failed = func(err error) { screen.warn("%v", err) }
 	return benchmarks.Compress(ctx, paths, opts)
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/codec"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
@@ -82,7 +83,7 @@ func (c *compressing) read(ctx context.Context) (err error) {
 }
 
 func (c *compressing) compute(ctx context.Context, progress func(float64)) (err error) {
-	c.options.Progress = func(done, total int) { progress(float64(done) / float64(total)) }
+	c.options.Progress = func(p prior.Progress) { progress(p.Share()) }
 	progress(0)
 	c.result, err = codec.Encode(ctx, &c.coded, c.file.Pages[0], c.options)
 	return err

@@ -19,6 +19,7 @@ import (
 // output, messages and progress to standard error. It is safe for concurrent use.
 type console struct {
 	quiet, json bool
+	command     string // the first word after the program's name
 
 	out, err io.Writer
 	columns  func() int // of the terminal on standard error; 0 if that is none
@@ -29,7 +30,8 @@ type console struct {
 
 func newConsole(cmd *cli.Command) *console {
 	return &console{
-		quiet: cmd.Bool("quiet"), json: cmd.Bool("json"), out: os.Stdout, err: os.Stderr,
+		quiet: cmd.Bool("quiet"), json: cmd.Bool("json"), command: cmd.Root().Args().First(),
+		out: os.Stdout, err: os.Stderr,
 		columns: func() int {
 			width, _, _ := term.GetSize(int(os.Stderr.Fd()))
 			return max(width, 0)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
@@ -169,10 +170,10 @@ func (d *denoising) compute(ctx context.Context, progress func(float64)) error {
 	reports := make([]pageReport, len(file.Pages))
 	for i, page := range file.Pages {
 		opts := d.options
-		opts.Progress = func(done, total int) {
-			progress((float64(i) + float64(done)/float64(max(total, 1))) / float64(len(reports)))
+		opts.Progress = func(p prior.Progress) {
+			progress((float64(i) + p.Share()) / float64(len(reports)))
 		}
-		opts.Progress(0, 1)
+		opts.Progress(prior.Progress{})
 		var err error
 		if opts.Noise, err = d.noise(ctx, page); err == nil {
 			file.Pages[i], err = process(ctx, page, opts)

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natprior/natprior/internal/testimage"
+	"github.com/natprior/natprior/raster/testimage"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 

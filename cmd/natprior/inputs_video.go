@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/natprior/natprior/internal/walk"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/urfave/cli/v3"
 )
 
@@ -30,7 +30,7 @@ func namesVideo(input string) bool {
 }
 
 // videoClips returns the clips that inputs name.
-func videoClips(cmd *cli.Command, screen *console, inputs []string) (*estimate.Clips, error) {
+func videoClips(cmd *cli.Command, screen *console, inputs []string) (*dataset.Clips, error) {
 	if len(inputs) == 0 {
 		return nil, usagef("name Y4M video, a folder of frames, or - for standard input")
 	}
@@ -56,7 +56,7 @@ func videoClips(cmd *cli.Command, screen *console, inputs []string) (*estimate.C
 	case movies != nil:
 		screen.note("passed over %s of compressed video, such as %s", count(len(movies), "file"), movies[0].Path())
 	}
-	return clipsIn(cmd, screen, estimate.NewSet(paths...)), nil
+	return clipsIn(cmd, screen, dataset.NewSet(paths...)), nil
 }
 
 func needsDecoding(cmd *cli.Command, movie walk.File) error {
@@ -64,7 +64,7 @@ func needsDecoding(cmd *cli.Command, movie walk.File) error {
 }
 
 // clipsIn returns the files of a set as video.
-func clipsIn(cmd *cli.Command, screen *console, set *estimate.Set) *estimate.Clips {
+func clipsIn(cmd *cli.Command, screen *console, set *dataset.Set) *dataset.Clips {
 	clips := set.Clips()
 	clips.MaxPixels, clips.Progress = decodeOptions(cmd).MaxPixels, (&stages{screen: screen}).show
 	clips.AllowUnrelated = cmd.Bool("video")
@@ -73,12 +73,12 @@ func clipsIn(cmd *cli.Command, screen *console, set *estimate.Set) *estimate.Cli
 }
 
 // stereoPairs returns the pairs that inputs name.
-func stereoPairs(cmd *cli.Command, screen *console, inputs []string) (*estimate.Pairs, error) {
+func stereoPairs(cmd *cli.Command, screen *console, inputs []string) (*dataset.Pairs, error) {
 	paths, err := findImages(screen, inputs)
 	if err != nil {
 		return nil, err
 	}
-	pairs, err := estimate.NewPairs(paths...)
+	pairs, err := dataset.NewPairs(paths...)
 	if err != nil {
 		return nil, err
 	}

@@ -58,12 +58,9 @@ func runInspect(ctx context.Context, cmd *cli.Command) error {
 		return printFacts(screen, analysis.Describe(model))
 	}
 	result.Densities, _ = model.LearnedDensities()
-	if l := model.Linear; l != nil {
-		result.Components, result.Grid = l.Components, l.Grid
-	} else if f := model.Features; f != nil {
-		result.Components, result.Grid = f.Units(), f.Grid
-	} else if model.Stack != nil {
-		result.Stack = &model.Stack.Shape
+	result.Components, result.Grid = model.Units()
+	if stack, ok := model.Params.(*prior.Stack); ok {
+		result.Stack = &stack.Shape
 	}
 	return printJSON(screen, result)
 }

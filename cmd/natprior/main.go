@@ -102,7 +102,7 @@ func run(ctx context.Context, args []string) int {
 	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 		screen.warn("interrupted")
 	default:
-		screen.warn("%v", err)
+		screen.warn("%s", screen.explain(err))
 	}
 	// A cli.ExitCoder is the complaint about an unknown help topic.
 	if errors.As(err, new(usageError)) || errors.As(err, new(cli.ExitCoder)) {

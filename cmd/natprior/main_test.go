@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 

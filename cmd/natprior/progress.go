@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/natprior/natprior/prior"
 )
 
 // How often progress is shown: smoothly on a terminal, sparingly in a log.
@@ -70,3 +72,6 @@ func (p *progress) update(done float64, text string) {
 
 // close takes the progress line off the terminal.
 func (p *progress) close() { p.screen.setStatus("") }
+
+// show is update for a call of the library that has one stage.
+func (p *progress) show(report prior.Progress) { p.update(report.Share(), "") }

@@ -57,7 +57,7 @@ func runSynth(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	bar := screen.startProgress("synthesizing")
-	opts.Progress = func(done float64) { bar.update(done, "") }
+	opts.Progress = bar.show
 	result, err := synthesize(ctx, cmd, opts)
 	bar.close()
 	if err != nil {

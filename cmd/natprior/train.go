@@ -10,7 +10,7 @@ import (
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/urfave/cli/v3"
 )
 
@@ -132,7 +132,7 @@ func (t *training) hasCheckpoint() bool {
 func isMatrix(path string) bool { return hasExtension(path, ".npy") }
 
 // images returns the set that the inputs name.
-func (t *training) images() (*estimate.Set, error) {
+func (t *training) images() (*dataset.Set, error) {
 	set, err := imageSet(t.cmd, t.screen, t.cmd.Args().Slice(), func() { t.skipped++ })
 	if err == nil {
 		set.Grey = t.cmd.Bool("grey")
@@ -142,12 +142,12 @@ func (t *training) images() (*estimate.Set, error) {
 
 // imageSet returns the set that inputs name. It reports each image
 // that is passed over, and calls skipped.
-func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()) (*estimate.Set, error) {
+func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()) (*dataset.Set, error) {
 	paths, err := findImages(screen, inputs)
 	if err != nil {
 		return nil, err
 	}
-	set := estimate.NewSet(paths...)
+	set := dataset.NewSet(paths...)
 	set.MaxPixels = decodeOptions(cmd).MaxPixels
 	set.Skipped = func(err error) {
 		skipped()
@@ -157,7 +157,7 @@ func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()
 }
 
 // show displays progress, with a new estimate of the time left for each stage.
-func (t *stages) show(p estimate.Progress) {
+func (t *stages) show(p prior.Progress) {
 	if t.display == nil || p.Stage != t.stage {
 		t.stage, t.display = p.Stage, t.screen.startProgress(p.Stage)
 	}
@@ -169,7 +169,7 @@ func (t *stages) show(p estimate.Progress) {
 		t.display.update(-1, count(p.Step, "frame"))
 		return
 	}
-	t.display.update(float64(p.Step)/float64(max(1, p.Total)), text)
+	t.display.update(p.Share(), text)
 }
 
 // write saves the model, which makes the checkpoint needless.

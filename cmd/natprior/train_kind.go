@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 )
@@ -65,7 +66,7 @@ func (t *training) refuse(rule string, flags ...string) error {
 	return nil
 }
 
-func (t *training) learnVideo(ctx context.Context, clips *estimate.Clips, opts estimate.Options) (*prior.Model, error) {
+func (t *training) learnVideo(ctx context.Context, clips *dataset.Clips, opts estimate.Options) (*prior.Model, error) {
 	t.source = "clip"
 	return estimate.TrainVideo(ctx, clips, opts)
 }
@@ -97,7 +98,7 @@ func (t *training) learnMatrix(ctx context.Context, inputs []string, opts estima
 
 // readSamples reads up to limit rows of a .npy matrix.
 func readSamples(screen *console, path string, limit int) (prior.Matrix, error) {
-	samples, dropped, err := estimate.ReadSamples(path, limit)
+	samples, dropped, err := dataset.ReadSamples(path, limit)
 	if err == nil && dropped > 0 {
 		screen.warn("%s: left out %s with NaN or an infinity", path, count(dropped, "row"))
 	}

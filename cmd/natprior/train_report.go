@@ -33,17 +33,17 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 		what = count(record.Settings.Samples, "crop")
 	}
 	switch images := count(len(record.Images), t.source); {
-	case model.Stack != nil || model.Texture != nil || model.Coding != nil:
+	case t.cmd.IsSet("for"):
 		what = images
 	case len(record.Images) > 0:
 		what += " of " + images
 	}
 	t.screen.note("learned %s from %s in %.1f s: %s (%s)", model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
 
-	if dims := record.Settings.Dims; model.Features == nil && dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
+	if dims := record.Settings.Dims; model.HasLikelihood() && dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
 		t.screen.note("the samples vary in only %s; the others are modelled as Gaussian", count(dims, "dimension"))
 	}
-	if model.Stack == nil && !record.Converged {
+	if model.Kind != prior.KindStack && !record.Converged {
 		t.screen.warn("not converged: raise --steps above %d, or --tolerance", cmp.Or(t.cmd.Int("steps"), estimate.DefaultSteps))
 	}
 	if record.NoiseCorrected {
@@ -60,11 +60,11 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	var command string
 	switch {
 	case t.output == walk.Stdin:
-	case model.Coding != nil:
+	case model.Kind == prior.KindCoding:
 		command = "natprior compress IMAGE -m " + shellQuote(t.output)
-	case layout.Columns > 0 || model.Features != nil && !slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, model.Kind):
+	case layout.Columns > 0 || !t.cmd.IsSet("for") && !model.HasLikelihood() && !slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, model.Kind):
 		command = "natprior inspect " + shellQuote(t.output) + " -o pictures"
-	case model.Texture != nil:
+	case model.Kind == prior.KindTexture:
 		command = "natprior synth -m " + shellQuote(t.output) + " -o texture.png"
 	default:
 		command = "natprior denoise IMAGE -m " + shellQuote(t.output)

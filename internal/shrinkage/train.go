@@ -13,7 +13,6 @@ import (
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/soap"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
 )
 
 // A Pair is one training example for a stack, in units in which its noise has
@@ -68,7 +67,7 @@ type TrainOptions struct {
 	// Inputs identifies what pairs are drawn from. Resume refuses a checkpoint
 	// of other inputs.
 	Inputs   string
-	Progress func(estimate.Progress)
+	Progress prior.ProgressFunc
 }
 
 // Train changes the stack's weights to minimize the squared error on
@@ -102,9 +101,7 @@ func Train(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts Tr
 			return prior.Training{}, stopped
 		}
 		t.step()
-		if opts.Progress != nil {
-			opts.Progress(estimate.Progress{Stage: "training", Step: t.Step, Total: t.Steps, Objective: t.Loss})
-		}
+		opts.Progress.Send(prior.Progress{Stage: "training", Step: t.Step, Total: t.Steps, Objective: t.Loss})
 	}
 	if t.Norm == 0 {
 		return prior.Training{}, errors.New("no step had a finite gradient: check the range of the input's values")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
 )
 
 // smallShape has every kind of stage and level change that a stack can have.
@@ -123,7 +122,7 @@ func TestStackGradientsMatchFiniteDifferences(t *testing.T) {
 func TestStackTrainingIgnoresThreadsAndInterruptions(t *testing.T) {
 	opts := TrainOptions{Seed: 3, Steps: 44, Rate: 5e-3, Checkpoint: filepath.Join(t.TempDir(), "run")}
 	var losses []float64
-	opts.Progress = func(p estimate.Progress) { losses = append(losses, p.Objective) }
+	opts.Progress = func(p prior.Progress) { losses = append(losses, p.Objective) }
 	whole := roughStack(t)
 	if _, err := Train(t.Context(), whole, drawBlocks, opts); err != nil {
 		t.Fatal(err)
@@ -134,7 +133,7 @@ func TestStackTrainingIgnoresThreadsAndInterruptions(t *testing.T) {
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	ctx, interrupt := context.WithCancel(t.Context())
-	opts.Progress = func(p estimate.Progress) {
+	opts.Progress = func(p prior.Progress) {
 		if p.Step == 25 {
 			interrupt()
 		}

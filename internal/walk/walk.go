@@ -60,6 +60,13 @@ func Files(inputs []string) []File {
 	return w.files
 }
 
+// Stat returns the file that is named, which must not be a folder.
+func Stat(path string) File {
+	file := File{Input: path, FolderPerm: fs.ModePerm}
+	file.Info, file.Err = os.Stat(path)
+	return file
+}
+
 type walker struct {
 	seen   map[string]bool // real paths of folders, and of the names in them
 	linked []File          // folders behind links, still to be entered

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 )
 
@@ -50,7 +51,7 @@ func (a *Aliasing) probes() []aliasingProbe {
 
 // MeasureAliasing projects gratings on the principal components of grey patches
 // without their means.
-func MeasureAliasing(ctx context.Context, set *estimate.Set, opts PatchOptions) (*Aliasing, error) {
+func MeasureAliasing(ctx context.Context, set *dataset.Set, opts PatchOptions) (*Aliasing, error) {
 	x, layout, err := opts.draw(ctx, set, PatchCount{DefaultPatch, DefaultPatches}, 1)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -41,7 +41,7 @@ type Anisotropy struct {
 
 // MeasureAnisotropy correlates the centre of patches with the pixels on circles of
 // 1, 1/2 and 1/4 times the largest radius that fits. The patches keep their means.
-func MeasureAnisotropy(ctx context.Context, set *estimate.Set, opts PatchOptions) (*Anisotropy, error) {
+func MeasureAnisotropy(ctx context.Context, set *dataset.Set, opts PatchOptions) (*Anisotropy, error) {
 	x, layout, err := opts.draw(ctx, set, PatchCount{DefaultPatch, DefaultPatches}, 1)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,8 @@ type cellModel struct {
 }
 
 func cellsOf(m *prior.Model) (cellModel, error) {
-	c, f := cellModel{Features: m.Features}, m.Features
+	f, _ := m.Params.(*prior.Features)
+	c := cellModel{Features: f}
 	refusal := fmt.Errorf("this %s model has no grid of complex cells: `natprior train --kind complex` makes one that has", m.Kind)
 	if f == nil || f.Front == nil || f.Front.Cells == nil || f.Planes != 1 || f.Form != prior.FormLinear || f.Basis.Rows == 0 || f.Front.Offset.Rows == 0 {
 		return c, refusal

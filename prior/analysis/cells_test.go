@@ -72,7 +72,7 @@ func TestOnlyInferenceStopsAtTheEnds(t *testing.T) {
 		t.Errorf("linear responses %.2f, inferred %.2f", e.Linear, e.Inferred)
 	}
 	// The middle feature alone, and then the outer two together.
-	features, x := m.Features.Basis.Transpose(), kernel.NewMatrix(2, m.Features.Inputs())
+	features, x := m.Params.(*prior.Features).Basis.Transpose(), kernel.NewMatrix(2, m.Params.(*prior.Features).Inputs())
 	kernel.Scale(x.Row(0), features.Row(1), 5)
 	kernel.Combine(x.Row(1), features.Row(0), features.Row(2), 5, 5)
 	s, _ := m.Responses(x)

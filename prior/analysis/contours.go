@@ -19,7 +19,7 @@ import (
 type ContourOptions struct {
 	Seed uint64
 	// Progress, if not nil, follows the learning of the control.
-	Progress func(estimate.Progress)
+	Progress prior.ProgressFunc
 }
 
 // Contours says how the units of a model of complex cells pool them: along a

@@ -20,27 +20,28 @@ func Describe(m *prior.Model) []Fact {
 	if layout := m.Layout(); layout.Inputs() > 0 {
 		f.add("describes", "%v, in %d dimensions", layout, layout.Dims())
 	}
-	switch {
-	case m.Linear != nil:
-		f.linear(m.Linear)
-	case m.Mixture != nil:
-		weights := make([]float64, len(m.Mixture.Classes))
-		for k, c := range m.Mixture.Classes {
+	switch p := m.Params.(type) {
+	case *prior.Linear:
+		f.linear(p)
+	case *prior.Mixture:
+		weights := make([]float64, len(p.Classes))
+		for k, c := range p.Classes {
 			weights[k] = c.Weight
 		}
 		f.add("classes", "%d, with weight %s", len(weights), spread(weights))
-	case m.Features != nil:
-		if f.features(m.Features); m.Features.Form == prior.FormEnergy && m.Features.Coupling.Rows > 0 {
-			f.pools(m)
+	case *prior.Features:
+		f.features(p)
+		if p.Form == prior.FormEnergy && p.Coupling.Rows > 0 {
+			f.pools(m, p.Coupling)
 		}
-	case m.Stack != nil:
-		f.stack(m.Stack)
-	case m.Texture != nil:
-		f.texture(m.Texture)
-	case m.Coding != nil:
-		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up", m.Coding.Classes[0], m.Coding.Classes[1], m.Coding.Block)
-		if m.Coding.Filter != nil {
-			f.stack(m.Coding.Filter)
+	case *prior.Stack:
+		f.stack(p)
+	case *prior.Texture:
+		f.texture(p)
+	case *prior.Coding:
+		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up", p.Classes[0], p.Classes[1], p.Block)
+		if p.Filter != nil {
+			f.stack(p.Filter)
 		}
 	}
 	densities, _ := m.LearnedDensities()

@@ -53,7 +53,7 @@ func GaborsInLine() *prior.Model {
 		g.Draw(feature, side)
 		kernel.Scale(feature, feature, float32(1/kernel.Norm(feature)))
 	}
-	return &prior.Model{Info: prior.Info{Kind: prior.KindOvercomplete}, Features: &prior.Features{
+	return &prior.Model{Info: prior.Info{Kind: prior.KindOvercomplete}, Params: &prior.Features{
 		Layout: prior.Layout{Patch: side, Planes: 1}, Form: prior.FormSparse, Mean: make([]float32, side*side), Basis: features.Transpose(), Penalty: 1,
 	}}
 }
@@ -62,7 +62,7 @@ func GaborsInLine() *prior.Model {
 // [GaborsInLine], pass 1 as the only unit; with none, all are probed.
 func MeasureEndStopping(ctx context.Context, m *prior.Model, only ...int) (*EndStopping, error) {
 	u, err := unitsOf(m)
-	f := m.Features
+	f, _ := m.Params.(*prior.Features)
 	if err != nil || f == nil || f.Form != prior.FormSparse || f.Planes != 1 {
 		return nil, fmt.Errorf("end-stopping needs a generative model of grey patches, which this %s model is not: `natprior train --kind overcomplete` makes one", m.Kind)
 	}

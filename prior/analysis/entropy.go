@@ -87,8 +87,8 @@ func MeasureEntropy(ctx context.Context, m *prior.Model, x prior.Matrix, _ Respo
 	if cosines := cosinesOf(layout); cosines.Rows > 0 {
 		e.DCT = new(measure(&prior.Linear{Transform: prior.Transform{Filters: cosines}, Basis: cosines.Transpose(), Mean: pca.Mean}, cosines.Rows))
 	}
-	if m.Linear != nil {
-		e.CodeEntropy = measure(m.Linear, layout.Dims())
+	if l, ok := m.Params.(*prior.Linear); ok {
+		e.CodeEntropy = measure(l, layout.Dims())
 	}
 	e.Differential = meanOf(learned.varying(), differentialEntropy)
 	e.each(func(_ string, c *CodeEntropy) {

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior/analysis"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 func ExampleMeasureSpectrum() {
 	// Sharp edges that are far apart give a slope of -3.
-	discs := testimage.Leaves(256, 256, 1, 1) // or estimate.NewSet("photos/")
-	spectrum, err := analysis.MeasureSpectrum(context.Background(), estimate.SetOf(discs), analysis.SpectrumOptions{})
+	discs := testimage.Leaves(256, 256, 1, 1) // or dataset.NewSet("photos/")
+	spectrum, err := analysis.MeasureSpectrum(context.Background(), dataset.SetOf(discs), analysis.SpectrumOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

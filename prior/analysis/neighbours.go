@@ -16,10 +16,11 @@ type arrangement struct {
 }
 
 func arrangementOf(m *prior.Model) arrangement {
-	if l := m.Linear; l != nil {
+	if l, ok := m.Params.(*prior.Linear); ok {
 		return arrangement{l.Densities[0].Dims, l.Grid}
 	}
-	return arrangement{1, m.Features.Grid}
+	_, grid := m.Units()
+	return arrangement{1, grid}
 }
 
 // pools returns the members of each pool of two or more among n units.

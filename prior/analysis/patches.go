@@ -8,7 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -34,17 +34,18 @@ func (c PatchCount) fact() Fact {
 
 // draw returns patches with their means, and their layout without. The options
 // override the usual side and number; zero planes follow the images.
-func (o PatchOptions) draw(ctx context.Context, set *estimate.Set, usual PatchCount, planes int) (prior.Matrix, prior.Layout, error) {
+func (o PatchOptions) draw(ctx context.Context, set *dataset.Set, usual PatchCount, planes int) (prior.Matrix, prior.Layout, error) {
 	side := cmp.Or(o.Patch, usual.Patch)
 	if side < 4 || side*side > prior.MaxInputs {
 		return prior.Matrix{}, prior.Layout{}, fmt.Errorf("the patch size must be from 4 to %.0f", math.Sqrt(prior.MaxInputs))
 	}
 	kept := prior.Layout{Columns: side * side, Window: prior.Window{Side: side, Planes: planes}}
-	x, kept, err := estimate.DrawPatches(ctx, set, kept, cmp.Or(o.Samples, usual.Samples), o.Seed)
+	count := cmp.Or(o.Samples, usual.Samples)
+	x, err := dataset.DrawPatches(ctx, set, dataset.PatchOptions{Layout: kept, Count: count, Seed: o.Seed})
 	if err == nil && x.Rows <= x.Cols {
 		err = fmt.Errorf("%d patches are too few for their %d values: give more images or --samples, or a smaller --patch", x.Rows, x.Cols)
 	}
-	return x, prior.Layout{Patch: side, Planes: kept.Window.Planes}, err
+	return x.Matrix, prior.Layout{Patch: side, Planes: x.Layout.Window.Planes}, err
 }
 
 // centreCorrelations returns the correlation of each pixel in the patches' first

@@ -12,6 +12,7 @@ import (
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"gonum.org/v1/gonum/floats"
 )
@@ -76,7 +77,7 @@ type ColourVariance struct {
 
 // MeasurePCA finds the principal components of grey patches without their means, or
 // of colour patches with theirs.
-func MeasurePCA(ctx context.Context, set *estimate.Set, opts PCAOptions) (*PCA, error) {
+func MeasurePCA(ctx context.Context, set *dataset.Set, opts PCAOptions) (*PCA, error) {
 	x, layout, err := opts.drawInColour(ctx, set)
 	if err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func MeasurePCA(ctx context.Context, set *estimate.Set, opts PCAOptions) (*PCA, 
 }
 
 // drawInColour draws again if the images turn out to be grey, which have larger patches.
-func (o PCAOptions) drawInColour(ctx context.Context, set *estimate.Set) (prior.Matrix, prior.Layout, error) {
+func (o PCAOptions) drawInColour(ctx context.Context, set *dataset.Set) (prior.Matrix, prior.Layout, error) {
 	if !o.Grey {
 		x, layout, err := o.draw(ctx, set, PatchCount{DefaultColourPatch, DefaultPatches}, 0)
 		if err != nil || layout.Planes == 3 || o.Patch != 0 {

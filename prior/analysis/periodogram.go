@@ -8,7 +8,7 @@ import (
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/spectral"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -30,7 +30,7 @@ type tiler struct{ waves kernel.Matrix }
 // measure returns the spectrum of an image's luminance in the order of an FFT, and
 // the side of the tiles: the largest even one up to limit that fits the image, halved
 // until some tile is free of holes. The spectrum is nil if none is, or all are flat.
-func (t *tiler) measure(ctx context.Context, m estimate.Image, limit int) (power []float64, side int, _ error) {
+func (t *tiler) measure(ctx context.Context, m dataset.Image, limit int) (power []float64, side int, _ error) {
 	for side = min(limit, m.Width, m.Height) &^ 1; side >= leastTile; side = side / 2 &^ 1 {
 		if t.waves.Cols != side {
 			t.waves = spectral.Waves(side)

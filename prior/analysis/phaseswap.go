@@ -12,7 +12,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/internal/spectral"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -57,12 +57,12 @@ type PhaseSwap struct {
 
 // SwapPhases exchanges the Fourier phases of the luminance of two images. It cuts
 // both about their centres to the size that they share, and fills holes with the mean.
-func SwapPhases(ctx context.Context, a, b estimate.Image) (*PhaseSwap, error) {
+func SwapPhases(ctx context.Context, a, b dataset.Image) (*PhaseSwap, error) {
 	width, height := min(a.Width, b.Width), min(a.Height, b.Height)
 	if err := ram.Check(swapBytes * float64(width) * float64(height)); err != nil {
 		return nil, fmt.Errorf("%w for images of %dx%d pixels", err, width, height)
 	}
-	s, images := &PhaseSwap{Width: width, Height: height}, [2]estimate.Image{a, b}
+	s, images := &PhaseSwap{Width: width, Height: height}, [2]dataset.Image{a, b}
 	// The two real images are the parts of one complex one, each at unit variance.
 	x := make([]complex128, width*height)
 	var means, deviations [2]float64
@@ -111,7 +111,7 @@ func withPhaseOf(a, b complex128) complex128 {
 }
 
 // centralLuminance returns the middle of an image, with the mean in its holes.
-func centralLuminance(m estimate.Image, width, height int) (_ kernel.Matrix, mean, deviation float64) {
+func centralLuminance(m dataset.Image, width, height int) (_ kernel.Matrix, mean, deviation float64) {
 	values := make([]float32, m.Channels*width*height)
 	m.Read(values, (m.Width-width)/2, (m.Height-height)/2, width, height)
 	values = slices.Clone(luminanceOf(values, m.Channels))

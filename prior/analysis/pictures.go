@@ -20,38 +20,39 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 		pictures = append(pictures, sheetPicture(name, sheet))
 	}
 	if u, err := unitsOf(m); err == nil {
-		if m.Linear != nil || m.Features.Basis.Rows > 0 {
+		f, partial := m.Params.(*prior.Features)
+		if !partial || f.Basis.Rows > 0 {
 			add("basis", u.sheet(u.features))
 		}
-		if m.Linear != nil || m.Features.Filters.Rows > 0 {
+		if !partial || f.Filters.Rows > 0 {
 			add("filters", u.sheet(u.filters))
 		}
 	}
-	switch {
-	case m.Linear != nil:
-		for p, t := range m.Linear.Orthogonal {
-			u := units{Layout: prior.Layout{Patch: m.Linear.Patch, Planes: 1}, group: t.Densities[0].Dims, grid: t.Grid}
+	switch params := m.Params.(type) {
+	case *prior.Linear:
+		for p, t := range params.Orthogonal {
+			u := units{Layout: prior.Layout{Patch: params.Patch, Planes: 1}, group: t.Densities[0].Dims, grid: t.Grid}
 			add("orthogonal_"+"yuv"[p:p+1], u.sheet(t.Filters.Slice(0, t.Components, 0, u.Inputs())))
 		}
-	case m.Features != nil:
-		pictures = slices.Concat(pictures, cellPictures(m), energyPictures(m), temporalPictures(m))
-	case m.Mixture != nil:
-		add("basis", classAxes(m.Mixture, 0))
-		add("filters", classAxes(m.Mixture, max(0, m.Mixture.Dims()-shownAxes)))
-	case m.Stack != nil:
-		add("basis", stageSheet(m.Stack, "_y_synthesis", false))
-		add("filters", stageSheet(m.Stack, "_y_residual", true))
-	case m.Texture != nil:
-		for i, l := range m.Texture.Levels {
+	case *prior.Features:
+		pictures = slices.Concat(pictures, cellPictures(m), energyPictures(m, params), temporalPictures(m, params))
+	case *prior.Mixture:
+		add("basis", classAxes(params, 0))
+		add("filters", classAxes(params, max(0, params.Dims()-shownAxes)))
+	case *prior.Stack:
+		add("basis", stageSheet(params, "_y_synthesis", false))
+		add("filters", stageSheet(params, "_y_residual", true))
+	case *prior.Texture:
+		for i, l := range params.Levels {
 			means := kernel.NewMatrix(l.Classes, l.Basis.Cols)
 			kernel.Mul(means, l.Means, l.Basis)
 			add(fmt.Sprint("classes_", i), figure.PixelSheet(means, prior.TexturePatch))
 		}
-	case m.Coding != nil:
-		add("basis", codingSheet(m.Coding))
+	case *prior.Coding:
+		add("basis", codingSheet(params))
 	}
 	if densities, observed := m.LearnedDensities(); densities != nil {
-		pictures = append(pictures, plotPictures("densities", 4, densityPlots(densities, observed, m.Mixture != nil)...)...)
+		pictures = append(pictures, plotPictures("densities", 4, densityPlots(densities, observed, m.Kind == prior.KindMixture)...)...)
 	}
 	return pictures
 }

@@ -19,8 +19,7 @@ const (
 )
 
 // energyPictures returns what is drawn of an energy or a field besides its filters.
-func energyPictures(m *prior.Model) []Picture {
-	f := m.Features
+func energyPictures(m *prior.Model, f *prior.Features) []Picture {
 	u, err := unitsOf(m)
 	if err != nil || f.Form != prior.FormEnergy && f.Form != prior.FormField {
 		return nil
@@ -84,8 +83,7 @@ func (u units) gains(n int) prior.Matrix {
 }
 
 // pools says how large the pools of two layers are, and how alike their filters.
-func (f *facts) pools(m *prior.Model) {
-	pooling := m.Features.Coupling
+func (f *facts) pools(m *prior.Model, pooling prior.Matrix) {
 	sizes := make([]float64, pooling.Rows)
 	for i, row := range kernel.Rows(pooling) {
 		var sum float64

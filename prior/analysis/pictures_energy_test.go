@@ -20,7 +20,7 @@ func pooledGratings(pooling ...float32) *prior.Model {
 			filter[i] = float32(math.Sin(math.Pi / 2 * float64([]int{i / 8, i % 8}[k/2]+k)))
 		}
 	}
-	return &prior.Model{Info: prior.Info{Kind: prior.KindTwoLayer}, Features: f}
+	return &prior.Model{Info: prior.Info{Kind: prior.KindTwoLayer}, Params: f}
 }
 
 func TestPoolsOfLikeFiltersAreToldFromOthers(t *testing.T) {
@@ -40,11 +40,11 @@ func TestPoolsOfLikeFiltersAreToldFromOthers(t *testing.T) {
 
 func TestPicturesOfEnergiesAndFields(t *testing.T) {
 	layers, field := pooledGratings(1, 0, 0, 0, 0, 0, 1, 4), pooledGratings(make([]float32, 8)...)
-	f := field.Features
+	f := field.Params.(*prior.Features)
 	f.Form, f.Coupling, f.Weights = prior.FormField, prior.Matrix{}, kernel.View(1, 4, []float32{1, 0, 3, 2})
 	for name, m := range map[string]*prior.Model{"pools.png": layers, "responses.png": field} {
 		var names []string
-		for _, p := range energyPictures(m) {
+		for _, p := range energyPictures(m, m.Params.(*prior.Features)) {
 			if names = append(names, p.Name); p.Write(io.Discard) != nil {
 				t.Error(p.Name, p.Write(io.Discard))
 			}
@@ -55,7 +55,7 @@ func TestPicturesOfEnergiesAndFields(t *testing.T) {
 	}
 	// The weightier pool comes first, with its filters at the roots of their shares.
 	u, _ := unitsOf(layers)
-	for i, patch := range u.poolSheet(layers.Features).Patches[:4] {
+	for i, patch := range u.poolSheet(layers.Params.(*prior.Features)).Patches[:4] {
 		if got := slices.Max(patch); got != []float32{1, 0.5, 0, 0}[i] {
 			t.Errorf("member %d has contrast %g", i, got)
 		}

@@ -23,13 +23,12 @@ const (
 )
 
 // temporalPictures show the M of an autoregressive model, and quadratic units.
-func temporalPictures(m *prior.Model) []Picture {
-	f := m.Features
-	if isQuadratic(m) {
+func temporalPictures(m *prior.Model, f *prior.Features) []Picture {
+	if isQuadratic(f) {
 		return []Picture{lateSheet("stimuli", func() figure.Sheet { return stimulusSheet(f.Layout, quadraticForms(f)) })}
 	}
 	u, err := unitsOf(m)
-	if err != nil || !hasLinks(m) {
+	if err != nil || !hasLinks(f) {
 		return nil
 	}
 	return []Picture{
@@ -45,8 +44,8 @@ func lateSheet(name string, sheet func() figure.Sheet) Picture {
 }
 
 // hasLinks reports whether a model has an M that joins different units.
-func hasLinks(m *prior.Model) bool {
-	return m.Features != nil && m.Features.Form == prior.FormLinear && m.Features.Coupling.Rows > 1
+func hasLinks(f *prior.Features) bool {
+	return f.Form == prior.FormLinear && f.Coupling.Rows > 1
 }
 
 // couplingSheet shows M, with white for its largest entry off the diagonal.

@@ -16,9 +16,8 @@ import (
 // quadraticPhases is the number of phases at which a quadratic unit is shown a grating.
 const quadraticPhases = 24
 
-func isQuadratic(m *prior.Model) bool {
-	f := m.Features
-	return f != nil && f.Form == prior.FormLinear && f.Front != nil && f.Front.Expansion == prior.Quadratic
+func isQuadratic(f *prior.Features) bool {
+	return f.Form == prior.FormLinear && f.Front != nil && f.Front.Expansion == prior.Quadratic
 }
 
 // A quadraticForm is a unit's response, less that to a blank, as aᵀ H a + bᵀ a. The

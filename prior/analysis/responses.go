@@ -71,11 +71,8 @@ func modelCode(m *prior.Model, x prior.Matrix) (code, error) {
 		return code{}, fmt.Errorf("%d samples are too few: give more data or --samples, for at least %d", x.Rows, leastResponses)
 	}
 	// The widest code is held up to three times over.
-	width := x.Cols
-	if m.Features != nil {
-		width = max(width, m.Features.Units())
-	}
-	if err := ram.Check(3 * 4 * float64(x.Rows) * float64(width)); err != nil {
+	units, _ := m.Units()
+	if err := ram.Check(3 * 4 * float64(x.Rows) * float64(max(x.Cols, units))); err != nil {
 		return code{}, fmt.Errorf("%w: use fewer --samples", err)
 	}
 	responses, err := m.Responses(x)
@@ -102,7 +99,7 @@ func principalModel(ctx context.Context, x prior.Matrix, dims int) (*prior.Linea
 	if err != nil {
 		return nil, err
 	}
-	return m.Linear, nil
+	return m.Params.(*prior.Linear), nil
 }
 
 // rotateRows multiplies m from the left by a random rotation, which it builds from

@@ -27,7 +27,7 @@ func mixedSources(samples, n int, draw func(*rand.Rand, []float32)) (*prior.Mode
 		draw(rng, row)
 	}
 	kernel.Mul(x, s, basis)
-	return &prior.Model{Linear: &prior.Linear{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n), Basis: basis.Transpose(),
+	return &prior.Model{Params: &prior.Linear{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n), Basis: basis.Transpose(),
 		Transform: prior.Transform{Filters: basis, Components: n, Densities: []prior.Density{{Dims: 1}}}}}, x
 }
 
@@ -89,7 +89,7 @@ func TestPCASavesTheMutualInformation(t *testing.T) {
 
 func TestSharedScales(t *testing.T) {
 	m, x := mixedSources(20_000, 16, drawScaled)
-	m.Linear.Densities[0].Dims = 4
+	m.Params.(*prior.Linear).Densities[0].Dims = 4
 	e, err := MeasureEnergyCorrelations(t.Context(), m, x, ResponseOptions{})
 	wantFinite(t, e, err)
 	// The variance of the scale's square is 0.64.
@@ -139,7 +139,7 @@ func TestOddSamplesGiveFiniteNumbers(t *testing.T) {
 		kernel.Scale(x.Data, x.Data, unit)
 		clear(x.Data[:3*flat])
 		if rapid.Bool().Draw(t, "constant") {
-			clear(m.Linear.Filters.Row(0))
+			clear(m.Params.(*prior.Linear).Filters.Row(0))
 			kernel.Copy(x.Slice(0, 100, 1, 2), kernel.Repeat(100, []float32{unit}))
 		}
 		responseResults(t.Context(), t, m, x)

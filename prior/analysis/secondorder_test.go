@@ -15,7 +15,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/spectral"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 	"pgregory.net/rapid"
 )
@@ -75,7 +75,7 @@ func TestSlopesOfPowerLaws(t *testing.T) {
 		for i := 0; i < len(large.F32); i += 1009 {
 			large.F32[i] = float32(math.NaN())
 		}
-		s, err := MeasureSlopes(t.Context(), estimate.SetOf(large, small), SpectrumOptions{})
+		s, err := MeasureSlopes(t.Context(), dataset.SetOf(large, small), SpectrumOptions{})
 		wantFinite(t, s, err)
 		wantWithin(t, "the slope of the large image", s.Images[0].PowerSlope, slope, 0.12)
 		wantWithin(t, "the amplitude slope of the set", s.AmplitudeSlope, slope/2, 0.12)
@@ -86,7 +86,7 @@ func TestSlopesOfPowerLaws(t *testing.T) {
 
 func TestStripesShowInSpectrumAndCorrelation(t *testing.T) {
 	// Smooth along the diagonal that rises to the right, where y falls.
-	set := estimate.SetOf(plantedField(96, 96, 1, 1, func(x, y, _ float64) float64 { return 1e-5 / (0.001 + (x-y)*(x-y) + 0.05*(x+y)*(x+y)) })...)
+	set := dataset.SetOf(plantedField(96, 96, 1, 1, func(x, y, _ float64) float64 { return 1e-5 / (0.001 + (x-y)*(x-y) + 0.05*(x+y)*(x+y)) })...)
 	s, err := MeasureSpectrum(t.Context(), set, SpectrumOptions{Tile: 32})
 	wantFinite(t, s, err)
 	if !strings.Contains(s.Facts()[2].Value, " 45°") {
@@ -104,7 +104,7 @@ func markovImage(side int, across, down float64) *raster.Image {
 }
 
 func TestSecondOrderStatisticsOfAMarkovField(t *testing.T) {
-	set, opts := estimate.SetOf(markovImage(160, 0.8, 0.5)), PatchOptions{Patch: 6, Samples: 6000}
+	set, opts := dataset.SetOf(markovImage(160, 0.8, 0.5)), PatchOptions{Patch: 6, Samples: 6000}
 	a, err := MeasureAnisotropy(t.Context(), set, opts)
 	wantFinite(t, a, err)
 	wantWithin(t, "the horizontal correlation at 2 pixels", a.Horizontal, 0.64, 0.04)
@@ -126,7 +126,7 @@ func TestPCAOrdersPlantedColours(t *testing.T) {
 			kernel.Axpy(m.F32[3*i:][:3], colour[:], v)
 		}
 	}
-	p, err := MeasurePCA(t.Context(), estimate.SetOf(m), PCAOptions{PatchOptions: PatchOptions{Patch: 4, Samples: 2000}})
+	p, err := MeasurePCA(t.Context(), dataset.SetOf(m), PCAOptions{PatchOptions: PatchOptions{Patch: 4, Samples: 2000}})
 	wantFinite(t, p, err)
 	for i, want := range []ColourVariance{{"luminance", 48 / 54.5, 16, 1}, {"red-green", 6 / 54.5, 16, 17}, {"blue-yellow", 0.5 / 54.5, 16, 33}} {
 		got := p.Colours[i]
@@ -142,7 +142,7 @@ func TestPCAOrdersPlantedColours(t *testing.T) {
 // Components of an isotropic field come by frequency, so a grating at f is kept
 // by the share πf² of them.
 func TestAliasingAndWhiteningOfAPowerLaw(t *testing.T) {
-	set := estimate.SetOf(powerLawImage(256, 256, 1, -2))
+	set := dataset.SetOf(powerLawImage(256, 256, 1, -2))
 	a, err := MeasureAliasing(t.Context(), set, PatchOptions{Patch: 12, Samples: 8000})
 	wantFinite(t, a, err)
 	wantWithin(t, "the share that halves period 4", a.Period4.HalfLost, 1-math.Pi/16, 0.05)
@@ -173,7 +173,7 @@ func TestHybridsHaveTheAmplitudesAndPhasesOfTheirParents(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		side := rapid.IntRange(2, 12)
 		a, b := powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 1, -2), powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 2, 0)
-		s, err := SwapPhases(t.Context(), estimate.Image{Image: a}, estimate.Image{Image: b})
+		s, err := SwapPhases(t.Context(), dataset.Image{Image: a}, dataset.Image{Image: b})
 		wantFinite(r, s, err)
 		for i, h := range s.Hybrids {
 			amplitudes, phases := transform(s.parents[i].Data, s), transform(s.parents[1-i].Data, s)
@@ -189,7 +189,7 @@ func TestHybridsHaveTheAmplitudesAndPhasesOfTheirParents(t *testing.T) {
 func TestSpaceTimeFindsAPlantedLaw(t *testing.T) {
 	measure := func(power func(fs, ft float64) float64) *SpaceTime {
 		frames := plantedField(64, 64, 64, 1, func(x, y, t float64) float64 { return power(math.Hypot(x, y), t) })
-		s, err := MeasureSpaceTime(t.Context(), estimate.ClipsOf(frames), SpaceTimeOptions{Patch: 32, Frames: 32})
+		s, err := MeasureSpaceTime(t.Context(), dataset.ClipsOf(frames), SpaceTimeOptions{Patch: 32, Frames: 32})
 		wantFinite(t, s, err)
 		return s
 	}
@@ -203,7 +203,7 @@ func TestSpaceTimeFindsAPlantedLaw(t *testing.T) {
 
 func TestTemporalWhiteningOfAnAutoregression(t *testing.T) {
 	power := func(f float64) float64 { return 1e-4 / math.Pow(cmplx.Abs(1-cmplx.Rect(0.7, 2*math.Pi*f)), 2) }
-	clips := estimate.ClipsOf(plantedField(32, 32, 60, 1, func(_, _, t float64) float64 { return power(t) }))
+	clips := dataset.ClipsOf(plantedField(32, 32, 60, 1, func(_, _, t float64) float64 { return power(t) }))
 	w, err := MeasureTemporalWhitening(t.Context(), clips, TemporalWhiteningOptions{Samples: 5000, Cutoff: 10})
 	wantFinite(t, w, err)
 	wantWithin(t, "the frames", float64(w.Frames), 32, 0)
@@ -216,7 +216,7 @@ func TestTemporalWhiteningOfAnAutoregression(t *testing.T) {
 }
 
 func TestStillVideoIsRefused(t *testing.T) {
-	clips := estimate.ClipsOf(slices.Repeat([]*raster.Image{powerLawImage(16, 16, 1, -2)}, 10))
+	clips := dataset.ClipsOf(slices.Repeat([]*raster.Image{powerLawImage(16, 16, 1, -2)}, 10))
 	_, spaceTime := MeasureSpaceTime(t.Context(), clips, SpaceTimeOptions{})
 	_, whitening := MeasureTemporalWhitening(t.Context(), clips, TemporalWhiteningOptions{Samples: 10})
 	if !errors.Is(spaceTime, errStillVideo) || !errors.Is(whitening, errStillVideo) {
@@ -228,11 +228,11 @@ func TestSpectraOfAnySizeAreFinite(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		frames := plantedField(rapid.IntRange(8, 20).Draw(r, "w"), rapid.IntRange(8, 20).Draw(r, "h"), rapid.IntRange(8, 18).Draw(r, "frames"), 1,
 			func(_, _, _ float64) float64 { return 1e-3 })
-		s, err := MeasureSpectrum(t.Context(), estimate.SetOf(frames[:2]...), SpectrumOptions{Tile: rapid.IntRange(8, 20).Draw(r, "tile")})
+		s, err := MeasureSpectrum(t.Context(), dataset.SetOf(frames[:2]...), SpectrumOptions{Tile: rapid.IntRange(8, 20).Draw(r, "tile")})
 		wantFinite(r, s, err)
-		v, err := MeasureSpaceTime(t.Context(), estimate.ClipsOf(frames), SpaceTimeOptions{Samples: 2})
+		v, err := MeasureSpaceTime(t.Context(), dataset.ClipsOf(frames), SpaceTimeOptions{Samples: 2})
 		wantFinite(r, v, err)
-		w, err := MeasureTemporalWhitening(t.Context(), estimate.ClipsOf(frames), TemporalWhiteningOptions{Samples: 20})
+		w, err := MeasureTemporalWhitening(t.Context(), dataset.ClipsOf(frames), TemporalWhiteningOptions{Samples: 20})
 		wantFinite(r, w, err)
 	})
 }
@@ -241,9 +241,9 @@ func TestSpectraDoNotDependOnThreads(t *testing.T) {
 	frames := plantedField(40, 40, 16, 1, func(x, y, _ float64) float64 { return 1e-5 / (x*x + y*y) })
 	measure := func(threads int) (*Spectrum, *SpaceTime) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-		s, err := MeasureSpectrum(t.Context(), estimate.SetOf(frames...), SpectrumOptions{Tile: 16})
+		s, err := MeasureSpectrum(t.Context(), dataset.SetOf(frames...), SpectrumOptions{Tile: 16})
 		wantFinite(t, s, err)
-		v, err := MeasureSpaceTime(t.Context(), estimate.ClipsOf(frames), SpaceTimeOptions{Patch: 16})
+		v, err := MeasureSpaceTime(t.Context(), dataset.ClipsOf(frames), SpaceTimeOptions{Patch: 16})
 		wantFinite(t, v, err)
 		return s, v
 	}
@@ -260,14 +260,14 @@ func TestSpectraDoNotDependOnThreads(t *testing.T) {
 func BenchmarkSpectrum(b *testing.B) {
 	m := powerLawImage(1024, 1024, 1, -2)
 	for b.Loop() {
-		if _, err := MeasureSpectrum(b.Context(), estimate.SetOf(m), SpectrumOptions{}); err != nil {
+		if _, err := MeasureSpectrum(b.Context(), dataset.SetOf(m), SpectrumOptions{}); err != nil {
 			b.Fatal(err)
 		}
 	}
 }
 
 func BenchmarkSpaceTime(b *testing.B) {
-	clips := estimate.ClipsOf(plantedField(80, 80, 64, 1, func(_, _, _ float64) float64 { return 1e-3 }))
+	clips := dataset.ClipsOf(plantedField(80, 80, 64, 1, func(_, _, _ float64) float64 { return 1e-3 }))
 	for b.Loop() {
 		if _, err := MeasureSpaceTime(b.Context(), clips, SpaceTimeOptions{Samples: 100}); err != nil {
 			b.Fatal(err)

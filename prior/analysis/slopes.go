@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -22,7 +22,7 @@ type Slopes struct {
 }
 
 // MeasureSlopes fits a power law to each image's spectrum, and to [MeasureSpectrum]'s.
-func MeasureSlopes(ctx context.Context, set *estimate.Set, opts SpectrumOptions) (*Slopes, error) {
+func MeasureSlopes(ctx context.Context, set *dataset.Set, opts SpectrumOptions) (*Slopes, error) {
 	spectrum, err := MeasureSpectrum(ctx, set, opts)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -75,7 +76,7 @@ type Invariance struct {
 
 // MeasureSlowness measures a model of grey patches on pairs of frames, which are
 // prepared as [estimate.DrawSequences] says.
-func MeasureSlowness(ctx context.Context, m *prior.Model, clips *estimate.Clips, opts SlownessOptions) (*Slowness, error) {
+func MeasureSlowness(ctx context.Context, m *prior.Model, clips *dataset.Clips, opts SlownessOptions) (*Slowness, error) {
 	layout, trained := m.Layout(), m.Training.Settings
 	if _, err := m.Responses(kernel.NewMatrix(1, max(1, layout.Inputs()))); err != nil {
 		return nil, err
@@ -98,10 +99,14 @@ func MeasureSlowness(ctx context.Context, m *prior.Model, clips *estimate.Clips,
 	}
 	s.LeastChange, s.MedianChange = floats.Min(valuesOf(s.Units, UnitSlowness.change)), medianOf(s.Units, UnitSlowness.change)
 	s.MedianMagnitudeCorrelation = medianOf(s.Units, UnitSlowness.magnitudeCorrelation)
-	if isQuadratic(m) {
-		err = s.measureInvariance(ctx, m.Features, side)
-	} else if u, nonlinear := unitsOf(m); nonlinear == nil && hasLinks(m) {
-		s.Linkage, err = measureLinkage(ctx, u, m.Features.Coupling, side)
+	f, ok := m.Params.(*prior.Features)
+	if !ok {
+		return s, nil
+	}
+	if isQuadratic(f) {
+		err = s.measureInvariance(ctx, f, side)
+	} else if u, nonlinear := unitsOf(m); nonlinear == nil && hasLinks(f) {
+		s.Linkage, err = measureLinkage(ctx, u, f.Coupling, side)
 	}
 	return s, err
 }

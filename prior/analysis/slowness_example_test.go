@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 func ExampleMeasureSlowness() {
-	// Frames that correlate by 0.9 change by 2 (1 - 0.9). For files, use estimate.NewClips.
-	ctx, clips := context.Background(), estimate.ClipsOf(testimage.Flicker(32, 40, 0.9))
+	// Frames that correlate by 0.9 change by 2 (1 - 0.9). For files, use dataset.NewClips.
+	ctx, clips := context.Background(), dataset.ClipsOf(testimage.Flicker(32, 40, 0.9))
 	model, err := estimate.TrainVideo(ctx, clips, estimate.Options{Kind: prior.KindSFA, Patch: 4, Samples: 5000, Unfiltered: true})
 	if err != nil {
 		log.Fatal(err)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/natprior/natprior/internal/gabor"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
+	"github.com/natprior/natprior/raster/testimage"
 	"pgregory.net/rapid"
 )
 
@@ -19,15 +19,15 @@ import (
 func slownessOf(t *testing.T, f *prior.Features, lag int) *Slowness {
 	t.Helper()
 	f.Layout, f.Form, f.Mean = prior.Layout{Patch: 12, Planes: 1}, prior.FormLinear, make([]float32, 144)
-	m := &prior.Model{Info: prior.Info{Kind: prior.KindSFA}, Features: f}
-	s, err := MeasureSlowness(t.Context(), m, estimate.ClipsOf(testimage.Flicker(48, 60, 0.9)), SlownessOptions{Samples: 3000, Lag: lag, Unfiltered: true})
+	m := &prior.Model{Info: prior.Info{Kind: prior.KindSFA}, Params: f}
+	s, err := MeasureSlowness(t.Context(), m, dataset.ClipsOf(testimage.Flicker(48, 60, 0.9)), SlownessOptions{Samples: 3000, Lag: lag, Unfiltered: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	if _, err := json.Marshal(s); err != nil {
 		t.Error(err)
 	}
-	for _, p := range append(temporalPictures(m), s.Pictures()[1:]...) {
+	for _, p := range append(temporalPictures(m, f), s.Pictures()[1:]...) {
 		if err := p.Write(io.Discard); err != nil {
 			t.Errorf("%s: %v", p.Name, err)
 		}
@@ -99,7 +99,7 @@ func TestNoInputOfTheSameNormGoesBeyondTheExtremes(t *testing.T) {
 		for _, row := range kernel.Rows(x) {
 			kernel.Scale(row, row, float32(math.Sqrt(variance)/kernel.Norm(row)))
 		}
-		s, _ := (&prior.Model{Features: f}).Responses(x)
+		s, _ := (&prior.Model{Params: f}).Responses(x)
 		for _, v := range s.Data {
 			if !(v <= max(s.Data[0], s.Data[1])+1e-3 && v >= min(s.Data[0], s.Data[1])-1e-3 && max(v, -v) <= max(s.Data[0], -s.Data[0])+1e-3) {
 				t.Fatalf("%g lies beyond %g and %g", v, s.Data[0], s.Data[1])

@@ -13,7 +13,7 @@ import (
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -40,7 +40,7 @@ type SpaceTimeOptions struct {
 	Samples int
 	Seed    uint64
 	// Progress, if not nil, is called after each block.
-	Progress func(estimate.Progress)
+	Progress prior.ProgressFunc
 }
 
 // A SpeedLine is the power against spatial frequency fs where the temporal frequency
@@ -97,7 +97,7 @@ func fittingLength(volume func(length int) (float64, error)) (int, error) {
 }
 
 // fit fills in the options that depend on the video.
-func (o *SpaceTimeOptions) fit(ctx context.Context, clips *estimate.Clips) error {
+func (o *SpaceTimeOptions) fit(ctx context.Context, clips *dataset.Clips) error {
 	if err := cmp.Or(checkBlockLength("patch size", o.Patch), checkBlockLength("number of frames", o.Frames)); err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (o *SpaceTimeOptions) fit(ctx context.Context, clips *estimate.Clips) error
 
 // MeasureSpaceTime averages the power spectra of blocks of video, under a Hann
 // window on each axis.
-func MeasureSpaceTime(ctx context.Context, clips *estimate.Clips, opts SpaceTimeOptions) (*SpaceTime, error) {
+func MeasureSpaceTime(ctx context.Context, clips *dataset.Clips, opts SpaceTimeOptions) (*SpaceTime, error) {
 	if err := opts.fit(ctx, clips); err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func MeasureSpaceTime(ctx context.Context, clips *estimate.Clips, opts SpaceTime
 	for i := range periodograms {
 		periodograms[i] = spectral.NewPeriodogram(spectral.Waves(side))
 	}
-	err := estimate.EachBlock(ctx, clips, prior.Window{Side: side, Frames: frames}, 1, opts.Samples, opts.Seed, func(block []float32) error {
+	err := dataset.EachBlock(ctx, clips, prior.Window{Side: side, Frames: frames}, 1, opts.Samples, opts.Seed, func(block []float32) error {
 		const strips = 4
 		parallel.For(strips, func(_, i int) {
 			from, to := i*pictures.Cols/strips, (i+1)*pictures.Cols/strips
@@ -141,9 +141,8 @@ func MeasureSpaceTime(ctx context.Context, clips *estimate.Clips, opts SpaceTime
 			periodograms[worker].Add(planes.RawRowView(k), kernel.View(side, side, pictures.Row(2*k)))
 			periodograms[worker].Add(planes.RawRowView(k), kernel.View(side, side, pictures.Row(2*k+1)))
 		})
-		if s.Samples++; opts.Progress != nil {
-			opts.Progress(estimate.Progress{Stage: "measuring", Step: s.Samples, Total: opts.Samples})
-		}
+		s.Samples++
+		opts.Progress.Count("measuring", s.Samples, opts.Samples)
 		return nil
 	})
 	if err != nil {

@@ -66,7 +66,7 @@ func MeasureSparseness(ctx context.Context, m *prior.Model, x prior.Matrix, opts
 		return nil, err
 	}
 	s := &Sparseness{Samples: x.Rows, CodeSparseness: learned.sparseness(), Pixels: codeOf(x).sparseness()}
-	white, err := modelCode(&prior.Model{Linear: pca}, x)
+	white, err := modelCode(&prior.Model{Params: pca}, x)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 const (
@@ -32,7 +33,7 @@ type SpectrumOptions struct {
 	// are 4 cycles a tile and 0.25, and further apart for small tiles.
 	MinFrequency, MaxFrequency float64
 	// Progress, if not nil, is called after each image.
-	Progress func(estimate.Progress)
+	Progress prior.ProgressFunc
 }
 
 // fitted returns the rings to which a slope is fitted.
@@ -89,14 +90,14 @@ type Spectrum struct {
 
 // MeasureSpectrum averages the power spectra of a set's images, which count equally
 // whatever their size. It tells set.Skipped of those that it cannot measure.
-func MeasureSpectrum(ctx context.Context, set *estimate.Set, opts SpectrumOptions) (*Spectrum, error) {
+func MeasureSpectrum(ctx context.Context, set *dataset.Set, opts SpectrumOptions) (*Spectrum, error) {
 	limit := cmp.Or(opts.Tile, DefaultTile)
 	if limit < leastTile || limit > MaxTile {
 		return nil, fmt.Errorf("the side of a tile must be from %d to %d", leastTile, MaxTile)
 	}
 	s, tiles, plane, files := new(Spectrum), new(tiler), newPlaneMean(limit&^1), set.Files()
 	var refusal error
-	err := set.Each(ctx, func(m estimate.Image) error {
+	err := set.Each(ctx, func(m dataset.Image) error {
 		power, side, err := tiles.measure(ctx, m, limit)
 		if err != nil {
 			return err
@@ -108,9 +109,7 @@ func MeasureSpectrum(ctx context.Context, set *estimate.Set, opts SpectrumOption
 		} else {
 			s.each = append(s.each, ImageSlope{m.Name, side, slopeOf(opts.fitted(rings).powerLaw()), rings})
 			plane.add(power, side)
-			if opts.Progress != nil {
-				opts.Progress(estimate.Progress{Stage: "measuring", Step: min(files, len(s.each)), Total: files})
-			}
+			opts.Progress.Count("measuring", min(files, len(s.each)), files)
 			return nil
 		}
 		if set.Skipped != nil && files > 1 {

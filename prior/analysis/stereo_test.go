@@ -21,7 +21,7 @@ func uprightGabor(centre, phase, gain float64) []float32 {
 
 // windowModel has the patterns as its filters and its features.
 func windowModel(w prior.Window, patterns ...[]float32) *prior.Model {
-	return &prior.Model{Features: &prior.Features{Layout: w.Layout(), Filters: kernel.View(len(patterns), len(patterns[0]), slices.Concat(patterns...))}}
+	return &prior.Model{Params: &prior.Features{Layout: w.Layout(), Filters: kernel.View(len(patterns), len(patterns[0]), slices.Concat(patterns...))}}
 }
 
 func TestPlantedStereoUnits(t *testing.T) {

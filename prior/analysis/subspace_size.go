@@ -40,7 +40,7 @@ type SubspaceSizeOptions struct {
 	Normalization Normalization
 	Seed          uint64
 	// Progress, if not nil, is called after each step of learning.
-	Progress func(estimate.Progress)
+	Progress prior.ProgressFunc
 }
 
 // A SizeScore is the likelihood of held-out samples under subspaces of one size.
@@ -99,7 +99,7 @@ func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layou
 			return nil, err
 		}
 		score := SizeScore{Size: size, Converged: m.Training.Converged}
-		gains[k], score.Exponent = heldOutGains(m.Linear.Responses(z), size)
+		gains[k], score.Exponent = heldOutGains(m.Params.(*prior.Linear).Responses(z), size)
 		score.Bits = stat.Mean(gains[k], nil)
 		s.Sizes = append(s.Sizes, score)
 	}
@@ -117,7 +117,7 @@ func (o SubspaceSizeOptions) learning(size, dims int) estimate.Options {
 		learn.Kind, learn.Subspace = prior.KindPCA, 0 // no rotation changes a single subspace
 	}
 	if o.Progress != nil {
-		learn.Progress = func(p estimate.Progress) {
+		learn.Progress = func(p prior.Progress) {
 			p.Stage = fmt.Sprintf("size %d: %s", size, p.Stage)
 			o.Progress(p)
 		}
@@ -141,7 +141,7 @@ func (s *SubspaceSize) whiten(ctx context.Context, x prior.Matrix, layout prior.
 		return x, err
 	}
 	s.Dims = pca.Components
-	z, err := (&prior.Model{Linear: pca}).Responses(x)
+	z, err := (&prior.Model{Params: pca}).Responses(x)
 	if s.Normalization == WhiteNorm {
 		z = estimate.ControlGain(z, prior.Layout{Columns: z.Cols})
 	}

@@ -48,8 +48,8 @@ func TestTuningOfKnownShapes(t *testing.T) {
 
 // pooledModel has subspaces of the given size.
 func pooledModel(size int, patterns ...[]float32) *prior.Model {
-	filters := windowModel(greyWindow, patterns...).Features.Filters
-	return &prior.Model{Linear: &prior.Linear{Layout: greyWindow.Layout(), Basis: filters.Transpose(),
+	filters := windowModel(greyWindow, patterns...).Params.(*prior.Features).Filters
+	return &prior.Model{Params: &prior.Linear{Layout: greyWindow.Layout(), Basis: filters.Transpose(),
 		Transform: prior.Transform{Filters: filters, Components: filters.Rows, Densities: []prior.Density{{Dims: size}}}}}
 }
 
@@ -78,7 +78,7 @@ func TestPlantedMap(t *testing.T) {
 		patterns = append(patterns, stripesAt(7.5+2*cos, 7.5+2*sin, float64(i%8)*math.Pi/8, 0.2+0.1*float64(min(1, i/8)), 7*rng.Float64(), 3))
 	}
 	m := windowModel(greyWindow, patterns...)
-	m.Features.Grid = &grid
+	m.Params.(*prior.Features).Grid = &grid
 	got, err := MeasureTopography(t.Context(), m, TuningOptions{})
 	wantFinite(t, got, err)
 	// Each property turns by an eighth of its circle along one axis, and not along the other.
@@ -115,7 +115,7 @@ func TestAnyPatternsGiveFiniteNumbers(t *testing.T) {
 		w := prior.Window{Side: rapid.IntRange(2, 3).Draw(t, "side"), Planes: 3, Views: 2 * rapid.IntRange(0, 1).Draw(t, "stereo")}
 		values := rapid.SampledFrom([]float32{0, 0, 0, 1, -1, 1e-30, 1e20})
 		m := windowModel(w, rapid.SliceOfN(rapid.SliceOfN(values, w.Layout().Columns, w.Layout().Columns), 2, 3).Draw(t, "patterns")...)
-		m.Features.Grid = new(prior.NewGrid(m.Features.Units(), 1))
+		m.Params.(*prior.Features).Grid = new(prior.NewGrid(m.Params.(*prior.Features).Units(), 1))
 		topography, err := MeasureTopography(t.Context(), m, TuningOptions{})
 		wantFinite(t, topography, err)
 		colour, err := MeasureColour(t.Context(), m)
@@ -125,7 +125,7 @@ func TestAnyPatternsGiveFiniteNumbers(t *testing.T) {
 
 func BenchmarkTuning(b *testing.B) {
 	layout := prior.Layout{Patch: 32, Planes: 1}
-	m := &prior.Model{Features: &prior.Features{Layout: layout, Filters: gaussianSamples(256, layout)}}
+	m := &prior.Model{Params: &prior.Features{Layout: layout, Filters: gaussianSamples(256, layout)}}
 	for b.Loop() {
 		if _, err := MeasureTuning(b.Context(), m, TuningOptions{}); err != nil {
 			b.Fatal(err)

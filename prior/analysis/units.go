@@ -23,11 +23,11 @@ type units struct {
 
 // unitsOf refuses a model whose units are not linear in the pixels.
 func unitsOf(m *prior.Model) (units, error) {
-	if l := m.Linear; l != nil {
+	if l, ok := m.Params.(*prior.Linear); ok {
 		n := l.Components
 		return units{l.Layout, l.Filters.Slice(0, n, 0, l.Inputs()), l.Basis.Slice(0, l.Inputs(), 0, n).Transpose(), l.Densities[0].Dims, l.Grid}, nil
 	}
-	f := m.Features
+	f, _ := m.Params.(*prior.Features)
 	if f == nil || f.Front != nil && f.Front.Expansion != prior.Plain && f.Front.Expansion != prior.OnOff {
 		return units{}, fmt.Errorf("this %s model has no single set of linear features: use one such as `natprior train --kind ica` makes", m.Kind)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"gonum.org/v1/gonum/floats"
 )
@@ -88,7 +89,7 @@ type Whitening struct {
 }
 
 // MeasureWhitening designs whitening filters from grey patches.
-func MeasureWhitening(ctx context.Context, set *estimate.Set, opts WhiteningOptions) (*Whitening, error) {
+func MeasureWhitening(ctx context.Context, set *dataset.Set, opts WhiteningOptions) (*Whitening, error) {
 	w := &Whitening{Cutoff: cmp.Or(opts.Cutoff, DefaultCutoff)}
 	if !(w.Cutoff > 0 && w.Cutoff <= 0.5) {
 		return nil, errors.New("the cutoff must be above 0 and at most 0.5 cycles a pixel")

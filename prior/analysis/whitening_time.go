@@ -10,7 +10,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -57,7 +57,7 @@ type TemporalWhitening struct {
 
 // MeasureTemporalWhitening designs the filter of minimum phase from the power of
 // pixels' time courses, and applies it to them.
-func MeasureTemporalWhitening(ctx context.Context, clips *estimate.Clips, opts TemporalWhiteningOptions) (*TemporalWhitening, error) {
+func MeasureTemporalWhitening(ctx context.Context, clips *dataset.Clips, opts TemporalWhiteningOptions) (*TemporalWhitening, error) {
 	frames, err := opts.Frames, checkBlockLength("number of frames", opts.Frames)
 	if frames == 0 {
 		frames, err = fittingLength(func(n int) (float64, error) { return clips.Volume(ctx, 1, n) })
@@ -65,7 +65,7 @@ func MeasureTemporalWhitening(ctx context.Context, clips *estimate.Clips, opts T
 	if err != nil {
 		return nil, err
 	}
-	courses, err := estimate.DrawBlocks(ctx, clips, prior.Window{Side: 1, Frames: frames}, 1, cmp.Or(opts.Samples, DefaultCourses), opts.Seed)
+	courses, err := dataset.DrawBlocks(ctx, clips, prior.Window{Side: 1, Frames: frames}, 1, cmp.Or(opts.Samples, DefaultCourses), opts.Seed)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func FuzzResume(f *testing.F) {
 		for _, stop := range []uint8{2, 4} {
 			ctx, interrupt := context.WithCancel(f.Context())
 			r, calls := &run{Options: runs[i].withDefaults(), ctx: ctx}, uint8(0)
-			r.Progress = func(Progress) {
+			r.Progress = func(prior.Progress) {
 				if calls++; calls == stop {
 					interrupt()
 				}

@@ -1,8 +1,8 @@
 // Package estimate learns priors from images.
 //
-// A [Set] streams images from files or memory. [Train] draws patches from a set
-// and learns a model of them; [Fit] does the same for samples that are already
-// in a matrix, such as those of [DrawPatches] and [ReadSamples].
+// [Train] draws patches from a [Set] of images and learns a model of them; [Fit]
+// does the same for samples that are already in a matrix, such as those that
+// package dataset draws.
 // [TrainStereo] learns from [Pairs], and [TrainVideo] from [Clips].
 //
 // ICA, ISA and topographic ICA minimize one objective, the mean of a contrast

@@ -14,6 +14,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 )
@@ -110,8 +111,8 @@ func TestRecordedObjectiveIsThatOfTheStoredDensity(t *testing.T) {
 			t.Fatal(err)
 		}
 		var want float64
-		for _, u := range kernel.Rows(m.Features.Input(x)) {
-			gradient, laplacian := energyDerivatives(m.Features, u)
+		for _, u := range kernel.Rows(m.Params.(*prior.Features).Input(x)) {
+			gradient, laplacian := energyDerivatives(m.Params.(*prior.Features), u)
 			want += (floats.Dot(gradient, gradient)/2 - laplacian) / float64(x.Rows)
 		}
 		if got := m.Training.Objective; math.Abs(got-want) > 0.02*math.Abs(want) {
@@ -130,9 +131,9 @@ func TestScoreMatchingFindsTheGaussian(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Log cosh is no parabola, so the gradient can be z only in its best linear fit.
-	z, cross := m.Features.Input(x), kernel.NewMatrix(4, 4)
+	z, cross := m.Params.(*prior.Features).Input(x), kernel.NewMatrix(4, 4)
 	for _, u := range kernel.Rows(z) {
-		gradient, _ := energyDerivatives(m.Features, u)
+		gradient, _ := energyDerivatives(m.Params.(*prior.Features), u)
 		for j, g := range gradient {
 			kernel.Axpy(cross.Row(j), u, float32(g)/float32(z.Rows))
 		}
@@ -168,7 +169,7 @@ func TestEnergyRecoversMoreFiltersThanDimensions(t *testing.T) {
 	if err != nil || !m.Training.Converged {
 		t.Fatal(m, err)
 	}
-	cosines := times(planted, unitRows(times(m.Features.Filters, m.Features.Front.Filters)).Transpose())
+	cosines := times(planted, unitRows(times(m.Params.(*prior.Features).Filters, m.Params.(*prior.Features).Front.Filters)).Transpose())
 	for k, row := range kernel.Rows(cosines) {
 		if best := max(slices.Max(row), -slices.Min(row)); best < 0.995 {
 			t.Errorf("filter %d is found with cosine %.3f", k, best)
@@ -187,7 +188,7 @@ func TestTwoLayersRecoverPlantedPools(t *testing.T) {
 	if err != nil || !m.Training.Converged {
 		t.Fatal(m, err)
 	}
-	f := m.Features
+	f := m.Params.(*prior.Features)
 	shares := unitRows(times(times(f.Filters, f.Front.Filters), mixing))
 	kernel.Product(shares.Data, shares.Data, shares.Data)
 	// A pool is found if all its sources, and no others, feed one of the model's.
@@ -219,7 +220,7 @@ func TestFieldRecoversAPlantedFilter(t *testing.T) {
 		t.Fatal(m, err)
 	}
 	// The noise that training adds is no such field, and bends the filter a little.
-	w := unitRows(m.Features.Filters).Data
+	w := unitRows(m.Params.(*prior.Features).Filters).Data
 	if cosine := math.Abs(float64(w[0]-w[3])) / math.Sqrt2; cosine < 0.98 {
 		t.Errorf("the filter is %.2f", w)
 	}
@@ -237,12 +238,12 @@ func TestScoreMatchingDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 		}
 		runtime.GOMAXPROCS(3)
 		ctx, stop := context.WithCancel(t.Context())
-		opts.Checkpoint, opts.Progress = filepath.Join(t.TempDir(), "checkpoint"), func(p Progress) {
+		opts.Checkpoint, opts.Progress = filepath.Join(t.TempDir(), "checkpoint"), func(p prior.Progress) {
 			if p.Stage == string(kind) && p.Step == 5 {
 				stop()
 			}
 		}
-		if _, err := Train(ctx, SetOf(images...), opts); !errors.Is(err, context.Canceled) {
+		if _, err := Train(ctx, dataset.SetOf(images...), opts); !errors.Is(err, context.Canceled) {
 			t.Fatalf("%s was not stopped: %v", kind, err)
 		}
 		opts.Resume = true
@@ -292,7 +293,7 @@ func TestScoreMatchingSaysWhatToChange(t *testing.T) {
 }
 
 func BenchmarkScoreMatching(b *testing.B) {
-	set := SetOf(pictures(4, 256, 1)...)
+	set := dataset.SetOf(pictures(4, 256, 1)...)
 	for _, kind := range matchedKinds {
 		b.Run(string(kind), func(b *testing.B) {
 			for b.Loop() {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
 )
@@ -18,11 +19,11 @@ func ExampleTrain() {
 		picture.U8[i] = uint8(i / 5 % 3 * 100)
 	}
 	opts := estimate.Options{Kind: prior.KindISA, Patch: 4, Samples: 2000}
-	model, err := estimate.Train(context.Background(), estimate.SetOf(picture), opts)
+	model, err := estimate.Train(context.Background(), dataset.SetOf(picture), opts)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(model.Layout(), "in", len(model.Linear.Densities), "subspaces:", model.Training.Ending)
+	fmt.Println(model.Layout(), "in", len(model.Params.(*prior.Linear).Densities), "subspaces:", model.Training.Ending)
 	// Output: 4x4 grey patches in 4 subspaces: converged
 }
 
@@ -38,7 +39,7 @@ func ExampleFit() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	basis := model.Linear.Basis
+	basis := model.Params.(*prior.Linear).Basis
 	fmt.Printf("slopes %.1f and %.1f\n", basis.Row(1)[0]/basis.Row(0)[0], basis.Row(1)[1]/basis.Row(0)[1])
 	// Output: slopes 0.3 and 2.0
 }

@@ -6,9 +6,10 @@ import (
 	"image"
 	"log"
 
-	"github.com/natprior/natprior/internal/testimage"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 func ExampleTrainVideo() {
@@ -22,7 +23,7 @@ func ExampleTrainVideo() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(model.Linear.Components, "features of", model.Layout())
+	fmt.Println(model.Params.(*prior.Linear).Components, "features of", model.Layout())
 	// Output: 9 features of 3x3 video blocks of 2 frames
 }
 
@@ -34,6 +35,6 @@ func ExampleTrainStereo() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(model.Linear.Components, "features of", model.Layout())
+	fmt.Println(model.Params.(*prior.Linear).Components, "features of", model.Layout())
 	// Output: 10 features of 4x4 stereo patches
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -79,7 +80,7 @@ func (r *run) deflationFastICA(o *objective, start func() matrix) (matrix, error
 			}
 			var next matrix
 			next, value = fixedPoint(o, row)
-			if next = deflate(next, rows(v, 0, k)); !finite(next.Data) {
+			if next = deflate(next, rows(v, 0, k)); !dataset.Finite(next.Data) {
 				next = row
 			}
 			row, converged = next, turned(next, row) <= turnTolerance*r.Tolerance

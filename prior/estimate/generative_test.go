@@ -15,6 +15,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 	"pgregory.net/rapid"
 )
@@ -53,9 +54,9 @@ func fitMatrix(t testing.TB, x matrix, opts Options) *prior.Model {
 // generativeObjective computes the objective of a model from its responses.
 func generativeObjective(m *prior.Model, x matrix) float64 {
 	s, _ := m.Responses(x)
-	sum := math.Pow(distance(m.Features.Input(x), times(s, m.Features.Basis.Transpose())), 2) / 2
+	sum := math.Pow(distance(m.Params.(*prior.Features).Input(x), times(s, m.Params.(*prior.Features).Basis.Transpose())), 2) / 2
 	for _, v := range s.Data {
-		sum += m.Features.Penalty * math.Abs(float64(v))
+		sum += m.Params.(*prior.Features).Penalty * math.Abs(float64(v))
 	}
 	return sum / float64(x.Rows)
 }
@@ -76,7 +77,7 @@ func ExampleFit_nonNegative() {
 	if err != nil {
 		panic(err)
 	}
-	parts := m.Features.Basis.Transpose()
+	parts := m.Params.(*prior.Features).Basis.Transpose()
 	fmt.Printf("%.2f %.2f\n", parts.Row(0), parts.Row(1))
 	// Output: [0.00 0.00 0.60 0.80] [0.71 0.71 0.00 0.00]
 }
@@ -90,7 +91,7 @@ func TestGenerativeKindsRecoverPlantedFeatures(t *testing.T) {
 	} {
 		x, planted := sparseMixtures(600, opts.Components, 18, opts.Kind == prior.KindNMF)
 		m := fitMatrix(t, x, opts)
-		for k, cosines := range kernel.Rows(times(planted, m.Features.Basis)) {
+		for k, cosines := range kernel.Rows(times(planted, m.Params.(*prior.Features).Basis)) {
 			if best := max(slices.Max(cosines), -slices.Min(cosines)); best < 0.99 || best > 1.0001 {
 				t.Errorf("%+v: feature %d is matched to %.3f", opts.settings(), k, best)
 			}
@@ -142,7 +143,7 @@ func TestSparsenessProjectionIsTheNearestAllowedVector(t *testing.T) {
 func TestNMFHoldsTheSparsenessOfItsFeatures(t *testing.T) {
 	x, _ := sparseMixtures(300, 7, 18, true)
 	m := fitMatrix(t, x, Options{Kind: prior.KindNMF, Components: 5, BasisSparseness: 0.7, Sparseness: 0.4})
-	for _, feature := range kernel.Rows(m.Features.Basis.Transpose()) {
+	for _, feature := range kernel.Rows(m.Params.(*prior.Features).Basis.Transpose()) {
 		if got := hoyerSparseness(feature); math.Abs(got-0.7) > 1e-3 {
 			t.Errorf("sparseness %g", got)
 		}
@@ -161,12 +162,12 @@ func TestGenerativeModelsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 		opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
 		for stops := 0; ; stops++ {
 			ctx, stop := context.WithCancel(t.Context())
-			opts.Progress = func(p Progress) {
+			opts.Progress = func(p prior.Progress) {
 				if p.Objective != 0 && p.Step%4 == 0 {
 					stop()
 				}
 			}
-			m, err := Train(ctx, SetOf(images...), opts)
+			m, err := Train(ctx, dataset.SetOf(images...), opts)
 			stop()
 			if opts.Resume = true; errors.Is(err, context.Canceled) && stops < 20 {
 				continue
@@ -182,9 +183,9 @@ func TestGenerativeModelsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 func TestGenerativeKindsIgnoreTheUnitOfTheData(t *testing.T) {
 	x, _ := sparseMixtures(100, 5, 8, true)
 	for _, kind := range []prior.Kind{prior.KindOvercomplete, prior.KindNMF} {
-		want := fitMatrix(t, x, Options{Kind: kind, Steps: 20}).Features
+		want := fitMatrix(t, x, Options{Kind: kind, Steps: 20}).Params.(*prior.Features)
 		for _, unit := range []float32{0x1p-70, 0x1p70} {
-			got := fitMatrix(t, scaled(unit, x), Options{Kind: kind, Steps: 20}).Features
+			got := fitMatrix(t, scaled(unit, x), Options{Kind: kind, Steps: 20}).Params.(*prior.Features)
 			if d := distance(got.Basis, want.Basis); d > 1e-3 || math.Abs(got.Penalty/float64(unit)-want.Penalty) > 1e-6 {
 				t.Errorf("%s in units of %g: the basis differs by %g, and the penalty is %g", kind, unit, d, got.Penalty)
 			}
@@ -223,13 +224,13 @@ func TestNMFRefusesWhatIsNegativeButNotBlack(t *testing.T) {
 	dot := raster.New(12, 12, 1, false, raster.Uint8)
 	dot.U8[78] = 200
 	m := train(t, Options{Kind: prior.KindNMF, KeepMean: true, Patch: 3, Components: 2}, dot)
-	if m.Features.Front != nil || slices.Min(m.Features.Basis.Data) < 0 {
-		t.Errorf("features of pixel values: %v", m.Features.Basis.Data)
+	if m.Params.(*prior.Features).Front != nil || slices.Min(m.Params.(*prior.Features).Basis.Data) < 0 {
+		t.Errorf("features of pixel values: %v", m.Params.(*prior.Features).Basis.Data)
 	}
 }
 
 func BenchmarkGenerative(b *testing.B) {
-	patches, layout, err := DrawPatches(b.Context(), SetOf(pictures(4, 256, 1)...), prior.Layout{Patch: 8}, 20000, 0)
+	patches, err := dataset.DrawPatches(b.Context(), dataset.SetOf(pictures(4, 256, 1)...), dataset.PatchOptions{Layout: prior.Layout{Patch: 8}, Count: 20000})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -238,7 +239,7 @@ func BenchmarkGenerative(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Fit(b.Context(), patches, layout, opts); err != nil {
+				if _, err := Fit(b.Context(), patches.Matrix, patches.Layout, opts); err != nil {
 					b.Fatal(err)
 				}
 			}

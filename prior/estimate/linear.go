@@ -235,7 +235,7 @@ func (r *run) dct(x samples, layout prior.Layout) (*prior.Linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := m.Linear
+	l := m.Params.(*prior.Linear)
 	l.Transform = r.describe(l.Filters, x.project(l.Filters), nil, noiseIn(l.Filters, r.noise, l.Patch))
 	for p := range l.Orthogonal {
 		l.Orthogonal[p].Densities = l.Densities[p*(l.Pixels()-1):][:l.Pixels()-1]

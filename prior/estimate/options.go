@@ -43,19 +43,8 @@ const (
 	DefaultTolerance = 1e-5
 )
 
-// Progress is a report on a run that is under way.
-type Progress struct {
-	// Stage names the present part of the run.
-	Stage string
-	// Step counts up to Total within the stage. Where the stage runs until it
-	// converges, Total is an estimate that may change.
-	Step, Total int
-	// Objective is the value being minimized, or zero if the stage has none.
-	Objective float64
-}
-
-// maxValues limits the samples times their length, to 8 GB.
-const maxValues = 1<<31 - 1
+// maxValue bounds the numbers that can be computed with.
+const maxValue = 1e30
 
 // Options are the settings of [Train] and [Fit]. The zero value learns ICA of
 // 8x8 patches.
@@ -65,6 +54,8 @@ type Options struct {
 	// Patch is the side of the patches, and Samples their number. Fit uses
 	// neither, except that Patch is the side of a random field's filters.
 	Patch, Samples int
+	// Grey learns from luminance, in Train, as video and stereo always do.
+	Grey bool
 	// KeepMean leaves each patch its mean, in Train.
 	KeepMean bool
 	// Dims is the number of principal components to learn from. Zero means all,
@@ -115,7 +106,7 @@ type Options struct {
 	// image, or returns nil. Train then corrects the densities of a noisy set.
 	Noise func(*raster.Image) []prior.Spectrum
 	// Progress, if not nil, is called after each file and each step.
-	Progress func(Progress)
+	Progress prior.ProgressFunc
 	// Checkpoint, if not empty, is the file in which the run's state is saved
 	// every minute and when the context ends. Resume starts from that state,
 	// which must come from the same samples and options.
@@ -184,9 +175,6 @@ func (o Options) withDefaults() Options {
 	}
 	o.Samples, o.Steps = cmp.Or(o.Samples, DefaultSamples), cmp.Or(o.Steps, DefaultSteps)
 	o.Tolerance = cmp.Or(o.Tolerance, DefaultTolerance)
-	if o.Progress == nil {
-		o.Progress = func(Progress) {}
-	}
 	return o
 }
 

@@ -29,7 +29,7 @@ func unmixed(t *testing.T, n, samples int, opts Options, draw func(rng *rand.Ran
 	if !m.Training.Converged {
 		t.Error(m.Training.Ending)
 	}
-	shares := times(m.Linear.Filters, mixing)
+	shares := times(m.Params.(*prior.Linear).Filters, mixing)
 	for i := range n {
 		row := shares.Row(i)
 		kernel.Scale(row, row, float32(1/kernel.Norm(row)))
@@ -94,7 +94,7 @@ func TestISARecoversPlantedSubspaces(t *testing.T) {
 				t.Errorf("size %d: component %d has %.2f of its energy in its subspace", q, i, inside)
 			}
 		}
-		if d := m.Linear.Densities; len(d) != 12/q || d[0].Dims != q {
+		if d := m.Params.(*prior.Linear).Densities; len(d) != 12/q || d[0].Dims != q {
 			t.Errorf("size %d: densities %v", q, d)
 		}
 	}
@@ -149,7 +149,7 @@ func TestMixtureRecoversPlantedClasses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for k, c := range m.Mixture.Classes {
+	for k, c := range m.Params.(*prior.Mixture).Classes {
 		want := truth.Classes[k]
 		if math.Abs(c.Weight-want.Weight) > 0.02 || math.Abs(c.Freedom-freedom) > 0.7 || math.Abs(float64(c.Scales[0])-8) > 0.5 ||
 			turned(c.Filters, want.Filters) > 0.01 {
@@ -157,7 +157,7 @@ func TestMixtureRecoversPlantedClasses(t *testing.T) {
 		}
 	}
 	got, _ := m.Score(x)
-	if want, _ := (&prior.Model{Mixture: truth}).Score(x); math.Abs(got-want) > 0.02 {
+	if want, _ := (&prior.Model{Params: truth}).Score(x); math.Abs(got-want) > 0.02 {
 		t.Errorf("score %.3f, that of the truth %.3f", got, want)
 	}
 }

@@ -157,7 +157,7 @@ func (r *run) beginWith(name string, matrices ...matrix) (*phase, error) {
 // that is due, and returns an error if the run is to stop.
 func (r *run) pause(p *phase) error {
 	if p.Step > 0 {
-		r.Progress(Progress{Stage: p.Name, Step: p.Step, Total: int(float64(p.Step) / min(1, max(p.Share, 1e-3))), Objective: p.Objective})
+		r.Progress.Send(prior.Progress{Stage: p.Name, Step: p.Step, Total: int(float64(p.Step) / min(1, max(p.Share, 1e-3))), Objective: p.Objective})
 	}
 	if math.IsNaN(p.Objective) || math.IsInf(p.Objective, 0) {
 		return errors.New("the optimizer broke down on these samples: try fewer --dims, or the default method and nonlinearity")

@@ -116,7 +116,7 @@ func (r *run) slowest(s sequence, front *prior.Front) (matrix, error) {
 func (r *run) meanProducts(stage string, count, size int, part func(i, j int) matrix) ([]float64, error) {
 	mean := make([]float64, size*size)
 	for i := 0; i < count; i += expandRows {
-		r.Progress(Progress{Stage: stage, Step: i, Total: count})
+		r.Progress.Count(stage, i, count)
 		u := part(i, min(count, i+expandRows))
 		c, err := inOrder(u).covariance(r.ctx)
 		if err != nil {

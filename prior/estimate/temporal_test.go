@@ -16,6 +16,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
@@ -103,7 +104,7 @@ func TestAutoregressiveModelRecoversPlantedLinks(t *testing.T) {
 		t.Fatalf("the worst unit has %.2f of its source", worstMatch(shares))
 	}
 	for i := range n {
-		for j, got := range m.Features.Coupling.Row(i) {
+		for j, got := range m.Params.(*prior.Features).Coupling.Row(i) {
 			// The floor at zero shrinks the slope.
 			linked := strongest(shares.Row(j)) == (strongest(shares.Row(i))+1)%n
 			if linked && (got < 0.5 || got > 0.7) || !linked && max(got, -got) > 0.05 {
@@ -143,7 +144,7 @@ func TestBubblesPutWhatBurstsTogetherSideBySide(t *testing.T) {
 		}
 	}
 	// Chance would keep a third.
-	if share := float64(kept) / float64(8*grid.Cells); share < 0.6 || worstMatch(shares) < 0.9 || *m.Features.Grid != grid {
+	if share := float64(kept) / float64(8*grid.Cells); share < 0.6 || worstMatch(shares) < 0.9 || *m.Params.(*prior.Features).Grid != grid {
 		t.Errorf("%.2f of the neighbours are so among the sources, and the worst unit has %.2f of its source", share, worstMatch(shares))
 	}
 }
@@ -256,7 +257,7 @@ func TestTemporalKindsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 		for stops := 0; ; stops++ {
 			ctx, stop := context.WithCancel(t.Context())
 			steps := 0
-			opts.Progress = func(p Progress) {
+			opts.Progress = func(p prior.Progress) {
 				if p.Objective != 0 {
 					if steps++; steps == 4 {
 						stop()
@@ -300,7 +301,7 @@ func TestAwkwardSequencesGiveASoundModel(t *testing.T) {
 			return
 		}
 		fileOf(t, m)
-		if s, err := m.Responses(x.Slice(0, x.Rows, 0, m.Layout().Inputs())); err != nil || !finite(s.Data) || !finite(m.Features.Coupling.Data) {
+		if s, err := m.Responses(x.Slice(0, x.Rows, 0, m.Layout().Inputs())); err != nil || !dataset.Finite(s.Data) || !dataset.Finite(m.Params.(*prior.Features).Coupling.Data) {
 			t.Fatalf("responses or coupling are not finite; error %v", err)
 		}
 	})

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 func TestSequencesAreWhitenedInTimeAndNormalized(t *testing.T) {
@@ -47,6 +47,21 @@ func TestShortClipsGetAShorterFilterOrAnError(t *testing.T) {
 			}
 		} else if err != nil || m.Layout() != (prior.Layout{Patch: 3, Planes: 1}) || m.Training.Settings.Unfiltered != (frames < 4) {
 			t.Errorf("%d frames: error %v", frames, err)
+		}
+	}
+}
+
+func TestSpaceTimeFeaturesMoveWithTheVideo(t *testing.T) {
+	const side = 5
+	m, err := TrainVideo(t.Context(), ClipsOf(testimage.Pan(48, 20, 1)), Options{Patch: side, Frames: 2, Dims: 12, Samples: 3000, Tolerance: 1e-3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for k, feature := range kernel.Rows(m.Params.(*prior.Linear).Basis.Transpose())[:12] {
+		for i, v := range feature[side*side:] {
+			if i%side < side-1 && math.Abs(float64(v-feature[i+1])) > 0.05*kernel.Norm(feature) {
+				t.Fatalf("the second frame of feature %d is not the first moved left: %v", k, feature)
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 // Train learns a model of the patches of a set's images, and scores it on those
@@ -22,16 +23,21 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 	r := &run{Options: opts.withDefaults(), ctx: ctx}
 	// Only what has a likelihood is scored, and only what denoises by its densities allows for noise.
 	kind, scored := learners[r.Kind], learners[r.Kind].learn == nil
-	s := sampler{set: set, layout: prior.Layout{Patch: r.Patch}, keepMean: r.KeepMean, count: r.Samples, seed: r.Seed, holdOut: scored, progress: r.Progress}
+	window := prior.Window{Side: r.Patch}
 	if kind.grey {
-		s.layout.Planes = 1
+		window.Planes = 1
 	}
 	if kind.crop != nil {
-		s.layout.Patch = kind.crop(r.Patch)
+		window.Side = kind.crop(r.Patch)
+	}
+	draw := dataset.PatchOptions{Layout: prior.Layout{Patch: window.Side, Planes: window.Planes},
+		Count: r.Samples, Seed: r.Seed, Grey: r.Grey, HoldOut: scored, Progress: r.Progress}
+	if r.KeepMean {
+		draw.Layout = window.Layout()
 	}
 	var measured [][]prior.Spectrum
 	if files := set.Files(); r.Noise != nil && scored && !r.KeepMean {
-		s.inspect = func(file int, image Image) {
+		draw.Inspect = func(file int, image dataset.Image) {
 			if len(measured)*files > file*noiseImages {
 				return
 			}
@@ -40,14 +46,14 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 			}
 		}
 	}
-	if err := s.run(ctx); err != nil {
+	patches, err := dataset.DrawPatches(ctx, set, draw)
+	if err != nil {
 		return nil, err
 	}
-	patches, heldOut := s.assemble(s.training), s.assemble(s.heldOut)
 
 	var noise float64
 	if measured != nil {
-		spectra := typicalNoise(measured, s.layout.Planes)
+		spectra := typicalNoise(measured, patches.Layout.Planes)
 		for _, spectrum := range spectra {
 			noise += float64(spectrum.Variance()) / float64(len(spectra))
 		}
@@ -55,30 +61,27 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 			r.noise = spectra
 		}
 	}
-	m, err := r.fit(patches, s.result())
+	m, err := r.fit(patches.Matrix, patches.Layout)
 	if err != nil {
 		return nil, err
 	}
-	m.Training.Images, m.Training.Noise, m.Training.NoiseCorrected = s.hashes, math.Sqrt(noise), r.noise != nil
+	m.Training.Images, m.Training.Noise, m.Training.NoiseCorrected = patches.Hashes, math.Sqrt(noise), r.noise != nil
 	// A model of the clean images cannot be judged by the noisy ones.
-	if score, err := m.Score(heldOut); err == nil && r.noise == nil && !math.IsNaN(score-score) {
-		m.Training.HeldOut = &prior.HeldOut{Score: score, Unit: m.Layout().ScoreUnit(), Images: s.heldOutImages}
+	if score, err := m.Score(patches.HeldOut); err == nil && r.noise == nil && !math.IsNaN(score-score) {
+		m.Training.HeldOut = &prior.HeldOut{Score: score, Unit: m.Layout().ScoreUnit(), Images: patches.HeldOutImages}
 	}
 	return m, nil
 }
 
 // Fit learns a model of the rows of x, which it does not change. They are
-// patches as [DrawPatches] returns them, or, if layout.Columns is set, plain samples,
+// patches as [dataset.DrawPatches] returns them, or, if layout.Columns is set, plain samples,
 // of which the model records the mean.
 func Fit(ctx context.Context, x prior.Matrix, layout prior.Layout, opts Options) (*prior.Model, error) {
-	if err := cmp.Or(opts.Check(), layout.Check()); err != nil {
+	if err := cmp.Or(opts.Check(), layout.Check(), layout.CheckRows(x)); err != nil {
 		return nil, err
 	}
-	if x.Cols != layout.Inputs() {
-		return nil, fmt.Errorf("rows of %d values are not %v", x.Cols, layout)
-	}
 	for i := range x.Rows {
-		if !finite(x.Row(i)) {
+		if !dataset.Finite(x.Row(i)) {
 			return nil, fmt.Errorf("sample %d holds NaN or an infinity", i)
 		}
 	}
@@ -90,20 +93,18 @@ func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 	if err := r.open(x); err != nil {
 		return nil, err
 	}
-	m, err := r.learn(x, layout)
+	params, err := r.learn(x, layout)
 	if r.ctx.Err() != nil && r.Checkpoint != "" {
 		return nil, cmp.Or(r.save(), r.ctx.Err())
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.Info = prior.Info{Kind: r.Kind, Training: r.record()}
+	m := &prior.Model{Info: prior.Info{Kind: r.Kind, Training: r.record()}, Params: params}
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	if m.Features == nil {
-		m.Observe(x)
-	}
+	m.Observe(x)
 	return m, nil
 }
 
@@ -137,19 +138,16 @@ func (r *run) chooseDims(samples int, layout prior.Layout, usual int) error {
 	return nil
 }
 
-func (r *run) learn(data matrix, layout prior.Layout) (m *prior.Model, err error) {
-	m = new(prior.Model)
+func (r *run) learn(data matrix, layout prior.Layout) (prior.Params, error) {
 	if learn := learners[r.Kind].learn; learn != nil {
-		m.Features, err = learn(r, data, layout)
-		return m, err
+		return learn(r, data, layout)
 	}
 	if err := r.chooseDims(data.Rows, layout, layout.Dims()); err != nil {
 		return nil, err
 	}
 	x := r.centre(data, layout)
 	if r.Kind == prior.KindDCT {
-		m.Linear, err = r.dct(x, layout)
-		return m, err
+		return r.dct(x, layout)
 	}
 	learn, epsilon := x, 0.0
 	if r.GainControl {
@@ -160,13 +158,16 @@ func (r *run) learn(data matrix, layout prior.Layout) (m *prior.Model, err error
 		return nil, err
 	}
 	if r.Kind == prior.KindMixture {
-		if err = r.chooseClasses(layout); err == nil {
-			m.Mixture, err = r.mixture(x, learn, p, layout)
+		if err := r.chooseClasses(layout); err != nil {
+			return nil, err
 		}
-	} else if m.Linear, err = r.linear(x, learn, p, layout); err == nil {
-		m.Linear.GainControl = epsilon
+		return r.mixture(x, learn, p, layout)
 	}
-	return m, err
+	l, err := r.linear(x, learn, p, layout)
+	if err == nil {
+		l.GainControl = epsilon
+	}
+	return l, err
 }
 
 // record says how the run went.

@@ -15,7 +15,9 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 )
@@ -37,7 +39,7 @@ func quick(o Options) Options {
 
 func train(t *testing.T, opts Options, images ...*raster.Image) *prior.Model {
 	t.Helper()
-	m, err := Train(t.Context(), SetOf(images...), opts)
+	m, err := Train(t.Context(), dataset.SetOf(images...), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +60,7 @@ func TestRicherModelsAreLikelierOnHeldOutImages(t *testing.T) {
 	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindMixture} {
 		m := train(t, Options{Kind: kind, Patch: 5, Samples: 12_000, Tolerance: 1e-4}, images...)
 		held := m.Training.HeldOut
-		if held.Score <= last || held.Images != 1 || len(m.Training.Images) != 4 || slices.Contains(m.Training.Images, Hash(images[4])) {
+		if held.Score <= last || held.Images != 1 || len(m.Training.Images) != 4 || slices.Contains(m.Training.Images, dataset.Hash(images[4])) {
 			t.Errorf("%s: %+v after %.3f, learned from %v", kind, held, last, m.Training.Images)
 		}
 		last = held.Score
@@ -83,7 +85,7 @@ func TestLinearModelsAreConsistent(t *testing.T) {
 	for _, channels := range []int{1, 3} {
 		images := pictures(2, 48, channels)
 		for _, opts := range []Options{{}, {Method: Likelihood}, {Kind: prior.KindPCA, Dims: 5}, {Kind: prior.KindISA, Dims: 10, GainControl: true}, {Kind: prior.KindTICA}} {
-			l := train(t, quick(opts), images...).Linear
+			l := train(t, quick(opts), images...).Params.(*prior.Linear)
 			logDet, _ := mat.LogDet(toDense(times(l.Filters, l.Filters.Transpose())))
 			if d := distance(times(l.Filters, l.Basis), identity(l.Dims())); l.Planes != channels || d > 1e-3 || math.Abs(logDet/2-l.LogDet) > 0.01 {
 				t.Errorf("%+v: filters times basis is %g from I; log det %g, want %g", opts, d, l.LogDet, logDet/2)
@@ -112,14 +114,14 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 		for stops := 0; ; stops++ {
 			ctx, stop := context.WithCancel(t.Context())
 			steps := 0
-			opts.Progress = func(p Progress) {
+			opts.Progress = func(p prior.Progress) {
 				if p.Objective != 0 {
 					if steps++; steps == 9 {
 						stop()
 					}
 				}
 			}
-			m, err := Train(ctx, SetOf(images...), opts)
+			m, err := Train(ctx, dataset.SetOf(images...), opts)
 			stop()
 			if opts.Resume = true; errors.Is(err, context.Canceled) && stops < 100 {
 				continue
@@ -129,7 +131,7 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 			}
 			break
 		}
-		if _, err := Train(t.Context(), SetOf(images[1:]...), opts); err == nil || !strings.Contains(err.Error(), "other inputs") {
+		if _, err := Train(t.Context(), dataset.SetOf(images[1:]...), opts); err == nil || !strings.Contains(err.Error(), "other inputs") {
 			t.Errorf("resuming on other images: %v", err)
 		}
 	}
@@ -138,7 +140,7 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 func TestStorageDoesNotChangeTheModel(t *testing.T) {
 	images := pictures(2, 40, 1)
 	want := fileOf(t, train(t, quick(Options{}), images...))
-	if got := fileOf(t, train(t, quick(Options{}), asRGB(images[0]), asRGB(images[1]))); !bytes.Equal(got, want) {
+	if got := fileOf(t, train(t, quick(Options{}), testimage.AsRGB(images[0]), testimage.AsRGB(images[1]))); !bytes.Equal(got, want) {
 		t.Error("grey stored as RGB gives another model")
 	}
 	images = pictures(2, 90, 1)
@@ -156,8 +158,8 @@ func TestHolesAreNotLearnedFrom(t *testing.T) {
 			hidden.U8[2*i], hidden.U8[2*i+1] = 255, 0
 		}
 	}
-	patches, _, err := DrawPatches(t.Context(), SetOf(float, hidden), prior.Layout{Patch: 4}, 2000, 0)
-	if err != nil || patches.Rows != 2000 || !finite(patches.Data) || slices.Max(patches.Data) > 3./255 {
+	patches, err := dataset.DrawPatches(t.Context(), dataset.SetOf(float, hidden), dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
+	if err != nil || patches.Rows != 2000 || !dataset.Finite(patches.Data) || slices.Max(patches.Data) > 3./255 {
 		t.Errorf("%d patches, error %v", patches.Rows, err)
 	}
 }
@@ -189,15 +191,15 @@ func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
 		kernel.Axpy(m.F32, gaussianMatrix(rng, 1, len(m.F32)).Data, sigma)
 		noisy = append(noisy, m)
 	}
-	patches, _, _ := DrawPatches(t.Context(), SetOf(clean...), prior.Layout{Patch: 4}, 2000, 0)
+	patches, _ := dataset.DrawPatches(t.Context(), dataset.SetOf(clean...), dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
 	for _, kind := range []prior.Kind{prior.KindICA, prior.KindISA, prior.KindMixture} {
 		opts := Options{Kind: kind, Patch: 4, Samples: 10_000, Tolerance: 1e-3}
-		naive, _ := train(t, opts, noisy...).Score(patches)
+		naive, _ := train(t, opts, noisy...).Score(patches.Matrix)
 		spectra := prior.WhiteSpectra(1)[0]
 		kernel.Scale(spectra[0][:], spectra[0][:], sigma*sigma)
 		opts.Noise = func(*raster.Image) []prior.Spectrum { return spectra }
 		m := train(t, opts, noisy...)
-		if corrected, _ := m.Score(patches); !m.Training.NoiseCorrected || corrected < naive+0.4 {
+		if corrected, _ := m.Score(patches.Matrix); !m.Training.NoiseCorrected || corrected < naive+0.4 {
 			t.Errorf("%s: clean patches score %.2f, and %.2f without the correction", kind, corrected, naive)
 		}
 	}
@@ -206,9 +208,9 @@ func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
 func TestErrorsSayWhatToChange(t *testing.T) {
 	for want, set := range map[string]*Set{
 		"at least one readable image": NewSet(t.TempDir()),
-		"not constant":                SetOf(raster.New(20, 20, 1, false, raster.Uint8)),
-		"a smaller --patch":           SetOf(deadLeaves(1, 40, 1).Crop(raster.New(40, 7, 1, false, raster.Uint8).Bounds())),
-		"25 samples are too few":      SetOf(deadLeaves(1, 12, 1)),
+		"not constant":                dataset.SetOf(raster.New(20, 20, 1, false, raster.Uint8)),
+		"a smaller --patch":           dataset.SetOf(deadLeaves(1, 40, 1).Crop(raster.New(40, 7, 1, false, raster.Uint8).Bounds())),
+		"25 samples are too few":      dataset.SetOf(deadLeaves(1, 12, 1)),
 	} {
 		if _, err := Train(t.Context(), set, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -249,17 +251,58 @@ func TestAwkwardSamplesGiveASoundModel(t *testing.T) {
 }
 
 func BenchmarkTrain(b *testing.B) {
-	patches, layout, err := DrawPatches(b.Context(), SetOf(pictures(4, 256, 1)...), prior.Layout{Patch: 8}, DefaultSamples, 0)
+	patches, err := dataset.DrawPatches(b.Context(), dataset.SetOf(pictures(4, 256, 1)...), dataset.PatchOptions{Layout: prior.Layout{Patch: 8}, Count: DefaultSamples})
 	if err != nil {
 		b.Fatal(err)
 	}
 	for _, kind := range allKinds[:5] {
 		b.Run(string(kind), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Fit(b.Context(), patches, layout, Options{Kind: kind}); err != nil {
+				if _, err := Fit(b.Context(), patches.Matrix, patches.Layout, Options{Kind: kind}); err != nil {
 					b.Fatal(err)
 				}
 			}
 		})
+	}
+}
+
+// deadLeaves returns a square 8-bit picture with a little grain.
+func deadLeaves(seed uint64, size, channels int) *raster.Image {
+	return testimage.Photo(size, size, channels, 0.7, seed)
+}
+
+func TestStereoModelsDoNotDependOnThreads(t *testing.T) {
+	var models [2][]float32
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for i := range models {
+		runtime.GOMAXPROCS(1 + 2*i)
+		m, err := TrainStereo(t.Context(), PairsOf(testimage.ShiftedViews(48, 32, 1)), Options{Patch: 4, Samples: 1000, Tolerance: 1e-3})
+		if err != nil || m.Params.(*prior.Linear).Components != 10 || len(m.Training.Images) != 2 {
+			t.Fatal(m, err)
+		}
+		models[i] = m.Params.(*prior.Linear).Filters.Data
+	}
+	if !slices.Equal(models[0], models[1]) {
+		t.Error("the models differ")
+	}
+}
+
+func TestGreyOptionEqualsGreySet(t *testing.T) {
+	set := dataset.SetOf(pictures(2, 32, 3)...)
+	set.Grey = true
+	want, err := Train(t.Context(), set, quick(Options{}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := train(t, quick(Options{Grey: true}), pictures(2, 32, 3)...)
+	if got.Layout().Planes != 1 || !bytes.Equal(fileOf(t, got), fileOf(t, want)) {
+		t.Errorf("got another model, of %v", got.Layout())
+	}
+}
+
+func TestFitRefusesAMatrixWithoutStride(t *testing.T) {
+	x := prior.Matrix{Rows: 50, Cols: 2, Data: make([]float32, 100)}
+	if _, err := Fit(t.Context(), x, prior.Layout{Columns: 2}, Options{}); !strings.Contains(fmt.Sprint(err), "stride") {
+		t.Errorf("got %v", err)
 	}
 }

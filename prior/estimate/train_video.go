@@ -7,7 +7,9 @@ import (
 	"fmt"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 // Defaults of [TrainVideo] for ICA and PCA.
@@ -50,7 +52,7 @@ func trainBlocks(ctx context.Context, clips *Clips, opts Options) (*prior.Model,
 	}
 	opts.Lag = cmp.Or(opts.Lag, 1)
 	return trainWindows(ctx, window, DefaultBlocks, window.Layout().Columns/2, opts, func(count int) (matrix, error) {
-		return DrawBlocks(ctx, clips, window, opts.Lag, count, opts.Seed)
+		return dataset.DrawBlocks(ctx, clips, window, opts.Lag, count, opts.Seed)
 	})
 }
 
@@ -71,7 +73,7 @@ func trainWindows(ctx context.Context, window prior.Window, samples, dims int, o
 	count := cmp.Or(opts.Samples, learners[opts.Kind].samples, samples)
 	x, err := draw(count)
 	if err == nil {
-		err = checkMemory(float64(x.Rows), 0, x.Cols)
+		err = ram.Check(3 * 4 * float64(len(x.Data))) // learning takes up to three more copies
 	}
 	if err != nil {
 		return nil, err

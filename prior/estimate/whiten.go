@@ -205,7 +205,7 @@ func (r *run) whiten(x matrix, layout prior.Layout, usual int) (whitening, error
 
 // principal returns the principal components, and lowers r.Dims to their rank.
 func (r *run) principal(s samples, layout prior.Layout) (pca, error) {
-	r.Progress(Progress{Stage: "whitening", Total: 1})
+	r.Progress.Send(prior.Progress{Stage: "whitening", Total: 1})
 	p, err := principalComponents(r.ctx, s, layout)
 	r.Dims = max(1, min(r.Dims, p.rank))
 	return p, err

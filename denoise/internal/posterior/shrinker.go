@@ -26,39 +26,40 @@ type Shrinker struct {
 // serves for every plane, and a colour model's luma for a grey image.
 func New(m *prior.Model, planes int) (*Shrinker, error) {
 	layout := m.Layout()
-	if m.Linear == nil && m.Mixture == nil && !denoises(m.Features) {
-		return nil, fmt.Errorf("a %s model cannot denoise: `natprior train FOLDER --for denoise -o MODEL` makes one that can", m.Kind)
+	features, _ := m.Params.(*prior.Features)
+	if !m.HasLikelihood() && !denoises(features) {
+		return nil, fmt.Errorf("%w: a %s model cannot denoise", prior.ErrKind, m.Kind)
 	}
 	if layout.Planes == 0 {
-		what := fmt.Sprintf("a %s model", m.Kind)
-		if layout.Columns > 0 {
-			what = fmt.Sprint("a model of ", layout)
-		}
-		return nil, fmt.Errorf("%s cannot denoise images: `natprior train FOLDER -o MODEL --for denoise` makes one that can", what)
+		return nil, fmt.Errorf("%w: a model of %v cannot denoise images", prior.ErrKind, layout)
 	}
 	s, rules := &Shrinker{patch: layout.Patch}, map[prior.Density]*rule{}
 	for p := range planes {
-		switch {
-		case p >= layout.Planes:
+		if p >= layout.Planes {
 			s.planes = append(s.planes, s.planes[0])
-		case m.Features != nil && m.Features.Form == prior.FormField:
-			s.planes, s.field = append(s.planes, nil), m.Features
-		case m.Features != nil:
-			b, err := bankBasis(m.Features, p, rules)
+			continue
+		}
+		switch params := m.Params.(type) {
+		case *prior.Features:
+			if params.Form == prior.FormField {
+				s.planes, s.field = append(s.planes, nil), params
+				continue
+			}
+			b, err := bankBasis(params, p, rules)
 			if err != nil {
 				return nil, err
 			}
 			s.planes = append(s.planes, []*basis{b})
-		case m.Linear != nil:
-			b, err := linearBasis(m.Linear.Orthogonal[p], layout.Patch, rules)
+		case *prior.Linear:
+			b, err := linearBasis(params.Orthogonal[p], layout.Patch, rules)
 			if err != nil {
 				return nil, err
 			}
 			s.planes = append(s.planes, []*basis{b})
-		default:
-			classes := make([]*basis, len(m.Mixture.Classes))
+		case *prior.Mixture:
+			classes := make([]*basis, len(params.Classes))
 			err := parallel.Try(context.Background(), len(classes), func(_, k int) (err error) {
-				classes[k], err = classBasis(m.Mixture.Classes[k], layout, p)
+				classes[k], err = classBasis(params.Classes[k], layout, p)
 				return err
 			})
 			if err != nil {

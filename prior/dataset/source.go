@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"bufio"
@@ -21,6 +21,7 @@ const streamBuffer = 1 << 16
 type source struct {
 	walk.File
 	pages   []*raster.Image // kept if the file cannot be read again
+	partner *source         // nil unless the set is paired
 	seen    bool
 	members []Image // by page, without pixels; unnamed if passed over
 

@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"encoding/binary"
@@ -69,7 +69,7 @@ func FuzzReadSamples(f *testing.F) {
 			t.Fatal(err)
 		}
 		x, _, err := ReadSamples(path, int(limit))
-		if err == nil && (x.Rows < 1 || x.Rows*x.Cols > len(data) || !finite(x.Data[:x.Rows*x.Cols])) {
+		if err == nil && (x.Rows < 1 || x.Rows*x.Cols > len(data) || !Finite(x.Data[:x.Rows*x.Cols])) {
 			t.Errorf("got %d x %d values from %d bytes", x.Rows, x.Cols, len(data))
 		}
 	})

@@ -1,9 +1,8 @@
-package estimate
+package dataset
 
 import (
 	"bytes"
 	"fmt"
-	"image"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 	"pgregory.net/rapid"
 )
 
@@ -27,15 +26,6 @@ func countingClip(width, height, frames int) (clip []*raster.Image) {
 			frame.U16[i] = uint16(20000 + i + t*width*height)
 		}
 		clip = append(clip, frame)
-	}
-	return clip
-}
-
-// panningClip moves a window over a picture, by one pixel a frame.
-func panningClip(side, frames int, seed uint64) (clip []*raster.Image) {
-	scene := testimage.Photo(side+frames, side, 1, 2, seed)
-	for t := range frames {
-		clip = append(clip, scene.Crop(image.Rect(t, 0, t+side, side)))
 	}
 	return clip
 }
@@ -56,7 +46,7 @@ func clipFile(t testing.TB, name string, content []byte) string {
 	return path
 }
 
-func mustDrawBlocks(t *testing.T, clips *Clips, side, frames, count int) matrix {
+func mustDrawBlocks(t *testing.T, clips *Clips, side, frames, count int) prior.Matrix {
 	t.Helper()
 	x, err := DrawBlocks(t.Context(), clips, prior.Window{Side: side, Frames: frames}, 1, count, 1)
 	if err != nil {
@@ -97,7 +87,7 @@ func TestBlocksAreCutOnceFromEachPlace(t *testing.T) {
 
 func TestBlocksAvoidCutsBarsAndHoles(t *testing.T) {
 	var clip []*raster.Image
-	for i, frame := range slices.Concat(panningClip(64, 10, 1), panningClip(64, 12, 2)) {
+	for i, frame := range slices.Concat(testimage.Pan(64, 10, 1), testimage.Pan(64, 12, 2)) {
 		frame = frame.Convert(raster.Float32)
 		kernel.Affine(frame.F32, frame.F32, 0.5, float32(1+min(1, i/10))) // the shots have values of their own
 		clear(frame.F32[:9*64])
@@ -119,7 +109,7 @@ func TestBlocksAvoidCutsBarsAndHoles(t *testing.T) {
 }
 
 func TestFormsOfVideoGiveTheSameBlocks(t *testing.T) {
-	clip, folder := panningClip(16, 12, 1), t.TempDir()
+	clip, folder := testimage.Pan(16, 12, 1), t.TempDir()
 	clip[5] = clip[4]
 	for i, frame := range clip {
 		if err := testimage.Write(filepath.Join(folder, "frames", fmt.Sprint("f", i+1, ".png")), frame); err != nil {
@@ -154,7 +144,7 @@ func TestLimitedRangeAndInterlacing(t *testing.T) {
 }
 
 func TestLongVideoIsThinnedEvenly(t *testing.T) {
-	const length, budget = 1500, 30 * pieceFrames * (64*4 + frameOverhead)
+	const length, budget = 1500, 30 * volumeFrames * (64*4 + frameOverhead)
 	clip := make([]*raster.Image, length)
 	for i := range clip {
 		clip[i] = &raster.Image{Width: 640, Height: 4, Channels: 1, U8: bytes.Repeat([]byte{byte(50 + i/10)}, 640*4)}
@@ -177,35 +167,20 @@ func TestUnfitVideoIsExplained(t *testing.T) {
 	black := raster.New(16, 16, 1, false, raster.Uint8)
 	for want, clip := range map[string][]*raster.Image{
 		"clip 1 has no frames":        nil,
-		"clip 1 is only one frame":    panningClip(16, 1, 1),
-		"clip 1 has 3 frames":         panningClip(16, 3, 1),
+		"clip 1 is only one frame":    testimage.Pan(16, 1, 1),
+		"clip 1 has 3 frames":         testimage.Pan(16, 3, 1),
 		"clip 1 is black":             slices.Repeat([]*raster.Image{black}, 9),
 		"smaller than a block":        countingClip(5, 20, 9),
-		"has a frame of 20x20 pixels": append(panningClip(16, 9, 1), panningClip(20, 1, 1)...),
+		"has a frame of 20x20 pixels": append(testimage.Pan(16, 9, 1), testimage.Pan(20, 1, 1)...),
 	} {
-		if _, err := TrainVideo(t.Context(), ClipsOf(clip), Options{}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := DrawBlocks(t.Context(), ClipsOf(clip), prior.Window{Side: 11, Frames: 9}, 1, 10, 0); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
-func TestSpaceTimeFeaturesMoveWithTheVideo(t *testing.T) {
-	const side = 5
-	m, err := TrainVideo(t.Context(), ClipsOf(panningClip(48, 20, 1)), Options{Patch: side, Frames: 2, Dims: 12, Samples: 3000, Tolerance: 1e-3})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for k, feature := range kernel.Rows(m.Linear.Basis.Transpose())[:12] {
-		for i, v := range feature[side*side:] {
-			if i%side < side-1 && math.Abs(float64(v-feature[i+1])) > 0.05*kernel.Norm(feature) {
-				t.Fatalf("the second frame of feature %d is not the first moved left: %v", k, feature)
-			}
-		}
-	}
-}
-
 func BenchmarkDrawBlocks(b *testing.B) {
-	path := clipFile(b, "a.y4m", y4mOf("", panningClip(720, 50, 1)))
+	path := clipFile(b, "a.y4m", y4mOf("", testimage.Pan(720, 50, 1)))
 	for b.Loop() {
 		if _, err := DrawBlocks(b.Context(), NewClips(path), prior.Window{Side: 11, Frames: 9}, 1, 20_000, 1); err != nil {
 			b.Fatal(err)
@@ -214,12 +189,12 @@ func BenchmarkDrawBlocks(b *testing.B) {
 }
 
 func FuzzClips(f *testing.F) {
-	f.Add(y4mOf("F25:1", panningClip(3, 4, 1)))
+	f.Add(y4mOf("F25:1", testimage.Pan(3, 4, 1)))
 	f.Add([]byte("YUV4MPEG2 W3 H3 It Cmono10\nFRAME\nabcdefghijklmnopqrFRAME\nabcdefghijklmnopqr"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		clips := NewClips(clipFile(t, "a.y4m", stream))
 		clips.MaxPixels, clips.budget = 1<<16, 4000
-		if x, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 2, Frames: 2}, 1, 5, 1); err == nil && (x.Rows == 0 || !finite(x.Data)) {
+		if x, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 2, Frames: 2}, 1, 5, 1); err == nil && (x.Rows == 0 || !Finite(x.Data)) {
 			t.Fatalf("got %v", x)
 		}
 	})

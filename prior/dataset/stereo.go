@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
@@ -14,9 +15,6 @@ import (
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
-
-// DefaultStereoPatch is the side of the patches of [TrainStereo].
-const DefaultStereoPatch = 16
 
 // Eyes says what the two halves of a stereo patch show.
 type Eyes string
@@ -38,7 +36,7 @@ type Pairs struct {
 	// Note, if not nil, is told of the pairing, and of views that do not match.
 	Note func(string)
 	// Progress, if not nil, is called before each pair.
-	Progress func(Progress)
+	Progress prior.ProgressFunc
 	Eyes     Eyes
 
 	views  [][2]*source
@@ -84,25 +82,8 @@ func PairsOf(pairs ...[2]*raster.Image) *Pairs {
 	return p
 }
 
-// TrainStereo learns a model of the patches of [DrawPairs]: by default of 16x16
-// pixels, in 5 of every 16 dimensions.
-func TrainStereo(ctx context.Context, pairs *Pairs, opts Options) (*prior.Model, error) {
-	if err := opts.Check(); err != nil {
-		return nil, err
-	}
-	if opts.Temporal() {
-		return nil, fmt.Errorf("the kind %s learns from video, not from stereo pairs", opts.Kind)
-	}
-	window := prior.Window{Side: cmp.Or(opts.Patch, DefaultStereoPatch), Planes: 1, Views: 2}
-	m, err := trainWindows(ctx, window, DefaultSamples, window.Layout().Columns*5/16, opts, func(count int) (matrix, error) {
-		return DrawPairs(ctx, pairs, window.Side, count, opts.Seed)
-	})
-	if err != nil {
-		return nil, err
-	}
-	m.Training.Images = pairs.hashes
-	return m, nil
-}
+// Hashes identifies the views, once patches have been drawn.
+func (p *Pairs) Hashes() []string { return p.hashes }
 
 // DrawPairs returns up to count stereo patches, one in each row and in random
 // order: side x side pixels of the left view, then of the right. As eyes do, it
@@ -111,27 +92,27 @@ func TrainStereo(ctx context.Context, pairs *Pairs, opts Options) (*prior.Model,
 // full scale 1, dequantized as in [DrawPatches], and keep their mean.
 func DrawPairs(ctx context.Context, pairs *Pairs, side, count int, seed uint64) (prior.Matrix, error) {
 	layout := prior.Window{Side: side, Planes: 1, Views: 2}.Layout()
-	switch err := cmp.Or(layout.Check(), oneOf("eyes", pairs.Eyes, IdenticalEyes, UnrelatedEyes, NearerEyes)); {
+	switch err := layout.Check(); {
 	case err != nil:
-		return matrix{}, err
+		return prior.Matrix{}, err
+	case !slices.Contains([]Eyes{"", IdenticalEyes, UnrelatedEyes, NearerEyes}, pairs.Eyes):
+		return prior.Matrix{}, fmt.Errorf("unknown eyes %q: choose from identical, unrelated and nearer", pairs.Eyes)
 	case len(pairs.views) == 0:
-		return matrix{}, ErrNoImages
+		return prior.Matrix{}, ErrNoImages
 	case count < 1 || count > maxValues/layout.Columns:
-		return matrix{}, fmt.Errorf("the number of %v must be from 1 to %d", layout, maxValues/layout.Columns)
+		return prior.Matrix{}, fmt.Errorf("the number of %v must be from 1 to %d", layout, maxValues/layout.Columns)
 	}
 	if err := checkMemory(0, float64(count), layout.Columns); err != nil {
-		return matrix{}, err
+		return prior.Matrix{}, err
 	}
 	pairs.describe()
 	pairs.hashes = nil
 	x, drawn := kernel.NewMatrix(count, layout.Columns), 0
 	for i, files := range pairs.views {
-		if pairs.Progress != nil {
-			pairs.Progress(Progress{Stage: "reading", Step: i, Total: len(pairs.views)})
-		}
+		pairs.Progress.Count("reading", i, len(pairs.views))
 		views, err := pairs.load(ctx, files, side)
 		if err != nil {
-			return matrix{}, err
+			return prior.Matrix{}, err
 		}
 		noise := rand.NewPCG(seed, uint64(i)+1)
 		gazes, match := fixate(views, max(pairFixations, allFixations/len(pairs.views)), rand.New(noise))
@@ -143,22 +124,22 @@ func DrawPairs(ctx context.Context, pairs *Pairs, side, count int, seed uint64) 
 			if pairs.Eyes == NearerEyes {
 				g.shift.X += 2
 			}
-			drawn += g.cut(rows(x, drawn, drawn+(end-drawn)/(len(gazes)-j)), views, side, noise)
+			drawn += g.cut(x.Slice(drawn, drawn+(end-drawn)/(len(gazes)-j), 0, x.Cols), views, side, noise)
 		}
 		pairs.hashes = append(pairs.hashes, views[0].Hash, views[1].Hash)
 	}
 	if drawn == 0 {
-		return matrix{}, fmt.Errorf("no pair holds a whole %dx%[1]d patch: use larger images or a smaller --patch", side)
+		return prior.Matrix{}, fmt.Errorf("no pair holds a whole %dx%[1]d patch: use larger images or a smaller --patch", side)
 	}
-	x = rows(x, 0, drawn)
+	x = x.Slice(0, drawn, 0, x.Cols)
 	pairs.Eyes.shuffle(x, rand.New(rand.NewPCG(seed, 0)))
 	return x, nil
 }
 
 // shuffle puts stereo patches in random order, and applies the control.
-func (e Eyes) shuffle(x matrix, rng *rand.Rand) {
+func (e Eyes) shuffle(x prior.Matrix, rng *rand.Rand) {
 	half, spare := x.Cols/2, make([]float32, x.Cols)
-	shuffle := func(m matrix) {
+	shuffle := func(m prior.Matrix) {
 		rng.Shuffle(m.Rows, func(i, j int) {
 			copy(spare, m.Row(i))
 			copy(m.Row(i), m.Row(j))
@@ -221,7 +202,7 @@ func (p *Pairs) load(ctx context.Context, files [2]*source, side int) (views [2]
 
 // cut fills rows of x with patches from around the point, as far as there are
 // so many, and returns their number.
-func (g gaze) cut(x matrix, views [2]Image, side int, noise *rand.PCG) (drawn int) {
+func (g gaze) cut(x prior.Matrix, views [2]Image, side int, noise *rand.PCG) (drawn int) {
 	reach := image.Pt(gazeSide/2, gazeSide/2)
 	area := image.Rectangle{g.point.Sub(reach), g.point.Add(reach)}.Intersect(views[0].Bounds()).Intersect(views[1].Bounds().Sub(g.shift))
 	across, down, rng := max(0, area.Dx()-side+1), max(0, area.Dy()-side+1), rand.New(noise)

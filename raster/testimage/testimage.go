@@ -2,6 +2,7 @@
 package testimage
 
 import (
+	"image"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -54,4 +55,28 @@ func Write(path string, pages ...*raster.Image) error {
 		_, err := raster.Encode(w, &raster.File{Pages: pages}, raster.EncodeOptions{Format: format})
 		return err
 	})
+}
+
+// AsRGB returns an 8-bit grey picture in three equal channels.
+func AsRGB(grey *raster.Image) *raster.Image {
+	m := raster.New(grey.Width, grey.Height, 3, false, raster.Uint8)
+	for i := range m.U8 {
+		m.U8[i] = grey.U8[i/3]
+	}
+	return m
+}
+
+// Pan moves a window over a picture, by one pixel a frame.
+func Pan(side, frames int, seed uint64) (clip []*raster.Image) {
+	scene := Photo(side+frames, side, 1, 2, seed)
+	for t := range frames {
+		clip = append(clip, scene.Crop(image.Rect(t, 0, t+side, side)))
+	}
+	return clip
+}
+
+// ShiftedViews show a flat picture from two places.
+func ShiftedViews(width, height int, seed uint64) [2]*raster.Image {
+	scene, frame := Photo(width+9, height+1, 1, 8, seed), image.Rect(0, 0, width, height)
+	return [2]*raster.Image{scene.Crop(frame), scene.Crop(frame.Add(image.Pt(9, 1)))}
 }

@@ -1,6 +1,7 @@
-package estimate
+package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -24,37 +24,59 @@ const (
 	maxTries = 20
 )
 
-// DrawPatches returns up to count patches from all images of the set, held out or not,
-// with equally many from each file that is large enough. They are as package
-// prior describes them, and dequantized: each stored value gets uniform noise
-// of one step, so that flat areas have a finite likelihood. If layout.Planes is
-// zero, the patches are in colour if at least half of them come from colour
-// images; the layout that is returned says which. In the layout of a
-// [prior.Window] they keep their means.
-func DrawPatches(ctx context.Context, set *Set, layout prior.Layout, count int, seed uint64) (prior.Matrix, prior.Layout, error) {
-	window := layout.Geometry()
+// PatchOptions say which patches to draw.
+type PatchOptions struct {
+	// Layout is that of the patches. If its Planes are zero, they are in colour if at
+	// least half of them come from colour images. In the layout of a [prior.Window]
+	// they keep their means.
+	Layout prior.Layout
+	// Count is the most patches that are drawn.
+	Count int
+	Seed  uint64
+	// Grey converts colour images to luminance, as [Set.Grey] does.
+	Grey bool
+	// HoldOut keeps the patches of held-out images apart. Otherwise all count alike.
+	HoldOut bool
+	// Inspect, if not nil, sees the first image of each file that is not kept apart,
+	// once, with the file's number.
+	Inspect  func(file int, image Image)
+	Progress prior.ProgressFunc
+}
+
+// Patches are what [DrawPatches] draws, one in each row and in random order.
+type Patches struct {
+	prior.Matrix
+	Layout prior.Layout
+	// Hashes identifies the images that they come from.
+	Hashes []string
+	// HeldOut has those of the HeldOutImages, under [PatchOptions.HoldOut].
+	HeldOut       prior.Matrix
+	HeldOutImages int
+}
+
+// DrawPatches draws equally many patches from each file that is large enough. They
+// are as package prior describes them, and dequantized: each stored value gets
+// uniform noise of one step, so that flat areas have a finite likelihood.
+func DrawPatches(ctx context.Context, set *Set, opts PatchOptions) (Patches, error) {
+	window := cmp.Or(opts.Layout.Window, opts.Layout.Geometry())
 	if window.Tiles() > 1 || window.Side == 0 {
-		return prior.Matrix{}, layout, fmt.Errorf("%v cannot be cut from single images", layout)
+		return Patches{}, fmt.Errorf("%v cannot be cut from single images", opts.Layout)
 	}
-	s := sampler{set: set, layout: prior.Layout{Patch: window.Side, Planes: window.Planes}, keepMean: layout.Columns > 0,
-		count: count, seed: seed, progress: func(Progress) {}}
+	s := sampler{PatchOptions: opts, set: set, layout: prior.Layout{Patch: window.Side, Planes: window.Planes},
+		keepMean: opts.Layout.Window != prior.Window{}}
 	if err := s.run(ctx); err != nil {
-		return prior.Matrix{}, layout, err
+		return Patches{}, err
 	}
-	return s.assemble(s.training), s.result(), nil
+	return Patches{s.assemble(s.training), s.result(), s.hashes, s.assemble(s.heldOut), s.heldOutImages}, nil
 }
 
 // A sampler draws patches in one reading of a set, or in two if the first
 // shows that much of the set is of no use.
 type sampler struct {
+	PatchOptions
 	set      *Set
-	layout   prior.Layout
-	count    int
-	seed     uint64
-	holdOut  bool
+	layout   prior.Layout // without the mean
 	keepMean bool
-	progress func(Progress)
-	inspect  func(file int, image Image) // sees each training file once
 
 	training, heldOut []cutting
 	hashes            []string  // of the images in training
@@ -81,11 +103,11 @@ func (s *sampler) run(ctx context.Context) error {
 	if err := least.Check(); err != nil {
 		return err
 	}
-	if s.count < 1 || s.count > maxValues/least.Inputs() {
+	if s.Count < 1 || s.Count > maxValues/least.Inputs() {
 		return fmt.Errorf("the number of %v must be from 1 to %d", least, maxValues/least.Inputs())
 	}
-	files, wanted := s.set.Files(), surplus*float64(s.count)
-	if s.holdOut {
+	files, wanted := s.set.Files(), surplus*float64(s.Count)
+	if s.HoldOut {
 		files -= (files + holdOutPeriod - holdOutPhase - 1) / holdOutPeriod
 	}
 	quota := wanted / float64(max(1, files))
@@ -98,7 +120,7 @@ func (s *sampler) run(ctx context.Context) error {
 		}
 		return sum
 	}
-	if len(s.training) < s.count && yield(quota) < yield(wanted) {
+	if len(s.training) < s.Count && yield(quota) < yield(wanted) {
 		quota = float64(sort.Search(int(wanted), func(quota int) bool { return yield(float64(quota)) >= wanted }))
 		if err := s.read(ctx, quota, false); err != nil {
 			return err
@@ -125,7 +147,7 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 	s.training, s.heldOut, s.hashes, s.heldOutImages, s.room = nil, nil, nil, 0, nil
 	files := s.set.Files()
 	return s.set.eachFile(ctx, func(file int, images []Image) error {
-		s.progress(Progress{Stage: "reading", Step: file + 1, Total: files})
+		s.Progress.Count("reading", file+1, files)
 		images = slices.DeleteFunc(images, func(m Image) bool {
 			small := min(m.Width, m.Height) < s.layout.Patch
 			if small && first {
@@ -136,13 +158,16 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 		if len(images) == 0 {
 			return nil
 		}
+		for i := 0; i < len(images) && s.Grey; i++ {
+			images[i].Image = luminance(images[i].Image)
+		}
 		m := images[0]
 		coming := min(quota, float64(len(images)*m.Width*m.Height))
 		if err := checkMemory(float64(len(s.training)), coming, m.Channels*s.layout.Pixels()); err != nil {
 			return err
 		}
 		cuttings, room := s.cut(images, quota)
-		if s.holdOut && images[0].HeldOut {
+		if s.HoldOut && images[0].HeldOut {
 			s.heldOut, s.heldOutImages = append(s.heldOut, cuttings...), s.heldOutImages+len(images)
 			return nil
 		}
@@ -153,23 +178,11 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 		if len(cuttings) > 0 && len(s.training) > maxValues/len(cuttings[0].values) {
 			return errors.New("the patches take more than 8 GB: use fewer --samples")
 		}
-		if first && s.inspect != nil {
-			s.inspect(file, images[0])
+		if first && s.Inspect != nil {
+			s.Inspect(file, images[0])
 		}
 		return nil
 	})
-}
-
-// sampleCopies is how many times over training holds its samples at the most.
-const sampleCopies = 4
-
-// checkMemory reports whether there is memory to learn from the samples that are
-// held and those that are about to be.
-func checkMemory(held, coming float64, inputs int) error {
-	if ram.Check((sampleCopies*(held+coming)-held)*4*float64(inputs)) != nil {
-		return fmt.Errorf("%w: use fewer --samples, or smaller ones", ram.ErrShort)
-	}
-	return nil
 }
 
 // cut draws patches from the pages of one file: all there are, or quota at
@@ -180,7 +193,7 @@ func (s *sampler) cut(pages []Image, quota float64) (cuttings []cutting, room fl
 	for i, m := range pages {
 		starts = append(starts, starts[i]+(m.Width-side+1)*(m.Height-side+1))
 	}
-	rng := rand.New(rand.NewPCG(s.seed, crc64.Checksum([]byte(pages[0].Hash), crc64.MakeTable(crc64.ISO))))
+	rng := rand.New(rand.NewPCG(s.Seed, crc64.Checksum([]byte(pages[0].Hash), crc64.MakeTable(crc64.ISO))))
 	positions, count := starts[len(pages)], int(quota+rng.Float64())
 	if count == 0 {
 		return nil, float64(positions)
@@ -203,9 +216,9 @@ func (s *sampler) cut(pages []Image, quota float64) (cuttings []cutting, room fl
 
 // assemble turns up to count cuttings into patches, in random order.
 func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
-	source := rand.NewPCG(s.seed, 1)
+	source := rand.NewPCG(s.Seed, 1)
 	rand.New(source).Shuffle(len(cuttings), func(i, j int) { cuttings[i], cuttings[j] = cuttings[j], cuttings[i] })
-	patches, pixels := kernel.NewMatrix(min(s.count, len(cuttings)), s.layout.Inputs()), s.layout.Pixels()
+	patches, pixels := kernel.NewMatrix(min(s.Count, len(cuttings)), s.layout.Inputs()), s.layout.Pixels()
 	planes := func(x []float32) [][]float32 { return slices.Collect(slices.Chunk(x, pixels)) }
 	for i := range patches.Rows {
 		values, patch := cuttings[i].values, patches.Row(i)

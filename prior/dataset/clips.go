@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"bufio"
@@ -14,6 +14,7 @@ import (
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/internal/y4m"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -32,7 +33,7 @@ type Clips struct {
 	// Note, if not nil, is told of what is left out or changed, such as black bars.
 	Note func(string)
 	// Progress, if not nil, is called after each frame that is read.
-	Progress func(Progress)
+	Progress prior.ProgressFunc
 
 	// AllowUnrelated takes image files as a clip even if each has nothing in common
 	// with the one before, as in a folder of photographs.

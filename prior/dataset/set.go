@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"context"
@@ -102,7 +102,7 @@ func (s *Set) eachFile(ctx context.Context, visit func(file int, images []Image)
 			var usable []Image
 			for page, member := range f.members {
 				if member.Name != "" {
-					member.Image = images[i][page].Image
+					member.Image, member.Partner = images[i][page].Image, images[i][page].Partner
 					usable = append(usable, member)
 				}
 			}
@@ -122,7 +122,8 @@ func (s *Set) eachFile(ctx context.Context, visit func(file int, images []Image)
 
 // load reads a file. Pages that are of no use come back without a name.
 func (s *Set) load(f *source) (images []Image, faults []error) {
-	pages, err := f.decode(raster.DecodeOptions{MaxPixels: s.MaxPixels})
+	opts := raster.DecodeOptions{MaxPixels: s.MaxPixels}
+	pages, err := f.decode(opts)
 	switch {
 	case !f.seen && !f.Named() && errors.Is(err, raster.ErrNotImage):
 		return nil, nil
@@ -147,6 +148,9 @@ func (s *Set) load(f *source) (images []Image, faults []error) {
 		}
 		images = append(images, image)
 	}
+	if err := f.addPartners(images, opts); err != nil {
+		return nil, []error{err}
+	}
 	return images, faults
 }
 
@@ -160,7 +164,7 @@ func (s *Set) admit(f *source, images []Image, faults []error) {
 			faults = append(faults, fmt.Errorf("%s: a duplicate of %s", image.Name, owner))
 		default:
 			s.owners[image.Hash] = image.Name
-			image.Image, image.HeldOut = nil, s.usable%holdOutPeriod == holdOutPhase
+			image.Image, image.Partner, image.HeldOut = nil, nil, s.usable%holdOutPeriod == holdOutPhase
 			members[page], usable = image, true
 		}
 	}

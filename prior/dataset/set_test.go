@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"os"
@@ -7,21 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natprior/natprior/internal/testimage"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 )
 
 // deadLeaves returns a square 8-bit picture with a little grain.
 func deadLeaves(seed uint64, size, channels int) *raster.Image {
 	return testimage.Photo(size, size, channels, 0.7, seed)
-}
-
-func asRGB(grey *raster.Image) *raster.Image {
-	m := raster.New(grey.Width, grey.Height, 3, false, raster.Uint8)
-	for i := range m.U8 {
-		m.U8[i] = grey.U8[i/3]
-	}
-	return m
 }
 
 func writePNG(t *testing.T, path string, m *raster.Image) {
@@ -33,7 +25,7 @@ func writePNG(t *testing.T, path string, m *raster.Image) {
 func TestSetPassesOverWhatItCannotUse(t *testing.T) {
 	dir := t.TempDir()
 	for i, name := range []string{"a", "b", "c", "d", "e", "f"} {
-		writePNG(t, filepath.Join(dir, name+".png"), asRGB(deadLeaves(uint64(i), 20, 1)))
+		writePNG(t, filepath.Join(dir, name+".png"), testimage.AsRGB(deadLeaves(uint64(i), 20, 1)))
 	}
 	writePNG(t, filepath.Join(dir, "a2.png"), deadLeaves(0, 20, 1).Convert(raster.Uint16))
 	writePNG(t, filepath.Join(dir, "b2.png"), raster.New(9, 9, 3, false, raster.Uint8))

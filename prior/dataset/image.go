@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"crypto/sha256"
@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"image"
 	"math"
 	"slices"
 
@@ -26,6 +27,9 @@ const (
 // grey, however it was stored.
 type Image struct {
 	*raster.Image
+	// Partner, in a [PairedSet], is the other picture of the same scene. It has the
+	// same size and channels, and may have another depth.
+	Partner *raster.Image
 	// Name is the file's path, with the page's number if there are several.
 	Name string
 	// Hash is the [Hash] of the pixels as they were read.
@@ -175,4 +179,21 @@ func (m Image) read(dst []float32, x, y, width, height int, findHoles bool) bool
 		}
 	}
 	return whole
+}
+
+// holeShare returns the share of the pixels in r that are holes.
+func (m Image) holeShare(r image.Rectangle) float64 {
+	if !m.Holes {
+		return 0
+	}
+	holes, row := 0, make([]float32, m.Channels*r.Dx())
+	for y := r.Min.Y; y < r.Max.Y; y++ {
+		m.Read(row, r.Min.X, y, r.Dx(), 1)
+		for _, v := range row {
+			if v != v {
+				holes++
+			}
+		}
+	}
+	return float64(holes) / float64(len(row)*r.Dy())
 }

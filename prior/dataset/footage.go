@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"cmp"
@@ -6,14 +6,16 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/natprior/natprior/prior"
 )
 
 const (
 	// footageBytes trades memory against the variety that is kept of a long film.
 	footageBytes = 256 << 20
-	// pieceSide and pieceFrames are the least size of the pieces of a long film.
+	// volumeSide and volumeFrames are the least size of the pieces of a long film.
 	// Smaller ones would give more variety, and hold fewer kinds of block.
-	pieceSide, pieceFrames = 64, 128
+	volumeSide, volumeFrames = 64, 128
 	// frameOverhead is about what a frame takes besides its pixels, in bytes.
 	frameOverhead = 512
 )
@@ -33,7 +35,7 @@ type footage struct {
 	keys         *rand.PCG
 
 	frames   int
-	progress func(Progress)
+	progress prior.ProgressFunc
 }
 
 // A piece is an area of consecutive frames of a clip.
@@ -47,8 +49,8 @@ type piece struct {
 }
 
 // newFootage takes the size of the blocks that the pieces must hold.
-func newFootage(side, span, budget int, progress func(Progress)) *footage {
-	return &footage{side: max(pieceSide, side+side/2), span: max(pieceFrames, 2*span),
+func newFootage(side, span, budget int, progress prior.ProgressFunc) *footage {
+	return &footage{side: max(volumeSide, side+side/2), span: max(volumeFrames, 2*span),
 		budget: budget, limit: math.MaxUint64, keys: rand.NewPCG(0, 0), progress: progress}
 }
 
@@ -59,9 +61,8 @@ func (f *footage) add(c *clip, frame Image) {
 		f.clips = append(f.clips, c)
 	}
 	c.watch(frame)
-	if f.frames++; f.progress != nil {
-		f.progress(Progress{Stage: "reading", Step: f.frames})
-	}
+	f.frames++
+	f.progress.Count("reading", f.frames, 0)
 	if f.thinned {
 		f.addParts(c, t, frame)
 		return
@@ -83,7 +84,7 @@ func (f *footage) add(c *clip, frame Image) {
 }
 
 func (f *footage) extend(p *piece, frame Image) {
-	bytes := frameOverhead + len(frame.U8) + 2*len(frame.U16) + 4*len(frame.F32)
+	bytes := frameOverhead + pixelBytes(frame.Image)
 	p.frames, p.bytes, f.held = append(p.frames, frame), p.bytes+bytes, f.held+bytes
 }
 

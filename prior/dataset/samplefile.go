@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"bufio"
@@ -24,7 +24,7 @@ func ReadSamples(path string, limit int) (samples prior.Matrix, dropped int, err
 		return samples, 0, fmt.Errorf("%s: %w", path, err)
 	}
 	for i := range samples.Rows {
-		if finite(samples.Row(i)) {
+		if Finite(samples.Row(i)) {
 			copy(samples.Row(i-dropped), samples.Row(i))
 		} else {
 			dropped++
@@ -80,8 +80,8 @@ func readRows(file *os.File, limit int) (prior.Matrix, error) {
 	return samples, err
 }
 
-// finite reports whether x is free of NaN, infinities and marks of missing data.
-func finite(x []float32) bool {
+// Finite reports whether x is free of NaN, infinities and marks of missing data.
+func Finite(x []float32) bool {
 	for _, v := range x {
 		if !(math.Float32frombits(math.Float32bits(v)&^(1<<31)) < maxValue) {
 			return false

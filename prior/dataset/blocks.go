@@ -1,4 +1,4 @@
-package estimate
+package dataset
 
 import (
 	"context"
@@ -143,12 +143,12 @@ func (b *blocks) choose(count, all int) {
 
 // matrix returns a row of cols values for each block, which fill makes of it.
 // Calls of fill run at the same time, and may change the block.
-func (b *blocks) matrix(ctx context.Context, cols int, fill func(row, block []float32)) (matrix, error) {
+func (b *blocks) matrix(ctx context.Context, cols int, fill func(row, block []float32)) (prior.Matrix, error) {
 	if len(b.places) > maxValues/cols {
-		return matrix{}, errors.New("the blocks take more than 8 GB: use fewer --samples")
+		return prior.Matrix{}, errors.New("the blocks take more than 8 GB: use fewer --samples")
 	}
 	if err := ram.Check(4 * float64(len(b.places)*cols)); err != nil {
-		return matrix{}, fmt.Errorf("%w: use fewer --samples, or smaller ones", err)
+		return prior.Matrix{}, fmt.Errorf("%w: use fewer --samples, or smaller ones", err)
 	}
 	x, rows := kernel.NewMatrix(len(b.places), cols), 1+blockJob/b.size
 	jobs := (x.Rows + rows - 1) / rows
