@@ -13,9 +13,9 @@ import (
 
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/walk"
-	"github.com/natprior/natprior/internal/y4m"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/y4m"
 )
 
 // Clips are video, of which only luminance is used. A clip is a Y4M file or

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/natprior/natprior/internal/walk"
-	"github.com/natprior/natprior/internal/y4m"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/y4m"
 )
 
 // streamBuffer is large enough to empty a pipe in one call.
