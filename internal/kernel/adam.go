@@ -9,8 +9,6 @@ func Adam(step, v, g, m []float32, keep, floor float32) {
 	adam(step, v[:n], g[:n], m[:n], keep, floor)
 }
 
-var adam = adamGo
-
 func adamGo(step, v, g, m []float32, keep, floor float32) {
 	for i := range step {
 		square := g[i] * g[i]

@@ -1,39 +1,30 @@
 package kernel
 
 // These kernels work on rectangles, none empty, of planes of integers whose rows
-// are stride apart. They give the same bits on every machine. The assembly takes
-// those whose rows fill whole lanes.
+// are stride apart. They give the same bits on every machine.
 
 // MulRounded sets the rows × cols values of c to the product of a and b, which
 // are contiguous, rescaled as by Rescale to within ±limit, plus offset.
 func MulRounded(c []int32, stride, rows int, a, b []int32, depth, cols int, shift, limit, offset int32) {
-	run := ifWhole((depth|cols)%IntegerLanes == 0, mulRounded, mulRoundedGo)
-	run(c[:(rows-1)*stride+cols], stride, rows, a[:rows*depth], b[:depth*cols], depth, cols, 1<<(shift-1), shift, limit, offset)
+	run := mulRounded
+	if (depth|cols)%IntegerLanes != 0 {
+		run = mulRoundedGo
+	}
+	c, a, b = c[:(rows-1)*stride+cols], a[:rows*depth], b[:depth*cols]
+	run(c, stride, rows, a, b, depth, cols, 1<<(shift-1), shift, limit, offset)
 }
 
 // AddShare adds share/16 of guide less mean, rounded, to a square of dst.
 func AddShare(dst, guide []int32, stride, side int, mean, share int32) {
 	span := (side-1)*stride + side
-	ifWhole(side%IntegerLanes == 0, addShare, addShareGo)(dst[:span], guide[:span], stride, side, mean, share)
+	addShare(dst[:span], guide[:span], stride, side, mean, share)
 }
 
 // ToFloats sets dst to unit times src less mean.
 func ToFloats(dst Matrix, src []int32, stride int, mean int32, unit float32) {
-	whole := dst.Cols &^ (IntegerLanes - 1)
-	out, src := dst.Data[:dst.span()], src[:(dst.Rows-1)*stride+dst.Cols]
-	if whole > 0 {
-		toFloats(out, dst.Stride, src, stride, dst.Rows, whole, mean, unit)
-	}
-	if whole < dst.Cols {
-		toFloatsGo(out[whole:], dst.Stride, src[whole:], stride, dst.Rows, dst.Cols-whole, mean, unit)
-	}
+	src = src[:(dst.Rows-1)*stride+dst.Cols]
+	toFloats(dst.Data[:dst.span()], dst.Stride, src, stride, dst.Rows, dst.Cols, mean, unit)
 }
-
-var (
-	mulRounded = mulRoundedGo
-	addShare   = addShareGo
-	toFloats   = toFloatsGo
-)
 
 func mulRoundedGo(c []int32, stride, rows int, a, b []int32, depth, cols int, half, shift, limit, offset int32) {
 	for i := range rows {

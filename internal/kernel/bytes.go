@@ -6,57 +6,55 @@ import "math"
 // m[i][0] x + m[i][1] y + m[i][2] z + m[i][3].
 type ColourMatrix = [3][4]float32
 
-// The assembly covers a ragged end by repeating its last whole vector, so it
-// needs at least one, and its outputs must not overlap its inputs.
-const (
-	floatsInVector = 8
-	wordsInVector  = 16
-)
-
 // Widen sets dst to scale times the bytes of src.
-func Widen(dst []float32, src []uint8, scale float32) {
-	ifWhole(len(dst) >= floatsInVector, widen, widenGo)(dst, src[:len(dst)], scale)
-}
+func Widen(dst []float32, src []uint8, scale float32) { widen(dst, src[:len(dst)], scale) }
 
 // Narrow sets dst to scale times src, rounded to even and clipped. NaN gives 0.
-func Narrow(dst []uint8, src []float32, scale float32) {
-	ifWhole(len(src) >= floatsInVector, narrow, narrowGo)(dst[:len(src)], src, scale)
+func Narrow(dst []uint8, src []float32, scale float32) { narrow(dst[:len(src)], src, scale) }
+
+// The pixel kernels take whole blocks of this size, so a ragged end is padded.
+const pixelBlock = 64
+
+type paddedPixels struct {
+	x, y, z [pixelBlock]float32
+	bytes   [3 * pixelBlock]uint8
 }
 
 // SplitPixels maps len(x) pixels of three bytes through m into three planes.
 func SplitPixels(x, y, z []float32, src []uint8, m *ColourMatrix) {
-	n := len(x)
-	ifWhole(n >= floatsInVector, splitPixels, splitPixelsGo)(x, y[:n], z[:n], src[:3*n], m)
+	n, whole := len(x), len(x)&^(pixelBlock-1)
+	splitPixels(x[:whole], y[:n], z[:n], src[:3*n], m)
+	if whole < n {
+		var end paddedPixels
+		copy(end.bytes[:], src[3*whole:3*n])
+		splitPixels(end.x[:], end.y[:], end.z[:], end.bytes[:], m)
+		copy(x[whole:], end.x[:])
+		copy(y[whole:n], end.y[:])
+		copy(z[whole:n], end.z[:])
+	}
 }
 
 // JoinPixels maps three planes through m into len(x) pixels of three bytes,
 // which it rounds as Narrow does.
 func JoinPixels(dst []uint8, x, y, z []float32, m *ColourMatrix) {
-	n := len(x)
-	ifWhole(n >= floatsInVector, joinPixels, joinPixelsGo)(dst[:3*n], x, y[:n], z[:n], m)
+	n, whole := len(x), len(x)&^(pixelBlock-1)
+	joinPixels(dst[:3*n], x[:whole], y[:n], z[:n], m)
+	if whole < n {
+		var end paddedPixels
+		copy(end.x[:], x[whole:])
+		copy(end.y[:], y[whole:n])
+		copy(end.z[:], z[whole:n])
+		joinPixels(end.bytes[:], end.x[:], end.y[:], end.z[:], m)
+		copy(dst[3*whole:3*n], end.bytes[:])
+	}
 }
 
 // PaethResidual sets dst to x less PNG's Paeth prediction from the bytes to the
 // left, above, and in the corner between them.
 func PaethResidual(dst, x, left, above, corner []uint8) {
 	n := len(dst)
-	ifWhole(n >= wordsInVector, paethResidual, paethResidualGo)(dst, x[:n], left[:n], above[:n], corner[:n])
+	paethResidual(dst, x[:n], left[:n], above[:n], corner[:n])
 }
-
-func ifWhole[F any](whole bool, active, portable F) F {
-	if whole {
-		return active
-	}
-	return portable
-}
-
-var (
-	widen         = widenGo
-	narrow        = narrowGo
-	splitPixels   = splitPixelsGo
-	joinPixels    = joinPixelsGo
-	paethResidual = paethResidualGo
-)
 
 func widenGo(dst []float32, src []uint8, scale float32) {
 	for i, v := range src {

@@ -31,15 +31,6 @@ func Logarithm(score, slope, c []float32, floor float32) float32 {
 	return logarithm(score, slope[:len(score)], c[:len(score)], floor)
 }
 
-var (
-	logCosh     = logCoshGo
-	logCoshEach = logCoshEachGo
-	bell        = bellGo
-	ramp        = rampGo
-	root        = rootGo
-	logarithm   = logarithmGo
-)
-
 func contrastGo(score, slope, y []float32, g func(y float64) (value, first, second float64)) float32 {
 	var sum float64
 	for i := range score {

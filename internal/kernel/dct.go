@@ -36,20 +36,15 @@ var cosines, cosinesByPlace = func() (basis, transposed [64]float32) {
 // InverseDCT writes the 8×8 block of bytes whose DCT, after 128 is taken off,
 // is levels times steps. Both are stored row by row.
 func InverseDCT(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
-	inverseDCT(dst[:7*stride+8], stride, levels, steps, &cosines)
+	inverseDCT(dst[:7*stride+8], stride, levels, steps)
 }
 
 // ForwardDCT sets levels, in zigzag order, to the DCT of an 8×8 block times
 // gains, which are stored row by row, and rounded. Bit k of the result is set
 // if levels[k] is not zero.
 func ForwardDCT(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64 {
-	return forwardDCT(levels, src[:7*stride+8], stride, gains, &cosinesByPlace)
+	return forwardDCT(levels, src[:7*stride+8], stride, gains)
 }
-
-var (
-	inverseDCT = inverseDCTGo
-	forwardDCT = forwardDCTGo
-)
 
 // sandwich replaces the 8×8 matrix x by bᵀ x b.
 func sandwich(x, b *[64]float32) {
@@ -72,23 +67,23 @@ func multiplyAndTurn(dst, x, b *[64]float32) {
 	}
 }
 
-func inverseDCTGo(dst []uint8, stride int, levels *[64]int16, steps, basis *[64]float32) {
+func inverseDCTGo(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
 	var x [64]float32
 	for i, level := range levels {
 		x[i] = float32(level) * steps[i]
 	}
-	sandwich(&x, basis)
+	sandwich(&x, &cosines)
 	for i, v := range &x {
 		dst[i/8*stride+i%8] = toByte(v + 128)
 	}
 }
 
-func forwardDCTGo(levels *[64]int16, src []float32, stride int, gains, basis *[64]float32) (nonzero uint64) {
+func forwardDCTGo(levels *[64]int16, src []float32, stride int, gains *[64]float32) (nonzero uint64) {
 	var x [64]float32
 	for r := range 8 {
 		copy(x[8*r:8*r+8], src[r*stride:])
 	}
-	sandwich(&x, basis)
+	sandwich(&x, &cosinesByPlace)
 	for k, i := range &Zigzag {
 		levels[k] = int16(math.Float32bits(float32(x[i]*gains[i]) + rounder))
 		if levels[k] != 0 {

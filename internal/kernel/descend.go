@@ -19,11 +19,6 @@ func Steepest(b, x, t []float32, a, low, high float32) int {
 // Shrink sets dst = x - min(max(x, low), high), which is a soft threshold.
 func Shrink(dst, x []float32, low, high float32) { shrink(dst, x[:len(dst)], low, high) }
 
-var (
-	steepest = steepestGo
-	shrink   = shrinkGo
-)
-
 // steepestGo returns the bits of the largest distance, with its index in the lowest.
 func steepestGo(b, x, t []float32, a, low, high float32) int {
 	var best uint32

@@ -61,15 +61,6 @@ func patchCount(values, perFilter []float32) int {
 	return len(values) / len(perFilter)
 }
 
-var (
-	energy     = energyGo
-	energyBack = energyBackGo
-	mix        = mixGo
-	mixBack    = mixBackGo
-	gate       = gateGo
-	gateBack   = gateBackGo
-)
-
 // sigmoid returns s(a) and its derivative. Past maxLogit the derivative stays
 // at its last, tiny value.
 func sigmoid(a float32) (s, ds float32) {

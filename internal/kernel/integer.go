@@ -13,10 +13,12 @@ type Table struct {
 	Data []int8  `json:"-"`
 }
 
+// maxTerms is the most rows that accumulate takes at once.
+const maxTerms = 64
+
 // Accumulate sets dst to base plus x[i] times row first+i, for every i. dst and
 // base have Cols values and may be the same. x must not be empty.
 func (t *Table) Accumulate(dst, base, x []int32, first int) {
-	const maxTerms = 64 // of the assembly
 	for i := 0; i < len(x); i += maxTerms {
 		n := min(maxTerms, len(x)-i)
 		accumulate(wholeLanes(dst[:t.Cols]), base[:t.Cols], x[i:][:n], t.Gain[first+i:][:n], t.Data[(first+i)*t.Cols:][:n*t.Cols])
@@ -75,14 +77,6 @@ func wholeLanes(x []int32) []int32 {
 	}
 	return x
 }
-
-var (
-	accumulate = accumulateGo
-	mulPairs   = mulPairsGo
-	addRow     = addRowGo
-	rescale    = rescaleGo
-	power      = powerGo
-)
 
 func accumulateGo(dst, base, x, gain []int32, rows []int8) {
 	copy(dst, base)

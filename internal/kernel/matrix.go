@@ -56,11 +56,11 @@ func (m Matrix) Slice(i0, i1, j0, j1 int) Matrix {
 }
 
 // span is the number of values from the first element to the last.
-func (m Matrix) span() int { return (m.Rows-1)*m.Stride + m.Cols }
+func (m *Matrix) span() int { return (m.Rows-1)*m.Stride + m.Cols }
 
 // first returns the address of element (0, 0) of a matrix that is not empty,
 // having checked that Data reaches the last element.
-func (m Matrix) first() *float32 {
+func (m *Matrix) first() *float32 {
 	_ = m.Data[m.span()-1]
 	return &m.Data[0]
 }
@@ -88,6 +88,26 @@ func (m Matrix) Transpose() Matrix {
 
 // TransposeTo sets dst to the transpose of src.
 func TransposeTo(dst, src Matrix) {
+	rows, cols := src.Rows&^15, src.Cols&^15
+	if rows == 0 || cols == 0 {
+		transposeEdge(dst, src)
+		return
+	}
+	transpose(dst.Data[:(cols-1)*dst.Stride+rows], dst.Stride, src.Data[:src.span()], src.Stride, rows, cols)
+	if cols < src.Cols {
+		transposeEdge(dst.Slice(cols, src.Cols, 0, rows), src.Slice(0, rows, cols, src.Cols))
+	}
+	if rows < src.Rows {
+		transposeEdge(dst.Slice(0, src.Cols, rows, src.Rows), src.Slice(rows, src.Rows, 0, src.Cols))
+	}
+}
+
+// transposeGo takes rows and columns that are multiples of 16.
+func transposeGo(dst []float32, dstStride int, src []float32, srcStride, rows, cols int) {
+	transposeEdge(Matrix{cols, rows, dstStride, dst}, Matrix{rows, cols, srcStride, src})
+}
+
+func transposeEdge(dst, src Matrix) {
 	i := 0
 	for ; i+4 <= src.Rows; i += 4 {
 		a, b, c, d := src.Row(i), src.Row(i+1), src.Row(i+2), src.Row(i+3)

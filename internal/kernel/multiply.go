@@ -3,12 +3,12 @@ package kernel
 import (
 	"sync"
 	"unsafe"
+
+	"github.com/natprior/natprior/internal/kernel/isa"
 )
 
 const (
-	// panelCols is the width of the register tile: two vectors.
-	panelCols = 16
-	// blockDepth keeps one panel of b (16 KB) in the first-level cache.
+	// blockDepth keeps a panel of b in or near the first-level cache.
 	blockDepth = 256
 	// blockRows keeps one block of a in the second-level cache.
 	blockRows = 192
@@ -18,150 +18,195 @@ const (
 )
 
 // Mul sets c = a b. In all products c must not overlap a or b.
-func Mul(c, a, b Matrix) { multiply(c, Matrix{}, plain(a), plain(b)) }
+func Mul(c, a, b Matrix) { multiply(&c, &Matrix{}, &a, &b, false, false) }
 
 // MulAdd sets c = c + a b.
-func MulAdd(c, a, b Matrix) { multiply(c, c, plain(a), plain(b)) }
+func MulAdd(c, a, b Matrix) { multiply(&c, &c, &a, &b, false, false) }
 
 // MulPlus sets c = d + a b. A bias is d = Repeat(c.Rows, bias).
-func MulPlus(c, d, a, b Matrix) { multiply(c, d, plain(a), plain(b)) }
+func MulPlus(c, d, a, b Matrix) { multiply(&c, &d, &a, &b, false, false) }
 
 // MulTA sets c = aᵀ b.
-func MulTA(c, a, b Matrix) { multiply(c, Matrix{}, transposed(a), plain(b)) }
+func MulTA(c, a, b Matrix) { multiply(&c, &Matrix{}, &a, &b, true, false) }
 
 // MulTAAdd sets c = c + aᵀ b.
-func MulTAAdd(c, a, b Matrix) { multiply(c, c, transposed(a), plain(b)) }
+func MulTAAdd(c, a, b Matrix) { multiply(&c, &c, &a, &b, true, false) }
 
 // MulTB sets c = a bᵀ. It copies b on every call; transpose a b that is used
 // with many short matrices a once.
-func MulTB(c, a, b Matrix) { multiply(c, Matrix{}, plain(a), transposed(b)) }
+func MulTB(c, a, b Matrix) { multiply(&c, &Matrix{}, &a, &b, false, true) }
 
-// operand is a matrix with a step for each index.
-type operand struct {
-	rows, cols, rowStep, colStep int
-	data                         []float32
+// A job is the product c = d + a b, for a of rows × depth and b of depth × cols.
+// Steps count values, and a nil d stands for zero.
+type job struct {
+	rows, depth, cols            int
+	a, b, c, d                   *float32
+	aRow, aCol, bRow, cRow, dRow int
+	relu                         uint8 // if 1, negative results become zero
 }
 
-func plain(m Matrix) operand      { return operand{m.Rows, m.Cols, m.Stride, 1, m.Data} }
-func transposed(m Matrix) operand { return operand{m.Cols, m.Rows, 1, m.Stride, m.Data} }
-
-func (o operand) at(i, j int) *float32 { return &o.data[i*o.rowStep+j*o.colStep] }
-
-// panels is scratch memory for one product.
-type panels struct {
-	b    Matrix                         // copied panels of b, one after another
-	edge [blockRows * panelCols]float32 // a last, narrow panel of c
-}
-
-var panelPool = sync.Pool{New: func() any { return new(panels) }}
-
-// multiply sets c = d + a b, where a d without data stands for zero.
-func multiply(c, d Matrix, a, b operand) {
-	if a.rows != c.Rows || b.cols != c.Cols || a.cols != b.rows || d.Data != nil && (d.Rows != c.Rows || d.Cols != c.Cols) {
+// describe checks the shapes and fills in all but b, which is depth × cols. It
+// reports whether there is anything to compute.
+func (p *job) describe(c, d, a *Matrix, transposeA bool, depth, cols int) bool {
+	aRows, aCols := a.Rows, a.Cols
+	p.aRow, p.aCol = a.Stride, 1
+	if transposeA {
+		aRows, aCols, p.aRow, p.aCol = aCols, aRows, p.aCol, p.aRow
+	}
+	if aRows != c.Rows || aCols != depth || cols != c.Cols || d.Data != nil && (d.Rows != c.Rows || d.Cols != cols) {
 		panic("kernel: shapes of a product do not match")
 	}
-	if c.Rows == 0 || c.Cols == 0 {
-		return
+	if c.Rows == 0 || cols == 0 {
+		return false
 	}
-	if a.cols == 0 {
-		if d.Data == nil {
-			d = Repeat(c.Rows, make([]float32, c.Cols))
-		}
-		Copy(c, d)
-		return
+	p.rows, p.depth, p.cols, p.c, p.cRow = c.Rows, depth, cols, c.first(), c.Stride
+	if depth > 0 {
+		p.a = a.first()
 	}
-	_, _, _ = a.at(a.rows-1, a.cols-1), b.at(b.rows-1, b.cols-1), c.first()
 	if d.Data != nil {
-		_ = d.first()
+		p.d, p.dRow = d.first(), d.Stride
 	}
-	packed := b.colStep != 1 || b.cols%panelCols != 0 || b.rowStep >= packStride && b.rows > 64 && a.rows > 48
-	var scratch *panels
-	if packed {
-		scratch = panelPool.Get().(*panels)
-		defer panelPool.Put(scratch)
+	return true
+}
+
+// part returns the job of adding the terms from k on to the block of c that starts
+// at (i, j), cut to the given size. The terms before k must be there by then.
+func (p *job) part(i, k, j, rows, depth, cols int) job {
+	q := *p
+	q.rows, q.depth, q.cols = min(rows, p.rows-i), min(depth, p.depth-k), min(cols, p.cols-j)
+	q.a, q.c = offset(p.a, i*p.aRow+k*p.aCol), offset(p.c, i*p.cRow+j)
+	if k > 0 {
+		q.d, q.dRow = q.c, q.cRow
+	} else if p.d != nil {
+		q.d = offset(p.d, i*p.dRow+j)
 	}
-	for k := 0; k < a.cols; k += blockDepth {
-		depth := min(blockDepth, a.cols-k)
-		if packed {
-			scratch.pack(b, k, depth)
-		}
-		for i := 0; i < c.Rows; i += blockRows {
-			rows := min(blockRows, c.Rows-i)
-			for j := 0; j < c.Cols; j += panelCols {
-				bp, bStep := b.at(k, j), b.rowStep
-				if packed {
-					bp, bStep = &scratch.b.Data[j*depth], panelCols
-				}
-				var dp *float32
-				dStep := d.Stride
-				if d.Data != nil {
-					dp = &d.Data[i*d.Stride+j]
-				}
-				if c.Cols-j >= panelCols {
-					panel(rows, depth, a.at(i, k), a.rowStep, a.colStep, bp, bStep, dp, dStep, &c.Data[i*c.Stride+j], c.Stride)
-					continue
-				}
-				edge := View(rows, panelCols, scratch.edge[:]).Slice(0, rows, 0, c.Cols-j)
-				if d.Data != nil {
-					Copy(edge, d.Slice(i, i+rows, j, c.Cols))
-					dp, dStep = &edge.Data[0], panelCols
-				}
-				panel(rows, depth, a.at(i, k), a.rowStep, a.colStep, bp, bStep, dp, dStep, &edge.Data[0], panelCols)
-				Copy(c.Slice(i, i+rows, j, c.Cols), edge)
-			}
-		}
-		d = c
+	if k+depth < p.depth {
+		q.relu = 0
+	}
+	return q
+}
+
+func offset(p *float32, n int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), 4*n)) }
+
+func multiply(c, d, a, b *Matrix, transposeA, transposeB bool) {
+	var p job
+	depth, cols := b.Rows, b.Cols
+	if transposeB {
+		depth, cols = cols, depth
+	}
+	if !p.describe(c, d, a, transposeA, depth, cols) {
+		return
+	}
+	if depth > 0 {
+		p.b, p.bRow = b.first(), b.Stride
+	}
+	if depth > 0 && (transposeB || b.Stride >= packStride && depth > 64 && p.rows > 64) {
+		p.runPacked(b, transposeB)
+	} else {
+		p.run(blockRows, blockDepth, false)
 	}
 }
 
-// pack copies rows [k, k+depth) of b into panels, the last padded with zeros.
-func (p *panels) pack(b operand, k, depth int) {
-	p.b.Resize((b.cols+panelCols-1)/panelCols*depth, panelCols)
-	for j := 0; j < b.cols; j += panelCols {
-		cols := min(panelCols, b.cols-j)
-		dst := View(depth, panelCols, p.b.Data[j*depth:])
-		src := b.data[k*b.rowStep+j*b.colStep:]
-		if cols < panelCols {
-			clear(dst.Data)
-		}
-		switch {
-		case b.colStep != 1:
-			TransposeTo(dst, Matrix{cols, depth, b.colStep, src})
-		case cols < panelCols:
-			Copy(dst, Matrix{depth, cols, b.rowStep, src})
-		default:
-			for i := range depth {
-				row := [panelCols]float32(src[i*b.rowStep:])
-				*(*[panelCols]float32)(dst.Data[i*panelCols:]) = row
+// run cuts the job into blocks of a. With pairs, b has two rows in each.
+func (p *job) run(rows, depth int, pairs bool) {
+	switch {
+	case p.rows > rows || p.depth > depth:
+		for k := 0; k < max(p.depth, 1); k += depth {
+			row := k
+			if pairs {
+				row /= 2
+			}
+			for i := 0; i < p.rows; i += rows {
+				q := p.part(i, k, 0, rows, depth, p.cols)
+				q.b = offset(p.b, row*p.bRow)
+				q.run(rows, depth, pairs)
 			}
 		}
+	case pairs:
+		pairTiles(p)
+	default:
+		tiles(p)
 	}
 }
 
-// panel sets c = d + a b for a of rows × depth and b of depth × panelCols.
-// Steps count values, and a nil d stands for zero.
-var panel = panelGo
+var panelPool = sync.Pool{New: func() any { return new(Matrix) }}
 
-var zeroRow [panelCols]float32
-
-func panelGo(rows, depth int, a *float32, aRow, aCol int, b *float32, bRow int, d *float32, dRow int, c *float32, cRow int) {
-	if d == nil {
-		d, dRow = &zeroRow[0], 0
+// panelCols returns the width of the widest register tile.
+func panelCols() int {
+	if isa.Active >= isa.AVX512 {
+		return 64
 	}
-	as := unsafe.Slice(a, (rows-1)*aRow+(depth-1)*aCol+1)
-	bs := unsafe.Slice(b, (depth-1)*bRow+panelCols)
-	ds := unsafe.Slice(d, (rows-1)*dRow+panelCols)
-	cs := unsafe.Slice(c, (rows-1)*cRow+panelCols)
-	for i := range rows {
-		for j := 0; j < panelCols; j += 8 {
-			s := (*[8]float32)(ds[i*dRow+j:])
+	return 16
+}
+
+// runPacked copies each block of b, or of its transpose, into contiguous panels.
+func (p *job) runPacked(b *Matrix, transposed bool) {
+	panels, width := panelPool.Get().(*Matrix), panelCols()
+	for k := 0; k < p.depth; k += blockDepth {
+		depth := min(blockDepth, p.depth-k)
+		panels.Resize((p.cols+width-1)/width, depth*width)
+		for i := 0; i < p.rows; i += blockRows {
+			for j := 0; j < p.cols; j += width {
+				q := p.part(i, k, j, blockRows, blockDepth, width)
+				panel := Matrix{depth, q.cols, (q.cols + 15) &^ 15, panels.Row(j / width)}
+				if i == 0 && transposed {
+					TransposeTo(panel, Matrix{q.cols, depth, b.Stride, b.Data[j*b.Stride+k:]})
+				} else if i == 0 {
+					copyRows(panel.Data, panel.Stride, b.Data[k*b.Stride+j:], b.Stride, depth, q.cols)
+				}
+				q.b, q.bRow = &panel.Data[0], panel.Stride
+				tiles(&q)
+			}
+		}
+	}
+	panelPool.Put(panels)
+}
+
+func tilesGo(p *job) {
+	var as, bs []float32
+	if p.depth > 0 {
+		as = unsafe.Slice(p.a, (p.rows-1)*p.aRow+(p.depth-1)*p.aCol+1)
+		bs = unsafe.Slice(p.b, (p.depth-1)*p.bRow+p.cols)
+	}
+	p.eachRow(func(i int, c []float32) {
+		j := 0
+		for ; j+8 <= len(c); j += 8 {
+			s := (*[8]float32)(c[j:])
 			s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
-			for k := range depth {
-				x, w := as[i*aRow+k*aCol], (*[8]float32)(bs[k*bRow+j:])
+			for k := range p.depth {
+				x, w := as[i*p.aRow+k*p.aCol], (*[8]float32)(bs[k*p.bRow+j:])
 				s0, s1, s2, s3 = s0+x*w[0], s1+x*w[1], s2+x*w[2], s3+x*w[3]
 				s4, s5, s6, s7 = s4+x*w[4], s5+x*w[5], s6+x*w[6], s7+x*w[7]
 			}
-			*(*[8]float32)(cs[i*cRow+j:]) = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+			*s = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+		}
+		for ; j < len(c); j++ {
+			for k := range p.depth {
+				c[j] += as[i*p.aRow+k*p.aCol] * bs[k*p.bRow+j]
+			}
+		}
+	})
+}
+
+// eachRow does all of a job but for the terms, which add puts in row i of c.
+func (p *job) eachRow(add func(i int, c []float32)) {
+	for i := range p.rows {
+		c := unsafe.Slice(offset(p.c, i*p.cRow), p.cols)
+		if p.d == nil {
+			clear(c)
+		} else {
+			copy(c, unsafe.Slice(offset(p.d, i*p.dRow), p.cols))
+		}
+		add(i, c)
+		if p.relu != 0 {
+			reluGo(c, c)
 		}
 	}
 }
+
+func copyRowsGo(dst []float32, dstStride int, src []float32, srcStride, rows, cols int) {
+	Copy(Matrix{rows, cols, dstStride, dst}, Matrix{rows, cols, srcStride, src})
+}
+
+// peakGo stands for assembly that does so many multiply-adds and nothing else.
+func peakGo(terms int) {}

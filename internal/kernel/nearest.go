@@ -25,12 +25,6 @@ func AddProduct(dst, x, y []float32) { addProduct(dst, x[:len(dst)], y[:len(dst)
 // noCost is what a sum must be below to count in Cheapest.
 const noCost = 3e38
 
-var (
-	distance   = distanceGo
-	cheapest   = cheapestGo
-	addProduct = addProductGo
-)
-
 func distanceGo(patch, window []float32, cols, stride int) (sum float32) {
 	for y := 0; y*cols < len(patch); y++ {
 		row := window[y*stride:][:cols]

@@ -52,14 +52,6 @@ func windowLength(row []float32, step int, taps []float32) int {
 	return len(row) + 2*step
 }
 
-var (
-	gather           = gatherGo
-	gatherDifference = gatherDifferenceGo
-	overlapAdd       = overlapAddGo
-	depthwise        = depthwiseGo
-	depthwiseTaps    = depthwiseTapsGo
-)
-
 func gatherGo(patches, strip []float32, stride int) {
 	for i := 0; i < len(patches); i += 8 {
 		copy(patches[i:i+8], strip[i/8%8*stride+i/64*4:])

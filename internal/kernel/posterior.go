@@ -21,9 +21,9 @@ type GainTable [varianceSteps * energySteps]float32
 
 const (
 	// Eight steps to a doubling, from 2^-1.
-	energyShift, energySteps, firstEnergy = 20, 128, (127 - 1) << 3
+	energyShift, energySteps, energyFirst = 20, 128, (127 - 1) << 3
 	// One step to a doubling, from 2^-8.
-	varianceShift, varianceSteps, firstVariance = 23, 24, 127 - 8
+	varianceShift, varianceSteps, varianceFirst = 23, 24, 127 - 8
 )
 
 // Fill calls fill on each row, with the variance in the middle of the row and
@@ -32,10 +32,10 @@ func (t *GainTable) Fill(fill func(row []float32, variance float64, energies []f
 	middle := func(step, shift int) float64 { return float64(math.Float32frombits(uint32(2*step+1) << (shift - 1))) }
 	energies := make([]float64, energySteps)
 	for j := range energies {
-		energies[j] = middle(firstEnergy+j, energyShift)
+		energies[j] = middle(energyFirst+j, energyShift)
 	}
 	for i := range varianceSteps {
-		fill(t[i*energySteps:][:energySteps], middle(firstVariance+i, varianceShift), energies)
+		fill(t[i*energySteps:][:energySteps], middle(varianceFirst+i, varianceShift), energies)
 	}
 }
 
@@ -44,12 +44,6 @@ func (t *GainTable) Fill(fill func(row []float32, variance float64, energies []f
 func (t *GainTable) Cuts(energy, kept, level []float32, a, b, v float32) {
 	cuts(energy, kept[:len(energy)], level[:len(energy)], t[:], a, b, v)
 }
-
-var (
-	wiener       = wienerGo
-	gaussianCost = gaussianCostGo
-	cuts         = cutsGo
-)
 
 func wienerGo(u, kept, signal []float32, v float32) {
 	for i := range u {
@@ -68,8 +62,8 @@ func gaussianCostGo(cost, u, level []float32, share, v float32) {
 
 func cutsGo(energy, kept, level, table []float32, a, b, v float32) {
 	for i := range energy {
-		column := min(max(int(math.Float32bits(a*energy[i])>>energyShift)-firstEnergy, 0), energySteps-1)
-		row := min(max(int(math.Float32bits(b*level[i])>>varianceShift)-firstVariance, 0), varianceSteps-1)
+		column := min(max(int(int32(math.Float32bits(a*energy[i]))>>energyShift)-energyFirst, 0), energySteps-1)
+		row := min(max(int(int32(math.Float32bits(b*level[i]))>>varianceShift)-varianceFirst, 0), varianceSteps-1)
 		gain := table[row*energySteps+column]
 		energy[i] = gain - 1
 		kept[i] += gain * gain * v

@@ -7,11 +7,6 @@ func Halve(dst, upper, lower []float32) { halve(dst, upper[:2*len(dst)], lower[:
 // three quarters of the way: len(dst) values from len(dst)/2 + 1.
 func Stretch(dst, x []float32) { stretch(dst[:len(dst)&^1], x[:len(dst)/2+1]) }
 
-var (
-	halve   = halveGo
-	stretch = stretchGo
-)
-
 func halveGo(dst, upper, lower []float32) {
 	for i := range dst {
 		dst[i] = ((upper[2*i] + lower[2*i]) + (upper[2*i+1] + lower[2*i+1])) * 0.25

@@ -3,205 +3,203 @@ package kernel
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"testing"
+
+	"github.com/natprior/natprior/internal/kernel/kerneltest"
 )
 
-// A twinCase runs one kernel, or its Go twin, on buffers of random values that
-// are all longer than the kernel needs. size counts whatever the kernel loops
-// over. Every value of every buffer must agree afterwards, so a write past the
-// end fails too.
-type twinCase struct {
-	name string
-	run  func(twin bool, b buffers, size int)
+type data = *kerneltest.Data
+
+func TestKernelsMatchTheirTwins(t *testing.T) { kernels.Check(t) }
+func BenchmarkKernels(b *testing.B)           { kernels.Time(b, 256) }
+
+// filters is a whole vector and a half on the widest target.
+const filters = 24
+
+var kernels = kerneltest.Table{
+	Elementwise: map[string]kerneltest.Case{
+		"affine":     func(d data, n int) { Affine(d.Floats(n), d.Floats(n), 0.3, -2) },
+		"combine":    func(d data, n int) { Combine(d.Floats(n), d.Floats(n), d.Floats(n), 0.3, -2) },
+		"product":    func(d data, n int) { Product(d.Floats(n), d.Floats(n), d.Floats(n)) },
+		"addProduct": func(d data, n int) { AddProduct(d.Floats(n), d.Floats(n), d.Floats(n)) },
+		"relu":       func(d data, n int) { Relu(d.Floats(n), d.Floats(n)) },
+		"clamp":      func(d data, n int) { Clamp(d.Floats(n), d.Floats(n), -1, 2) },
+		"shrink":     func(d data, n int) { Shrink(d.Floats(n), d.Floats(n), -1, 2) },
+		"rotate":     func(d data, n int) { Rotate(d.Floats(n), d.Floats(n), 0.6, -0.8) },
+		"adam":       func(d data, n int) { Adam(d.Floats(n), d.Positive(n), d.Floats(n), d.Floats(n), 0.9, 0.01) },
+
+		"wherePositive": func(d data, n int) { WherePositive(d.Floats(n), d.Floats(n), quarters(d, n, 1)) },
+
+		"logCosh":     func(d data, n int) { d.Result(LogCosh(d.Floats(n), d.Floats(n), d.Floats(n))) },
+		"logCoshEach": func(d data, n int) { LogCoshEach(d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n)) },
+		"bell":        func(d data, n int) { d.Result(Bell(d.Floats(n), d.Floats(n), d.Floats(n))) },
+		"ramp":        func(d data, n int) { d.Result(Ramp(d.Floats(n), d.Floats(n), d.Floats(n))) },
+		"root":        func(d data, n int) { d.Result(Root(d.Floats(n), d.Floats(n), d.Positive(n), 0.1)) },
+		"logarithm":   func(d data, n int) { d.Result(Logarithm(d.Floats(n), d.Floats(n), d.Positive(n), 0.1)) },
+
+		"wiener":       func(d data, n int) { Wiener(d.Floats(n), d.Floats(n), d.Positive(n), 0.7) },
+		"gaussianCost": func(d data, n int) { GaussianCost(d.Floats(n), d.Floats(n), d.Positive(n), 0.3, 0.2) },
+		"cuts": func(d data, n int) {
+			(*GainTable)(d.Floats(len(GainTable{}))).Cuts(d.Floats(n), d.Floats(n), d.Floats(n), 40, 300, 0.2)
+		},
+
+		"halve":   func(d data, n int) { Halve(d.Floats(n), d.Floats(2*n), d.Floats(2*n)) },
+		"stretch": func(d data, n int) { Stretch(d.Floats(2*n), d.Floats(n+1)) },
+
+		"widen":  func(d data, n int) { Widen(d.Floats(n), d.Bytes(n), 0.3) },
+		"narrow": func(d data, n int) { Narrow(d.Bytes(n), quarters(d, n, 300), 1.5) },
+		"splitPixels": func(d data, n int) {
+			SplitPixels(d.Floats(2*n), d.Floats(2*n), d.Floats(2*n), d.Bytes(6*n), &dyadicColours)
+		},
+		"joinPixels": func(d data, n int) {
+			JoinPixels(d.Bytes(6*n), quarters(d, 2*n, 200), quarters(d, 2*n, 200), quarters(d, 2*n, 200), &dyadicColours)
+		},
+		"paethResidual": func(d data, n int) {
+			PaethResidual(d.Bytes(9*n), d.Bytes(9*n), d.Bytes(9*n), d.Bytes(9*n), d.Bytes(9*n))
+		},
+
+		"energy": func(d data, n int) {
+			Energy(d.Floats(n*filters), d.Floats(n*filters), d.Positive(filters), d.Positive(n))
+		},
+		"energyBack": func(d data, n int) {
+			m := n * filters
+			EnergyBack(d.Floats(m), d.Floats(m), d.Floats(m), d.Positive(filters), d.Floats(filters), d.Positive(n))
+		},
+		"mix": func(d data, n int) { Mix(d.Floats(n), d.Floats(n), d.Floats(n), quarters(d, n, 40)) },
+		"mixBack": func(d data, n int) {
+			MixBack(d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n))
+		},
+		"gate": func(d data, n int) {
+			m := n * filters
+			Gate(d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(filters))
+		},
+		"gateBack": func(d data, n int) {
+			m := n * filters
+			GateBack(d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m),
+				d.Floats(filters), d.Floats(filters))
+		},
+		"depthwise": func(d data, n int) {
+			m := (n + 1) * filters
+			Depthwise(d.Floats(m), d.Floats(m), window(d, m+4*filters), 2*filters, d.Floats(9*filters))
+		},
+
+		"addRow": func(d data, n int) {
+			addRow(ints(d, 8*n), ints(d, 8*n), kerneltest.Integers[int8](d, 8*n, 8), 123456789)
+		},
+		"rescale": func(d data, n int) { rescale(ints(d, 8*n), ints(d, 8*n), 4, 3, -500, 1<<20) },
+		"power":   func(d data, n int) { power(ints(d, 8*n), ints(d, 8*n)) },
+	},
+	Others: map[string]kerneltest.Case{
+		"tiles":     func(d data, n int) { tiles(randomJob(d, n, n%11, 1+n*37%131)) },
+		"pairTiles": func(d data, n int) { pairTiles(randomPairJob(d, n)) },
+		"pairRows": func(d data, n int) {
+			pairs := d.Floats(16)
+			pairRows(pairs, d.Floats(16 + n)[n:], d.Floats(16))
+			d.IntegerResult(uint64(math.Float32bits(pairs[n%16])))
+		},
+		"copyRows":  func(d data, n int) { copyRows(d.Floats(3*n+4), n+2, d.Floats(3*n+2), n+1, 3, n) },
+		"transpose": func(d data, n int) { TransposeTo(matrix(d, n%37+1, n+1), matrix(d, n+1, n%37+1)) },
+		"peak":      func(_ data, n int) { peak(64 * n) },
+
+		"dot": func(d data, n int) { d.Result(Dot(d.Floats(2*n), d.Floats(2*n))) },
+		"distance": func(d data, n int) {
+			cols := 8 * (n%4 + 1)
+			d.Result(Distance(d.Floats((n+1)*cols), matrix(d, n+1, cols)))
+		},
+		"cheapest": func(d data, n int) {
+			d.IntegerResult(uint64(Cheapest(quarters(d, 8*n+8, 2), quarters(d, 8*n+8, 2))))
+		},
+		"steepest": func(d data, n int) {
+			m := 16*n + 16
+			d.IntegerResult(uint64(Steepest(quarters(d, m, 5), quarters(d, m, 5), quarters(d, m, 5), 0.5, -1, 2)))
+		},
+
+		"gather":     func(d data, n int) { Gather(d.Floats(64*n+64), matrix(d, 8, 4*n+8)) },
+		"overlapAdd": func(d data, n int) { OverlapAdd(matrix(d, 8, 4*n+8), d.Floats(64*n+64), -0.5) },
+		"gatherDifference": func(d data, n int) {
+			GatherDifference(d.Floats(64*n+64), matrix(d, 8, 4*n+8), matrix(d, 8, 4*n+8))
+		},
+		"depthwiseTaps": func(d data, n int) {
+			m := (n + 1) * filters
+			DepthwiseTaps(d.Floats(9*filters), d.Floats(m), window(d, m+2*filters), filters)
+		},
+
+		"inverseDCT": func(d data, n int) {
+			levels := kerneltest.Integers[int16](d, 64+n, 7)
+			InverseDCT(d.Bytes(7*n+64), n+8, (*[64]int16)(levels[n:]), (*[64]float32)(d.Positive(64)))
+		},
+		"forwardDCT": func(d data, n int) {
+			levels := (*[64]int16)(kerneltest.Integers[int16](d, 64, 16))
+			d.IntegerResult(ForwardDCT(levels, d.Floats(7*n+64), n+8, (*[64]float32)(d.Positive(64))))
+		},
+
+		"accumulate": func(d data, n int) {
+			depth, cols := 1+n*7%maxTerms, 8*(1+n%33)
+			accumulate(ints(d, cols), ints(d, cols), ints(d, depth), ints(d, depth),
+				kerneltest.Integers[int8](d, depth*cols, 8))
+		},
+		"mulPairs": func(d data, n int) {
+			depth, cols := 2+n%7*6, 8*(1+n%33)
+			mulPairs(ints(d, cols), kerneltest.Integers[int32](d, depth, 16), kerneltest.Integers[int16](d, depth*cols, 16))
+		},
+		"mulVector": func(d data, n int) {
+			depth, cols := 1+n%7*6, 8*(1+n%33)
+			mulVector(d.Floats(cols), d.Floats(depth), d.Floats(depth*cols))
+		},
+		"mulBytes": func(d data, n int) {
+			depth, cols := 4+n%7*8, 8*(1+n%33)
+			mulBytes(d.Floats(cols), d.Bytes(depth), kerneltest.Integers[int8](d, depth*cols, 7),
+				kerneltest.Integers[int32](d, cols, 16), d.Floats(cols), 0.3)
+		},
+		"mulRounded": func(d data, n int) {
+			rows, depth, cols := 1+n%7, 8*(1+n%3), 8*(1+n%5)
+			MulRounded(ints(d, rows*(cols+3)-3), cols+3, rows, ints(d, rows*depth), ints(d, depth*cols), depth, cols,
+				10, 1<<19, -77)
+		},
+		"addShare": func(d data, n int) {
+			side := 1 + n%35
+			AddShare(ints(d, side*(side+3)-3), ints(d, side*(side+3)-3), side+3, side, 1234, -18)
+		},
+		"toFloats": func(d data, n int) { ToFloats(matrix(d, 3, n+1), ints(d, 3*n+3), n+1, 5, 0.3) },
+	},
 }
 
-type buffers [8][]float32
+// With this matrix and quarters, all versions of the pixel kernels are exact.
+var dyadicColours = ColourMatrix{{1, 0.5, -0.25, 3}, {-1, 2, 0.125, -7}, {0.75, 0, 1, 0.5}}
 
-func (b buffers) clone() buffers {
-	for i := range b {
-		b[i] = slices.Clone(b[i])
+// quarters returns multiples of 1/4 within ±limit, among which are zeros and ties.
+func quarters(d data, n, limit int) []float32 {
+	return kerneltest.Values(d, n, func(r *rand.Rand) float32 { return float32(r.IntN(8*limit)-4*limit) / 4 })
+}
+
+func ints(d data, n int) []int32 { return kerneltest.Integers[int32](d, n, 32) }
+
+// matrix returns one with gaps between its rows.
+func matrix(d data, rows, cols int) Matrix {
+	return Matrix{rows, cols, cols + 3, d.Floats(rows*(cols+3) - 3)}
+}
+
+func window(d data, n int) [3][]float32 { return [3][]float32{d.Floats(n), d.Floats(n), d.Floats(n)} }
+
+// randomJob has n+1 rows, and goes through the forms of a product as n grows.
+func randomJob(d data, n, depth, cols int) *job {
+	a, b := matrix(d, n+1, max(depth, 1)), matrix(d, max(depth, 1), cols)
+	c, start := matrix(d, n+1, cols), matrix(d, n+1, cols)
+	p := &job{
+		rows: n + 1, depth: depth, cols: cols, a: a.first(), b: b.first(), c: c.first(),
+		aRow: a.Stride, aCol: 1, bRow: b.Stride, cRow: c.Stride, dRow: start.Stride, relu: uint8(n % 5 / 4),
 	}
-	return b
-}
-
-func pick[F any](twin bool, active, portable F) F {
-	if twin {
-		return portable
+	if n%3 > 0 {
+		p.d = start.first()
 	}
-	return active
+	return p
 }
 
-// positive returns the first n values of x, made positive.
-func positive(x []float32, n int) []float32 {
-	for i := range x[:n] {
-		x[i] = float32(math.Abs(float64(x[i]))) + 0.1
-	}
-	return x[:n]
-}
-
-const testFilters = 24
-
-var testGains = (*GainTable)(randomValues(rand.New(rand.NewPCG(2, 2)), len(GainTable{})))
-
-var twinCases = []twinCase{
-	{"affine", func(twin bool, b buffers, n int) { pick(twin, affine, affineGo)(b[0][:n], b[1], 0.3, -2) }},
-	{"combine", func(twin bool, b buffers, n int) { pick(twin, combine, combineGo)(b[0][:n], b[1], b[2], 0.3, -2) }},
-	{"product", func(twin bool, b buffers, n int) { pick(twin, product, productGo)(b[0][:n], b[1], b[2]) }},
-	{"dot", func(twin bool, b buffers, n int) { b[2][0] = pick(twin, dot, dotGo)(b[0][:n], b[1]) }},
-	{"relu", func(twin bool, b buffers, n int) { pick(twin, relu, reluGo)(b[0][:n], b[1]) }},
-	{"wherePositive", func(twin bool, b buffers, n int) {
-		b[2][0] = 0
-		pick(twin, wherePositive, wherePositiveGo)(b[0][:n], b[1], b[2])
-	}},
-	{"clamp", func(twin bool, b buffers, n int) { pick(twin, clamp, clampGo)(b[0][:n], b[1], -1, 2) }},
-	{"adam", func(twin bool, b buffers, n int) {
-		pick(twin, adam, adamGo)(b[0][:n], positive(b[1], n), b[2], b[3], 0.9, 0.01)
-	}},
-	{"rotate", func(twin bool, b buffers, n int) { pick(twin, rotate, rotateGo)(b[0][:n], b[1], 0.6, -0.8) }},
-	{"logCosh", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, logCosh, logCoshGo)(b[0][:n], b[1], b[2]) }},
-	{"logCoshEach", func(twin bool, b buffers, n int) { pick(twin, logCoshEach, logCoshEachGo)(b[0][:n], b[1], b[2], b[3]) }},
-	{"bell", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, bell, bellGo)(b[0][:n], b[1], b[2]) }},
-	{"ramp", func(twin bool, b buffers, n int) { b[3][0] = pick(twin, ramp, rampGo)(b[0][:n], b[1], b[2]) }},
-	{"root", func(twin bool, b buffers, n int) {
-		b[3][0] = pick(twin, root, rootGo)(b[0][:n], b[1], positive(b[2], n), 0.1)
-	}},
-	{"logarithm", func(twin bool, b buffers, n int) {
-		b[3][0] = pick(twin, logarithm, logarithmGo)(b[0][:n], b[1], positive(b[2], n), 0.1)
-	}},
-	{"energy", func(twin bool, b buffers, n int) {
-		pick(twin, energy, energyGo)(b[0][:n*testFilters], b[1], positive(b[2], testFilters), positive(b[3], n))
-	}},
-	{"energyBack", func(twin bool, b buffers, n int) {
-		pick(twin, energyBack, energyBackGo)(b[0][:n*testFilters], b[1], b[2], positive(b[3], testFilters), b[4], positive(b[5], n))
-	}},
-	{"mix", func(twin bool, b buffers, n int) {
-		b[3][0], b[3][1] = 1e9, -1e9
-		pick(twin, mix, mixGo)(b[0][:n], b[1], b[2], b[3])
-	}},
-	{"mixBack", func(twin bool, b buffers, n int) {
-		pick(twin, mixBack, mixBackGo)(b[0][:n], b[1], b[2], b[3], b[4], b[5])
-	}},
-	{"gate", func(twin bool, b buffers, n int) {
-		pick(twin, gate, gateGo)(b[0][:n*testFilters], b[1], b[2], b[3], b[4][:testFilters])
-	}},
-	{"gateBack", func(twin bool, b buffers, n int) {
-		pick(twin, gateBack, gateBackGo)(b[0][:n*testFilters], b[1], b[2], b[3], b[4], b[5], b[6][:testFilters], b[7])
-	}},
-	{"gather", func(twin bool, b buffers, n int) { pick(twin, gather, gatherGo)(b[0][:64*n+64], b[1], 4*n+9) }},
-	{"gatherDifference", func(twin bool, b buffers, n int) {
-		pick(twin, gatherDifference, gatherDifferenceGo)(b[0][:64*n+64], b[1], b[2], 4*n+9)
-	}},
-	{"overlapAdd", func(twin bool, b buffers, n int) {
-		pick(twin, overlapAdd, overlapAddGo)(b[0][:64*n+64], b[1], 4*n+9, -0.5)
-	}},
-	{"depthwise", func(twin bool, b buffers, n int) {
-		pick(twin, depthwise, depthwiseGo)(b[0][:(n+1)*testFilters], b[1], b[2], b[3], b[4], b[5], 2*testFilters, testFilters)
-	}},
-	{"depthwiseTaps", func(twin bool, b buffers, n int) {
-		pick(twin, depthwiseTaps, depthwiseTapsGo)(b[0][:(n+1)*testFilters], b[1], b[2], b[3], b[4], testFilters, testFilters)
-	}},
-	{"wiener", func(twin bool, b buffers, n int) {
-		pick(twin, wiener, wienerGo)(b[0][:n], b[1], positive(b[2], n), 0.7)
-	}},
-	{"gaussianCost", func(twin bool, b buffers, n int) {
-		pick(twin, gaussianCost, gaussianCostGo)(b[0][:n], b[1], positive(b[2], n), 0.3, 0.2)
-	}},
-	{"cuts", func(twin bool, b buffers, n int) {
-		pick(twin, cuts, cutsGo)(b[0][:n], b[1], b[2], testGains[:], 40, 300, 0.2)
-	}},
-	{"halve", func(twin bool, b buffers, n int) { pick(twin, halve, halveGo)(b[0][:n], b[1], b[2]) }},
-	{"stretch", func(twin bool, b buffers, n int) { pick(twin, stretch, stretchGo)(b[0][:2*n], b[1]) }},
-	{"addProduct", func(twin bool, b buffers, n int) { pick(twin, addProduct, addProductGo)(b[0][:n], b[1], b[2]) }},
-	{"distance", func(twin bool, b buffers, n int) {
-		cols := 8 * (n%4 + 1)
-		b[2][0] = pick(twin, distance, distanceGo)(b[0][:(n+1)*cols], b[1], cols, 37)
-	}},
-	{"cheapest", func(twin bool, b buffers, n int) {
-		if n%2 == 0 { // a tie
-			b[0][n+1], b[1][n+1], b[0][5*n+6], b[1][5*n+6] = -50, 0, -50, 0
-		}
-		b[2][0] = float32(pick(twin, cheapest, cheapestGo)(b[0][:8*n+8], b[1]))
-	}},
-	{"shrink", func(twin bool, b buffers, n int) { pick(twin, shrink, shrinkGo)(b[0][:n], b[1], -1, 2) }},
-	{"steepest", func(twin bool, b buffers, n int) {
-		b[3][0] = float32(pick(twin, steepest, steepestGo)(b[0][:16*n+16], b[1], b[2], 0.5, -1, 2) % MaxCoordinates)
-	}},
-	{"panel", func(twin bool, b buffers, n int) {
-		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, &b[2][0], 18, &b[3][0], 19)
-		pick(twin, panel, panelGo)(n+1, n%11+1, &b[0][0], 13, 1, &b[1][0], 17, nil, 0, &b[4][0], 19)
-	}},
-}
-
-func randomValues(rng *rand.Rand, n int) []float32 {
-	x := make([]float32, n)
-	for i := range x {
-		x[i] = float32(2 * rng.NormFloat64())
-	}
-	return x
-}
-
-func randomBuffers(size int) (b buffers) {
-	rng := rand.New(rand.NewPCG(1, uint64(size)))
-	for i := range b {
-		b[i] = randomValues(rng, 64*size+256)
-	}
-	return b
-}
-
-func near(got, want float32) bool {
-	return math.Abs(float64(got-want)) <= 1e-4*(1+math.Abs(float64(want)))
-}
-
-func TestKernelsMatchTheirTwins(t *testing.T) {
-	for size := range 35 {
-		start := randomBuffers(size)
-		for _, c := range twinCases {
-			got, want := start.clone(), start.clone()
-			c.run(false, got, size)
-			c.run(true, want, size)
-			for i := range got {
-				for j := range got[i] {
-					if !near(got[i][j], want[i][j]) {
-						t.Fatalf("%s, size %d: buffer %d has %g at %d, its twin %g", c.name, size, i, got[i][j], j, want[i][j])
-					}
-				}
-			}
-		}
-	}
-}
-
-// A value in a ragged end must come out bit for bit as it does in a whole vector.
-func TestRaggedEndsMatchWholeVectors(t *testing.T) {
-	const whole = 24
-	valueByValue := strings.Fields(`affine combine product relu wherePositive clamp adam rotate logCosh bell ramp
-		root logarithm mix mixBack wiener gaussianCost cuts halve stretch addProduct shrink logCoshEach`)
-	start := randomBuffers(whole)
-	for _, name := range valueByValue {
-		c := twinCases[slices.IndexFunc(twinCases, func(c twinCase) bool { return c.name == name })]
-		want := start.clone()
-		c.run(false, want, whole)
-		for size := range whole {
-			got := start.clone()
-			c.run(false, got, size)
-			if !slices.Equal(got[0][:size], want[0][:size]) || !slices.Equal(got[1][:size], want[1][:size]) {
-				t.Errorf("%s: the first %d of %d values differ when computed alone", name, size, whole)
-			}
-		}
-	}
-}
-
-func BenchmarkKernels(b *testing.B) {
-	const size = 256
-	for _, c := range twinCases {
-		for _, version := range []string{"active", "twin"} {
-			b.Run(c.name+"/"+version, func(b *testing.B) {
-				values := randomBuffers(size)
-				for b.Loop() {
-					c.run(version == "twin", values, size)
-				}
-			})
-		}
-	}
+func randomPairJob(d data, n int) *job {
+	p := randomJob(d, n%64, 16*(1+n%5), 16*(1+n%9))
+	pairs := kerneltest.Values(d, p.depth/2*p.cols, func(r *rand.Rand) float32 {
+		return math.Float32frombits(toBfloat16(r.Float32()-0.5)>>16 | toBfloat16(r.Float32()-0.5))
+	})
+	p.b, p.bRow = &pairs[0], p.cols
+	return p
 }

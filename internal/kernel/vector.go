@@ -44,16 +44,6 @@ func WherePositive(dst, x, test []float32) { wherePositive(dst, x[:len(dst)], te
 // Clamp sets dst = min(max(x, low), high).
 func Clamp(dst, x []float32, low, high float32) { clamp(dst, x[:len(dst)], low, high) }
 
-var (
-	affine        = affineGo
-	combine       = combineGo
-	product       = productGo
-	dot           = dotGo
-	relu          = reluGo
-	wherePositive = wherePositiveGo
-	clamp         = clampGo
-)
-
 func affineGo(dst, x []float32, a, b float32) {
 	for i := range dst {
 		dst[i] = a*x[i] + b

@@ -78,11 +78,6 @@ func (s *Sketch) Mul(dst []float32, x *SketchVector) {
 	mulBytes(dst[:len(s.gains)], x.bytes[:s.rows], s.quads, s.offsets, s.gains, x.unit)
 }
 
-var (
-	mulVector = mulVectorGo
-	mulBytes  = mulBytesGo
-)
-
 func mulVectorGo(dst, x, matrix []float32) {
 	clear(dst)
 	for i, v := range x {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/natprior/natprior/internal/kernel/kerneltest"
 )
 
 func TestVectorProductsMatchMulAndTheirTwins(t *testing.T) {
@@ -16,7 +18,7 @@ func TestVectorProductsMatchMulAndTheirTwins(t *testing.T) {
 		got, twin := make([]float32, cols), make([]float32, cols)
 		MulVector(got, x, m)
 		mulVectorGo(twin, x, m.Data)
-		if !slices.EqualFunc(got, want.Data, near) || !slices.EqualFunc(twin, want.Data, near) {
+		if !slices.EqualFunc(got, want.Data, kerneltest.Near) || !slices.EqualFunc(twin, want.Data, kerneltest.Near) {
 			t.Fatalf("%d x %d: %v and its twin %v, not %v", rows, cols, got, twin, want.Data)
 		}
 

@@ -1,34 +1,42 @@
-// Command _generate writes the kernels' assembly. Run it with go generate in
-// the parent folder.
+// Command _generate writes the assembly of every kernel, and the Go functions
+// that choose between it and the twins. Run it with go generate ./internal/kernel.
 //
-// Each kernel is written once, with avo, as AVX2 instructions on virtual
-// registers. The files named neon*.go translate that form for arm64.
+// To add a kernel:
+//
+//  1. Write its twin, nameGo, in the package that uses it. The generator reads
+//     the signature there, and declares the function name for callers.
+//  2. Describe it in a file kernel_*.go here, with kernel, elementwise,
+//     reduction or rowwise.
+//  3. Give it a line in that package's kerneltest.Table.
+//
+// A description is a Go function that is run for each target, and whose calls
+// emit instructions. So Go's own loops are unrolled, and those of loops.go are
+// the kernel's. The language is in vector.go, scalar.go, loops.go and
+// arguments.go. It names no instruction: that is left to the back ends in
+// x86*.go and neon*.go.
 package main
 
 import (
 	"flag"
-
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/ir"
-	"github.com/mmcloughlin/avo/pass"
+	"log"
+	"path/filepath"
 )
 
-func main() {
-	neon := flag.String("neon", "", "write the arm64 kernels to `STEM`.s and STEM.go")
-	translate := pass.Func(func(file *ir.File) error { return writeNEON(file, *neon) })
-	pass.Compile = pass.Concat(translate, pass.Compile)
+// packages lists the kernels of each folder.
+var packages = map[string][]func(){
+	"internal/kernel": {
+		productKernels, vectorKernels, contrastKernels, gateKernels, patchKernels, posteriorKernels,
+		resampleKernels, searchKernels, byteKernels, dctKernels, paethKernels, codecKernels,
+	},
+}
 
-	build.ConstraintExpr("!purego")
-	multiplyKernels()
-	vectorKernels()
-	contrastKernels()
-	gateKernels()
-	posteriorKernels()
-	patchKernels()
-	resampleKernels()
-	byteKernels()
-	nearestKernels()
-	descentKernels()
-	integerKernels()
-	build.Generate()
+func main() {
+	root := flag.String("root", ".", "the module's `folder`")
+	flag.Parse()
+	log.SetFlags(0)
+	for folder, groups := range packages {
+		if err := generate(filepath.Join(*root, folder), groups); err != nil {
+			log.Fatal(err)
+		}
+	}
 }

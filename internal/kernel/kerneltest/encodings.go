@@ -1,4 +1,4 @@
-package kernel
+package kerneltest
 
 import (
 	"encoding/binary"
@@ -10,18 +10,14 @@ import (
 	"testing"
 )
 
-// The generator encodes NEON instructions itself, so the comment beside each
-// is checked against a disassembler.
-func TestNEONWordsAreWhatTheirCommentsSay(t *testing.T) {
+// checkEncodings compares the comment beside each NEON instruction that the
+// generator encodes itself with a disassembler's reading.
+func checkEncodings(t *testing.T) {
 	objdump, err := exec.LookPath("aarch64-linux-gnu-objdump")
 	if err != nil {
 		t.Skip("needs GNU binutils for aarch64")
 	}
-	source, err := os.ReadFile("kernel_arm64.s")
-	if err != nil {
-		t.Fatal(err)
-	}
-	words := regexp.MustCompile(`WORD \$0x(\w{8}) // (.*)`).FindAllStringSubmatch(string(source), -1)
+	words := regexp.MustCompile(`WORD \$0x(\w{8}) // (.*)`).FindAllStringSubmatch(string(read(t, "kernel_arm64.s")), -1)
 	var code []byte
 	for _, word := range words {
 		bits, _ := strconv.ParseUint(word[1], 16, 32)

@@ -1,0 +1,135 @@
+package main
+
+import "go/types"
+
+// integerLanes divides the lengths of all the codec's vectors.
+func integerLanes() int { return declared[int]("IntegerLanes") }
+
+func codecKernels() {
+	kernel("accumulate", accumulate)
+	vectorProductKernels()
+	blockKernels()
+
+	whole := func(name string, body func(i integer)) {
+		kernel(name, func() { eachVector(along("dst"), integerLanes(), body) })
+	}
+	whole("addRow", func(i integer) { put("dst", i, addInt(get("base", i), mulInt(get("row", i), splat("x")))) })
+	whole("rescale", func(i integer) {
+		put("dst", i, clampInt(shiftRightBy(addInt(get("x", i), splat("half")), splat("shift")), splat("low"), splat("high")))
+	})
+	whole("power", func(i integer) {
+		v := clampInt(get("x", i), bits(declared[int]("minPower")), bits(declared[int]("maxPower")))
+		f := and(v, bits(255))
+		m := addInt(shiftRight(mulInt(f, addInt(mulInt(f, bits(88)), bits(168<<8))), 8), bits(1<<16))
+		put("dst", i, shiftRightBy(shiftLeft(m, 10), subInt(bits(14), shiftRight(v, 8))))
+	})
+}
+
+// eachColumnRun covers dst with runs of sums that stay in registers while the
+// rows of a matrix are added to them. Up to 64 columns take one sweep.
+func eachColumnRun(body func(j integer, vectors int)) {
+	eachRun(along("dst"), integerLanes(), []int{8, 4, 2, 1}, body)
+}
+
+// accumulate first lists the terms that are not zero, without branches: the
+// factor and the offset of the row of each.
+func accumulate() {
+	terms := scratch(types.Int32, 2*(declared[int]("maxTerms")+1))
+	count, offset := number(0).variable(), number(0).variable()
+	each(along("x"), func(i integer) {
+		factor := loadInteger(slice("x").at(i)).times(loadInteger(slice("gain").at(i))).shiftLeft(32).shiftRight(32)
+		storeInteger(terms.as(types.Int).at(count), offset.shiftLeft(32).or(factor))
+		count.set(count.plus(number(0).variable().minus(factor).shiftRight(63)))
+		offset.set(offset.plus(length("dst")))
+	})
+	eachColumnRun(func(j integer, vectors int) {
+		sums, rows := loadRun(slice("base").at(j), vectors), slice("rows").at(j).variable()
+		each(upTo(count), func(i integer) {
+			term := terms.as(types.Int).at(i).as(types.Int32)
+			factor, row := broadcast(term), rows.at(loadInteger(term.plus(1)))
+			for v, sum := range sums {
+				sum.set(addInt(sum, mulInt(load(row.plus(v*lanes)), factor)))
+			}
+		})
+		storeRun(slice("dst").at(j), sums)
+	})
+}
+
+// vectorProduct multiplies x by a matrix in which 32 bits of a row belong to each
+// column. step gets the sums, the place in x and the row; finish gives the result.
+func vectorProduct(matrix string, xStep int, step func(sums []vector, x, row pointer),
+	finish func(sum vector, j integer, v int) vector) {
+	eachColumnRun(func(j integer, vectors int) {
+		sums, row := several(vectors, func(int) vector { return zero() }), slice(matrix).as(types.Int32).at(j).variable()
+		eachBlock(along("x"), []int{xStep}, func(i integer, _ int) {
+			step(sums, slice("x").at(i), row)
+			row.advance(length("dst"))
+		})
+		for v, sum := range sums {
+			store(slice("dst").at(j).plus(v*lanes), finish(sum, j, v))
+		}
+	})
+}
+
+func vectorProductKernels() {
+	plain := func(sum vector, _ integer, _ int) vector { return sum }
+	addDots := func(sums []vector, dot func(a, b vector) vector, x vector, row pointer) {
+		for v, sum := range sums {
+			sum.set(addInt(sum, dot(x, load(row.plus(v*lanes)))))
+		}
+	}
+	kernel("mulVector", func() {
+		vectorProduct("matrix", 1, func(sums []vector, x, row pointer) {
+			factor := broadcast(x)
+			for v, sum := range sums {
+				addProduct(sum, factor, load(row.plus(v*lanes)))
+			}
+		}, plain)
+	})
+	kernel("mulPairs", func() {
+		vectorProduct("pairs", 2, func(sums []vector, x, row pointer) {
+			addDots(sums, dotInt16s, or(and(broadcast(x), bits(0xffff)), shiftLeft(broadcast(x.plus(1)), 16)), row)
+		}, plain)
+	})
+	kernel("mulBytes", func() {
+		vectorProduct("quads", 4, func(sums []vector, x, row pointer) {
+			addDots(sums, dotBytes, broadcast(x.as(types.Int32)), row)
+		}, func(sum vector, j integer, v int) vector {
+			column := func(name string) vector { return load(slice(name).at(j).plus(v * lanes)) }
+			return mul(mul(toFloat(addInt(sum, column("offsets"))), column("gains")), splat("unit"))
+		})
+	})
+}
+
+func blockKernels() {
+	kernel("mulRounded", func() {
+		eachRow(arg("rows"), "c", "stride", "a", "depth", func(c, a pointer) {
+			eachVector(upToArg("cols"), integerLanes(), func(j integer) {
+				sum, b := splat("half").variable(), slice("b").at(j).variable()
+				eachBlock(upToArg("depth"), []int{integerLanes()}, func(k integer, size int) {
+					for i, row := range loadRows(b, arg("cols"), size) {
+						sum.set(addInt(sum, mulInt(broadcast(a.at(k).plus(i)), row)))
+					}
+				})
+				limit := splat("limit")
+				sum = clampInt(shiftRightBy(sum, splat("shift")), subInt(zero(), limit), limit)
+				store(c.at(j), addInt(sum, splat("offset")))
+			})
+		})
+	})
+	kernel("addShare", func() {
+		eachRow(arg("side"), "dst", "stride", "guide", "stride", func(dst, guide pointer) {
+			eachVector(upToArg("side"), 1, func(j integer) {
+				part := mulInt(subInt(load(guide.at(j)), splat("mean")), splat("share"))
+				store(dst.at(j), addInt(load(dst.at(j)), shiftRight(addInt(part, bits(8)), 4)))
+			})
+		})
+	})
+	kernel("toFloats", func() {
+		eachRow(arg("rows"), "dst", "dstStride", "src", "stride", func(dst, src pointer) {
+			eachVector(upToArg("cols"), 1, func(j integer) {
+				store(dst.at(j), mul(toFloat(subInt(load(src.at(j)), splat("mean"))), splat("unit")))
+			})
+		})
+	})
+}

@@ -1,0 +1,132 @@
+package main
+
+import "go/types"
+
+func productKernels() {
+	kernel("tiles", func() {
+		a := func(i integer) (pointer, integer) { return rowOf("a", i) }
+		product(factors{a, upToArg("p.aCol"), upToArg("p.depth"), addMultiples})
+	})
+	bfloat16Kernel("pairTiles", pairTiles)
+	bfloat16Kernel("pairRows", func() {
+		eachVector(along("dst"), 16, func(i integer) {
+			even, odd := get("even", i), get("odd", i)
+			halves := several(2, func(half int) vector { return zipped(half, even, odd) })
+			put("dst", i, toBfloat16s(halves[0], halves[1]))
+		})
+	})
+	kernel("copyRows", func() {
+		eachRow(arg("rows"), "dst", "dstStride", "src", "srcStride", func(dst, src pointer) {
+			eachRun(upToArg("cols"), 1, []int{4, 1}, func(j integer, vectors int) {
+				storeRun(dst.at(j), loadRun(src.at(j), vectors))
+			})
+		})
+	})
+	kernel("transpose", func() {
+		eachVector(upToArg("cols"), 16, func(j integer) {
+			eachVector(upToArg("rows"), 16, func(i integer) {
+				src := slice("src").at(i.times(arg("srcStride")).plus(j)).variable()
+				dst := slice("dst").at(j.times(arg("dstStride")).plus(i)).variable()
+				storeRows(dst, arg("dstStride"), transposed(loadRows(src, arg("srcStride"), lanes)))
+			})
+		})
+	})
+
+	// Independent chains of multiply-adds, for benchmarks to measure products against.
+	kernel("peak", func() {
+		x, sums := zero(), several(len(current.registers[vectorBank])*3/4, func(int) vector { return zero() })
+		eachBlock(upToArg("terms"), []int{len(sums) * lanes}, func(integer, int) {
+			for _, sum := range sums {
+				addProduct(sum, x, x)
+			}
+		})
+	})
+}
+
+// rowOf returns row i of the matrix a, c or d of a product, and its stride.
+func rowOf(matrix string, i integer) (pointer, integer) {
+	stride := arg("p." + matrix + "Row")
+	return slice("p." + matrix).at(i.times(stride)), stride
+}
+
+// factors say how a product reads a, and how it multiplies.
+type factors struct {
+	row          func(i integer) (start pointer, stride integer)
+	step, depth  bound
+	addMultiples func(sums []vector, factor pointer, row []vector)
+}
+
+// product covers c with the target's tiles, one panel of columns after another.
+// Every element is the same chain of multiply-adds, whichever tile it lies in.
+func product(f factors) {
+	var widths []int
+	for width := len(current.tiles) - 1; width > 0; width-- {
+		if current.tiles[width] != nil {
+			widths = append(widths, width)
+		}
+	}
+	eachRun(upToArg("p.cols"), 1, widths, func(j integer, width int) {
+		eachBlock(upToArg("p.rows"), current.tiles[width], func(i integer, height int) { tile(f, i, j, height, width) })
+	})
+}
+
+func tile(f factors, i, j integer, height, width int) {
+	sums := several(height*width, func(int) vector { return newVector() })
+	eachSum := func(matrix string, visit func(sum vector, p pointer)) {
+		row, stride := rowOf(matrix, i)
+		row = row.at(j).variable()
+		for s, sum := range sums {
+			if s > 0 && s%width == 0 {
+				row.advance(stride)
+			}
+			visit(sum, row.plus(s%width*lanes))
+		}
+	}
+	either(condition{arg("p.d"), "!=", number(0)}, func() {
+		eachSum("d", func(sum vector, p pointer) { sum.set(load(p)) })
+	}, func() {
+		for _, sum := range sums {
+			sum.set(zero())
+		}
+	})
+
+	first, stride := f.row(i)
+	a, b := rowsFrom(first, stride, height), slice("p.b").at(j).variable()
+	repeat(f.depth(), current.unroll, func() {
+		row := loadRun(b, width)
+		for r, factor := range a {
+			f.addMultiples(sums[r*width:][:width], factor, row)
+		}
+		a.advance(f.step())
+		b.advance(arg("p.bRow"))
+	})
+
+	when(condition{arg("p.relu"), "!=", number(0)}, func() {
+		floor := zero()
+		for _, sum := range sums {
+			sum.set(atLeast(sum, floor))
+		}
+	})
+	eachSum("c", func(sum vector, p pointer) { store(p, sum) })
+}
+
+// pairTiles first rounds a to bfloat16. Half a vector at the end of a row is
+// stored whole, and the next row overwrites the surplus.
+func pairTiles() {
+	pairs := reserve(types.Int32, declared[int]("maxRounded")/2+lanes)
+	depth := func() integer { return arg("p.depth").shiftRight(1) }
+	src, dst := slice("p.a").variable(), pairs().variable()
+	repeat(arg("p.rows"), 1, func() {
+		eachBlock(upToArg("p.depth"), []int{2 * lanes, lanes}, func(k integer, size int) {
+			run := loadRun(src.at(k), size/lanes)
+			store(dst, toBfloat16s(run[0], run[len(run)-1]))
+			dst.advance(number(size / 2))
+		})
+		src.advance(arg("p.aRow"))
+	})
+	a := func(i integer) (pointer, integer) {
+		stride := depth()
+		return pairs().at(i.times(stride)), stride
+	}
+	product(factors{a, upTo(number(1)), depth, addPairMultiples})
+}

@@ -1,0 +1,96 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/natprior/natprior/internal/kernel/isa"
+	"github.com/natprior/natprior/internal/kernel/kerneltest"
+)
+
+// rounded returns m with eight significant bits.
+func rounded(m Matrix) Matrix {
+	m = m.Clone()
+	for i, v := range m.Data {
+		fraction, exponent := math.Frexp(float64(v))
+		m.Data[i] = float32(math.Ldexp(math.RoundToEven(fraction*256), exponent-8))
+	}
+	return m
+}
+
+func TestWeightsMultiplyAsTheirMatrixDoes(t *testing.T) {
+	kerneltest.OnEachTarget(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(5, 0))
+		var w Weights
+		for trial := range 48 {
+			rows, depth, cols := rng.IntN(70), 16*(1+rng.IntN(9)), 16*(1+rng.IntN(9))
+			if trial%7 == 0 {
+				rows, depth, cols = 200, 272, 16
+			}
+			a, m, c := randomView(rng, rows, depth), randomView(rng, depth, cols), randomView(rng, rows, cols)
+			precision, d := Precision(trial%2), [...]Matrix{{}, c, Repeat(rows, randomValues(rng, cols))}[trial%3]
+			if rng.IntN(2) == 0 {
+				w.Pack(m, precision)
+			} else {
+				w.PackTransposed(m.Transpose(), precision)
+			}
+			want := NewMatrix(rows, cols)
+			if precision == Bfloat16 && isa.Active == isa.AVX512BF16 {
+				MulPlus(want, d, rounded(a), rounded(m))
+			} else {
+				MulPlus(want, d, a, m)
+			}
+			if rng.IntN(2) == 0 {
+				w.Apply(c, d, a)
+			} else {
+				w.ApplyRelu(c, d, a)
+				Relu(want.Data, want.Data)
+			}
+			if !slices.EqualFunc(c.Clone().Data, want.Data, kerneltest.Near) {
+				t.Fatalf("trial %d, %d × %d × %d: the products differ", trial, rows, depth, cols)
+			}
+		}
+	})
+}
+
+func TestRoundedRowsDoNotDependOnTheirNeighbours(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 0))
+	var w Weights
+	w.Pack(randomView(rng, 144, 80), Bfloat16)
+	a, all, one := randomView(rng, 111, 144), NewMatrix(111, 80), NewMatrix(1, 80)
+	w.Apply(all, Matrix{}, a)
+	for i := range a.Rows {
+		w.Apply(one, Matrix{}, a.Slice(i, i+1, 0, a.Cols))
+		if !slices.Equal(one.Data, all.Row(i)) {
+			t.Fatalf("row %d differs when computed alone", i)
+		}
+	}
+}
+
+func TestWeightsDoNotAllocate(t *testing.T) {
+	var w Weights
+	m, c := NewMatrix(64, 64), NewMatrix(64, 64)
+	allocations := testing.AllocsPerRun(3, func() {
+		w.Pack(m, Float32)
+		w.Apply(c, c, m)
+		w.PackTransposed(m, Bfloat16)
+		w.Apply(c, c, m)
+	})
+	if allocations > 0 {
+		t.Errorf("%g allocations", allocations)
+	}
+}
+
+func BenchmarkPack(b *testing.B) {
+	var w Weights
+	m := NewMatrix(64, 64)
+	for name, pack := range map[string]func(Matrix, Precision){"Pack": w.Pack, "PackTransposed": w.PackTransposed} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				pack(m, Bfloat16)
+			}
+		})
+	}
+}
