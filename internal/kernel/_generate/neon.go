@@ -182,6 +182,8 @@ func (neon) apply(operation string, sources ...vector) vector {
 	return neonOperations[operation].of(sources...)
 }
 
+func (n neon) floor(v vector) vector { return n.apply("floor", v) }
+
 func (neon) shift(operation string, v vector, n int) vector { return shiftWord(operation, n).of(v) }
 
 func (n neon) compare(operation string, a, b vector) mask { return mask(n.apply(operation, a, b)) }

@@ -44,6 +44,7 @@ type backEnd interface {
 
 	zero() vector
 	apply(operation string, sources ...vector) vector
+	floor(v vector) vector
 	shift(operation string, v vector, n int) vector
 	compare(operation string, a, b vector) mask
 	choose(m mask, yes, no vector) vector

@@ -145,6 +145,9 @@ func (x x86) apply(operation string, sources ...vector) vector {
 	return x.vector(x86Operations[operation], sources[1], sources[0])
 }
 
+// roundDown is the mode of a rounding instruction that gives the floor, quietly.
+const roundDown = 9
+
 func (x x86) shift(operation string, v vector, n int) vector {
 	return x.vector(x86Operations[operation], number(n), v)
 }
