@@ -3,6 +3,7 @@ package codec
 import (
 	"math"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 )
@@ -16,7 +17,7 @@ type analysis struct {
 	// forward takes a reduced block followed by its border to the coefficients
 	// of the block less its prediction: (dims + border) × dims, by kind and class.
 	forward  [kinds][]kernel.Matrix
-	sketches [kinds][]kernel.Sketch
+	sketches [kinds][]integer.Sketch
 }
 
 func newAnalysis(m *Model) *analysis {
@@ -28,12 +29,12 @@ func newAnalysis(m *Model) *analysis {
 		a.reduceT[level] = a.reduce[level].Transpose()
 	}
 	for kind, families := range m.families {
-		a.forward[kind], a.sketches[kind] = make([]kernel.Matrix, m.classes[kind]), make([]kernel.Sketch, m.classes[kind])
+		a.forward[kind], a.sketches[kind] = make([]kernel.Matrix, m.classes[kind]), make([]integer.Sketch, m.classes[kind])
 		for i := range families {
 			f := &families[i]
 			parallel.For(f.classes, func(_, class int) {
 				forward := m.forwardOf(f, class)
-				a.forward[kind][f.firstClass+class], a.sketches[kind][f.firstClass+class] = forward, kernel.NewSketch(forward)
+				a.forward[kind][f.firstClass+class], a.sketches[kind][f.firstClass+class] = forward, integer.NewSketch(forward)
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
@@ -38,7 +39,7 @@ func derive(m *prior.Model) (*prior.Coding, error) {
 		classes = len(mixture.Classes)
 	}
 	d := newDraft(prior.CodingShape{
-		Block: shape.Patch, Classes: [kinds][]int{{classes}, {classes}}, Hidden: kernel.IntegerLanes, Summary: 2,
+		Block: shape.Patch, Classes: [kinds][]int{{classes}, {classes}}, Hidden: integer.Lanes, Summary: 2,
 		Trellis: eightStates, Confidence: derivedConfidence,
 	})
 	for kind := range kinds {

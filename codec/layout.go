@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 )
@@ -94,7 +95,7 @@ const (
 )
 
 func padded(n int) int {
-	return (n + kernel.IntegerLanes - 1) / kernel.IntegerLanes * kernel.IntegerLanes
+	return (n + integer.Lanes - 1) / integer.Lanes * integer.Lanes
 }
 
 func checkShape(s prior.CodingShape) error {
@@ -187,14 +188,17 @@ func classRows(m kernel.Matrix, f *family, class int) kernel.Matrix {
 func (d *draft) round() *prior.Coding {
 	c := &prior.Coding{CodingShape: d.CodingShape}
 	for i, p := range d.parts {
-		c.Tables = append(c.Tables, prior.Table{Name: p.name, Triangular: p.triangular, Table: roundTable(d.matrices[i], p.shift)})
+		t := roundTable(d.matrices[i], p.shift)
+		c.Tables = append(c.Tables, prior.Table{
+			Name: p.name, Triangular: p.triangular, Rows: t.Rows, Cols: t.Cols, Gain: t.Gain, Data: t.Data,
+		})
 	}
 	return c
 }
 
 // roundTable gives the same result on every machine: no sum has a product in it.
-func roundTable(m kernel.Matrix, shift int) kernel.Table {
-	t := kernel.Table{Rows: m.Rows, Cols: m.Cols, Gain: make([]int32, m.Rows), Data: make([]int8, m.Rows*m.Cols)}
+func roundTable(m kernel.Matrix, shift int) integer.Table {
+	t := integer.Table{Rows: m.Rows, Cols: m.Cols, Gain: make([]int32, m.Rows), Data: make([]int8, m.Rows*m.Cols)}
 	unit := float64(int(1) << shift)
 	for i := range m.Rows {
 		var peak uint32 // magnitudes are ordered as their bits are
@@ -212,7 +216,7 @@ func roundTable(m kernel.Matrix, shift int) kernel.Table {
 }
 
 // unround returns rows of a table as the values that they stand for.
-func unround(t *kernel.Table, first, rows, shift int) kernel.Matrix {
+func unround(t *integer.Table, first, rows, shift int) kernel.Matrix {
 	m := kernel.NewMatrix(rows, t.Cols)
 	for i := range rows {
 		row, gain := m.Row(i), float32(t.Gain[first+i])/float32(int(1)<<shift)

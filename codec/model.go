@@ -10,7 +10,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 )
@@ -25,8 +25,9 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 type Model struct {
 	*layout
 	coding *prior.Coding
+	tables []integer.Table
 	// networks has the layers of each family, by kind and level.
-	networks [kinds][maxLevels][len(layers)]kernel.Words
+	networks [kinds][maxLevels][len(layers)]integer.Words
 	hash     func() Hash
 	// analysis is what only the encoder needs.
 	analysis func() *analysis
@@ -54,7 +55,7 @@ func NewModel(m *prior.Model) (*Model, error) {
 	}
 	for i, p := range l.parts {
 		t := &coding.Tables[i]
-		if t.Name != p.name || t.Rows != p.rows || t.Cols != p.cols || t.Triangular != p.triangular || p.layer && slices.Max(t.Gain) > kernel.MaxWordGain {
+		if t.Name != p.name || t.Rows != p.rows || t.Cols != p.cols || t.Triangular != p.triangular || p.layer && slices.Max(t.Gain) > integer.MaxWordGain {
 			return nil, fmt.Errorf("the coding model is damaged: table %s is missing, or has the wrong size or range", p.name)
 		}
 	}
@@ -63,6 +64,9 @@ func NewModel(m *prior.Model) (*Model, error) {
 
 func newModel(l *layout, coding *prior.Coding) *Model {
 	m := &Model{layout: l, coding: coding}
+	for _, t := range coding.Tables {
+		m.tables = append(m.tables, integer.Table{Rows: t.Rows, Cols: t.Cols, Gain: t.Gain, Data: t.Data})
+	}
 	for kind, families := range l.families {
 		for level := range families {
 			for i, part := range layers {
@@ -78,9 +82,9 @@ func newModel(l *layout, coding *prior.Coding) *Model {
 // Hash returns the hash by which a file names the model that it needs.
 func (m *Model) Hash() Hash { return m.hash() }
 
-func (m *Model) table(part int) *kernel.Table { return &m.coding.Tables[part].Table }
+func (m *Model) table(part int) *integer.Table { return &m.tables[part] }
 
-func (m *Model) of(f *family, part int) *kernel.Table { return m.table(f.firstPart + part) }
+func (m *Model) of(f *family, part int) *integer.Table { return m.table(f.firstPart + part) }
 
 func hashOf(c *prior.Coding) Hash {
 	sum := sha256.New()

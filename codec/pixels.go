@@ -5,6 +5,7 @@ import (
 	"image"
 	"math"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
@@ -79,7 +80,7 @@ func (r rough) read(yuv [][]float32, x, y int) {
 		t, column := &tiles[(x+done)/side.X], (x+done)%side.X
 		n := min(len(yuv[0])-done, side.X-column)
 		for p, row := range yuv {
-			kernel.ToFloats(kernel.View(1, n, row[done:]), t.samples[p][y%side.Y*t.stride+column:], t.stride, 0, 1/(filterUnit*(1<<pixelBits)))
+			integer.ToFloats(kernel.View(1, n, row[done:]), t.samples[p][y%side.Y*t.stride+column:], t.stride, 0, 1/(filterUnit*(1<<pixelBits)))
 		}
 		done += n
 	}

@@ -1,6 +1,6 @@
 package codec
 
-import "github.com/natprior/natprior/internal/kernel"
+import "github.com/natprior/natprior/codec/internal/integer"
 
 // maxSample bounds what a block adds to its mean. No image comes near it.
 const maxSample = 1 << 22
@@ -24,7 +24,7 @@ func (t *tile) blendBorder(v *view, blend [maxGuides]uint8) []int32 {
 func (t *tile) reconstruct(v *view, c *choice) {
 	block := t.sum[:t.dims]
 	t.of(v.family, predictorPart).Accumulate(block, t.zeros, t.blendBorder(v, c.blend), c.class*t.border)
-	kernel.Rescale(block, block, weightBits, -maxSample, maxSample)
+	integer.Rescale(block, block, weightBits, -maxSample, maxSample)
 	record := cell{class: int32(v.firstClass + c.class), blend: c.blend}
 	if !c.empty {
 		residual := t.residual[:t.dims]
@@ -32,7 +32,7 @@ func (t *tile) reconstruct(v *view, c *choice) {
 			record.activity, record.count = record.activity+min(abs(value), maxPooled), record.count+flag(value != 0)
 		}
 		t.of(v.family, basisPart).Accumulate(residual, t.zeros, c.values[:t.coded], c.class*t.dims)
-		kernel.Rescale(residual, residual, int32(basisBits-pixelBits+v.level), -maxSample, maxSample)
+		integer.Rescale(residual, residual, int32(basisBits-pixelBits+v.level), -maxSample, maxSample)
 		for j, r := range residual {
 			block[j] += r
 		}
@@ -55,8 +55,8 @@ func (t *tile) paint(v *view, c *choice, block []int32) {
 	samples := t.samples[t.plane][at:]
 	if v.level > 0 {
 		e := &t.enlargers[v.level]
-		kernel.MulRounded(t.columns, n, size, e.down, block, n, n, enlargeBits, maxSample, 0)
-		kernel.MulRounded(samples, t.stride, size, t.columns, e.along, n, size, enlargeBits, maxSample, mean)
+		integer.MulRounded(t.columns, n, size, e.down, block, n, n, enlargeBits, maxSample, 0)
+		integer.MulRounded(samples, t.stride, size, t.columns, e.along, n, size, enlargeBits, maxSample, mean)
 	} else {
 		for y := range n {
 			row := samples[y*t.stride:][:n]
@@ -67,7 +67,7 @@ func (t *tile) paint(v *view, c *choice, block []int32) {
 	}
 	for g, b := range c.blend[:t.plane] {
 		if b != noBlend {
-			kernel.AddShare(samples, t.samples[g][at:], t.stride, size, v.means[g], blends[b])
+			integer.AddShare(samples, t.samples[g][at:], t.stride, size, v.means[g], blends[b])
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (t *tile) paint(v *view, c *choice, block []int32) {
 // An enlarger has a table of interpolation, n × size, and its transpose.
 type enlarger struct{ along, down []int32 }
 
-func newEnlarger(table *kernel.Table, size int) enlarger {
+func newEnlarger(table *integer.Table, size int) enlarger {
 	n := table.Rows
 	e := enlarger{make([]int32, n*size), make([]int32, n*size)}
 	for i := range n {

@@ -3,6 +3,7 @@ package codec
 import (
 	"math"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 )
 
@@ -170,7 +171,7 @@ func (s *searcher) read(target []float32, block *kernel.Matrix, plane []int32, n
 		block.Resize(size, size)
 		pixels = *block
 	}
-	kernel.ToFloats(pixels, plane[(n.y*s.stride+n.x)*s.Block:], s.stride, mean, unit)
+	integer.ToFloats(pixels, plane[(n.y*s.stride+n.x)*s.Block:], s.stride, mean, unit)
 	if n.level > 0 {
 		s.half.Resize(s.Block, size)
 		kernel.Mul(s.half, s.reduce[n.level], pixels)

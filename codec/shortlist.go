@@ -3,6 +3,7 @@ package codec
 import (
 	"math"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 )
 
@@ -14,7 +15,7 @@ type trial struct {
 
 // A ranking holds rough coefficients of the target in each class.
 type ranking struct {
-	target       kernel.SketchVector
+	target       integer.SketchVector
 	coefficients kernel.Matrix // a row for each class
 	// Coefficient j costs about knee ln(1 + c²/knee): its square while it is
 	// small, then its rate. Later ones are rarer, and so have a higher knee.
@@ -47,7 +48,7 @@ var unity = []float32{1}
 
 // roughCost sets a class's coefficients, and returns what they cost by their
 // sparseness alone.
-func (r *ranking) roughCost(sketches []kernel.Sketch, class int) float32 {
+func (r *ranking) roughCost(sketches []integer.Sketch, class int) float32 {
 	sketches[class].Mul(r.coefficients.Row(class), &r.target)
 	kernel.Energy(r.logs, r.coefficients.Row(class), r.perKnee, unity)
 	return kernel.Dot(r.logs, r.knees)

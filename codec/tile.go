@@ -4,7 +4,7 @@ import (
 	"image"
 	"math"
 
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/codec/internal/integer"
 )
 
 // A tile codes one rectangle of an image, plane after plane, with no reference
@@ -146,7 +146,7 @@ func (t *tile) forget() {
 	odds, weights := t.table(t.odds[t.kind()]), t.weights[:unaryChances]
 	for context := range t.chances {
 		odds.AddRow(weights, t.zeros, 1<<(logBits-oddsBits), context)
-		kernel.Power(weights, weights)
+		integer.Power(weights, weights)
 		for i, w := range weights {
 			t.chances[context][i] = chance{p: int32(int64(w) << chanceBits / int64(w+1<<scaleBits)), seen: int32(t.Confidence)}
 		}
@@ -226,7 +226,7 @@ func (t *tile) weigh(v *view, at, n int) (weights []int32, total int32) {
 	for i := range logits {
 		logits[i] += topLogit - top
 	}
-	kernel.Power(t.weights[:padded(n)], t.weights)
+	integer.Power(t.weights[:padded(n)], t.weights)
 	for _, w := range t.weights[:n] {
 		total += w
 	}
@@ -251,7 +251,7 @@ func (t *tile) codeSymbol(v *view, at, n, symbol int) int {
 // weighFlag returns the weight of a flag's being set, and the sum of both.
 func (t *tile) weighFlag(v *view, at int) (weight, total int32) {
 	t.weights[0] = min(v.out[at]+t.leanings[v.level][at]>>fineBits, 8<<logBits)
-	kernel.Power(t.weights[:kernel.IntegerLanes], t.weights)
+	integer.Power(t.weights[:integer.Lanes], t.weights)
 	return t.weights[0], t.weights[0] + 1<<scaleBits
 }
 

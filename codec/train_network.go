@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/soap"
 	"github.com/natprior/natprior/prior"
@@ -126,7 +127,7 @@ func (l *networkLearner) exp2(dst, x []float32) {
 	for i, v := range x {
 		l.exponents[i] = int32(v * (1 << logBits))
 	}
-	kernel.Power(l.exponents[:padded(len(x))], l.exponents)
+	integer.Power(l.exponents[:padded(len(x))], l.exponents)
 	for i := range x {
 		dst[i] = float32(l.exponents[i]) / (1 << scaleBits)
 	}

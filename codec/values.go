@@ -3,7 +3,7 @@ package codec
 import (
 	"math"
 
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/codec/internal/integer"
 )
 
 // Coefficients are quantized along a trellis. In an even state the values are
@@ -52,8 +52,8 @@ func contextOf(scale int32, state, run int) int {
 func (t *tile) priorScales(scales []int32, v *view, class int) {
 	scales = scales[:t.dims]
 	t.of(v.family, priorPart).Accumulate(scales, t.zeros, v.out[:t.Summary], class*t.Summary)
-	kernel.Rescale(scales, scales, weightBits, math.MinInt32, math.MaxInt32)
-	kernel.Power(scales, scales)
+	integer.Rescale(scales, scales, weightBits, math.MinInt32, math.MaxInt32)
+	integer.Power(scales, scales)
 }
 
 func (t *tile) codeValues(v *view, c *choice) {

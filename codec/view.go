@@ -3,7 +3,7 @@ package codec
 import (
 	"math"
 
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/codec/internal/integer"
 )
 
 // A chroma block is coded less a share of each earlier plane, its guides.
@@ -62,13 +62,13 @@ func (t *tile) look(v *view, n node) {
 	for _, row := range v.neighbours {
 		t.of(v.family, neighboursPart).AddRow(first, first, 1<<featureBits, int(row))
 	}
-	kernel.Rescale(first, first, featureBits+weightBits-logBits, 0, maxHidden)
+	integer.Rescale(first, first, featureBits+weightBits-logBits, 0, maxHidden)
 	first[0] = 1 << logBits
 	network[1].Mul(second, first)
-	kernel.Rescale(second, second, weightBits, 0, maxHidden)
+	integer.Rescale(second, second, weightBits, 0, maxHidden)
 	second[0] = 1 << logBits
 	network[2].Mul(out, second)
-	kernel.Rescale(out, out, weightBits, -maxLogit, maxLogit)
+	integer.Rescale(out, out, weightBits, -maxLogit, maxLogit)
 	out[0] = 1 << logBits
 }
 

@@ -41,8 +41,11 @@ type Table struct {
 	Name string `json:"name"`
 	// Triangular says that the table is a stack of squares, each zero on and
 	// below its diagonal. Those zeros are not stored.
-	Triangular bool `json:"triangular,omitzero"`
-	kernel.Table
+	Triangular bool    `json:"triangular,omitzero"`
+	Rows       int     `json:"rows"`
+	Cols       int     `json:"cols"`
+	Gain       []int32 `json:"-"`
+	Data       []int8  `json:"-"`
 }
 
 // maxGain keeps gains exact as float32, in which they are stored.

@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/raster/internal/bands"
 	"github.com/natprior/natprior/raster/internal/packed"
+	"github.com/natprior/natprior/raster/internal/pngfilter"
 )
 
 // writePNG compresses bands of rows side by side, as parts of one zlib stream.
@@ -65,7 +65,7 @@ func appendFiltered(dst []byte, m *Image, e packed.Encoding, top, bottom int) []
 	for y := top; y < bottom; y++ {
 		e.Append(row[:pixel], m.samples(), y*count, count)
 		dst = slices.Grow(append(dst, paethFilter), size)[:len(dst)+1+size]
-		kernel.PaethResidual(dst[len(dst)-size:], row[pixel:], row, above[pixel:], above)
+		pngfilter.PaethResidual(dst[len(dst)-size:], row[pixel:], row, above[pixel:], above)
 		row, above = above, row
 	}
 	return dst

@@ -49,13 +49,6 @@ func JoinPixels(dst []uint8, x, y, z []float32, m *ColourMatrix) {
 	}
 }
 
-// PaethResidual sets dst to x less PNG's Paeth prediction from the bytes to the
-// left, above, and in the corner between them.
-func PaethResidual(dst, x, left, above, corner []uint8) {
-	n := len(dst)
-	paethResidual(dst, x[:n], left[:n], above[:n], corner[:n])
-}
-
 func widenGo(dst []float32, src []uint8, scale float32) {
 	for i, v := range src {
 		dst[i] = float32(v) * scale
@@ -97,20 +90,5 @@ func joinPixelsGo(dst []uint8, x, y, z []float32, m *ColourMatrix) {
 		for c := range 3 {
 			dst[3*i+c] = toByte(mixColour(&m[c], x[i], y[i], z[i]))
 		}
-	}
-}
-
-func paethResidualGo(dst, x, left, above, corner []uint8) {
-	distance := func(d int) int { return max(d, -d) }
-	for i := range dst {
-		a, b, c := int(left[i]), int(above[i]), int(corner[i])
-		toA, toB, toC := distance(b-c), distance(a-c), distance(a+b-2*c)
-		if toB > toC {
-			b, toB = c, toC
-		}
-		if toA > toB {
-			a = b
-		}
-		dst[i] = x[i] - uint8(a)
 	}
 }

@@ -81,6 +81,23 @@ func transposeAVX512(dst []float32, dstStride int, src []float32, srcStride int,
 //go:noescape
 func transposeAVX2(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int)
 
+func mulVector(dst []float32, x []float32, matrix []float32) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		mulVectorAVX512(dst, x, matrix)
+	case isa.Active >= isa.AVX2:
+		mulVectorAVX2(dst, x, matrix)
+	default:
+		mulVectorGo(dst, x, matrix)
+	}
+}
+
+//go:noescape
+func mulVectorAVX512(dst []float32, x []float32, matrix []float32)
+
+//go:noescape
+func mulVectorAVX2(dst []float32, x []float32, matrix []float32)
+
 func peak(terms int) {
 	switch {
 	case isa.Active >= isa.AVX512:
@@ -777,224 +794,3 @@ func joinPixelsAVX512(dst []uint8, x []float32, y []float32, z []float32, m *Col
 
 //go:noescape
 func joinPixelsAVX2(dst []uint8, x []float32, y []float32, z []float32, m *ColourMatrix)
-
-func inverseDCT(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		inverseDCTAVX512(dst, stride, levels, steps)
-	case isa.Active >= isa.AVX2:
-		inverseDCTAVX2(dst, stride, levels, steps)
-	default:
-		inverseDCTGo(dst, stride, levels, steps)
-	}
-}
-
-//go:noescape
-func inverseDCTAVX512(dst []uint8, stride int, levels *[64]int16, steps *[64]float32)
-
-//go:noescape
-func inverseDCTAVX2(dst []uint8, stride int, levels *[64]int16, steps *[64]float32)
-
-func forwardDCT(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64 {
-	switch {
-	case isa.Active >= isa.AVX512:
-		return forwardDCTAVX512(levels, src, stride, gains)
-	case isa.Active >= isa.AVX2:
-		return forwardDCTAVX2(levels, src, stride, gains)
-	default:
-		return forwardDCTGo(levels, src, stride, gains)
-	}
-}
-
-//go:noescape
-func forwardDCTAVX512(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64
-
-//go:noescape
-func forwardDCTAVX2(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64
-
-func paethResidual(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		paethResidualAVX512(dst, x, left, above, corner)
-	case isa.Active >= isa.AVX2:
-		paethResidualAVX2(dst, x, left, above, corner)
-	default:
-		paethResidualGo(dst, x, left, above, corner)
-	}
-}
-
-//go:noescape
-func paethResidualAVX512(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8)
-
-//go:noescape
-func paethResidualAVX2(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8)
-
-func accumulate(dst []int32, base []int32, x []int32, gain []int32, rows []int8) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		accumulateAVX512(dst, base, x, gain, rows)
-	case isa.Active >= isa.AVX2:
-		accumulateAVX2(dst, base, x, gain, rows)
-	default:
-		accumulateGo(dst, base, x, gain, rows)
-	}
-}
-
-//go:noescape
-func accumulateAVX512(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
-
-//go:noescape
-func accumulateAVX2(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
-
-func mulVector(dst []float32, x []float32, matrix []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mulVectorAVX512(dst, x, matrix)
-	case isa.Active >= isa.AVX2:
-		mulVectorAVX2(dst, x, matrix)
-	default:
-		mulVectorGo(dst, x, matrix)
-	}
-}
-
-//go:noescape
-func mulVectorAVX512(dst []float32, x []float32, matrix []float32)
-
-//go:noescape
-func mulVectorAVX2(dst []float32, x []float32, matrix []float32)
-
-func mulPairs(dst []int32, x []int32, pairs []int16) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mulPairsAVX512(dst, x, pairs)
-	case isa.Active >= isa.AVX2:
-		mulPairsAVX2(dst, x, pairs)
-	default:
-		mulPairsGo(dst, x, pairs)
-	}
-}
-
-//go:noescape
-func mulPairsAVX512(dst []int32, x []int32, pairs []int16)
-
-//go:noescape
-func mulPairsAVX2(dst []int32, x []int32, pairs []int16)
-
-func mulBytes(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mulBytesAVX512(dst, x, quads, offsets, gains, unit)
-	case isa.Active >= isa.AVX2:
-		mulBytesAVX2(dst, x, quads, offsets, gains, unit)
-	default:
-		mulBytesGo(dst, x, quads, offsets, gains, unit)
-	}
-}
-
-//go:noescape
-func mulBytesAVX512(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
-
-//go:noescape
-func mulBytesAVX2(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
-
-func mulRounded(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mulRoundedAVX512(c, stride, rows, a, b, depth, cols, half, shift, limit, offset)
-	case isa.Active >= isa.AVX2:
-		mulRoundedAVX2(c, stride, rows, a, b, depth, cols, half, shift, limit, offset)
-	default:
-		mulRoundedGo(c, stride, rows, a, b, depth, cols, half, shift, limit, offset)
-	}
-}
-
-//go:noescape
-func mulRoundedAVX512(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
-
-//go:noescape
-func mulRoundedAVX2(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
-
-func addShare(dst []int32, guide []int32, stride int, side int, mean int32, share int32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		addShareAVX512(dst, guide, stride, side, mean, share)
-	case isa.Active >= isa.AVX2:
-		addShareAVX2(dst, guide, stride, side, mean, share)
-	default:
-		addShareGo(dst, guide, stride, side, mean, share)
-	}
-}
-
-//go:noescape
-func addShareAVX512(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
-
-//go:noescape
-func addShareAVX2(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
-
-func toFloats(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		toFloatsAVX512(dst, dstStride, src, stride, rows, cols, mean, unit)
-	case isa.Active >= isa.AVX2:
-		toFloatsAVX2(dst, dstStride, src, stride, rows, cols, mean, unit)
-	default:
-		toFloatsGo(dst, dstStride, src, stride, rows, cols, mean, unit)
-	}
-}
-
-//go:noescape
-func toFloatsAVX512(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
-
-//go:noescape
-func toFloatsAVX2(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
-
-func addRow(dst []int32, base []int32, row []int8, x int32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		addRowAVX512(dst, base, row, x)
-	case isa.Active >= isa.AVX2:
-		addRowAVX2(dst, base, row, x)
-	default:
-		addRowGo(dst, base, row, x)
-	}
-}
-
-//go:noescape
-func addRowAVX512(dst []int32, base []int32, row []int8, x int32)
-
-//go:noescape
-func addRowAVX2(dst []int32, base []int32, row []int8, x int32)
-
-func rescale(dst []int32, x []int32, half int32, shift int32, low int32, high int32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		rescaleAVX512(dst, x, half, shift, low, high)
-	case isa.Active >= isa.AVX2:
-		rescaleAVX2(dst, x, half, shift, low, high)
-	default:
-		rescaleGo(dst, x, half, shift, low, high)
-	}
-}
-
-//go:noescape
-func rescaleAVX512(dst []int32, x []int32, half int32, shift int32, low int32, high int32)
-
-//go:noescape
-func rescaleAVX2(dst []int32, x []int32, half int32, shift int32, low int32, high int32)
-
-func power(dst []int32, x []int32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		powerAVX512(dst, x)
-	case isa.Active >= isa.AVX2:
-		powerAVX2(dst, x)
-	default:
-		powerGo(dst, x)
-	}
-}
-
-//go:noescape
-func powerAVX512(dst []int32, x []int32)
-
-//go:noescape
-func powerAVX2(dst []int32, x []int32)

@@ -50,6 +50,18 @@ func transpose(dst []float32, dstStride int, src []float32, srcStride int, rows 
 //go:noescape
 func transposeNEON(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int)
 
+func mulVector(dst []float32, x []float32, matrix []float32) {
+	switch {
+	case isa.Active >= isa.NEON:
+		mulVectorNEON(dst, x, matrix)
+	default:
+		mulVectorGo(dst, x, matrix)
+	}
+}
+
+//go:noescape
+func mulVectorNEON(dst []float32, x []float32, matrix []float32)
+
 func peak(terms int) {
 	switch {
 	case isa.Active >= isa.NEON:
@@ -541,159 +553,3 @@ func joinPixels(dst []uint8, x []float32, y []float32, z []float32, m *ColourMat
 
 //go:noescape
 func joinPixelsNEON(dst []uint8, x []float32, y []float32, z []float32, m *ColourMatrix)
-
-func inverseDCT(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		inverseDCTNEON(dst, stride, levels, steps)
-	default:
-		inverseDCTGo(dst, stride, levels, steps)
-	}
-}
-
-//go:noescape
-func inverseDCTNEON(dst []uint8, stride int, levels *[64]int16, steps *[64]float32)
-
-func forwardDCT(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64 {
-	switch {
-	case isa.Active >= isa.NEON:
-		return forwardDCTNEON(levels, src, stride, gains)
-	default:
-		return forwardDCTGo(levels, src, stride, gains)
-	}
-}
-
-//go:noescape
-func forwardDCTNEON(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64
-
-func paethResidual(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8) {
-	switch {
-	case isa.Active >= isa.NEON:
-		paethResidualNEON(dst, x, left, above, corner)
-	default:
-		paethResidualGo(dst, x, left, above, corner)
-	}
-}
-
-//go:noescape
-func paethResidualNEON(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8)
-
-func accumulate(dst []int32, base []int32, x []int32, gain []int32, rows []int8) {
-	switch {
-	case isa.Active >= isa.NEON:
-		accumulateNEON(dst, base, x, gain, rows)
-	default:
-		accumulateGo(dst, base, x, gain, rows)
-	}
-}
-
-//go:noescape
-func accumulateNEON(dst []int32, base []int32, x []int32, gain []int32, rows []int8)
-
-func mulVector(dst []float32, x []float32, matrix []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mulVectorNEON(dst, x, matrix)
-	default:
-		mulVectorGo(dst, x, matrix)
-	}
-}
-
-//go:noescape
-func mulVectorNEON(dst []float32, x []float32, matrix []float32)
-
-func mulPairs(dst []int32, x []int32, pairs []int16) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mulPairsNEON(dst, x, pairs)
-	default:
-		mulPairsGo(dst, x, pairs)
-	}
-}
-
-//go:noescape
-func mulPairsNEON(dst []int32, x []int32, pairs []int16)
-
-func mulBytes(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mulBytesNEON(dst, x, quads, offsets, gains, unit)
-	default:
-		mulBytesGo(dst, x, quads, offsets, gains, unit)
-	}
-}
-
-//go:noescape
-func mulBytesNEON(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32)
-
-func mulRounded(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mulRoundedNEON(c, stride, rows, a, b, depth, cols, half, shift, limit, offset)
-	default:
-		mulRoundedGo(c, stride, rows, a, b, depth, cols, half, shift, limit, offset)
-	}
-}
-
-//go:noescape
-func mulRoundedNEON(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32)
-
-func addShare(dst []int32, guide []int32, stride int, side int, mean int32, share int32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		addShareNEON(dst, guide, stride, side, mean, share)
-	default:
-		addShareGo(dst, guide, stride, side, mean, share)
-	}
-}
-
-//go:noescape
-func addShareNEON(dst []int32, guide []int32, stride int, side int, mean int32, share int32)
-
-func toFloats(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		toFloatsNEON(dst, dstStride, src, stride, rows, cols, mean, unit)
-	default:
-		toFloatsGo(dst, dstStride, src, stride, rows, cols, mean, unit)
-	}
-}
-
-//go:noescape
-func toFloatsNEON(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32)
-
-func addRow(dst []int32, base []int32, row []int8, x int32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		addRowNEON(dst, base, row, x)
-	default:
-		addRowGo(dst, base, row, x)
-	}
-}
-
-//go:noescape
-func addRowNEON(dst []int32, base []int32, row []int8, x int32)
-
-func rescale(dst []int32, x []int32, half int32, shift int32, low int32, high int32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		rescaleNEON(dst, x, half, shift, low, high)
-	default:
-		rescaleGo(dst, x, half, shift, low, high)
-	}
-}
-
-//go:noescape
-func rescaleNEON(dst []int32, x []int32, half int32, shift int32, low int32, high int32)
-
-func power(dst []int32, x []int32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		powerNEON(dst, x)
-	default:
-		powerGo(dst, x)
-	}
-}
-
-//go:noescape
-func powerNEON(dst []int32, x []int32)

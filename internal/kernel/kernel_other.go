@@ -24,6 +24,10 @@ func transpose(dst []float32, dstStride int, src []float32, srcStride int, rows 
 	transposeGo(dst, dstStride, src, srcStride, rows, cols)
 }
 
+func mulVector(dst []float32, x []float32, matrix []float32) {
+	mulVectorGo(dst, x, matrix)
+}
+
 func peak(terms int) {
 	peakGo(terms)
 }
@@ -186,56 +190,4 @@ func splitPixels(x []float32, y []float32, z []float32, src []uint8, m *ColourMa
 
 func joinPixels(dst []uint8, x []float32, y []float32, z []float32, m *ColourMatrix) {
 	joinPixelsGo(dst, x, y, z, m)
-}
-
-func inverseDCT(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
-	inverseDCTGo(dst, stride, levels, steps)
-}
-
-func forwardDCT(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64 {
-	return forwardDCTGo(levels, src, stride, gains)
-}
-
-func paethResidual(dst []uint8, x []uint8, left []uint8, above []uint8, corner []uint8) {
-	paethResidualGo(dst, x, left, above, corner)
-}
-
-func accumulate(dst []int32, base []int32, x []int32, gain []int32, rows []int8) {
-	accumulateGo(dst, base, x, gain, rows)
-}
-
-func mulVector(dst []float32, x []float32, matrix []float32) {
-	mulVectorGo(dst, x, matrix)
-}
-
-func mulPairs(dst []int32, x []int32, pairs []int16) {
-	mulPairsGo(dst, x, pairs)
-}
-
-func mulBytes(dst []float32, x []uint8, quads []int8, offsets []int32, gains []float32, unit float32) {
-	mulBytesGo(dst, x, quads, offsets, gains, unit)
-}
-
-func mulRounded(c []int32, stride int, rows int, a []int32, b []int32, depth int, cols int, half int32, shift int32, limit int32, offset int32) {
-	mulRoundedGo(c, stride, rows, a, b, depth, cols, half, shift, limit, offset)
-}
-
-func addShare(dst []int32, guide []int32, stride int, side int, mean int32, share int32) {
-	addShareGo(dst, guide, stride, side, mean, share)
-}
-
-func toFloats(dst []float32, dstStride int, src []int32, stride int, rows int, cols int, mean int32, unit float32) {
-	toFloatsGo(dst, dstStride, src, stride, rows, cols, mean, unit)
-}
-
-func addRow(dst []int32, base []int32, row []int8, x int32) {
-	addRowGo(dst, base, row, x)
-}
-
-func rescale(dst []int32, x []int32, half int32, shift int32, low int32, high int32) {
-	rescaleGo(dst, x, half, shift, low, high)
-}
-
-func power(dst []int32, x []int32) {
-	powerGo(dst, x)
 }

@@ -54,9 +54,6 @@ var kernels = kerneltest.Table{
 		"joinPixels": func(d data, n int) {
 			JoinPixels(d.Bytes(6*n), quarters(d, 2*n, 200), quarters(d, 2*n, 200), quarters(d, 2*n, 200), &dyadicColours)
 		},
-		"paethResidual": func(d data, n int) {
-			PaethResidual(d.Bytes(9*n), d.Bytes(9*n), d.Bytes(9*n), d.Bytes(9*n), d.Bytes(9*n))
-		},
 
 		"energy": func(d data, n int) {
 			Energy(d.Floats(n*filters), d.Floats(n*filters), d.Positive(filters), d.Positive(n))
@@ -82,12 +79,6 @@ var kernels = kerneltest.Table{
 			m := (n + 1) * filters
 			Depthwise(d.Floats(m), d.Floats(m), window(d, m+4*filters), 2*filters, d.Floats(9*filters))
 		},
-
-		"addRow": func(d data, n int) {
-			addRow(ints(d, 8*n), ints(d, 8*n), kerneltest.Integers[int8](d, 8*n, 8), 123456789)
-		},
-		"rescale": func(d data, n int) { rescale(ints(d, 8*n), ints(d, 8*n), 4, 3, -500, 1<<20) },
-		"power":   func(d data, n int) { power(ints(d, 8*n), ints(d, 8*n)) },
 	},
 	Others: map[string]kerneltest.Case{
 		"tiles":     func(d data, n int) { tiles(randomJob(d, n, n%11, 1+n*37%131)) },
@@ -99,7 +90,11 @@ var kernels = kerneltest.Table{
 		},
 		"copyRows":  func(d data, n int) { copyRows(d.Floats(3*n+4), n+2, d.Floats(3*n+2), n+1, 3, n) },
 		"transpose": func(d data, n int) { TransposeTo(matrix(d, n%37+1, n+1), matrix(d, n+1, n%37+1)) },
-		"peak":      func(_ data, n int) { peak(64 * n) },
+		"mulVector": func(d data, n int) {
+			depth, cols := 1+n%7*6, 1+3*n
+			mulVector(d.Floats(cols), d.Floats(depth), d.Floats(depth*cols))
+		},
+		"peak": func(_ data, n int) { peak(64 * n) },
 
 		"dot": func(d data, n int) { d.Result(Dot(d.Floats(2*n), d.Floats(2*n))) },
 		"distance": func(d data, n int) {
@@ -123,44 +118,6 @@ var kernels = kerneltest.Table{
 			m := (n + 1) * filters
 			DepthwiseTaps(d.Floats(9*filters), d.Floats(m), window(d, m+2*filters), filters)
 		},
-
-		"inverseDCT": func(d data, n int) {
-			levels := kerneltest.Integers[int16](d, 64+n, 7)
-			InverseDCT(d.Bytes(7*n+64), n+8, (*[64]int16)(levels[n:]), (*[64]float32)(d.Positive(64)))
-		},
-		"forwardDCT": func(d data, n int) {
-			levels := (*[64]int16)(kerneltest.Integers[int16](d, 64, 16))
-			d.IntegerResult(ForwardDCT(levels, d.Floats(7*n+64), n+8, (*[64]float32)(d.Positive(64))))
-		},
-
-		"accumulate": func(d data, n int) {
-			depth, cols := 1+n*7%maxTerms, 8*(1+n%33)
-			accumulate(ints(d, cols), ints(d, cols), ints(d, depth), ints(d, depth),
-				kerneltest.Integers[int8](d, depth*cols, 8))
-		},
-		"mulPairs": func(d data, n int) {
-			depth, cols := 2+n%7*6, 8*(1+n%33)
-			mulPairs(ints(d, cols), kerneltest.Integers[int32](d, depth, 16), kerneltest.Integers[int16](d, depth*cols, 16))
-		},
-		"mulVector": func(d data, n int) {
-			depth, cols := 1+n%7*6, 8*(1+n%33)
-			mulVector(d.Floats(cols), d.Floats(depth), d.Floats(depth*cols))
-		},
-		"mulBytes": func(d data, n int) {
-			depth, cols := 4+n%7*8, 8*(1+n%33)
-			mulBytes(d.Floats(cols), d.Bytes(depth), kerneltest.Integers[int8](d, depth*cols, 7),
-				kerneltest.Integers[int32](d, cols, 16), d.Floats(cols), 0.3)
-		},
-		"mulRounded": func(d data, n int) {
-			rows, depth, cols := 1+n%7, 8*(1+n%3), 8*(1+n%5)
-			MulRounded(ints(d, rows*(cols+3)-3), cols+3, rows, ints(d, rows*depth), ints(d, depth*cols), depth, cols,
-				10, 1<<19, -77)
-		},
-		"addShare": func(d data, n int) {
-			side := 1 + n%35
-			AddShare(ints(d, side*(side+3)-3), ints(d, side*(side+3)-3), side+3, side, 1234, -18)
-		},
-		"toFloats": func(d data, n int) { ToFloats(matrix(d, 3, n+1), ints(d, 3*n+3), n+1, 5, 0.3) },
 	},
 }
 
@@ -171,8 +128,6 @@ var dyadicColours = ColourMatrix{{1, 0.5, -0.25, 3}, {-1, 2, 0.125, -7}, {0.75, 
 func quarters(d data, n, limit int) []float32 {
 	return kerneltest.Values(d, n, func(r *rand.Rand) float32 { return float32(r.IntN(8*limit)-4*limit) / 4 })
 }
-
-func ints(d data, n int) []int32 { return kerneltest.Integers[int32](d, n, 32) }
 
 // matrix returns one with gaps between its rows.
 func matrix(d data, rows, cols int) Matrix {

@@ -3,7 +3,7 @@ package main
 import "go/types"
 
 // integerLanes divides the lengths of all the codec's vectors.
-func integerLanes() int { return declared[int]("IntegerLanes") }
+func integerLanes() int { return declared[int]("Lanes") }
 
 func codecKernels() {
 	kernel("accumulate", accumulate)
@@ -25,12 +25,6 @@ func codecKernels() {
 	})
 }
 
-// eachColumnRun covers dst with runs of sums that stay in registers while the
-// rows of a matrix are added to them. Up to 64 columns take one sweep.
-func eachColumnRun(body func(j integer, vectors int)) {
-	eachRun(along("dst"), integerLanes(), []int{8, 4, 2, 1}, body)
-}
-
 // accumulate first lists the terms that are not zero, without branches: the
 // factor and the offset of the row of each.
 func accumulate() {
@@ -42,7 +36,7 @@ func accumulate() {
 		count.set(count.plus(number(0).variable().minus(factor).shiftRight(63)))
 		offset.set(offset.plus(length("dst")))
 	})
-	eachColumnRun(func(j integer, vectors int) {
+	eachColumnRun(integerLanes(), func(j integer, vectors int) {
 		sums, rows := loadRun(slice("base").at(j), vectors), slice("rows").at(j).variable()
 		each(upTo(count), func(i integer) {
 			term := terms.as(types.Int).at(i).as(types.Int32)
@@ -55,44 +49,19 @@ func accumulate() {
 	})
 }
 
-// vectorProduct multiplies x by a matrix in which 32 bits of a row belong to each
-// column. step gets the sums, the place in x and the row; finish gives the result.
-func vectorProduct(matrix string, xStep int, step func(sums []vector, x, row pointer),
-	finish func(sum vector, j integer, v int) vector) {
-	eachColumnRun(func(j integer, vectors int) {
-		sums, row := several(vectors, func(int) vector { return zero() }), slice(matrix).as(types.Int32).at(j).variable()
-		eachBlock(along("x"), []int{xStep}, func(i integer, _ int) {
-			step(sums, slice("x").at(i), row)
-			row.advance(length("dst"))
-		})
-		for v, sum := range sums {
-			store(slice("dst").at(j).plus(v*lanes), finish(sum, j, v))
-		}
-	})
-}
-
 func vectorProductKernels() {
-	plain := func(sum vector, _ integer, _ int) vector { return sum }
 	addDots := func(sums []vector, dot func(a, b vector) vector, x vector, row pointer) {
 		for v, sum := range sums {
 			sum.set(addInt(sum, dot(x, load(row.plus(v*lanes)))))
 		}
 	}
-	kernel("mulVector", func() {
-		vectorProduct("matrix", 1, func(sums []vector, x, row pointer) {
-			factor := broadcast(x)
-			for v, sum := range sums {
-				addProduct(sum, factor, load(row.plus(v*lanes)))
-			}
-		}, plain)
-	})
 	kernel("mulPairs", func() {
-		vectorProduct("pairs", 2, func(sums []vector, x, row pointer) {
+		vectorProduct("pairs", integerLanes(), 2, func(sums []vector, x, row pointer) {
 			addDots(sums, dotInt16s, or(and(broadcast(x), bits(0xffff)), shiftLeft(broadcast(x.plus(1)), 16)), row)
-		}, plain)
+		}, nil)
 	})
 	kernel("mulBytes", func() {
-		vectorProduct("quads", 4, func(sums []vector, x, row pointer) {
+		vectorProduct("quads", integerLanes(), 4, func(sums []vector, x, row pointer) {
 			addDots(sums, dotBytes, broadcast(x.as(types.Int32)), row)
 		}, func(sum vector, j integer, v int) vector {
 			column := func(name string) vector { return load(slice(name).at(j).plus(v * lanes)) }

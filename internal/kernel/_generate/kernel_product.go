@@ -31,6 +31,14 @@ func productKernels() {
 			})
 		})
 	})
+	kernel("mulVector", func() {
+		vectorProduct("matrix", 1, 1, func(sums []vector, x, row pointer) {
+			factor := broadcast(x)
+			for v, sum := range sums {
+				addProduct(sum, factor, load(row.plus(v*lanes)))
+			}
+		}, nil)
+	})
 
 	// Independent chains of multiply-adds, for benchmarks to measure products against.
 	kernel("peak", func() {
@@ -129,4 +137,30 @@ func pairTiles() {
 		return pairs().at(i.times(stride)), stride
 	}
 	product(factors{a, upTo(number(1)), depth, addPairMultiples})
+}
+
+// eachColumnRun covers dst with runs of sums that stay in registers while the
+// rows of a matrix are added to them.
+func eachColumnRun(multiple int, body func(j integer, vectors int)) {
+	eachRun(along("dst"), multiple, []int{8, 4, 2, 1}, body)
+}
+
+// vectorProduct multiplies x by a matrix whose rows have 32 bits for each column,
+// and stand for xStep values of x. finish, unless nil, turns a sum into the result.
+func vectorProduct(matrix string, multiple, xStep int, step func(sums []vector, x, row pointer),
+	finish func(sum vector, j integer, v int) vector) {
+	eachColumnRun(multiple, func(j integer, vectors int) {
+		sums := several(vectors, func(int) vector { return zero() })
+		row := slice(matrix).as(types.Int32).at(j).variable()
+		eachBlock(along("x"), []int{xStep}, func(i integer, _ int) {
+			step(sums, slice("x").at(i), row)
+			row.advance(length("dst"))
+		})
+		for v, sum := range sums {
+			if finish != nil {
+				sum = finish(sum, j, v)
+			}
+			store(slice("dst").at(j).plus(v*lanes), sum)
+		}
+	})
 }

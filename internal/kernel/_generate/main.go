@@ -26,8 +26,11 @@ import (
 var packages = map[string][]func(){
 	"internal/kernel": {
 		productKernels, vectorKernels, contrastKernels, gateKernels, patchKernels, posteriorKernels,
-		resampleKernels, searchKernels, byteKernels, dctKernels, paethKernels, codecKernels,
+		resampleKernels, searchKernels, byteKernels,
 	},
+	"codec/internal/integer":    {codecKernels},
+	"raster/internal/jpeg/dct":  {dctKernels},
+	"raster/internal/pngfilter": {paethKernels},
 }
 
 func main() {

@@ -3,7 +3,7 @@ package jpeg
 import (
 	"encoding/binary"
 
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/raster/internal/jpeg/dct"
 )
 
 // A blockReader holds the state that lasts for one restart interval.
@@ -50,7 +50,7 @@ func (r *blockReader) readAC(block *[64]int16, t *codeTable, k, last int, low ui
 			r.invalid = r.invalid || v != 0
 			break
 		}
-		block[kernel.Zigzag[k&63]&63] = v << (low & 15)
+		block[dct.Zigzag[k&63]&63] = v << (low & 15)
 	}
 	r.pos, r.stream, r.count = pos, stream, count
 	return endRun
@@ -92,7 +92,7 @@ func (r *blockReader) refine(block *[64]int16, t *codeTable, s *scan) {
 		if e.size() > 1 || (v != 0 && k > s.last) {
 			r.invalid = true
 		} else if v != 0 {
-			block[kernel.Zigzag[k]] = v << s.low
+			block[dct.Zigzag[k]] = v << s.low
 		}
 	}
 	if r.emptyBlocks > 0 {
@@ -105,7 +105,7 @@ func (r *blockReader) refine(block *[64]int16, t *codeTable, s *scan) {
 // given number of those that are, and returns the place of the next such one.
 func (r *blockReader) correct(block *[64]int16, s *scan, k, zeros int) int {
 	for ; k <= s.last; k++ {
-		level := &block[kernel.Zigzag[k&63]&63]
+		level := &block[dct.Zigzag[k&63]&63]
 		if *level == 0 {
 			if zeros--; zeros < 0 {
 				break

@@ -12,6 +12,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/raster/internal/fault"
+	"github.com/natprior/natprior/raster/internal/jpeg/dct"
 	"github.com/natprior/natprior/raster/internal/planar"
 )
 
@@ -263,7 +264,7 @@ func (d *decoder) readQuantTables(body []byte) error {
 			return fault.Broken("a quantization table is invalid")
 		}
 		steps := new([64]float32)
-		for k, i := range &kernel.Zigzag {
+		for k, i := range &dct.Zigzag {
 			for _, b := range body[1+k*size:][:size] {
 				steps[i] = 256*steps[i] + float32(b)
 			}
@@ -316,7 +317,7 @@ func (c *component) transformRows(top, bottom int, scratch *[]uint8) ([]uint8, i
 	pix := (*scratch)[:8*(last-first)*stride]
 	for y := first; y < last; y++ {
 		for x := range c.columns {
-			kernel.InverseDCT(pix[8*((y-first)*stride+x):], stride, &c.levels[y*c.columns+x], c.steps)
+			dct.Inverse(pix[8*((y-first)*stride+x):], stride, &c.levels[y*c.columns+x], c.steps)
 		}
 	}
 	return pix[top%8*stride:], stride

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/raster/internal/bands"
+	"github.com/natprior/natprior/raster/internal/jpeg/dct"
 	"github.com/natprior/natprior/raster/internal/planar"
 )
 
@@ -99,7 +100,7 @@ func (c *coder) start(index, quality int) []Segment {
 		percent = 5000 / quality
 	}
 	steps := []byte{byte(index)}
-	for _, i := range &kernel.Zigzag {
+	for _, i := range &dct.Zigzag {
 		step := min(max((standardSteps[index][i]*percent+50)/100, 1), 255)
 		steps, c.gains[i] = append(steps, byte(step)), 1/float32(step)
 	}
@@ -169,7 +170,7 @@ func (e *rowEncoder) encode(row int) []byte {
 	for x := 0; x < e.stride; x += 8 {
 		for i, plane := range e.planes {
 			c := &e.coders[min(i, 1)]
-			nonzero := kernel.ForwardDCT(&e.levels, plane[x:], e.stride, &c.gains)
+			nonzero := dct.Forward(&e.levels, plane[x:], e.stride, &c.gains)
 			e.levels[0], previous[i] = e.levels[0]-previous[i], e.levels[0]
 			w = c.writeBlock(w, e.out, &e.levels, nonzero)
 		}

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/raster/internal/fault"
+	"github.com/natprior/natprior/raster/internal/jpeg/dct"
 )
 
 // maxScans bounds the passes over a component, which cost time but almost no
@@ -205,7 +205,7 @@ func (s *scan) readUnit(r *blockReader, column, row int, block *[64]int16) {
 				}
 				*block = [64]int16{0: r.readDC(m.dc, i)}
 				r.readAC(block, m.ac, 1, 63, 0)
-				kernel.InverseDCT(m.pix[64*y*m.columns+8*x:], 8*m.columns, block, m.steps)
+				dct.Inverse(m.pix[64*y*m.columns+8*x:], 8*m.columns, block, m.steps)
 			}
 		}
 	}

@@ -1,6 +1,12 @@
-package kernel
+// Package dct transforms JPEG's 8×8 blocks. Its kernels are made and tested as
+// those of internal/kernel are.
+package dct
 
-import "math"
+import (
+	"math"
+
+	"github.com/natprior/natprior/internal/kernel"
+)
 
 // Zigzag gives, for each place in JPEG's coding order, the index of that
 // coefficient in an 8×8 block stored row by row.
@@ -33,16 +39,16 @@ var cosines, cosinesByPlace = func() (basis, transposed [64]float32) {
 	return basis, transposed
 }()
 
-// InverseDCT writes the 8×8 block of bytes whose DCT, after 128 is taken off,
+// Inverse writes the 8×8 block of bytes whose DCT, after 128 is taken off,
 // is levels times steps. Both are stored row by row.
-func InverseDCT(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
+func Inverse(dst []uint8, stride int, levels *[64]int16, steps *[64]float32) {
 	inverseDCT(dst[:7*stride+8], stride, levels, steps)
 }
 
-// ForwardDCT sets levels, in zigzag order, to the DCT of an 8×8 block times
+// Forward sets levels, in zigzag order, to the DCT of an 8×8 block times
 // gains, which are stored row by row, and rounded. Bit k of the result is set
 // if levels[k] is not zero.
-func ForwardDCT(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64 {
+func Forward(levels *[64]int16, src []float32, stride int, gains *[64]float32) uint64 {
 	return forwardDCT(levels, src[:7*stride+8], stride, gains)
 }
 
@@ -73,8 +79,9 @@ func inverseDCTGo(dst []uint8, stride int, levels *[64]int16, steps *[64]float32
 		x[i] = float32(level) * steps[i]
 	}
 	sandwich(&x, &cosines)
-	for i, v := range &x {
-		dst[i/8*stride+i%8] = toByte(v + 128)
+	kernel.Affine(x[:], x[:], 1, 128)
+	for r := range 8 {
+		kernel.Narrow(dst[r*stride:], x[8*r:][:8], 1)
 	}
 }
 
@@ -85,7 +92,7 @@ func forwardDCTGo(levels *[64]int16, src []float32, stride int, gains *[64]float
 	}
 	sandwich(&x, &cosinesByPlace)
 	for k, i := range &Zigzag {
-		levels[k] = int16(math.Float32bits(float32(x[i]*gains[i]) + rounder))
+		levels[k] = int16(math.RoundToEven(float64(x[i] * gains[i])))
 		if levels[k] != 0 {
 			nonzero |= 1 << k
 		}

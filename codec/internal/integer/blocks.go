@@ -1,13 +1,15 @@
-package kernel
+package integer
+
+import "github.com/natprior/natprior/internal/kernel"
 
 // These kernels work on rectangles, none empty, of planes of integers whose rows
-// are stride apart. They give the same bits on every machine.
+// are stride apart.
 
 // MulRounded sets the rows × cols values of c to the product of a and b, which
 // are contiguous, rescaled as by Rescale to within ±limit, plus offset.
 func MulRounded(c []int32, stride, rows int, a, b []int32, depth, cols int, shift, limit, offset int32) {
 	run := mulRounded
-	if (depth|cols)%IntegerLanes != 0 {
+	if (depth|cols)%Lanes != 0 {
 		run = mulRoundedGo
 	}
 	c, a, b = c[:(rows-1)*stride+cols], a[:rows*depth], b[:depth*cols]
@@ -21,9 +23,9 @@ func AddShare(dst, guide []int32, stride, side int, mean, share int32) {
 }
 
 // ToFloats sets dst to unit times src less mean.
-func ToFloats(dst Matrix, src []int32, stride int, mean int32, unit float32) {
+func ToFloats(dst kernel.Matrix, src []int32, stride int, mean int32, unit float32) {
 	src = src[:(dst.Rows-1)*stride+dst.Cols]
-	toFloats(dst.Data[:dst.span()], dst.Stride, src, stride, dst.Rows, dst.Cols, mean, unit)
+	toFloats(dst.Data[:(dst.Rows-1)*dst.Stride+dst.Cols], dst.Stride, src, stride, dst.Rows, dst.Cols, mean, unit)
 }
 
 func mulRoundedGo(c []int32, stride, rows int, a, b []int32, depth, cols int, half, shift, limit, offset int32) {

@@ -1,16 +1,17 @@
-package kernel
+// Package integer holds the codec's integer kernels, which give the same bits on
+// every machine. Sums wrap around. They are made and tested as those of
+// internal/kernel are.
+package integer
 
-// The integer kernels give the same bits on every machine. Sums wrap around.
-// Lengths of results are multiples of IntegerLanes.
-const IntegerLanes = 8
+// Lanes divides the length of every result that is a vector.
+const Lanes = 8
 
 // Table is a matrix of integers in a byte each: element (i, j) is
 // Gain[i] * Data[i*Cols+j].
 type Table struct {
-	Rows int     `json:"rows"`
-	Cols int     `json:"cols"`
-	Gain []int32 `json:"-"`
-	Data []int8  `json:"-"`
+	Rows, Cols int
+	Gain       []int32
+	Data       []int8
 }
 
 // maxTerms is the most rows that accumulate takes at once.
@@ -21,7 +22,8 @@ const maxTerms = 64
 func (t *Table) Accumulate(dst, base, x []int32, first int) {
 	for i := 0; i < len(x); i += maxTerms {
 		n := min(maxTerms, len(x)-i)
-		accumulate(wholeLanes(dst[:t.Cols]), base[:t.Cols], x[i:][:n], t.Gain[first+i:][:n], t.Data[(first+i)*t.Cols:][:n*t.Cols])
+		gains, rows := t.Gain[first+i:][:n], t.Data[(first+i)*t.Cols:][:n*t.Cols]
+		accumulate(wholeLanes(dst[:t.Cols]), base[:t.Cols], x[i:][:n], gains, rows)
 		base = dst
 	}
 }
@@ -72,8 +74,8 @@ const (
 func Power(dst, x []int32) { power(wholeLanes(dst), x[:len(dst)]) }
 
 func wholeLanes(x []int32) []int32 {
-	if len(x) == 0 || len(x)%IntegerLanes != 0 {
-		panic("kernel: integer vectors must fill whole lanes")
+	if len(x) == 0 || len(x)%Lanes != 0 {
+		panic("integer: vectors must fill whole lanes")
 	}
 	return x
 }

@@ -1,4 +1,4 @@
-package kernel
+package integer
 
 import (
 	"math"
@@ -8,7 +8,7 @@ import (
 )
 
 func TestPowerIsNearTheExponential(t *testing.T) {
-	x, got := make([]int32, IntegerLanes), make([]int32, IntegerLanes)
+	x, got := make([]int32, Lanes), make([]int32, Lanes)
 	for x[0] = minPower; x[0] <= maxPower; x[0]++ {
 		Power(got, x)
 		if want := 4096 * math.Exp2(float64(x[0])/256); math.Abs(float64(got[0])-want) > 1+0.004*want {
@@ -19,7 +19,7 @@ func TestPowerIsNearTheExponential(t *testing.T) {
 
 func TestWordsMultiplyAsTheirTableDoes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for cols := IntegerLanes; cols <= 136; cols += IntegerLanes {
+	for cols := Lanes; cols <= 136; cols += Lanes {
 		table := Table{Rows: 2 + 2*rng.IntN(60), Cols: cols}
 		var x []int32
 		for range table.Rows {
