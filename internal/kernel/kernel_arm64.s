@@ -8,21 +8,21 @@ TEXT ·tilesNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	MOVD 0(R0), R0
 	MOVD p+0(FP), R1
-	MOVD 48(R1), R1
+	MOVD 56(R1), R1
 	MOVD p+0(FP), R2
-	MOVD 88(R2), R2
+	MOVD 24(R2), R2
 	MOVD p+0(FP), R3
-	MOVD 56(R3), R3
+	MOVD 32(R3), R3
 	MOVD p+0(FP), R4
-	MOVD 24(R4), R4
+	MOVD 8(R4), R4
 	MOVD p+0(FP), R5
-	MOVD 32(R5), R5
+	MOVD 64(R5), R5
 	MOVD p+0(FP), R6
-	MOVD 8(R6), R6
+	MOVD 72(R6), R6
 	MOVD p+0(FP), R7
-	MOVD 64(R7), R7
+	MOVD 48(R7), R7
 	MOVD p+0(FP), R8
-	MOVD 72(R8), R8
+	MOVD 88(R8), R8
 	MOVD p+0(FP), R9
 	MOVBU 96(R9), R9
 	MOVD p+0(FP), R10
@@ -43,42 +43,6 @@ l2:
 	CMP R0, R15
 	BGT l3
 l4:
-	CMP $0, R1
-	BEQ l6
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	FMOVQ 32(R15), F2
-	FMOVQ 48(R15), F3
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F4
-	FMOVQ 16(R15), F5
-	FMOVQ 32(R15), F6
-	FMOVQ 48(R15), F7
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F8
-	FMOVQ 16(R15), F9
-	FMOVQ 32(R15), F10
-	FMOVQ 48(R15), F11
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F12
-	FMOVQ 16(R15), F13
-	FMOVQ 32(R15), F14
-	FMOVQ 48(R15), F15
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F16
-	FMOVQ 16(R15), F17
-	FMOVQ 32(R15), F18
-	FMOVQ 48(R15), F19
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F20
-	FMOVQ 16(R15), F21
-	FMOVQ 32(R15), F22
-	FMOVQ 48(R15), F23
-	B l5
-l6:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -103,18 +67,17 @@ l6:
 	WORD $0x6f00e415 // movi v21.2d, #0x0
 	WORD $0x6f00e416 // movi v22.2d, #0x0
 	WORD $0x6f00e417 // movi v23.2d, #0x0
-l5:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
 	ADD R19<<2, R15, R20
-	ADD R3<<2, R20, R20
-	ADD R13<<2, R5, R21
-	MOVD R6, R22
+	ADD R1<<2, R20, R20
+	ADD R13<<2, R3, R21
+	MOVD R4, R22
 	CMP $1, R22
-	BLT l7
-l8:
+	BLT l5
+l6:
 	FMOVQ 0(R21), F24
 	FMOVQ 16(R21), F25
 	FMOVQ 32(R21), F26
@@ -124,12 +87,12 @@ l8:
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R15)(R3<<2), F28
+	FMOVS (R15)(R1<<2), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R3<<3, R15, R23
+	ADD R1<<3, R15, R23
 	FMOVS 0(R23), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
@@ -145,20 +108,79 @@ l8:
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS (R20)(R3<<2), F28
+	FMOVS (R20)(R1<<2), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	ADD R7<<2, R15, R15
-	ADD R7<<2, R20, R20
-	ADD R8<<2, R21, R21
+	ADD R5<<2, R15, R15
+	ADD R5<<2, R20, R20
+	ADD R6<<2, R21, R21
 	SUB $1, R22, R22
 	CMP $1, R22
-	BGE l8
+	BGE l6
+l5:
+	CMP $0, R7
+	BEQ l7
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R15), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R15), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R15), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R15), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R15), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R15), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R15), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R15), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l7:
 	CMP $0, R9
-	BEQ l9
+	BEQ l8
 	WORD $0x6f00e418 // movi v24.2d, #0x0
 	WORD $0x4e38c400 // fmaxnm v0.4s, v0.4s, v24.4s
 	WORD $0x4e38c421 // fmaxnm v1.4s, v1.4s, v24.4s
@@ -184,7 +206,7 @@ l7:
 	WORD $0x4e38c6b5 // fmaxnm v21.4s, v21.4s, v24.4s
 	WORD $0x4e38c6d6 // fmaxnm v22.4s, v22.4s, v24.4s
 	WORD $0x4e38c6f7 // fmaxnm v23.4s, v23.4s, v24.4s
-l9:
+l8:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -224,34 +246,8 @@ l9:
 l3:
 	ADD $4, R14, R15
 	CMP R0, R15
-	BGT l10
-l11:
-	CMP $0, R1
-	BEQ l13
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	FMOVQ 32(R15), F2
-	FMOVQ 48(R15), F3
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F4
-	FMOVQ 16(R15), F5
-	FMOVQ 32(R15), F6
-	FMOVQ 48(R15), F7
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F8
-	FMOVQ 16(R15), F9
-	FMOVQ 32(R15), F10
-	FMOVQ 48(R15), F11
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F12
-	FMOVQ 16(R15), F13
-	FMOVQ 32(R15), F14
-	FMOVQ 48(R15), F15
-	B l12
-l13:
+	BGT l9
+l10:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -268,16 +264,15 @@ l13:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-l12:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R20
-	MOVD R6, R21
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R20
+	MOVD R4, R21
 	CMP $1, R21
-	BLT l14
-l15:
+	BLT l11
+l12:
 	FMOVQ 0(R20), F16
 	FMOVQ 16(R20), F17
 	FMOVQ 32(R20), F18
@@ -287,12 +282,12 @@ l15:
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R15)(R3<<2), F20
+	FMOVS (R15)(R1<<2), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R3<<3, R15, R22
+	ADD R1<<3, R15, R22
 	FMOVS 0(R22), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
@@ -303,14 +298,55 @@ l15:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R20, R20
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R20, R20
 	SUB $1, R21, R21
 	CMP $1, R21
-	BGE l15
-l14:
+	BGE l12
+l11:
+	CMP $0, R7
+	BEQ l13
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R15), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R15), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R15), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	FMOVQ 48(R15), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R15), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 48(R15), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R15), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R15), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+l13:
 	CMP $0, R9
-	BEQ l16
+	BEQ l14
 	WORD $0x6f00e410 // movi v16.2d, #0x0
 	WORD $0x4e30c400 // fmaxnm v0.4s, v0.4s, v16.4s
 	WORD $0x4e30c421 // fmaxnm v1.4s, v1.4s, v16.4s
@@ -328,7 +364,7 @@ l14:
 	WORD $0x4e30c5ad // fmaxnm v13.4s, v13.4s, v16.4s
 	WORD $0x4e30c5ce // fmaxnm v14.4s, v14.4s, v16.4s
 	WORD $0x4e30c5ef // fmaxnm v15.4s, v15.4s, v16.4s
-l16:
+l14:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -354,28 +390,12 @@ l16:
 	ADD $4, R14, R14
 	ADD $4, R14, R15
 	CMP R0, R15
-	BLE l11
-l10:
+	BLE l10
+l9:
 	ADD $2, R14, R15
 	CMP R0, R15
-	BGT l17
-l18:
-	CMP $0, R1
-	BEQ l20
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	FMOVQ 32(R15), F2
-	FMOVQ 48(R15), F3
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F4
-	FMOVQ 16(R15), F5
-	FMOVQ 32(R15), F6
-	FMOVQ 48(R15), F7
-	B l19
-l20:
+	BGT l15
+l16:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -384,14 +404,13 @@ l20:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-l19:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l21
-l22:
+	BLT l17
+l18:
 	FMOVQ 0(R19), F8
 	FMOVQ 16(R19), F9
 	FMOVQ 32(R19), F10
@@ -401,19 +420,42 @@ l22:
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R15)(R3<<2), F12
+	FMOVS (R15)(R1<<2), F12
 	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l22
-l21:
+	BGE l18
+l17:
+	CMP $0, R7
+	BEQ l19
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R15), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R15), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R15), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R15), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R15), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R15), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l19:
 	CMP $0, R9
-	BEQ l23
+	BEQ l20
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
 	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
@@ -423,7 +465,7 @@ l21:
 	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
 	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
 	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l23:
+l20:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -439,35 +481,23 @@ l23:
 	ADD $2, R14, R14
 	ADD $2, R14, R15
 	CMP R0, R15
-	BLE l18
-l17:
+	BLE l16
+l15:
 	ADD $1, R14, R15
 	CMP R0, R15
-	BGT l24
-l25:
-	CMP $0, R1
-	BEQ l27
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	FMOVQ 32(R15), F2
-	FMOVQ 48(R15), F3
-	B l26
-l27:
+	BGT l21
+l22:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-l26:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l28
-l29:
+	BLT l23
+l24:
 	FMOVQ 0(R19), F4
 	FMOVQ 16(R19), F5
 	FMOVQ 32(R19), F6
@@ -477,20 +507,34 @@ l29:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l29
-l28:
+	BGE l24
+l23:
+	CMP $0, R7
+	BEQ l25
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R15), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R15), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R15), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l25:
 	CMP $0, R9
-	BEQ l30
+	BEQ l26
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
 	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l30:
+l26:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -501,8 +545,8 @@ l30:
 	ADD $1, R14, R14
 	ADD $1, R14, R15
 	CMP R0, R15
-	BLE l25
-l24:
+	BLE l22
+l21:
 	ADD $16, R13, R13
 	ADD $16, R13, R14
 	CMP R12, R14
@@ -510,43 +554,13 @@ l24:
 l1:
 	ADD $8, R13, R14
 	CMP R12, R14
-	BGT l31
-l32:
+	BGT l27
+l28:
 	MOVD $0, R14
 	ADD $8, R14, R15
 	CMP R0, R15
-	BGT l33
-l34:
-	CMP $0, R1
-	BEQ l36
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F2
-	FMOVQ 16(R15), F3
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F4
-	FMOVQ 16(R15), F5
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F6
-	FMOVQ 16(R15), F7
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F8
-	FMOVQ 16(R15), F9
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F10
-	FMOVQ 16(R15), F11
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F12
-	FMOVQ 16(R15), F13
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F14
-	FMOVQ 16(R15), F15
-	B l35
-l36:
+	BGT l29
+l30:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -563,27 +577,26 @@ l36:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-l35:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
 	ADD R19<<2, R15, R20
-	ADD R3<<2, R20, R20
-	ADD R13<<2, R5, R21
-	MOVD R6, R22
+	ADD R1<<2, R20, R20
+	ADD R13<<2, R3, R21
+	MOVD R4, R22
 	CMP $1, R22
-	BLT l37
-l38:
+	BLT l31
+l32:
 	FMOVQ 0(R21), F16
 	FMOVQ 16(R21), F17
 	FMOVS 0(R15), F18
 	WORD $0x4f921200 // fmla v0.4s, v16.4s, v18.s[0]
 	WORD $0x4f921221 // fmla v1.4s, v17.4s, v18.s[0]
-	FMOVS (R15)(R3<<2), F18
+	FMOVS (R15)(R1<<2), F18
 	WORD $0x4f921202 // fmla v2.4s, v16.4s, v18.s[0]
 	WORD $0x4f921223 // fmla v3.4s, v17.4s, v18.s[0]
-	ADD R3<<3, R15, R23
+	ADD R1<<3, R15, R23
 	FMOVS 0(R23), F18
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
 	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
@@ -593,25 +606,70 @@ l38:
 	FMOVS 0(R20), F18
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
 	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
-	FMOVS (R20)(R3<<2), F18
+	FMOVS (R20)(R1<<2), F18
 	WORD $0x4f92120a // fmla v10.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122b // fmla v11.4s, v17.4s, v18.s[0]
-	ADD R3<<3, R20, R23
+	ADD R1<<3, R20, R23
 	FMOVS 0(R23), F18
 	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
 	FMOVS (R20)(R19<<2), F18
 	WORD $0x4f92120e // fmla v14.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122f // fmla v15.4s, v17.4s, v18.s[0]
-	ADD R7<<2, R15, R15
-	ADD R7<<2, R20, R20
-	ADD R8<<2, R21, R21
+	ADD R5<<2, R15, R15
+	ADD R5<<2, R20, R20
+	ADD R6<<2, R21, R21
 	SUB $1, R22, R22
 	CMP $1, R22
-	BGE l38
-l37:
+	BGE l32
+l31:
+	CMP $0, R7
+	BEQ l33
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 16(R15), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+l33:
 	CMP $0, R9
-	BEQ l39
+	BEQ l34
 	WORD $0x6f00e410 // movi v16.2d, #0x0
 	WORD $0x4e30c400 // fmaxnm v0.4s, v0.4s, v16.4s
 	WORD $0x4e30c421 // fmaxnm v1.4s, v1.4s, v16.4s
@@ -629,7 +687,7 @@ l37:
 	WORD $0x4e30c5ad // fmaxnm v13.4s, v13.4s, v16.4s
 	WORD $0x4e30c5ce // fmaxnm v14.4s, v14.4s, v16.4s
 	WORD $0x4e30c5ef // fmaxnm v15.4s, v15.4s, v16.4s
-l39:
+l34:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -659,30 +717,12 @@ l39:
 	ADD $8, R14, R14
 	ADD $8, R14, R15
 	CMP R0, R15
-	BLE l34
-l33:
+	BLE l30
+l29:
 	ADD $4, R14, R15
 	CMP R0, R15
-	BGT l40
-l41:
-	CMP $0, R1
-	BEQ l43
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F2
-	FMOVQ 16(R15), F3
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F4
-	FMOVQ 16(R15), F5
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F6
-	FMOVQ 16(R15), F7
-	B l42
-l43:
+	BGT l35
+l36:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -691,39 +731,63 @@ l43:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-l42:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R20
-	MOVD R6, R21
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R20
+	MOVD R4, R21
 	CMP $1, R21
-	BLT l44
-l45:
+	BLT l37
+l38:
 	FMOVQ 0(R20), F8
 	FMOVQ 16(R20), F9
 	FMOVS 0(R15), F10
 	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS (R15)(R3<<2), F10
+	FMOVS (R15)(R1<<2), F10
 	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
-	ADD R3<<3, R15, R22
+	ADD R1<<3, R15, R22
 	FMOVS 0(R22), F10
 	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
 	FMOVS (R15)(R19<<2), F10
 	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
 	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R20, R20
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R20, R20
 	SUB $1, R21, R21
 	CMP $1, R21
-	BGE l45
-l44:
+	BGE l38
+l37:
+	CMP $0, R7
+	BEQ l39
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R15), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R15), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R15), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R15), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l39:
 	CMP $0, R9
-	BEQ l46
+	BEQ l40
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
 	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
@@ -733,7 +797,7 @@ l44:
 	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
 	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
 	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l46:
+l40:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -751,58 +815,60 @@ l46:
 	ADD $4, R14, R14
 	ADD $4, R14, R15
 	CMP R0, R15
-	BLE l41
-l40:
+	BLE l36
+l35:
 	ADD $2, R14, R15
 	CMP R0, R15
-	BGT l47
-l48:
-	CMP $0, R1
-	BEQ l50
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F2
-	FMOVQ 16(R15), F3
-	B l49
-l50:
+	BGT l41
+l42:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-l49:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l51
-l52:
+	BLT l43
+l44:
 	FMOVQ 0(R19), F4
 	FMOVQ 16(R19), F5
 	FMOVS 0(R15), F6
 	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS (R15)(R3<<2), F6
+	FMOVS (R15)(R1<<2), F6
 	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l52
-l51:
+	BGE l44
+l43:
+	CMP $0, R7
+	BEQ l45
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R15), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R15), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l45:
 	CMP $0, R9
-	BEQ l53
+	BEQ l46
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
 	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l53:
+l46:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -814,48 +880,48 @@ l53:
 	ADD $2, R14, R14
 	ADD $2, R14, R15
 	CMP R0, R15
-	BLE l48
-l47:
+	BLE l42
+l41:
 	ADD $1, R14, R15
 	CMP R0, R15
-	BGT l54
-l55:
-	CMP $0, R1
-	BEQ l57
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	FMOVQ 16(R15), F1
-	B l56
-l57:
+	BGT l47
+l48:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-l56:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l58
-l59:
+	BLT l49
+l50:
 	FMOVQ 0(R19), F2
 	FMOVQ 16(R19), F3
 	FMOVS 0(R15), F4
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
 	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l59
-l58:
+	BGE l50
+l49:
+	CMP $0, R7
+	BEQ l51
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R15), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l51:
 	CMP $0, R9
-	BEQ l60
+	BEQ l52
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
 	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-l60:
+l52:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -864,44 +930,22 @@ l60:
 	ADD $1, R14, R14
 	ADD $1, R14, R15
 	CMP R0, R15
-	BLE l55
-l54:
+	BLE l48
+l47:
 	ADD $8, R13, R13
 	ADD $8, R13, R14
 	CMP R12, R14
-	BLE l32
-l31:
+	BLE l28
+l27:
 	ADD $4, R13, R14
 	CMP R12, R14
-	BGT l61
-l62:
+	BGT l53
+l54:
 	MOVD $0, R14
 	ADD $8, R14, R15
 	CMP R0, R15
-	BGT l63
-l64:
-	CMP $0, R1
-	BEQ l66
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F1
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F2
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F3
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F4
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F5
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F6
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F7
-	B l65
-l66:
+	BGT l55
+l56:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -910,46 +954,74 @@ l66:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-l65:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
 	ADD R19<<2, R15, R20
-	ADD R3<<2, R20, R20
-	ADD R13<<2, R5, R21
-	MOVD R6, R22
+	ADD R1<<2, R20, R20
+	ADD R13<<2, R3, R21
+	MOVD R4, R22
 	CMP $1, R22
-	BLT l67
-l68:
+	BLT l57
+l58:
 	FMOVQ 0(R21), F8
 	FMOVS 0(R15), F9
 	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
-	FMOVS (R15)(R3<<2), F9
+	FMOVS (R15)(R1<<2), F9
 	WORD $0x4f891101 // fmla v1.4s, v8.4s, v9.s[0]
-	ADD R3<<3, R15, R23
+	ADD R1<<3, R15, R23
 	FMOVS 0(R23), F9
 	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
 	FMOVS (R15)(R19<<2), F9
 	WORD $0x4f891103 // fmla v3.4s, v8.4s, v9.s[0]
 	FMOVS 0(R20), F9
 	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
-	FMOVS (R20)(R3<<2), F9
+	FMOVS (R20)(R1<<2), F9
 	WORD $0x4f891105 // fmla v5.4s, v8.4s, v9.s[0]
-	ADD R3<<3, R20, R23
+	ADD R1<<3, R20, R23
 	FMOVS 0(R23), F9
 	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
 	FMOVS (R20)(R19<<2), F9
 	WORD $0x4f891107 // fmla v7.4s, v8.4s, v9.s[0]
-	ADD R7<<2, R15, R15
-	ADD R7<<2, R20, R20
-	ADD R8<<2, R21, R21
+	ADD R5<<2, R15, R15
+	ADD R5<<2, R20, R20
+	ADD R6<<2, R21, R21
 	SUB $1, R22, R22
 	CMP $1, R22
-	BGE l68
-l67:
+	BGE l58
+l57:
+	CMP $0, R7
+	BEQ l59
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l59:
 	CMP $0, R9
-	BEQ l69
+	BEQ l60
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
 	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
@@ -959,7 +1031,7 @@ l67:
 	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
 	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
 	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l69:
+l60:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -981,64 +1053,66 @@ l69:
 	ADD $8, R14, R14
 	ADD $8, R14, R15
 	CMP R0, R15
-	BLE l64
-l63:
+	BLE l56
+l55:
 	ADD $4, R14, R15
 	CMP R0, R15
-	BGT l70
-l71:
-	CMP $0, R1
-	BEQ l73
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F1
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F2
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F3
-	B l72
-l73:
+	BGT l61
+l62:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-l72:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R20
-	MOVD R6, R21
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R20
+	MOVD R4, R21
 	CMP $1, R21
-	BLT l74
-l75:
+	BLT l63
+l64:
 	FMOVQ 0(R20), F4
 	FMOVS 0(R15), F5
 	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS (R15)(R3<<2), F5
+	FMOVS (R15)(R1<<2), F5
 	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	ADD R3<<3, R15, R22
+	ADD R1<<3, R15, R22
 	FMOVS 0(R22), F5
 	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
 	FMOVS (R15)(R19<<2), F5
 	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R20, R20
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R20, R20
 	SUB $1, R21, R21
 	CMP $1, R21
-	BGE l75
-l74:
+	BGE l64
+l63:
+	CMP $0, R7
+	BEQ l65
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l65:
 	CMP $0, R9
-	BEQ l76
+	BEQ l66
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
 	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l76:
+l66:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -1052,49 +1126,49 @@ l76:
 	ADD $4, R14, R14
 	ADD $4, R14, R15
 	CMP R0, R15
-	BLE l71
-l70:
+	BLE l62
+l61:
 	ADD $2, R14, R15
 	CMP R0, R15
-	BGT l77
-l78:
-	CMP $0, R1
-	BEQ l80
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	ADD R2<<2, R15, R15
-	FMOVQ 0(R15), F1
-	B l79
-l80:
+	BGT l67
+l68:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-l79:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l81
-l82:
+	BLT l69
+l70:
 	FMOVQ 0(R19), F2
 	FMOVS 0(R15), F3
 	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS (R15)(R3<<2), F3
+	FMOVS (R15)(R1<<2), F3
 	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l82
-l81:
+	BGE l70
+l69:
+	CMP $0, R7
+	BEQ l71
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R8<<2, R15, R15
+	FMOVQ 0(R15), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l71:
 	CMP $0, R9
-	BEQ l83
+	BEQ l72
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
 	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-l83:
+l72:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -1104,43 +1178,42 @@ l83:
 	ADD $2, R14, R14
 	ADD $2, R14, R15
 	CMP R0, R15
-	BLE l78
-l77:
+	BLE l68
+l67:
 	ADD $1, R14, R15
 	CMP R0, R15
-	BGT l84
-l85:
-	CMP $0, R1
-	BEQ l87
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F0
-	B l86
-l87:
+	BGT l73
+l74:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-l86:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l88
-l89:
+	BLT l75
+l76:
 	FMOVQ 0(R19), F1
 	FMOVS 0(R15), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l89
-l88:
+	BGE l76
+l75:
+	CMP $0, R7
+	BEQ l77
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	FMOVQ 0(R15), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l77:
 	CMP $0, R9
-	BEQ l90
+	BEQ l78
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-l90:
+l78:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
@@ -1148,155 +1221,21 @@ l90:
 	ADD $1, R14, R14
 	ADD $1, R14, R15
 	CMP R0, R15
-	BLE l85
-l84:
+	BLE l74
+l73:
 	ADD $4, R13, R13
 	ADD $4, R13, R14
 	CMP R12, R14
-	BLE l62
-l61:
+	BLE l54
+l53:
 	CMP R12, R13
-	BGE l91
+	BGE l79
 	SUB R13, R12, R12
 	MOVD $0, R14
 	ADD $8, R14, R15
 	CMP R0, R15
-	BGT l92
-l93:
-	CMP $0, R1
-	BEQ l95
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l96
-	VLD1.P 4(R19), V0.S[0]
-	CMP $1, R12
-	BLE l96
-	VLD1.P 4(R19), V0.S[1]
-	CMP $2, R12
-	BLE l96
-	VLD1.P 4(R19), V0.S[2]
-	CMP $3, R12
-	BLE l96
-	VLD1.P 4(R19), V0.S[3]
-l96:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l97
-	VLD1.P 4(R19), V1.S[0]
-	CMP $1, R12
-	BLE l97
-	VLD1.P 4(R19), V1.S[1]
-	CMP $2, R12
-	BLE l97
-	VLD1.P 4(R19), V1.S[2]
-	CMP $3, R12
-	BLE l97
-	VLD1.P 4(R19), V1.S[3]
-l97:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l98
-	VLD1.P 4(R19), V2.S[0]
-	CMP $1, R12
-	BLE l98
-	VLD1.P 4(R19), V2.S[1]
-	CMP $2, R12
-	BLE l98
-	VLD1.P 4(R19), V2.S[2]
-	CMP $3, R12
-	BLE l98
-	VLD1.P 4(R19), V2.S[3]
-l98:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l99
-	VLD1.P 4(R19), V3.S[0]
-	CMP $1, R12
-	BLE l99
-	VLD1.P 4(R19), V3.S[1]
-	CMP $2, R12
-	BLE l99
-	VLD1.P 4(R19), V3.S[2]
-	CMP $3, R12
-	BLE l99
-	VLD1.P 4(R19), V3.S[3]
-l99:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l100
-	VLD1.P 4(R19), V4.S[0]
-	CMP $1, R12
-	BLE l100
-	VLD1.P 4(R19), V4.S[1]
-	CMP $2, R12
-	BLE l100
-	VLD1.P 4(R19), V4.S[2]
-	CMP $3, R12
-	BLE l100
-	VLD1.P 4(R19), V4.S[3]
-l100:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l101
-	VLD1.P 4(R19), V5.S[0]
-	CMP $1, R12
-	BLE l101
-	VLD1.P 4(R19), V5.S[1]
-	CMP $2, R12
-	BLE l101
-	VLD1.P 4(R19), V5.S[2]
-	CMP $3, R12
-	BLE l101
-	VLD1.P 4(R19), V5.S[3]
-l101:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l102
-	VLD1.P 4(R19), V6.S[0]
-	CMP $1, R12
-	BLE l102
-	VLD1.P 4(R19), V6.S[1]
-	CMP $2, R12
-	BLE l102
-	VLD1.P 4(R19), V6.S[2]
-	CMP $3, R12
-	BLE l102
-	VLD1.P 4(R19), V6.S[3]
-l102:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l103
-	VLD1.P 4(R15), V7.S[0]
-	CMP $1, R12
-	BLE l103
-	VLD1.P 4(R15), V7.S[1]
-	CMP $2, R12
-	BLE l103
-	VLD1.P 4(R15), V7.S[2]
-	CMP $3, R12
-	BLE l103
-	VLD1.P 4(R15), V7.S[3]
-l103:
-	B l94
-l95:
+	BGT l80
+l81:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -1305,60 +1244,200 @@ l95:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-l94:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
 	ADD R19<<2, R15, R20
-	ADD R3<<2, R20, R20
-	ADD R13<<2, R5, R21
-	MOVD R6, R22
+	ADD R1<<2, R20, R20
+	ADD R13<<2, R3, R21
+	MOVD R4, R22
 	CMP $1, R22
-	BLT l104
-l105:
+	BLT l82
+l83:
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	MOVD $0(R21), R23
 	CMP $0, R12
-	BLE l106
+	BLE l84
 	VLD1.P 4(R23), V8.S[0]
 	CMP $1, R12
-	BLE l106
+	BLE l84
 	VLD1.P 4(R23), V8.S[1]
 	CMP $2, R12
-	BLE l106
+	BLE l84
 	VLD1.P 4(R23), V8.S[2]
 	CMP $3, R12
-	BLE l106
+	BLE l84
 	VLD1.P 4(R23), V8.S[3]
-l106:
+l84:
 	FMOVS 0(R15), F9
 	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
-	FMOVS (R15)(R3<<2), F9
+	FMOVS (R15)(R1<<2), F9
 	WORD $0x4f891101 // fmla v1.4s, v8.4s, v9.s[0]
-	ADD R3<<3, R15, R23
+	ADD R1<<3, R15, R23
 	FMOVS 0(R23), F9
 	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
 	FMOVS (R15)(R19<<2), F9
 	WORD $0x4f891103 // fmla v3.4s, v8.4s, v9.s[0]
 	FMOVS 0(R20), F9
 	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
-	FMOVS (R20)(R3<<2), F9
+	FMOVS (R20)(R1<<2), F9
 	WORD $0x4f891105 // fmla v5.4s, v8.4s, v9.s[0]
-	ADD R3<<3, R20, R23
+	ADD R1<<3, R20, R23
 	FMOVS 0(R23), F9
 	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
 	FMOVS (R20)(R19<<2), F9
 	WORD $0x4f891107 // fmla v7.4s, v8.4s, v9.s[0]
-	ADD R7<<2, R15, R15
-	ADD R7<<2, R20, R20
-	ADD R8<<2, R21, R21
+	ADD R5<<2, R15, R15
+	ADD R5<<2, R20, R20
+	ADD R6<<2, R21, R21
 	SUB $1, R22, R22
 	CMP $1, R22
-	BGE l105
-l104:
+	BGE l83
+l82:
+	CMP $0, R7
+	BEQ l85
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l86
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l86
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l86
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l86
+	VLD1.P 4(R19), V8.S[3]
+l86:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l87
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l87
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l87
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l87
+	VLD1.P 4(R19), V8.S[3]
+l87:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l88
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l88
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l88
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l88
+	VLD1.P 4(R19), V8.S[3]
+l88:
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l89
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l89
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l89
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l89
+	VLD1.P 4(R19), V8.S[3]
+l89:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l90
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l90
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l90
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l90
+	VLD1.P 4(R19), V8.S[3]
+l90:
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l91
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l91
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l91
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l91
+	VLD1.P 4(R19), V8.S[3]
+l91:
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l92
+	VLD1.P 4(R19), V8.S[0]
+	CMP $1, R12
+	BLE l92
+	VLD1.P 4(R19), V8.S[1]
+	CMP $2, R12
+	BLE l92
+	VLD1.P 4(R19), V8.S[2]
+	CMP $3, R12
+	BLE l92
+	VLD1.P 4(R19), V8.S[3]
+l92:
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R15), R15
+	CMP $0, R12
+	BLE l93
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R12
+	BLE l93
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R12
+	BLE l93
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R12
+	BLE l93
+	VLD1.P 4(R15), V8.S[3]
+l93:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l85:
 	CMP $0, R9
-	BEQ l107
+	BEQ l94
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
 	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
@@ -1368,533 +1447,534 @@ l104:
 	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
 	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
 	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l107:
+l94:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l108
+	BLE l95
 	VST1.P V0.S[0], 4(R19)
 	CMP $1, R12
-	BLE l108
+	BLE l95
 	VST1.P V0.S[1], 4(R19)
 	CMP $2, R12
-	BLE l108
+	BLE l95
 	VST1.P V0.S[2], 4(R19)
 	CMP $3, R12
-	BLE l108
+	BLE l95
 	VST1.P V0.S[3], 4(R19)
-l108:
+l95:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l109
+	BLE l96
 	VST1.P V1.S[0], 4(R19)
 	CMP $1, R12
-	BLE l109
+	BLE l96
 	VST1.P V1.S[1], 4(R19)
 	CMP $2, R12
-	BLE l109
+	BLE l96
 	VST1.P V1.S[2], 4(R19)
 	CMP $3, R12
-	BLE l109
+	BLE l96
 	VST1.P V1.S[3], 4(R19)
-l109:
+l96:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l110
+	BLE l97
 	VST1.P V2.S[0], 4(R19)
 	CMP $1, R12
-	BLE l110
+	BLE l97
 	VST1.P V2.S[1], 4(R19)
 	CMP $2, R12
-	BLE l110
+	BLE l97
 	VST1.P V2.S[2], 4(R19)
 	CMP $3, R12
-	BLE l110
+	BLE l97
 	VST1.P V2.S[3], 4(R19)
-l110:
+l97:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l111
+	BLE l98
 	VST1.P V3.S[0], 4(R19)
 	CMP $1, R12
-	BLE l111
+	BLE l98
 	VST1.P V3.S[1], 4(R19)
 	CMP $2, R12
-	BLE l111
+	BLE l98
 	VST1.P V3.S[2], 4(R19)
 	CMP $3, R12
-	BLE l111
+	BLE l98
 	VST1.P V3.S[3], 4(R19)
-l111:
+l98:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l112
+	BLE l99
 	VST1.P V4.S[0], 4(R19)
 	CMP $1, R12
-	BLE l112
+	BLE l99
 	VST1.P V4.S[1], 4(R19)
 	CMP $2, R12
-	BLE l112
+	BLE l99
 	VST1.P V4.S[2], 4(R19)
 	CMP $3, R12
-	BLE l112
+	BLE l99
 	VST1.P V4.S[3], 4(R19)
-l112:
+l99:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l113
+	BLE l100
 	VST1.P V5.S[0], 4(R19)
 	CMP $1, R12
-	BLE l113
+	BLE l100
 	VST1.P V5.S[1], 4(R19)
 	CMP $2, R12
-	BLE l113
+	BLE l100
 	VST1.P V5.S[2], 4(R19)
 	CMP $3, R12
-	BLE l113
+	BLE l100
 	VST1.P V5.S[3], 4(R19)
-l113:
+l100:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l114
+	BLE l101
 	VST1.P V6.S[0], 4(R19)
 	CMP $1, R12
-	BLE l114
+	BLE l101
 	VST1.P V6.S[1], 4(R19)
 	CMP $2, R12
-	BLE l114
+	BLE l101
 	VST1.P V6.S[2], 4(R19)
 	CMP $3, R12
-	BLE l114
+	BLE l101
 	VST1.P V6.S[3], 4(R19)
-l114:
+l101:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R15
 	CMP $0, R12
-	BLE l115
+	BLE l102
 	VST1.P V7.S[0], 4(R15)
 	CMP $1, R12
-	BLE l115
+	BLE l102
 	VST1.P V7.S[1], 4(R15)
 	CMP $2, R12
-	BLE l115
+	BLE l102
 	VST1.P V7.S[2], 4(R15)
 	CMP $3, R12
-	BLE l115
+	BLE l102
 	VST1.P V7.S[3], 4(R15)
-l115:
+l102:
 	ADD $8, R14, R14
 	ADD $8, R14, R15
 	CMP R0, R15
-	BLE l93
-l92:
+	BLE l81
+l80:
 	ADD $4, R14, R15
 	CMP R0, R15
-	BGT l116
-l117:
-	CMP $0, R1
-	BEQ l119
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l120
-	VLD1.P 4(R19), V0.S[0]
-	CMP $1, R12
-	BLE l120
-	VLD1.P 4(R19), V0.S[1]
-	CMP $2, R12
-	BLE l120
-	VLD1.P 4(R19), V0.S[2]
-	CMP $3, R12
-	BLE l120
-	VLD1.P 4(R19), V0.S[3]
-l120:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l121
-	VLD1.P 4(R19), V1.S[0]
-	CMP $1, R12
-	BLE l121
-	VLD1.P 4(R19), V1.S[1]
-	CMP $2, R12
-	BLE l121
-	VLD1.P 4(R19), V1.S[2]
-	CMP $3, R12
-	BLE l121
-	VLD1.P 4(R19), V1.S[3]
-l121:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l122
-	VLD1.P 4(R19), V2.S[0]
-	CMP $1, R12
-	BLE l122
-	VLD1.P 4(R19), V2.S[1]
-	CMP $2, R12
-	BLE l122
-	VLD1.P 4(R19), V2.S[2]
-	CMP $3, R12
-	BLE l122
-	VLD1.P 4(R19), V2.S[3]
-l122:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l123
-	VLD1.P 4(R15), V3.S[0]
-	CMP $1, R12
-	BLE l123
-	VLD1.P 4(R15), V3.S[1]
-	CMP $2, R12
-	BLE l123
-	VLD1.P 4(R15), V3.S[2]
-	CMP $3, R12
-	BLE l123
-	VLD1.P 4(R15), V3.S[3]
-l123:
-	B l118
-l119:
+	BGT l103
+l104:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-l118:
-	MUL R3, R14, R15
+	MUL R1, R14, R15
 	MOVD $3, R19
-	MUL R19, R3, R19
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R20
-	MOVD R6, R21
+	MUL R19, R1, R19
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R20
+	MOVD R4, R21
 	CMP $1, R21
-	BLT l124
-l125:
+	BLT l105
+l106:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	MOVD $0(R20), R22
 	CMP $0, R12
-	BLE l126
+	BLE l107
 	VLD1.P 4(R22), V4.S[0]
 	CMP $1, R12
-	BLE l126
+	BLE l107
 	VLD1.P 4(R22), V4.S[1]
 	CMP $2, R12
-	BLE l126
+	BLE l107
 	VLD1.P 4(R22), V4.S[2]
 	CMP $3, R12
-	BLE l126
+	BLE l107
 	VLD1.P 4(R22), V4.S[3]
-l126:
+l107:
 	FMOVS 0(R15), F5
 	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS (R15)(R3<<2), F5
+	FMOVS (R15)(R1<<2), F5
 	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	ADD R3<<3, R15, R22
+	ADD R1<<3, R15, R22
 	FMOVS 0(R22), F5
 	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
 	FMOVS (R15)(R19<<2), F5
 	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R20, R20
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R20, R20
 	SUB $1, R21, R21
 	CMP $1, R21
-	BGE l125
-l124:
+	BGE l106
+l105:
+	CMP $0, R7
+	BEQ l108
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l109
+	VLD1.P 4(R19), V4.S[0]
+	CMP $1, R12
+	BLE l109
+	VLD1.P 4(R19), V4.S[1]
+	CMP $2, R12
+	BLE l109
+	VLD1.P 4(R19), V4.S[2]
+	CMP $3, R12
+	BLE l109
+	VLD1.P 4(R19), V4.S[3]
+l109:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l110
+	VLD1.P 4(R19), V4.S[0]
+	CMP $1, R12
+	BLE l110
+	VLD1.P 4(R19), V4.S[1]
+	CMP $2, R12
+	BLE l110
+	VLD1.P 4(R19), V4.S[2]
+	CMP $3, R12
+	BLE l110
+	VLD1.P 4(R19), V4.S[3]
+l110:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l111
+	VLD1.P 4(R19), V4.S[0]
+	CMP $1, R12
+	BLE l111
+	VLD1.P 4(R19), V4.S[1]
+	CMP $2, R12
+	BLE l111
+	VLD1.P 4(R19), V4.S[2]
+	CMP $3, R12
+	BLE l111
+	VLD1.P 4(R19), V4.S[3]
+l111:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $0(R15), R15
+	CMP $0, R12
+	BLE l112
+	VLD1.P 4(R15), V4.S[0]
+	CMP $1, R12
+	BLE l112
+	VLD1.P 4(R15), V4.S[1]
+	CMP $2, R12
+	BLE l112
+	VLD1.P 4(R15), V4.S[2]
+	CMP $3, R12
+	BLE l112
+	VLD1.P 4(R15), V4.S[3]
+l112:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l108:
 	CMP $0, R9
-	BEQ l127
+	BEQ l113
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
 	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
 	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
 	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l127:
+l113:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l128
+	BLE l114
 	VST1.P V0.S[0], 4(R19)
 	CMP $1, R12
-	BLE l128
+	BLE l114
 	VST1.P V0.S[1], 4(R19)
 	CMP $2, R12
-	BLE l128
+	BLE l114
 	VST1.P V0.S[2], 4(R19)
 	CMP $3, R12
-	BLE l128
+	BLE l114
 	VST1.P V0.S[3], 4(R19)
-l128:
+l114:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l129
+	BLE l115
 	VST1.P V1.S[0], 4(R19)
 	CMP $1, R12
-	BLE l129
+	BLE l115
 	VST1.P V1.S[1], 4(R19)
 	CMP $2, R12
-	BLE l129
+	BLE l115
 	VST1.P V1.S[2], 4(R19)
 	CMP $3, R12
-	BLE l129
+	BLE l115
 	VST1.P V1.S[3], 4(R19)
-l129:
+l115:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l130
+	BLE l116
 	VST1.P V2.S[0], 4(R19)
 	CMP $1, R12
-	BLE l130
+	BLE l116
 	VST1.P V2.S[1], 4(R19)
 	CMP $2, R12
-	BLE l130
+	BLE l116
 	VST1.P V2.S[2], 4(R19)
 	CMP $3, R12
-	BLE l130
+	BLE l116
 	VST1.P V2.S[3], 4(R19)
-l130:
+l116:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R15
 	CMP $0, R12
-	BLE l131
+	BLE l117
 	VST1.P V3.S[0], 4(R15)
 	CMP $1, R12
-	BLE l131
+	BLE l117
 	VST1.P V3.S[1], 4(R15)
 	CMP $2, R12
-	BLE l131
+	BLE l117
 	VST1.P V3.S[2], 4(R15)
 	CMP $3, R12
-	BLE l131
+	BLE l117
 	VST1.P V3.S[3], 4(R15)
-l131:
+l117:
 	ADD $4, R14, R14
 	ADD $4, R14, R15
 	CMP R0, R15
-	BLE l117
-l116:
+	BLE l104
+l103:
 	ADD $2, R14, R15
 	CMP R0, R15
-	BGT l132
-l133:
-	CMP $0, R1
-	BEQ l135
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l136
-	VLD1.P 4(R19), V0.S[0]
-	CMP $1, R12
-	BLE l136
-	VLD1.P 4(R19), V0.S[1]
-	CMP $2, R12
-	BLE l136
-	VLD1.P 4(R19), V0.S[2]
-	CMP $3, R12
-	BLE l136
-	VLD1.P 4(R19), V0.S[3]
-l136:
-	ADD R2<<2, R15, R15
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l137
-	VLD1.P 4(R15), V1.S[0]
-	CMP $1, R12
-	BLE l137
-	VLD1.P 4(R15), V1.S[1]
-	CMP $2, R12
-	BLE l137
-	VLD1.P 4(R15), V1.S[2]
-	CMP $3, R12
-	BLE l137
-	VLD1.P 4(R15), V1.S[3]
-l137:
-	B l134
-l135:
+	BGT l118
+l119:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-l134:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l138
-l139:
+	BLT l120
+l121:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $0(R19), R21
 	CMP $0, R12
-	BLE l140
+	BLE l122
 	VLD1.P 4(R21), V2.S[0]
 	CMP $1, R12
-	BLE l140
+	BLE l122
 	VLD1.P 4(R21), V2.S[1]
 	CMP $2, R12
-	BLE l140
+	BLE l122
 	VLD1.P 4(R21), V2.S[2]
 	CMP $3, R12
-	BLE l140
+	BLE l122
 	VLD1.P 4(R21), V2.S[3]
-l140:
+l122:
 	FMOVS 0(R15), F3
 	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS (R15)(R3<<2), F3
+	FMOVS (R15)(R1<<2), F3
 	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l139
-l138:
+	BGE l121
+l120:
+	CMP $0, R7
+	BEQ l123
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $0(R15), R19
+	CMP $0, R12
+	BLE l124
+	VLD1.P 4(R19), V2.S[0]
+	CMP $1, R12
+	BLE l124
+	VLD1.P 4(R19), V2.S[1]
+	CMP $2, R12
+	BLE l124
+	VLD1.P 4(R19), V2.S[2]
+	CMP $3, R12
+	BLE l124
+	VLD1.P 4(R19), V2.S[3]
+l124:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R8<<2, R15, R15
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $0(R15), R15
+	CMP $0, R12
+	BLE l125
+	VLD1.P 4(R15), V2.S[0]
+	CMP $1, R12
+	BLE l125
+	VLD1.P 4(R15), V2.S[1]
+	CMP $2, R12
+	BLE l125
+	VLD1.P 4(R15), V2.S[2]
+	CMP $3, R12
+	BLE l125
+	VLD1.P 4(R15), V2.S[3]
+l125:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l123:
 	CMP $0, R9
-	BEQ l141
+	BEQ l126
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
 	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-l141:
+l126:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
 	MOVD $0(R15), R19
 	CMP $0, R12
-	BLE l142
+	BLE l127
 	VST1.P V0.S[0], 4(R19)
 	CMP $1, R12
-	BLE l142
+	BLE l127
 	VST1.P V0.S[1], 4(R19)
 	CMP $2, R12
-	BLE l142
+	BLE l127
 	VST1.P V0.S[2], 4(R19)
 	CMP $3, R12
-	BLE l142
+	BLE l127
 	VST1.P V0.S[3], 4(R19)
-l142:
+l127:
 	ADD R10<<2, R15, R15
 	MOVD $0(R15), R15
 	CMP $0, R12
-	BLE l143
+	BLE l128
 	VST1.P V1.S[0], 4(R15)
 	CMP $1, R12
-	BLE l143
+	BLE l128
 	VST1.P V1.S[1], 4(R15)
 	CMP $2, R12
-	BLE l143
+	BLE l128
 	VST1.P V1.S[2], 4(R15)
 	CMP $3, R12
-	BLE l143
+	BLE l128
 	VST1.P V1.S[3], 4(R15)
-l143:
+l128:
 	ADD $2, R14, R14
 	ADD $2, R14, R15
 	CMP R0, R15
-	BLE l133
-l132:
+	BLE l119
+l118:
 	ADD $1, R14, R15
 	CMP R0, R15
-	BGT l144
-l145:
-	CMP $0, R1
-	BEQ l147
-	MUL R2, R14, R15
-	ADD R15<<2, R1, R15
-	ADD R13<<2, R15, R15
+	BGT l129
+l130:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l148
-	VLD1.P 4(R15), V0.S[0]
-	CMP $1, R12
-	BLE l148
-	VLD1.P 4(R15), V0.S[1]
-	CMP $2, R12
-	BLE l148
-	VLD1.P 4(R15), V0.S[2]
-	CMP $3, R12
-	BLE l148
-	VLD1.P 4(R15), V0.S[3]
-l148:
-	B l146
-l147:
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-l146:
-	MUL R3, R14, R15
-	ADD R15<<2, R4, R15
-	ADD R13<<2, R5, R19
-	MOVD R6, R20
+	MUL R1, R14, R15
+	ADD R15<<2, R2, R15
+	ADD R13<<2, R3, R19
+	MOVD R4, R20
 	CMP $1, R20
-	BLT l149
-l150:
+	BLT l131
+l132:
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	MOVD $0(R19), R21
 	CMP $0, R12
-	BLE l151
+	BLE l133
 	VLD1.P 4(R21), V1.S[0]
 	CMP $1, R12
-	BLE l151
+	BLE l133
 	VLD1.P 4(R21), V1.S[1]
 	CMP $2, R12
-	BLE l151
+	BLE l133
 	VLD1.P 4(R21), V1.S[2]
 	CMP $3, R12
-	BLE l151
+	BLE l133
 	VLD1.P 4(R21), V1.S[3]
-l151:
+l133:
 	FMOVS 0(R15), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	ADD R7<<2, R15, R15
-	ADD R8<<2, R19, R19
+	ADD R5<<2, R15, R15
+	ADD R6<<2, R19, R19
 	SUB $1, R20, R20
 	CMP $1, R20
-	BGE l150
-l149:
+	BGE l132
+l131:
+	CMP $0, R7
+	BEQ l134
+	MUL R8, R14, R15
+	ADD R15<<2, R7, R15
+	ADD R13<<2, R15, R15
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $0(R15), R15
+	CMP $0, R12
+	BLE l135
+	VLD1.P 4(R15), V1.S[0]
+	CMP $1, R12
+	BLE l135
+	VLD1.P 4(R15), V1.S[1]
+	CMP $2, R12
+	BLE l135
+	VLD1.P 4(R15), V1.S[2]
+	CMP $3, R12
+	BLE l135
+	VLD1.P 4(R15), V1.S[3]
+l135:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l134:
 	CMP $0, R9
-	BEQ l152
+	BEQ l136
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-l152:
+l136:
 	MUL R10, R14, R15
 	ADD R15<<2, R11, R15
 	ADD R13<<2, R15, R15
 	MOVD $0(R15), R15
 	CMP $0, R12
-	BLE l153
+	BLE l137
 	VST1.P V0.S[0], 4(R15)
 	CMP $1, R12
-	BLE l153
+	BLE l137
 	VST1.P V0.S[1], 4(R15)
 	CMP $2, R12
-	BLE l153
+	BLE l137
 	VST1.P V0.S[2], 4(R15)
 	CMP $3, R12
-	BLE l153
+	BLE l137
 	VST1.P V0.S[3], 4(R15)
-l153:
+l137:
 	ADD $1, R14, R14
 	ADD $1, R14, R15
 	CMP R0, R15
-	BLE l145
-l144:
-l91:
+	BLE l130
+l129:
+l79:
 	RET
 
 TEXT ·copyRowsNEON(SB), NOSPLIT, $0-80

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// blockDepth keeps a panel of b in or near the first-level cache.
+	// blockDepth keeps a panel of b in or near the first-level cache. Each block
+	// is summed by itself, so all products must be cut at the same depths.
 	blockDepth = 256
 	// blockRows keeps one block of a in the second-level cache.
 	blockRows = 192
@@ -69,18 +70,18 @@ func (p *job) describe(c, d, a *Matrix, transposeA bool, depth, cols int) bool {
 	return true
 }
 
-// part returns the job of adding the terms from k on to the block of c that starts
-// at (i, j), cut to the given size. The terms before k must be there by then.
-func (p *job) part(i, k, j, rows, depth, cols int) job {
+// part returns the job of adding a block of terms, from k on, to the block of c at
+// (i, j) that has at most the given size. The terms before k must be there by then.
+func (p *job) part(i, k, j, rows, cols int) job {
 	q := *p
-	q.rows, q.depth, q.cols = min(rows, p.rows-i), min(depth, p.depth-k), min(cols, p.cols-j)
+	q.rows, q.depth, q.cols = min(rows, p.rows-i), min(blockDepth, p.depth-k), min(cols, p.cols-j)
 	q.a, q.c = offset(p.a, i*p.aRow+k*p.aCol), offset(p.c, i*p.cRow+j)
 	if k > 0 {
 		q.d, q.dRow = q.c, q.cRow
 	} else if p.d != nil {
 		q.d = offset(p.d, i*p.dRow+j)
 	}
-	if k+depth < p.depth {
+	if k+blockDepth < p.depth {
 		q.relu = 0
 	}
 	return q
@@ -103,23 +104,23 @@ func multiply(c, d, a, b *Matrix, transposeA, transposeB bool) {
 	if depth > 0 && (transposeB || b.Stride >= packStride && depth > 64 && p.rows > 64) {
 		p.runPacked(b, transposeB)
 	} else {
-		p.run(blockRows, blockDepth, false)
+		p.run(blockRows, false)
 	}
 }
 
-// run cuts the job into blocks of a. With pairs, b has two rows in each.
-func (p *job) run(rows, depth int, pairs bool) {
+// run cuts the job into blocks of so many rows. With pairs, b is as in Weights.
+func (p *job) run(rows int, pairs bool) {
 	switch {
-	case p.rows > rows || p.depth > depth:
-		for k := 0; k < max(p.depth, 1); k += depth {
+	case p.rows > rows || p.depth > blockDepth:
+		for k := 0; k < max(p.depth, 1); k += blockDepth {
 			row := k
 			if pairs {
 				row /= 2
 			}
 			for i := 0; i < p.rows; i += rows {
-				q := p.part(i, k, 0, rows, depth, p.cols)
+				q := p.part(i, k, 0, rows, p.cols)
 				q.b = offset(p.b, row*p.bRow)
-				q.run(rows, depth, pairs)
+				q.run(rows, pairs)
 			}
 		}
 	case pairs:
@@ -147,7 +148,7 @@ func (p *job) runPacked(b *Matrix, transposed bool) {
 		panels.Resize((p.cols+width-1)/width, depth*width)
 		for i := 0; i < p.rows; i += blockRows {
 			for j := 0; j < p.cols; j += width {
-				q := p.part(i, k, j, blockRows, blockDepth, width)
+				q := p.part(i, k, j, blockRows, width)
 				panel := Matrix{depth, q.cols, (q.cols + 15) &^ 15, panels.Row(j / width)}
 				if i == 0 && transposed {
 					TransposeTo(panel, Matrix{q.cols, depth, b.Stride, b.Data[j*b.Stride+k:]})

@@ -18,9 +18,13 @@ const (
 	Bfloat16
 )
 
-// maxRounded is the most values of a that pairTiles rounds at once. They take half
-// as many bytes of the stack and of the first-level cache as float32 values would.
-const maxRounded = 48 * 128
+const (
+	// tileRows is a multiple of the heights of the wider register tiles.
+	tileRows = 24
+	// maxRounded is the most values of a that pairTiles rounds at once. They go on
+	// the stack, and should stay in the first-level cache.
+	maxRounded = tileRows * blockDepth
+)
 
 // Weights is a matrix in the form that is quickest to multiply by. Its rows and
 // columns are multiples of 16.
@@ -76,11 +80,11 @@ func (w *Weights) apply(c, d, a *Matrix, relu uint8) {
 	switch {
 	case !p.describe(c, d, a, false, w.m.Rows, w.m.Cols):
 	case !w.pairs:
-		p.run(blockRows, blockDepth, false)
+		p.run(blockRows, false)
 	case p.rows*p.depth <= maxRounded:
-		pairTiles(&p)
+		p.run(p.rows, true)
 	default:
-		p.run(48, maxRounded/48, true)
+		p.run(tileRows*max(1, blockDepth/p.depth), true)
 	}
 }
 

@@ -58,8 +58,8 @@ func TestWeightsMultiplyAsTheirMatrixDoes(t *testing.T) {
 func TestRoundedRowsDoNotDependOnTheirNeighbours(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 0))
 	var w Weights
-	w.Pack(randomView(rng, 144, 80), Bfloat16)
-	a, all, one := randomView(rng, 111, 144), NewMatrix(111, 80), NewMatrix(1, 80)
+	w.Pack(randomView(rng, 304, 80), Bfloat16)
+	a, all, one := randomView(rng, 111, 304), NewMatrix(111, 80), NewMatrix(1, 80)
 	w.Apply(all, Matrix{}, a)
 	for i := range a.Rows {
 		w.Apply(one, Matrix{}, a.Slice(i, i+1, 0, a.Cols))

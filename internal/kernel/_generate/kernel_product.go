@@ -78,8 +78,9 @@ func product(f factors) {
 	})
 }
 
+// tile adds d last, so that the multiply-adds need not wait for it.
 func tile(f factors, i, j integer, height, width int) {
-	sums := several(height*width, func(int) vector { return newVector() })
+	sums := several(height*width, func(int) vector { return zero() })
 	eachSum := func(matrix string, visit func(sum vector, p pointer)) {
 		row, stride := rowOf(matrix, i)
 		row = row.at(j).variable()
@@ -90,14 +91,6 @@ func tile(f factors, i, j integer, height, width int) {
 			visit(sum, row.plus(s%width*lanes))
 		}
 	}
-	either(condition{arg("p.d"), "!=", number(0)}, func() {
-		eachSum("d", func(sum vector, p pointer) { sum.set(load(p)) })
-	}, func() {
-		for _, sum := range sums {
-			sum.set(zero())
-		}
-	})
-
 	first, stride := f.row(i)
 	a, b := rowsFrom(first, stride, height), slice("p.b").at(j).variable()
 	repeat(f.depth(), current.unroll, func() {
@@ -109,6 +102,9 @@ func tile(f factors, i, j integer, height, width int) {
 		b.advance(arg("p.bRow"))
 	})
 
+	when(condition{arg("p.d"), "!=", number(0)}, func() {
+		eachSum("d", func(sum vector, p pointer) { sum.set(add(sum, load(p))) })
+	})
 	when(condition{arg("p.relu"), "!=", number(0)}, func() {
 		floor := zero()
 		for _, sum := range sums {
@@ -118,16 +114,23 @@ func tile(f factors, i, j integer, height, width int) {
 	eachSum("c", func(sum vector, p pointer) { store(p, sum) })
 }
 
-// pairTiles first rounds a to bfloat16. Half a vector at the end of a row is
-// stored whole, and the next row overwrites the surplus.
+// pairTiles first rounds a to bfloat16, in one run if it is contiguous. Half a
+// vector at the end of a row is stored whole, and the next row overwrites the surplus.
 func pairTiles() {
 	pairs := reserve(types.Int32, declared[int]("maxRounded")/2+lanes)
 	depth := func() integer { return arg("p.depth").shiftRight(1) }
 	src, dst := slice("p.a").variable(), pairs().variable()
-	repeat(arg("p.rows"), 1, func() {
-		eachBlock(upToArg("p.depth"), []int{2 * lanes, lanes}, func(k integer, size int) {
-			run := loadRun(src.at(k), size/lanes)
-			store(dst, toBfloat16s(run[0], run[len(run)-1]))
+	rows, run := arg("p.rows").variable(), arg("p.depth").variable()
+	when(condition{arg("p.aRow"), "==", run}, func() {
+		run.set(run.times(rows))
+		rows.set(number(1).variable())
+	})
+	repeat(rows, 1, func() {
+		eachBlock(upTo(run), []int{8 * lanes, 2 * lanes, lanes}, func(k integer, size int) {
+			values := loadRun(src.at(k), size/lanes)
+			for v := 0; v < len(values); v += 2 {
+				store(dst.plus(v/2*lanes), toBfloat16s(values[v], values[min(v+1, len(values)-1)]))
+			}
 			dst.advance(number(size / 2))
 		})
 		src.advance(arg("p.aRow"))
