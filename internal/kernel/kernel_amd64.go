@@ -251,6 +251,91 @@ func clampAVX512(dst []float32, x []float32, low float32, high float32)
 //go:noescape
 func clampAVX2(dst []float32, x []float32, low float32, high float32)
 
+func fill(dst []float32, v float32) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		fillAVX512(dst, v)
+	case isa.Active >= isa.AVX2:
+		fillAVX2(dst, v)
+	default:
+		fillGo(dst, v)
+	}
+}
+
+//go:noescape
+func fillAVX512(dst []float32, v float32)
+
+//go:noescape
+func fillAVX2(dst []float32, v float32)
+
+func quotient(dst []float32, x []float32, y []float32, offset float32) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		quotientAVX512(dst, x, y, offset)
+	case isa.Active >= isa.AVX2:
+		quotientAVX2(dst, x, y, offset)
+	default:
+		quotientGo(dst, x, y, offset)
+	}
+}
+
+//go:noescape
+func quotientAVX512(dst []float32, x []float32, y []float32, offset float32)
+
+//go:noescape
+func quotientAVX2(dst []float32, x []float32, y []float32, offset float32)
+
+func powerOfTwo(dst []float32, x []float32, limit float32) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		powerOfTwoAVX512(dst, x, limit)
+	case isa.Active >= isa.AVX2:
+		powerOfTwoAVX2(dst, x, limit)
+	default:
+		powerOfTwoGo(dst, x, limit)
+	}
+}
+
+//go:noescape
+func powerOfTwoAVX512(dst []float32, x []float32, limit float32)
+
+//go:noescape
+func powerOfTwoAVX2(dst []float32, x []float32, limit float32)
+
+func binaryLogarithm(dst []float32, x []float32, floor float32) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		binaryLogarithmAVX512(dst, x, floor)
+	case isa.Active >= isa.AVX2:
+		binaryLogarithmAVX2(dst, x, floor)
+	default:
+		binaryLogarithmGo(dst, x, floor)
+	}
+}
+
+//go:noescape
+func binaryLogarithmAVX512(dst []float32, x []float32, floor float32)
+
+//go:noescape
+func binaryLogarithmAVX2(dst []float32, x []float32, floor float32)
+
+func addRows(sum []float32, rows []float32) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		addRowsAVX512(sum, rows)
+	case isa.Active >= isa.AVX2:
+		addRowsAVX2(sum, rows)
+	default:
+		addRowsGo(sum, rows)
+	}
+}
+
+//go:noescape
+func addRowsAVX512(sum []float32, rows []float32)
+
+//go:noescape
+func addRowsAVX2(sum []float32, rows []float32)
+
 func rotate(x []float32, y []float32, c float32, s float32) {
 	switch {
 	case isa.Active >= isa.AVX512:

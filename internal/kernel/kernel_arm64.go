@@ -170,6 +170,66 @@ func clamp(dst []float32, x []float32, low float32, high float32) {
 //go:noescape
 func clampNEON(dst []float32, x []float32, low float32, high float32)
 
+func fill(dst []float32, v float32) {
+	switch {
+	case isa.Active >= isa.NEON:
+		fillNEON(dst, v)
+	default:
+		fillGo(dst, v)
+	}
+}
+
+//go:noescape
+func fillNEON(dst []float32, v float32)
+
+func quotient(dst []float32, x []float32, y []float32, offset float32) {
+	switch {
+	case isa.Active >= isa.NEON:
+		quotientNEON(dst, x, y, offset)
+	default:
+		quotientGo(dst, x, y, offset)
+	}
+}
+
+//go:noescape
+func quotientNEON(dst []float32, x []float32, y []float32, offset float32)
+
+func powerOfTwo(dst []float32, x []float32, limit float32) {
+	switch {
+	case isa.Active >= isa.NEON:
+		powerOfTwoNEON(dst, x, limit)
+	default:
+		powerOfTwoGo(dst, x, limit)
+	}
+}
+
+//go:noescape
+func powerOfTwoNEON(dst []float32, x []float32, limit float32)
+
+func binaryLogarithm(dst []float32, x []float32, floor float32) {
+	switch {
+	case isa.Active >= isa.NEON:
+		binaryLogarithmNEON(dst, x, floor)
+	default:
+		binaryLogarithmGo(dst, x, floor)
+	}
+}
+
+//go:noescape
+func binaryLogarithmNEON(dst []float32, x []float32, floor float32)
+
+func addRows(sum []float32, rows []float32) {
+	switch {
+	case isa.Active >= isa.NEON:
+		addRowsNEON(sum, rows)
+	default:
+		addRowsGo(sum, rows)
+	}
+}
+
+//go:noescape
+func addRowsNEON(sum []float32, rows []float32)
+
 func rotate(x []float32, y []float32, c float32, s float32) {
 	switch {
 	case isa.Active >= isa.NEON:

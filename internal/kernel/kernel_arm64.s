@@ -3059,6 +3059,511 @@ l5:
 l3:
 	RET
 
+TEXT ·fillNEON(SB), NOSPLIT, $0-28
+	MOVD $v+24(FP), R0
+	VLD1R (R0), [V0.S4]
+	MOVD dst_base+0(FP), R0
+	MOVD dst_len+8(FP), R1
+	MOVD $0, R2
+	ADD $4, R2, R3
+	MOVD dst_len+8(FP), R4
+	CMP R4, R3
+	BGT l1
+l2:
+	ADD R2<<2, R0, R3
+	FMOVQ F0, 0(R3)
+	ADD $4, R2, R2
+	ADD $4, R2, R3
+	CMP R1, R3
+	BLE l2
+l1:
+	CMP R1, R2
+	BGE l3
+	SUB R2, R1, R1
+	ADD R2<<2, R0, R0
+	CMP $0, R1
+	BLE l4
+	VST1.P V0.S[0], 4(R0)
+	CMP $1, R1
+	BLE l4
+	VST1.P V0.S[1], 4(R0)
+	CMP $2, R1
+	BLE l4
+	VST1.P V0.S[2], 4(R0)
+	CMP $3, R1
+	BLE l4
+	VST1.P V0.S[3], 4(R0)
+l4:
+l3:
+	RET
+
+TEXT ·quotientNEON(SB), NOSPLIT, $0-76
+	MOVD x_base+24(FP), R0
+	MOVD y_base+48(FP), R1
+	MOVD $offset+72(FP), R2
+	VLD1R (R2), [V0.S4]
+	MOVD dst_base+0(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD $0, R4
+	ADD $4, R4, R5
+	MOVD dst_len+8(FP), R6
+	CMP R6, R5
+	BGT l1
+l2:
+	ADD R4<<2, R0, R5
+	FMOVQ 0(R5), F1
+	ADD R4<<2, R1, R5
+	FMOVQ 0(R5), F2
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	ADD R4<<2, R2, R5
+	FMOVQ F1, 0(R5)
+	ADD $4, R4, R4
+	ADD $4, R4, R5
+	CMP R3, R5
+	BLE l2
+l1:
+	CMP R3, R4
+	BGE l3
+	SUB R4, R3, R3
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R4<<2, R0, R0
+	CMP $0, R3
+	BLE l4
+	VLD1.P 4(R0), V1.S[0]
+	CMP $1, R3
+	BLE l4
+	VLD1.P 4(R0), V1.S[1]
+	CMP $2, R3
+	BLE l4
+	VLD1.P 4(R0), V1.S[2]
+	CMP $3, R3
+	BLE l4
+	VLD1.P 4(R0), V1.S[3]
+l4:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	ADD R4<<2, R1, R0
+	CMP $0, R3
+	BLE l5
+	VLD1.P 4(R0), V2.S[0]
+	CMP $1, R3
+	BLE l5
+	VLD1.P 4(R0), V2.S[1]
+	CMP $2, R3
+	BLE l5
+	VLD1.P 4(R0), V2.S[2]
+	CMP $3, R3
+	BLE l5
+	VLD1.P 4(R0), V2.S[3]
+l5:
+	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
+	ADD R4<<2, R2, R0
+	CMP $0, R3
+	BLE l6
+	VST1.P V0.S[0], 4(R0)
+	CMP $1, R3
+	BLE l6
+	VST1.P V0.S[1], 4(R0)
+	CMP $2, R3
+	BLE l6
+	VST1.P V0.S[2], 4(R0)
+	CMP $3, R3
+	BLE l6
+	VST1.P V0.S[3], 4(R0)
+l6:
+l3:
+	RET
+
+TEXT ·powerOfTwoNEON(SB), NOSPLIT, $0-52
+	MOVD x_base+24(FP), R0
+	MOVD $limit+48(FP), R1
+	VLD1R (R1), [V0.S4]
+	MOVD $pool<>+144(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+148(SB), R1
+	VLD1R (R1), [V2.S4]
+	MOVD $pool<>+152(SB), R1
+	VLD1R (R1), [V3.S4]
+	MOVD $pool<>+156(SB), R1
+	VLD1R (R1), [V4.S4]
+	MOVD $pool<>+160(SB), R1
+	VLD1R (R1), [V5.S4]
+	MOVD $pool<>+164(SB), R1
+	VLD1R (R1), [V6.S4]
+	MOVD $pool<>+168(SB), R1
+	VLD1R (R1), [V7.S4]
+	MOVD dst_base+0(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	ADD $4, R3, R4
+	MOVD dst_len+8(FP), R5
+	CMP R5, R4
+	BGT l1
+l2:
+	ADD R3<<2, R0, R4
+	FMOVQ 0(R4), F8
+	WORD $0x6e211c09 // eor v9.16b, v0.16b, v1.16b
+	WORD $0x4e29c508 // fmaxnm v8.4s, v8.4s, v9.4s
+	WORD $0x4ea0c508 // fminnm v8.4s, v8.4s, v0.4s
+	WORD $0x4e21a909 // fcvtns v9.4s, v8.4s
+	WORD $0x4e21d92a // scvtf v10.4s, v9.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	VMOV V3.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V4.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V5.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V6.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V7.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4ea88548 // add v8.4s, v10.4s, v8.4s
+	ADD R3<<2, R1, R4
+	FMOVQ F8, 0(R4)
+	ADD $4, R3, R3
+	ADD $4, R3, R4
+	CMP R2, R4
+	BLE l2
+l1:
+	CMP R2, R3
+	BGE l3
+	SUB R3, R2, R2
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD R3<<2, R0, R0
+	CMP $0, R2
+	BLE l4
+	VLD1.P 4(R0), V8.S[0]
+	CMP $1, R2
+	BLE l4
+	VLD1.P 4(R0), V8.S[1]
+	CMP $2, R2
+	BLE l4
+	VLD1.P 4(R0), V8.S[2]
+	CMP $3, R2
+	BLE l4
+	VLD1.P 4(R0), V8.S[3]
+l4:
+	WORD $0x6e211c01 // eor v1.16b, v0.16b, v1.16b
+	WORD $0x4e21c501 // fmaxnm v1.4s, v8.4s, v1.4s
+	WORD $0x4ea0c420 // fminnm v0.4s, v1.4s, v0.4s
+	WORD $0x4e21a801 // fcvtns v1.4s, v0.4s
+	WORD $0x4e21d828 // scvtf v8.4s, v1.4s
+	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	WORD $0x4e20ccc7 // fmla v7.4s, v6.4s, v0.4s
+	WORD $0x4f375420 // shl v0.4s, v1.4s, #23
+	WORD $0x4ea084e0 // add v0.4s, v7.4s, v0.4s
+	ADD R3<<2, R1, R0
+	CMP $0, R2
+	BLE l5
+	VST1.P V0.S[0], 4(R0)
+	CMP $1, R2
+	BLE l5
+	VST1.P V0.S[1], 4(R0)
+	CMP $2, R2
+	BLE l5
+	VST1.P V0.S[2], 4(R0)
+	CMP $3, R2
+	BLE l5
+	VST1.P V0.S[3], 4(R0)
+l5:
+l3:
+	RET
+
+TEXT ·binaryLogarithmNEON(SB), NOSPLIT, $0-52
+	MOVD x_base+24(FP), R0
+	MOVD $floor+48(FP), R1
+	VLD1R (R1), [V0.S4]
+	MOVD $pool<>+172(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+176(SB), R1
+	VLD1R (R1), [V2.S4]
+	MOVD $pool<>+180(SB), R1
+	VLD1R (R1), [V3.S4]
+	MOVD $pool<>+184(SB), R1
+	VLD1R (R1), [V4.S4]
+	MOVD $pool<>+188(SB), R1
+	VLD1R (R1), [V5.S4]
+	MOVD $pool<>+192(SB), R1
+	VLD1R (R1), [V6.S4]
+	MOVD $pool<>+196(SB), R1
+	VLD1R (R1), [V7.S4]
+	MOVD $pool<>+200(SB), R1
+	VLD1R (R1), [V8.S4]
+	MOVD $pool<>+204(SB), R1
+	VLD1R (R1), [V9.S4]
+	MOVD $pool<>+208(SB), R1
+	VLD1R (R1), [V10.S4]
+	MOVD $pool<>+212(SB), R1
+	VLD1R (R1), [V11.S4]
+	MOVD $pool<>+216(SB), R1
+	VLD1R (R1), [V12.S4]
+	MOVD $pool<>+220(SB), R1
+	VLD1R (R1), [V13.S4]
+	MOVD dst_base+0(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	ADD $4, R3, R4
+	MOVD dst_len+8(FP), R5
+	CMP R5, R4
+	BGT l1
+l2:
+	ADD R3<<2, R0, R4
+	FMOVQ 0(R4), F14
+	WORD $0x4e20d5ce // fadd v14.4s, v14.4s, v0.4s
+	WORD $0x4e211dcf // and v15.16b, v14.16b, v1.16b
+	WORD $0x4ea21def // orr v15.16b, v15.16b, v2.16b
+	WORD $0x4ea2d5ef // fsub v15.4s, v15.4s, v2.4s
+	VMOV V4.B16, V16.B16
+	WORD $0x4e2fcc70 // fmla v16.4s, v3.4s, v15.4s
+	VMOV V5.B16, V17.B16
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	WORD $0x4f2905ce // sshr v14.4s, v14.4s, #23
+	WORD $0x6ead85ce // sub v14.4s, v14.4s, v13.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4e2cce2e // fmla v14.4s, v17.4s, v12.4s
+	ADD R3<<2, R1, R4
+	FMOVQ F14, 0(R4)
+	ADD $4, R3, R3
+	ADD $4, R3, R4
+	CMP R2, R4
+	BLE l2
+l1:
+	CMP R2, R3
+	BGE l3
+	SUB R3, R2, R2
+	WORD $0x6f00e40e // movi v14.2d, #0x0
+	ADD R3<<2, R0, R0
+	CMP $0, R2
+	BLE l4
+	VLD1.P 4(R0), V14.S[0]
+	CMP $1, R2
+	BLE l4
+	VLD1.P 4(R0), V14.S[1]
+	CMP $2, R2
+	BLE l4
+	VLD1.P 4(R0), V14.S[2]
+	CMP $3, R2
+	BLE l4
+	VLD1.P 4(R0), V14.S[3]
+l4:
+	WORD $0x4e20d5c0 // fadd v0.4s, v14.4s, v0.4s
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
+	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
+	WORD $0x4e21cce8 // fmla v8.4s, v7.4s, v1.4s
+	WORD $0x4e21cd09 // fmla v9.4s, v8.4s, v1.4s
+	WORD $0x4e21cd2a // fmla v10.4s, v9.4s, v1.4s
+	WORD $0x4e21cd4b // fmla v11.4s, v10.4s, v1.4s
+	WORD $0x4f290400 // sshr v0.4s, v0.4s, #23
+	WORD $0x6ead8400 // sub v0.4s, v0.4s, v13.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e2ccd60 // fmla v0.4s, v11.4s, v12.4s
+	ADD R3<<2, R1, R0
+	CMP $0, R2
+	BLE l5
+	VST1.P V0.S[0], 4(R0)
+	CMP $1, R2
+	BLE l5
+	VST1.P V0.S[1], 4(R0)
+	CMP $2, R2
+	BLE l5
+	VST1.P V0.S[2], 4(R0)
+	CMP $3, R2
+	BLE l5
+	VST1.P V0.S[3], 4(R0)
+l5:
+l3:
+	RET
+
+TEXT ·addRowsNEON(SB), NOSPLIT, $0-48
+	MOVD sum_base+0(FP), R0
+	MOVD rows_len+32(FP), R1
+	MOVD rows_base+24(FP), R2
+	MOVD sum_len+8(FP), R3
+	MOVD $0, R4
+	ADD $16, R4, R5
+	MOVD sum_len+8(FP), R6
+	CMP R6, R5
+	BGT l1
+l2:
+	ADD R4<<2, R0, R5
+	FMOVQ 0(R5), F0
+	ADD R4<<2, R0, R5
+	FMOVQ 16(R5), F1
+	ADD R4<<2, R0, R5
+	FMOVQ 32(R5), F2
+	ADD R4<<2, R0, R5
+	FMOVQ 48(R5), F3
+	MOVD R4, R5
+	CMP R1, R5
+	BGE l3
+l4:
+	ADD R5<<2, R2, R6
+	FMOVQ 0(R6), F4
+	ADD R5<<2, R2, R6
+	FMOVQ 16(R6), F5
+	ADD R5<<2, R2, R6
+	FMOVQ 32(R6), F6
+	ADD R5<<2, R2, R6
+	FMOVQ 48(R6), F7
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	ADD R3, R5, R5
+	CMP R1, R5
+	BLT l4
+l3:
+	ADD R4<<2, R0, R5
+	FMOVQ F0, 0(R5)
+	ADD R4<<2, R0, R5
+	FMOVQ F1, 16(R5)
+	ADD R4<<2, R0, R5
+	FMOVQ F2, 32(R5)
+	ADD R4<<2, R0, R5
+	FMOVQ F3, 48(R5)
+	ADD $16, R4, R4
+	ADD $16, R4, R5
+	CMP R3, R5
+	BLE l2
+l1:
+	ADD $8, R4, R5
+	CMP R3, R5
+	BGT l5
+l6:
+	ADD R4<<2, R0, R5
+	FMOVQ 0(R5), F0
+	ADD R4<<2, R0, R5
+	FMOVQ 16(R5), F1
+	MOVD R4, R5
+	CMP R1, R5
+	BGE l7
+l8:
+	ADD R5<<2, R2, R6
+	FMOVQ 0(R6), F2
+	ADD R5<<2, R2, R6
+	FMOVQ 16(R6), F3
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	ADD R3, R5, R5
+	CMP R1, R5
+	BLT l8
+l7:
+	ADD R4<<2, R0, R5
+	FMOVQ F0, 0(R5)
+	ADD R4<<2, R0, R5
+	FMOVQ F1, 16(R5)
+	ADD $8, R4, R4
+	ADD $8, R4, R5
+	CMP R3, R5
+	BLE l6
+l5:
+	ADD $4, R4, R5
+	CMP R3, R5
+	BGT l9
+l10:
+	ADD R4<<2, R0, R5
+	FMOVQ 0(R5), F0
+	MOVD R4, R5
+	CMP R1, R5
+	BGE l11
+l12:
+	ADD R5<<2, R2, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD R3, R5, R5
+	CMP R1, R5
+	BLT l12
+l11:
+	ADD R4<<2, R0, R5
+	FMOVQ F0, 0(R5)
+	ADD $4, R4, R4
+	ADD $4, R4, R5
+	CMP R3, R5
+	BLE l10
+l9:
+	CMP R3, R4
+	BGE l13
+	SUB R4, R3, R5
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	ADD R4<<2, R0, R6
+	CMP $0, R5
+	BLE l14
+	VLD1.P 4(R6), V0.S[0]
+	CMP $1, R5
+	BLE l14
+	VLD1.P 4(R6), V0.S[1]
+	CMP $2, R5
+	BLE l14
+	VLD1.P 4(R6), V0.S[2]
+	CMP $3, R5
+	BLE l14
+	VLD1.P 4(R6), V0.S[3]
+l14:
+	MOVD R4, R6
+	CMP R1, R6
+	BGE l15
+l16:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	ADD R6<<2, R2, R7
+	CMP $0, R5
+	BLE l17
+	VLD1.P 4(R7), V1.S[0]
+	CMP $1, R5
+	BLE l17
+	VLD1.P 4(R7), V1.S[1]
+	CMP $2, R5
+	BLE l17
+	VLD1.P 4(R7), V1.S[2]
+	CMP $3, R5
+	BLE l17
+	VLD1.P 4(R7), V1.S[3]
+l17:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD R3, R6, R6
+	CMP R1, R6
+	BLT l16
+l15:
+	ADD R4<<2, R0, R0
+	CMP $0, R5
+	BLE l18
+	VST1.P V0.S[0], 4(R0)
+	CMP $1, R5
+	BLE l18
+	VST1.P V0.S[1], 4(R0)
+	CMP $2, R5
+	BLE l18
+	VST1.P V0.S[2], 4(R0)
+	CMP $3, R5
+	BLE l18
+	VST1.P V0.S[3], 4(R0)
+l18:
+l13:
+	RET
+
 TEXT ·rotateNEON(SB), NOSPLIT, $0-56
 	MOVD x_base+0(FP), R0
 	MOVD y_base+24(FP), R1
@@ -3284,47 +3789,47 @@ l3:
 
 TEXT ·logCoshNEON(SB), NOSPLIT, $0-76
 	MOVD y_base+48(FP), R0
-	MOVD $pool<>+144(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+148(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $pool<>+152(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+156(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $pool<>+160(SB), R1
-	VLD1R (R1), [V4.S4]
-	MOVD $pool<>+164(SB), R1
-	VLD1R (R1), [V5.S4]
-	MOVD $pool<>+168(SB), R1
-	VLD1R (R1), [V6.S4]
-	MOVD $pool<>+172(SB), R1
-	VLD1R (R1), [V7.S4]
 	MOVD $pool<>+176(SB), R1
+	VLD1R (R1), [V0.S4]
+	MOVD $pool<>+224(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+228(SB), R1
+	VLD1R (R1), [V2.S4]
+	MOVD $pool<>+232(SB), R1
+	VLD1R (R1), [V3.S4]
+	MOVD $pool<>+148(SB), R1
+	VLD1R (R1), [V4.S4]
+	MOVD $pool<>+152(SB), R1
+	VLD1R (R1), [V5.S4]
+	MOVD $pool<>+156(SB), R1
+	VLD1R (R1), [V6.S4]
+	MOVD $pool<>+160(SB), R1
+	VLD1R (R1), [V7.S4]
+	MOVD $pool<>+164(SB), R1
 	VLD1R (R1), [V8.S4]
-	MOVD $pool<>+180(SB), R1
+	MOVD $pool<>+168(SB), R1
 	VLD1R (R1), [V9.S4]
-	MOVD $pool<>+184(SB), R1
+	MOVD $pool<>+144(SB), R1
 	VLD1R (R1), [V10.S4]
 	MOVD score_base+0(FP), R1
 	MOVD slope_base+24(FP), R2
-	MOVD $pool<>+188(SB), R3
+	MOVD $pool<>+180(SB), R3
 	VLD1R (R3), [V11.S4]
-	MOVD $pool<>+192(SB), R3
+	MOVD $pool<>+184(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $pool<>+196(SB), R3
+	MOVD $pool<>+188(SB), R3
 	VLD1R (R3), [V13.S4]
-	MOVD $pool<>+200(SB), R3
+	MOVD $pool<>+192(SB), R3
 	VLD1R (R3), [V14.S4]
-	MOVD $pool<>+204(SB), R3
+	MOVD $pool<>+196(SB), R3
 	VLD1R (R3), [V15.S4]
-	MOVD $pool<>+208(SB), R3
+	MOVD $pool<>+200(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $pool<>+212(SB), R3
+	MOVD $pool<>+204(SB), R3
 	VLD1R (R3), [V17.S4]
-	MOVD $pool<>+216(SB), R3
+	MOVD $pool<>+208(SB), R3
 	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+220(SB), R3
+	MOVD $pool<>+212(SB), R3
 	VLD1R (R3), [V19.S4]
 	MOVD score_len+8(FP), R3
 	WORD $0x6f00e414 // movi v20.2d, #0x0
@@ -3488,47 +3993,47 @@ l3:
 
 TEXT ·logCoshEachNEON(SB), NOSPLIT, $0-96
 	MOVD y_base+72(FP), R0
-	MOVD $pool<>+144(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+148(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $pool<>+152(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+156(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $pool<>+160(SB), R1
-	VLD1R (R1), [V4.S4]
-	MOVD $pool<>+164(SB), R1
-	VLD1R (R1), [V5.S4]
-	MOVD $pool<>+168(SB), R1
-	VLD1R (R1), [V6.S4]
-	MOVD $pool<>+172(SB), R1
-	VLD1R (R1), [V7.S4]
 	MOVD $pool<>+176(SB), R1
+	VLD1R (R1), [V0.S4]
+	MOVD $pool<>+224(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+228(SB), R1
+	VLD1R (R1), [V2.S4]
+	MOVD $pool<>+232(SB), R1
+	VLD1R (R1), [V3.S4]
+	MOVD $pool<>+148(SB), R1
+	VLD1R (R1), [V4.S4]
+	MOVD $pool<>+152(SB), R1
+	VLD1R (R1), [V5.S4]
+	MOVD $pool<>+156(SB), R1
+	VLD1R (R1), [V6.S4]
+	MOVD $pool<>+160(SB), R1
+	VLD1R (R1), [V7.S4]
+	MOVD $pool<>+164(SB), R1
 	VLD1R (R1), [V8.S4]
-	MOVD $pool<>+180(SB), R1
+	MOVD $pool<>+168(SB), R1
 	VLD1R (R1), [V9.S4]
-	MOVD $pool<>+184(SB), R1
+	MOVD $pool<>+144(SB), R1
 	VLD1R (R1), [V10.S4]
 	MOVD score_base+24(FP), R1
 	MOVD slope_base+48(FP), R2
-	MOVD $pool<>+188(SB), R3
+	MOVD $pool<>+180(SB), R3
 	VLD1R (R3), [V11.S4]
-	MOVD $pool<>+192(SB), R3
+	MOVD $pool<>+184(SB), R3
 	VLD1R (R3), [V12.S4]
-	MOVD $pool<>+196(SB), R3
+	MOVD $pool<>+188(SB), R3
 	VLD1R (R3), [V13.S4]
-	MOVD $pool<>+200(SB), R3
+	MOVD $pool<>+192(SB), R3
 	VLD1R (R3), [V14.S4]
-	MOVD $pool<>+204(SB), R3
+	MOVD $pool<>+196(SB), R3
 	VLD1R (R3), [V15.S4]
-	MOVD $pool<>+208(SB), R3
+	MOVD $pool<>+200(SB), R3
 	VLD1R (R3), [V16.S4]
-	MOVD $pool<>+212(SB), R3
+	MOVD $pool<>+204(SB), R3
 	VLD1R (R3), [V17.S4]
-	MOVD $pool<>+216(SB), R3
+	MOVD $pool<>+208(SB), R3
 	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+220(SB), R3
+	MOVD $pool<>+212(SB), R3
 	VLD1R (R3), [V19.S4]
 	MOVD value_base+0(FP), R3
 	MOVD value_len+8(FP), R4
@@ -3690,25 +4195,25 @@ l3:
 
 TEXT ·bellNEON(SB), NOSPLIT, $0-76
 	MOVD y_base+48(FP), R0
-	MOVD $pool<>+224(SB), R1
+	MOVD $pool<>+236(SB), R1
 	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+156(SB), R1
+	MOVD $pool<>+232(SB), R1
 	VLD1R (R1), [V1.S4]
-	MOVD $pool<>+160(SB), R1
+	MOVD $pool<>+148(SB), R1
 	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+164(SB), R1
+	MOVD $pool<>+152(SB), R1
 	VLD1R (R1), [V3.S4]
-	MOVD $pool<>+168(SB), R1
+	MOVD $pool<>+156(SB), R1
 	VLD1R (R1), [V4.S4]
-	MOVD $pool<>+172(SB), R1
+	MOVD $pool<>+160(SB), R1
 	VLD1R (R1), [V5.S4]
-	MOVD $pool<>+176(SB), R1
+	MOVD $pool<>+164(SB), R1
 	VLD1R (R1), [V6.S4]
-	MOVD $pool<>+180(SB), R1
+	MOVD $pool<>+168(SB), R1
 	VLD1R (R1), [V7.S4]
 	MOVD score_base+0(FP), R1
 	MOVD slope_base+24(FP), R2
-	MOVD $pool<>+184(SB), R3
+	MOVD $pool<>+144(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD score_len+8(FP), R3
 	WORD $0x6f00e409 // movi v9.2d, #0x0
@@ -3837,44 +4342,44 @@ l3:
 
 TEXT ·rampNEON(SB), NOSPLIT, $0-76
 	MOVD y_base+48(FP), R0
-	MOVD $pool<>+144(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+224(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $pool<>+156(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+160(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD $pool<>+164(SB), R1
-	VLD1R (R1), [V4.S4]
-	MOVD $pool<>+168(SB), R1
-	VLD1R (R1), [V5.S4]
-	MOVD $pool<>+172(SB), R1
-	VLD1R (R1), [V6.S4]
 	MOVD $pool<>+176(SB), R1
+	VLD1R (R1), [V0.S4]
+	MOVD $pool<>+236(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+232(SB), R1
+	VLD1R (R1), [V2.S4]
+	MOVD $pool<>+148(SB), R1
+	VLD1R (R1), [V3.S4]
+	MOVD $pool<>+152(SB), R1
+	VLD1R (R1), [V4.S4]
+	MOVD $pool<>+156(SB), R1
+	VLD1R (R1), [V5.S4]
+	MOVD $pool<>+160(SB), R1
+	VLD1R (R1), [V6.S4]
+	MOVD $pool<>+164(SB), R1
 	VLD1R (R1), [V7.S4]
-	MOVD $pool<>+180(SB), R1
+	MOVD $pool<>+168(SB), R1
 	VLD1R (R1), [V8.S4]
 	MOVD score_base+0(FP), R1
-	MOVD $pool<>+184(SB), R2
+	MOVD $pool<>+144(SB), R2
 	VLD1R (R2), [V9.S4]
 	MOVD slope_base+24(FP), R2
-	MOVD $pool<>+148(SB), R3
+	MOVD $pool<>+224(SB), R3
 	VLD1R (R3), [V10.S4]
-	MOVD $pool<>+228(SB), R3
-	VLD1R (R3), [V11.S4]
-	MOVD $pool<>+232(SB), R3
-	VLD1R (R3), [V12.S4]
-	MOVD $pool<>+236(SB), R3
-	VLD1R (R3), [V13.S4]
 	MOVD $pool<>+240(SB), R3
-	VLD1R (R3), [V14.S4]
+	VLD1R (R3), [V11.S4]
 	MOVD $pool<>+244(SB), R3
-	VLD1R (R3), [V15.S4]
+	VLD1R (R3), [V12.S4]
 	MOVD $pool<>+248(SB), R3
+	VLD1R (R3), [V13.S4]
+	MOVD $pool<>+252(SB), R3
+	VLD1R (R3), [V14.S4]
+	MOVD $pool<>+256(SB), R3
+	VLD1R (R3), [V15.S4]
+	MOVD $pool<>+260(SB), R3
 	VLD1R (R3), [V16.S4]
 	WORD $0x6f00e411 // movi v17.2d, #0x0
-	MOVD $pool<>+252(SB), R3
+	MOVD $pool<>+264(SB), R3
 	VLD1R (R3), [V18.S4]
 	MOVD score_len+8(FP), R3
 	WORD $0x6f00e413 // movi v19.2d, #0x0
@@ -4034,10 +4539,10 @@ TEXT ·rootNEON(SB), NOSPLIT, $0-84
 	MOVD c_base+48(FP), R0
 	MOVD $floor+72(FP), R1
 	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+256(SB), R1
+	MOVD $pool<>+268(SB), R1
 	VLD1R (R1), [V1.S4]
 	MOVD score_base+0(FP), R1
-	MOVD $pool<>+260(SB), R2
+	MOVD $pool<>+272(SB), R2
 	VLD1R (R2), [V2.S4]
 	MOVD slope_base+24(FP), R2
 	MOVD score_len+8(FP), R3
@@ -4142,35 +4647,35 @@ TEXT ·logarithmNEON(SB), NOSPLIT, $0-84
 	MOVD c_base+48(FP), R0
 	MOVD $floor+72(FP), R1
 	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+144(SB), R1
+	MOVD $pool<>+176(SB), R1
 	VLD1R (R1), [V1.S4]
 	MOVD score_base+0(FP), R1
-	MOVD $pool<>+184(SB), R2
+	MOVD $pool<>+144(SB), R2
 	VLD1R (R2), [V2.S4]
 	MOVD slope_base+24(FP), R2
-	MOVD $pool<>+264(SB), R3
-	VLD1R (R3), [V3.S4]
-	MOVD $pool<>+176(SB), R3
-	VLD1R (R3), [V4.S4]
-	MOVD $pool<>+268(SB), R3
-	VLD1R (R3), [V5.S4]
-	MOVD $pool<>+188(SB), R3
-	VLD1R (R3), [V6.S4]
-	MOVD $pool<>+192(SB), R3
-	VLD1R (R3), [V7.S4]
-	MOVD $pool<>+196(SB), R3
-	VLD1R (R3), [V8.S4]
-	MOVD $pool<>+200(SB), R3
-	VLD1R (R3), [V9.S4]
-	MOVD $pool<>+204(SB), R3
-	VLD1R (R3), [V10.S4]
-	MOVD $pool<>+208(SB), R3
-	VLD1R (R3), [V11.S4]
-	MOVD $pool<>+212(SB), R3
-	VLD1R (R3), [V12.S4]
-	MOVD $pool<>+216(SB), R3
-	VLD1R (R3), [V13.S4]
 	MOVD $pool<>+220(SB), R3
+	VLD1R (R3), [V3.S4]
+	MOVD $pool<>+164(SB), R3
+	VLD1R (R3), [V4.S4]
+	MOVD $pool<>+172(SB), R3
+	VLD1R (R3), [V5.S4]
+	MOVD $pool<>+180(SB), R3
+	VLD1R (R3), [V6.S4]
+	MOVD $pool<>+184(SB), R3
+	VLD1R (R3), [V7.S4]
+	MOVD $pool<>+188(SB), R3
+	VLD1R (R3), [V8.S4]
+	MOVD $pool<>+192(SB), R3
+	VLD1R (R3), [V9.S4]
+	MOVD $pool<>+196(SB), R3
+	VLD1R (R3), [V10.S4]
+	MOVD $pool<>+200(SB), R3
+	VLD1R (R3), [V11.S4]
+	MOVD $pool<>+204(SB), R3
+	VLD1R (R3), [V12.S4]
+	MOVD $pool<>+208(SB), R3
+	VLD1R (R3), [V13.S4]
+	MOVD $pool<>+212(SB), R3
 	VLD1R (R3), [V14.S4]
 	MOVD score_len+8(FP), R3
 	WORD $0x6f00e40f // movi v15.2d, #0x0
@@ -4309,9 +4814,9 @@ TEXT ·energyNEON(SB), NOSPLIT, $0-96
 	MOVD u_base+24(FP), R1
 	MOVD perFilter_base+48(FP), R2
 	MOVD perPatch_base+72(FP), R3
-	MOVD $pool<>+144(SB), R4
+	MOVD $pool<>+176(SB), R4
 	VLD1R (R4), [V0.S4]
-	MOVD $pool<>+272(SB), R4
+	MOVD $pool<>+276(SB), R4
 	VLD1R (R4), [V1.S4]
 	MOVD e_base+0(FP), R4
 	MOVD e_len+8(FP), R5
@@ -4358,15 +4863,15 @@ TEXT ·energyBackNEON(SB), NOSPLIT, $0-144
 	MOVD u_base+48(FP), R1
 	MOVD perFilter_base+72(FP), R2
 	MOVD perPatch_base+120(FP), R3
-	MOVD $pool<>+276(SB), R4
-	VLD1R (R4), [V0.S4]
-	MOVD $pool<>+144(SB), R4
-	VLD1R (R4), [V1.S4]
 	MOVD $pool<>+280(SB), R4
+	VLD1R (R4), [V0.S4]
+	MOVD $pool<>+176(SB), R4
+	VLD1R (R4), [V1.S4]
+	MOVD $pool<>+284(SB), R4
 	VLD1R (R4), [V2.S4]
 	MOVD de_base+24(FP), R4
 	MOVD du_base+0(FP), R5
-	MOVD $pool<>+256(SB), R6
+	MOVD $pool<>+268(SB), R6
 	VLD1R (R6), [V3.S4]
 	MOVD dPerFilter_base+96(FP), R6
 	MOVD du_len+8(FP), R7
@@ -4423,13 +4928,13 @@ l1:
 
 TEXT ·mixNEON(SB), NOSPLIT, $0-96
 	MOVD logit_base+72(FP), R0
-	MOVD $pool<>+284(SB), R1
-	VLD1R (R1), [V0.S4]
 	MOVD $pool<>+288(SB), R1
-	VLD1R (R1), [V1.S4]
+	VLD1R (R1), [V0.S4]
 	MOVD $pool<>+292(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+296(SB), R1
 	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+144(SB), R1
+	MOVD $pool<>+176(SB), R1
 	VLD1R (R1), [V3.S4]
 	MOVD c_base+48(FP), R1
 	MOVD u_base+24(FP), R2
@@ -4539,16 +5044,16 @@ l3:
 
 TEXT ·mixBackNEON(SB), NOSPLIT, $0-144
 	MOVD logit_base+120(FP), R0
-	MOVD $pool<>+284(SB), R1
-	VLD1R (R1), [V0.S4]
 	MOVD $pool<>+288(SB), R1
-	VLD1R (R1), [V1.S4]
+	VLD1R (R1), [V0.S4]
 	MOVD $pool<>+292(SB), R1
+	VLD1R (R1), [V1.S4]
+	MOVD $pool<>+296(SB), R1
 	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+144(SB), R1
+	MOVD $pool<>+176(SB), R1
 	VLD1R (R1), [V3.S4]
 	MOVD dt_base+48(FP), R1
-	MOVD $pool<>+280(SB), R2
+	MOVD $pool<>+284(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD u_base+72(FP), R2
 	MOVD c_base+96(FP), R3
@@ -4742,13 +5247,13 @@ TEXT ·gateNEON(SB), NOSPLIT, $0-120
 	MOVD slope_base+96(FP), R1
 	MOVD e_base+72(FP), R2
 	MOVD logit_base+48(FP), R3
-	MOVD $pool<>+284(SB), R4
-	VLD1R (R4), [V0.S4]
 	MOVD $pool<>+288(SB), R4
-	VLD1R (R4), [V1.S4]
+	VLD1R (R4), [V0.S4]
 	MOVD $pool<>+292(SB), R4
+	VLD1R (R4), [V1.S4]
+	MOVD $pool<>+296(SB), R4
 	VLD1R (R4), [V2.S4]
-	MOVD $pool<>+144(SB), R4
+	MOVD $pool<>+176(SB), R4
 	VLD1R (R4), [V3.S4]
 	MOVD t_base+24(FP), R4
 	MOVD z_base+0(FP), R5
@@ -4801,15 +5306,15 @@ TEXT ·gateBackNEON(SB), NOSPLIT, $0-192
 	MOVD e_base+120(FP), R2
 	MOVD dz_base+48(FP), R3
 	MOVD logit_base+96(FP), R4
-	MOVD $pool<>+284(SB), R5
-	VLD1R (R5), [V0.S4]
 	MOVD $pool<>+288(SB), R5
-	VLD1R (R5), [V1.S4]
+	VLD1R (R5), [V0.S4]
 	MOVD $pool<>+292(SB), R5
+	VLD1R (R5), [V1.S4]
+	MOVD $pool<>+296(SB), R5
 	VLD1R (R5), [V2.S4]
-	MOVD $pool<>+144(SB), R5
+	MOVD $pool<>+176(SB), R5
 	VLD1R (R5), [V3.S4]
-	MOVD $pool<>+280(SB), R5
+	MOVD $pool<>+284(SB), R5
 	VLD1R (R5), [V4.S4]
 	MOVD t_base+72(FP), R5
 	MOVD dSlope_base+168(FP), R6
@@ -5382,10 +5887,10 @@ TEXT ·wienerNEON(SB), NOSPLIT, $0-76
 	MOVD $v+72(FP), R0
 	VLD1R (R0), [V0.S4]
 	MOVD signal_base+48(FP), R0
-	MOVD $pool<>+144(SB), R1
+	MOVD $pool<>+176(SB), R1
 	VLD1R (R1), [V1.S4]
 	MOVD u_base+0(FP), R1
-	MOVD $pool<>+184(SB), R2
+	MOVD $pool<>+144(SB), R2
 	VLD1R (R2), [V2.S4]
 	MOVD kept_base+24(FP), R2
 	MOVD u_len+8(FP), R3
@@ -5511,9 +6016,9 @@ TEXT ·gaussianCostNEON(SB), NOSPLIT, $0-80
 	VLD1R (R1), [V1.S4]
 	MOVD u_base+24(FP), R1
 	MOVD cost_base+0(FP), R2
-	MOVD $pool<>+144(SB), R3
+	MOVD $pool<>+176(SB), R3
 	VLD1R (R3), [V2.S4]
-	MOVD $pool<>+296(SB), R3
+	MOVD $pool<>+300(SB), R3
 	VLD1R (R3), [V3.S4]
 	MOVD cost_len+8(FP), R3
 	MOVD $0, R4
@@ -5619,22 +6124,22 @@ TEXT ·cutsNEON(SB), NOSPLIT, $0-108
 	MOVD $a+96(FP), R0
 	VLD1R (R0), [V0.S4]
 	MOVD energy_base+0(FP), R0
-	MOVD $pool<>+300(SB), R1
+	MOVD $pool<>+304(SB), R1
 	VLD1R (R1), [V1.S4]
 	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $pool<>+264(SB), R1
+	MOVD $pool<>+220(SB), R1
 	VLD1R (R1), [V3.S4]
 	MOVD $b+100(FP), R1
 	VLD1R (R1), [V4.S4]
 	MOVD level_base+48(FP), R1
-	MOVD $pool<>+304(SB), R2
-	VLD1R (R2), [V5.S4]
 	MOVD $pool<>+308(SB), R2
+	VLD1R (R2), [V5.S4]
+	MOVD $pool<>+312(SB), R2
 	VLD1R (R2), [V6.S4]
 	MOVD table_base+72(FP), R2
-	MOVD $pool<>+312(SB), R3
+	MOVD $pool<>+316(SB), R3
 	VLD1R (R3), [V7.S4]
-	MOVD $pool<>+144(SB), R3
+	MOVD $pool<>+176(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD $v+104(FP), R3
 	VLD1R (R3), [V9.S4]
@@ -6193,7 +6698,7 @@ l3:
 	WORD $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
 	WORD $0x4ea3c400 // fminnm v0.4s, v0.4s, v3.4s
 	WORD $0x6ea0e420 // fcmgt v0.4s, v1.4s, v0.4s
-	MOVD $pool<>+148(SB), R0
+	MOVD $pool<>+224(SB), R0
 	VLD1R (R0), [V1.S4]
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	MOVD $pool<>+112(SB), R0
@@ -7018,49 +7523,50 @@ DATA pool<>+128(SB)/4, $0x07060504
 DATA pool<>+132(SB)/4, $0x03020100
 DATA pool<>+136(SB)/4, $0x0f0e0d0c
 DATA pool<>+140(SB)/4, $0x0b0a0908
-DATA pool<>+144(SB)/4, $0x3f800000
-DATA pool<>+148(SB)/4, $0x7fffffff
-DATA pool<>+152(SB)/4, $0xc038aa3b
-DATA pool<>+156(SB)/4, $0xc2200000
-DATA pool<>+160(SB)/4, $0x3aaf8448
-DATA pool<>+164(SB)/4, $0x3c1e8838
-DATA pool<>+168(SB)/4, $0x3d6357b6
-DATA pool<>+172(SB)/4, $0x3e75fc83
-DATA pool<>+176(SB)/4, $0x3f317218
-DATA pool<>+180(SB)/4, $0x3f800001
-DATA pool<>+184(SB)/4, $0x80000000
-DATA pool<>+188(SB)/4, $0xbbc4d30e
-DATA pool<>+192(SB)/4, $0x3d0c590a
-DATA pool<>+196(SB)/4, $0xbdbd02c2
-DATA pool<>+200(SB)/4, $0x3e28f545
-DATA pool<>+204(SB)/4, $0xbe752e06
-DATA pool<>+208(SB)/4, $0x3ea9b360
-DATA pool<>+212(SB)/4, $0xbeffe921
-DATA pool<>+216(SB)/4, $0x3f7fff95
-DATA pool<>+220(SB)/4, $0x3327f8dc
-DATA pool<>+224(SB)/4, $0xbf38aa3b
-DATA pool<>+228(SB)/4, $0x3e6d3388
-DATA pool<>+232(SB)/4, $0x3f87dc22
-DATA pool<>+236(SB)/4, $0xbfba00e3
-DATA pool<>+240(SB)/4, $0x3fb5f0e3
-DATA pool<>+244(SB)/4, $0xbe91a98e
-DATA pool<>+248(SB)/4, $0x3e827906
-DATA pool<>+252(SB)/4, $0x3fa06c99
-DATA pool<>+256(SB)/4, $0x3f000000
-DATA pool<>+260(SB)/4, $0xc0000000
-DATA pool<>+264(SB)/4, $0x0000007f
-DATA pool<>+268(SB)/4, $0x007fffff
-DATA pool<>+272(SB)/4, $0x33800000
-DATA pool<>+276(SB)/4, $0x7f000000
-DATA pool<>+280(SB)/4, $0x7f800000
-DATA pool<>+284(SB)/4, $0xc1c00000
-DATA pool<>+288(SB)/4, $0x41c00000
-DATA pool<>+292(SB)/4, $0xcb000000
-DATA pool<>+296(SB)/4, $0x33b17218
-DATA pool<>+300(SB)/4, $0x000003f0
-DATA pool<>+304(SB)/4, $0x00000077
-DATA pool<>+308(SB)/4, $0x00000017
-DATA pool<>+312(SB)/4, $0x00000080
+DATA pool<>+144(SB)/4, $0x80000000
+DATA pool<>+148(SB)/4, $0x3aaf8448
+DATA pool<>+152(SB)/4, $0x3c1e8838
+DATA pool<>+156(SB)/4, $0x3d6357b6
+DATA pool<>+160(SB)/4, $0x3e75fc83
+DATA pool<>+164(SB)/4, $0x3f317218
+DATA pool<>+168(SB)/4, $0x3f800001
+DATA pool<>+172(SB)/4, $0x007fffff
+DATA pool<>+176(SB)/4, $0x3f800000
+DATA pool<>+180(SB)/4, $0xbbc4d30e
+DATA pool<>+184(SB)/4, $0x3d0c590a
+DATA pool<>+188(SB)/4, $0xbdbd02c2
+DATA pool<>+192(SB)/4, $0x3e28f545
+DATA pool<>+196(SB)/4, $0xbe752e06
+DATA pool<>+200(SB)/4, $0x3ea9b360
+DATA pool<>+204(SB)/4, $0xbeffe921
+DATA pool<>+208(SB)/4, $0x3f7fff95
+DATA pool<>+212(SB)/4, $0x3327f8dc
+DATA pool<>+216(SB)/4, $0x3fb8aa3b
+DATA pool<>+220(SB)/4, $0x0000007f
+DATA pool<>+224(SB)/4, $0x7fffffff
+DATA pool<>+228(SB)/4, $0xc038aa3b
+DATA pool<>+232(SB)/4, $0xc2200000
+DATA pool<>+236(SB)/4, $0xbf38aa3b
+DATA pool<>+240(SB)/4, $0x3e6d3388
+DATA pool<>+244(SB)/4, $0x3f87dc22
+DATA pool<>+248(SB)/4, $0xbfba00e3
+DATA pool<>+252(SB)/4, $0x3fb5f0e3
+DATA pool<>+256(SB)/4, $0xbe91a98e
+DATA pool<>+260(SB)/4, $0x3e827906
+DATA pool<>+264(SB)/4, $0x3fa06c99
+DATA pool<>+268(SB)/4, $0x3f000000
+DATA pool<>+272(SB)/4, $0xc0000000
+DATA pool<>+276(SB)/4, $0x33800000
+DATA pool<>+280(SB)/4, $0x7f000000
+DATA pool<>+284(SB)/4, $0x7f800000
+DATA pool<>+288(SB)/4, $0xc1c00000
+DATA pool<>+292(SB)/4, $0x41c00000
+DATA pool<>+296(SB)/4, $0xcb000000
+DATA pool<>+300(SB)/4, $0x33b17218
+DATA pool<>+304(SB)/4, $0x000003f0
+DATA pool<>+308(SB)/4, $0x00000077
+DATA pool<>+312(SB)/4, $0x00000017
+DATA pool<>+316(SB)/4, $0x00000080
 DATA pool<>+320(SB)/4, $0x03020100
 DATA pool<>+324(SB)/4, $0x0b0a0908
 DATA pool<>+328(SB)/4, $0x0b0a0908

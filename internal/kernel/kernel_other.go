@@ -64,6 +64,26 @@ func clamp(dst []float32, x []float32, low float32, high float32) {
 	clampGo(dst, x, low, high)
 }
 
+func fill(dst []float32, v float32) {
+	fillGo(dst, v)
+}
+
+func quotient(dst []float32, x []float32, y []float32, offset float32) {
+	quotientGo(dst, x, y, offset)
+}
+
+func powerOfTwo(dst []float32, x []float32, limit float32) {
+	powerOfTwoGo(dst, x, limit)
+}
+
+func binaryLogarithm(dst []float32, x []float32, floor float32) {
+	binaryLogarithmGo(dst, x, floor)
+}
+
+func addRows(sum []float32, rows []float32) {
+	addRowsGo(sum, rows)
+}
+
 func rotate(x []float32, y []float32, c float32, s float32) {
 	rotateGo(x, y, c, s)
 }

@@ -28,6 +28,11 @@ var kernels = kerneltest.Table{
 		"rotate":     func(d data, n int) { Rotate(d.Floats(n), d.Floats(n), 0.6, -0.8) },
 		"adam":       func(d data, n int) { Adam(d.Floats(n), d.Positive(n), d.Floats(n), d.Floats(n), 0.9, 0.01) },
 
+		"fill":            func(d data, n int) { Fill(d.Floats(n), 0.3) },
+		"quotient":        func(d data, n int) { Quotient(d.Floats(n), d.Floats(n), d.Positive(n), 0.3) },
+		"powerOfTwo":      func(d data, n int) { Exp2(d.Floats(n), d.Floats(n), 2.5) },
+		"binaryLogarithm": func(d data, n int) { Log2(d.Floats(n), d.Positive(n), 0.3) },
+
 		"wherePositive": func(d data, n int) { WherePositive(d.Floats(n), d.Floats(n), quarters(d, n, 1)) },
 
 		"logCosh":     func(d data, n int) { d.Result(LogCosh(d.Floats(n), d.Floats(n), d.Floats(n))) },
@@ -94,7 +99,8 @@ var kernels = kerneltest.Table{
 			depth, cols := 1+n%7*6, 1+3*n
 			mulVector(d.Floats(cols), d.Floats(depth), d.Floats(depth*cols))
 		},
-		"peak": func(_ data, n int) { peak(64 * n) },
+		"addRows": func(d data, n int) { AddRows(d.Floats(3*n+1), d.Floats(n%5*(3*n+1))) },
+		"peak":    func(_ data, n int) { peak(64 * n) },
 
 		"dot": func(d data, n int) { d.Result(Dot(d.Floats(2*n), d.Floats(2*n))) },
 		"distance": func(d data, n int) {

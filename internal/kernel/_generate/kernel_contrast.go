@@ -12,8 +12,10 @@ func polynomial(x vector, coefficients ...float32) vector {
 
 // exp2 returns 2^x for x <= 0, and stays clear of the slow subnormal numbers.
 // The polynomials here and in log1p interpolate at Chebyshev points.
-func exp2(x vector) vector {
-	x = atLeast(x, constant(-40))
+func exp2(x vector) vector { return powerOfTwo(atLeast(x, constant(-40))) }
+
+// powerOfTwo returns 2^x for an x within the exponents of a float32.
+func powerOfTwo(x vector) vector {
 	whole := rounded(x)
 	p := polynomial(sub(x, toFloat(whole)),
 		1.00000008, 0.693147188, 0.240221075, 0.0555035711, 0.00967603192, 0.00133908634)

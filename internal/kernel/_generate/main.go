@@ -28,6 +28,7 @@ var packages = map[string][]func(){
 		productKernels, vectorKernels, contrastKernels, gateKernels, patchKernels, posteriorKernels,
 		resampleKernels, searchKernels, byteKernels,
 	},
+	"internal/nn":               {shrinkKernels, windowKernels},
 	"codec/internal/integer":    {codecKernels},
 	"raster/internal/jpeg/dct":  {dctKernels},
 	"raster/internal/pngfilter": {paethKernels},
