@@ -106,8 +106,8 @@ func hashOf(c *prior.Coding) Hash {
 		sum.Write(unsafe.Slice((*byte)(unsafe.Pointer(&t.Data[0])), len(t.Data)))
 	}
 	if c.Filter != nil {
-		write(c.Filter.Shape.Hidden, len(c.Filter.Shape.Stages))
-		for _, s := range c.Filter.Shape.Stages {
+		write(c.Filter.Shape().Hidden, len(c.Filter.Shape().Stages))
+		for _, s := range c.Filter.Shape().Stages {
 			write(s.Level, s.Offset[0], s.Offset[1], int(flag(s.Guided)), s.Luma, s.Chroma, len(s.Dilations))
 			write(s.Dilations...)
 		}

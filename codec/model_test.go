@@ -53,7 +53,7 @@ func TestTheHashCoversWhatDecodingUses(t *testing.T) {
 	c := m.Params.(*prior.Coding)
 	for i, change := range []func(){
 		func() { c.Confidence++ }, func() { c.Trellis[0][0]++ }, func() { c.Tables[3].Gain[0]++ }, func() { c.Tables[9].Data[5]++ },
-		func() { c.Filter.Arrays()[0].Data[0]++ }, func() { c.Filter.Shape.Stages[0].Offset[0] = 1 }, func() { c.Filter = nil },
+		func() { c.Filter.Arrays()[0].Data[0]++ }, func() { c.Filter.Shape().Stages[0].Offset[0] = 1 }, func() { c.Filter = nil },
 	} {
 		change()
 		if hash := must(NewModel(m)).Hash(); slices.Contains(seen, hash) {

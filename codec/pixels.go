@@ -7,35 +7,36 @@ import (
 
 	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/shrinkage"
+	"github.com/natprior/natprior/internal/nn"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
 // rowBuffer holds a row of each channel, in RGB and in luma and chroma.
 type rowBuffer struct {
-	memory   kernel.Matrix
-	rgb, yuv [][]float32
+	memory      kernel.Matrix
+	rgb, planes [][]float32
 }
 
 func (b *rowBuffer) resize(channels, width int) {
 	b.memory.Resize(2*channels, width)
-	b.rgb, b.yuv = b.rgb[:0], b.yuv[:0]
+	b.rgb, b.planes = b.rgb[:0], b.planes[:0]
 	for c := range channels {
-		b.rgb, b.yuv = append(b.rgb, b.memory.Row(c)), append(b.yuv, b.memory.Row(channels+c))
+		b.rgb, b.planes = append(b.rgb, b.memory.Row(c)), append(b.planes, b.memory.Row(channels+c))
 	}
 }
 
 // read sets rows of luma and chroma to gain times the pixels from (x, y), less
 // origin. Full scale is 1.
-func (b *rowBuffer) read(yuv [][]float32, m *raster.Image, x, y int, origin, gain float64) {
-	b.resize(m.Channels, len(yuv[0]))
+func (b *rowBuffer) read(planes [][]float32, m *raster.Image, x, y int, origin, gain float64) {
+	b.resize(m.Channels, len(planes[0]))
 	m.ReadRow(b.rgb, x, y)
-	rgb := b.memory.Data[:m.Channels*len(yuv[0])]
+	rgb := b.memory.Data[:m.Channels*len(planes[0])]
 	kernel.Affine(rgb, rgb, float32(gain), float32(-origin*gain))
-	pyramid.ToLumaChroma(yuv, b.rgb)
+	yuv.ToLumaChroma(planes, b.rgb)
 }
 
 func (h *header) relativeOrigin() float64 { return float64(h.origin) / float64(h.fullScale()) }
@@ -48,8 +49,8 @@ func (s *searcher) setSource(h *header, m *raster.Image, r image.Rectangle) {
 	var b rowBuffer
 	b.resize(m.Channels, r.Dx())
 	for y := range s.rows * s.Block {
-		b.read(b.yuv, m, r.Min.X, min(r.Min.Y+y, r.Max.Y-1), h.relativeOrigin(), (1<<pixelBits)/h.relativeStep())
-		for p, from := range b.yuv {
+		b.read(b.planes, m, r.Min.X, min(r.Min.Y+y, r.Max.Y-1), h.relativeOrigin(), (1<<pixelBits)/h.relativeStep())
+		for p, from := range b.planes {
 			row := s.source[p][y*s.stride:][:s.stride]
 			for x, v := range from {
 				const rounder = 3 << 22 // leaves the nearest integer in the lowest bits
@@ -73,13 +74,13 @@ type roughTile struct {
 }
 
 // read sets rows to the samples from (x, y), in the post-filter's units.
-func (r rough) read(yuv [][]float32, x, y int) {
+func (r rough) read(planes [][]float32, x, y int) {
 	side := r.tileSize
 	tiles := r.tiles[y/side.Y*((r.size.X+side.X-1)/side.X):]
-	for done := 0; done < len(yuv[0]); {
+	for done := 0; done < len(planes[0]); {
 		t, column := &tiles[(x+done)/side.X], (x+done)%side.X
-		n := min(len(yuv[0])-done, side.X-column)
-		for p, row := range yuv {
+		n := min(len(planes[0])-done, side.X-column)
+		for p, row := range planes {
 			integer.ToFloats(kernel.View(1, n, row[done:]), t.samples[p][y%side.Y*t.stride+column:], t.stride, 0, 1/(filterUnit*(1<<pixelBits)))
 		}
 		done += n
@@ -95,51 +96,52 @@ type sink func(rgb [][]float32, x, y int)
 // render passes the rough image, through the filter unless that is nil, to one
 // sink for each worker.
 func (r rough) render(ctx context.Context, filter *prior.Stack, newSink func() sink) error {
-	type worker struct {
-		rowBuffer
-		sink    sink
-		pass    *shrinkage.Pass
-		pyramid pyramid.Pyramid
-	}
-	var prepared *shrinkage.Prepared
+	newPass := func() *stack.PlainPass { return nil }
 	if filter != nil {
-		prepared = shrinkage.Prepare(filter)
+		network := filter.Weights().Network(r.channels())
+		program := network.Compile(nn.Options{})
+		newPass = func() *stack.PlainPass { return network.NewPass(program) }
 	}
-	regions, spectra := pyramid.Cut(image.Rectangle{Max: r.size}, renderSide), prior.WhiteSpectra(r.channels())
-	unit, origin := filterUnit*r.relativeStep(), r.relativeOrigin()
-	workers := make([]worker, parallel.Workers(len(regions)))
-	for i := range workers {
-		if workers[i].sink = newSink(); filter != nil {
-			workers[i].pass = prepared.NewPass()
-			workers[i].pyramid.Unused = pyramid.Levels - 1 - filter.Shape.Stages[0].Level
-			workers[i].pyramid.Reserve(r.size, r.channels(), regions, workers[i].pass.Reach())
-		}
+	return tiling.Run(ctx, tiling.Cut(image.Rectangle{Max: r.size}, renderSide), func() tiling.Worker {
+		return &renderer{rough: r, sink: newSink(), pass: newPass(), spectra: stack.WhiteSpectra(r.channels())}
+	}, nil)
+}
+
+type renderer struct {
+	rough   rough
+	sink    sink
+	pass    *stack.PlainPass // nil without a filter
+	spectra stack.Spectra
+	rowBuffer
+}
+
+func (w *renderer) Plan(region image.Rectangle) {
+	if w.pass != nil {
+		w.pass.Plan(w.rough.size, region)
 	}
-	return parallel.Try(ctx, len(regions), func(worker, i int) error {
-		w, region := &workers[worker], regions[i]
-		if filter != nil {
-			w.pyramid.Plan(r.size, r.channels(), region, w.pass.Reach())
-			w.pyramid.Fill(r.read)
-			w.pyramid.SetPrecision(nil)
-			w.pass.Run(&w.pyramid, &spectra)
+}
+
+func (w *renderer) Run(region image.Rectangle) {
+	r := w.rough
+	if w.pass != nil {
+		w.pass.Fill(r.read)
+		w.pass.Tell(&w.spectra, nil)
+		w.pass.Run()
+	}
+	w.resize(r.channels(), region.Dx())
+	rgb := w.memory.Data[:r.channels()*region.Dx()]
+	for y := region.Min.Y; y < region.Max.Y; y++ {
+		if w.pass == nil {
+			r.read(w.planes, region.Min.X, y)
 		}
-		w.resize(r.channels(), region.Dx())
-		level, rgb := &w.pyramid.Level[0], w.memory.Data[:r.channels()*region.Dx()]
-		for y := region.Min.Y; y < region.Max.Y; y++ {
-			if filter == nil {
-				r.read(w.yuv, region.Min.X, y)
-			} else {
-				at := image.Pt(region.Min.X, y).Sub(level.Pixels().Min)
-				for c, plane := range level.Estimate {
-					w.yuv[c] = plane.Row(at.Y)[at.X:][:region.Dx()]
-				}
-			}
-			pyramid.ToRGB(w.rgb, w.yuv)
-			kernel.Affine(rgb, rgb, float32(unit), float32(origin))
-			w.sink(w.rgb, region.Min.X, y)
+		for c := 0; c < len(w.planes) && w.pass != nil; c++ {
+			estimate := w.pass.Estimate(c)
+			w.planes[c] = estimate.Run(y, region.Min.X, region.Max.X)
 		}
-		return nil
-	})
+		yuv.ToRGB(w.rgb, w.planes)
+		kernel.Affine(rgb, rgb, float32(filterUnit*r.relativeStep()), float32(r.relativeOrigin()))
+		w.sink(w.rgb, region.Min.X, y)
+	}
 }
 
 // renderSide keeps a worker's planes small, as fresh memory costs more than the

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/linalg"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -216,7 +216,7 @@ func (l *classLearner) fitStudent(class int, second kernel.Matrix, count float32
 	covariance := kernel.NewMatrix(l.dims, l.dims)
 	kernel.MulTA(covariance, cross, predictor)
 	kernel.Combine(covariance.Data, second.Slice(0, l.dims, 0, l.dims).Clone().Data, covariance.Data, 1, -1)
-	axes := prior.Cosines(l.Block)
+	axes := linalg.Cosines(l.Block)
 	var eigen mat.EigenSym
 	if !l.cosines && eigen.Factorize(mat.NewSymDense(l.dims, widen(covariance.Data, 1)), true) {
 		var vectors mat.Dense

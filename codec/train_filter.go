@@ -1,13 +1,16 @@
 package codec
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/shrinkage"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
+	"github.com/natprior/natprior/internal/train"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -22,6 +25,7 @@ const (
 	filterSteps    = 16
 	pairSide       = 64
 	maxFilterCrops = 800
+	filterBatch    = 4
 	filterRate     = 5e-3
 )
 
@@ -39,54 +43,49 @@ func (t *trainer) trainFilter(ctx context.Context, steps int, progress prior.Pro
 	if err != nil {
 		return nil, err
 	}
-	stack, err := prior.NewStack(filterShape)
+	filter, err := prior.NewStack(filterShape)
 	if err != nil {
 		return nil, err
 	}
-	shrinkage.Start(stack, t.Seed)
-	opts := shrinkage.TrainOptions{Seed: t.Seed, Steps: filterSteps * steps, Rate: filterRate}
-	if progress != nil {
-		opts.Progress = func(p prior.Progress) {
-			p.Stage = "post-filter"
-			progress(p)
-		}
-	}
-	_, err = shrinkage.Train(ctx, stack, func() shrinkage.Draw { return (&pairDrawer{crops: crops}).draw }, opts)
-	return stack, err
-}
-
-// A pairDrawer cuts pairs out of crops and their decodings.
-type pairDrawer struct {
-	crops         []*encoder
-	noisy, target [3]kernel.Matrix
-	rows          rowBuffer
+	filter.Weights().Start(t.Seed)
+	descent := filter.Weights().Descent(filterBatch, filterRate, func(pair *stack.Pair, rng *rand.Rand) {
+		drawPair(pair, crops[rng.IntN(len(crops))], rng)
+	})
+	opts := train.Options{Seed: t.Seed, Steps: filterSteps * steps, Progress: func(p prior.Progress) {
+		p.Stage = "post-filter"
+		progress.Send(p)
+	}}
+	_, _, err = train.Run(ctx, func() train.Job { return descent }, opts)
+	return filter, cmp.Or(err, descent.Err())
 }
 
 // greyShare of the pairs from colour images are their luma alone.
 const greyShare = 0.1
 
-func (d *pairDrawer) draw(rng *rand.Rand) *shrinkage.Pair {
-	e := d.crops[rng.IntN(len(d.crops))]
-	width, height, planes := min(pairSide, e.size.X), min(pairSide, e.size.Y), e.channels()
+// drawPair cuts a pair out of a crop and its decoding.
+func drawPair(pair *stack.Pair, e *encoder, rng *rand.Rand) {
+	width, height := min(pairSide, e.size.X), min(pairSide, e.size.Y)
 	// Pairs keep the place of the blocks' edges.
 	block := e.model.Block
 	x, y := rng.IntN(e.size.X-width+1)/block*block, rng.IntN(e.size.Y-height+1)/block*block
-	read := func(into []kernel.Matrix, from pyramid.Source) {
-		yuv := make([][]float32, planes)
+	read := func(into []kernel.Matrix, from tiling.Source) []kernel.Matrix {
+		into = slices.Grow(into[:0], 3)[:e.channels()]
+		rows := make([][]float32, len(into))
 		for i := range height {
-			for c := range yuv {
+			for c := range rows {
 				into[c].Resize(height, width)
-				yuv[c] = into[c].Row(i)
+				rows[c] = into[c].Row(i)
 			}
-			from(yuv, x, y+i)
+			from(rows, x, y+i)
 		}
+		return into
 	}
-	read(d.noisy[:], e.rough.read)
-	read(d.target[:], func(yuv [][]float32, x, y int) {
-		d.rows.read(yuv, e.source, x, y, e.relativeOrigin(), 1/(filterUnit*e.relativeStep()))
+	var buffer rowBuffer
+	pair.Noisy = read(pair.Noisy, e.rough.read)
+	pair.Target = read(pair.Target, func(planes [][]float32, x, y int) {
+		buffer.read(planes, e.source, x, y, e.relativeOrigin(), 1/(filterUnit*e.relativeStep()))
 	})
 	if rng.Float64() < greyShare {
-		planes = 1
+		pair.Noisy, pair.Target = pair.Noisy[:1], pair.Target[:1]
 	}
-	return &shrinkage.Pair{Noisy: d.noisy[:planes], Target: d.target[:planes], Spectra: prior.WhiteSpectra(planes), Weight: float32(planes) / 3}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/natprior/natprior/codec/internal/integer"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/soap"
+	"github.com/natprior/natprior/internal/train"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -29,7 +29,7 @@ type networkLearner struct {
 	// logPool has the logarithms of the pooling weights, which keeps them positive.
 	logPool    kernel.Matrix
 	gradients  [familyParts]kernel.Matrix
-	optimizers [familyParts]*soap.Optimizer
+	optimizers [familyParts]*train.Optimizer
 	// The values of the input and of each layer for a batch, and their gradients.
 	values, slopes  [len(layers) + 1]kernel.Matrix
 	priors          kernel.Matrix
@@ -61,7 +61,7 @@ func newNetworkLearner(d *draft, f *family, rng *rand.Rand) *networkLearner {
 		if part < inputPart {
 			weights = asVector(weights)
 		}
-		l.optimizers[part] = soap.New(prior.Array{Matrix: weights})
+		l.optimizers[part] = train.NewOptimizer(prior.Array{Matrix: weights})
 	}
 	return l
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 )
@@ -82,7 +83,7 @@ func newTrainer(crops *cropper, state trainerState) *trainer {
 	rng := rand.New(rand.NewPCG(0, 1))
 	for level := 1; level < t.levels; level++ {
 		enlarge := t.matrices[t.enlarge[level]]
-		kernel.MulTA(enlarge, prior.LineCosines(t.Block), prior.LineCosines(t.Block<<level).Slice(0, t.Block, 0, enlarge.Cols))
+		kernel.MulTA(enlarge, linalg.LineCosines(t.Block), linalg.LineCosines(t.Block<<level).Slice(0, t.Block, 0, enlarge.Cols))
 		kernel.Scale(enlarge.Data, enlarge.Data, float32(math.Exp2(float64(level)/2)))
 	}
 	cosines, _ := prior.DCT(t.Block, 1) // the shape is valid

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -52,7 +53,7 @@ func TestTrainingLearnsWhatTheDCTCannot(t *testing.T) {
 	}
 
 	basis, overlaps := unround(fixed.of(&fixed.families[luma][0], basisPart), 0, 64, basisBits), kernel.NewMatrix(64, 64)
-	kernel.MulTB(overlaps, basis, prior.Cosines(8))
+	kernel.MulTB(overlaps, basis, linalg.Cosines(8))
 	for _, v := range overlaps.Data {
 		if math.Abs(float64(v)-math.Round(float64(v))) > 0.02 {
 			t.Fatalf("a function of the matched baseline overlaps a cosine by %g", v)

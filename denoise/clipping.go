@@ -3,7 +3,7 @@ package denoise
 import (
 	"math"
 
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -67,7 +67,7 @@ func (c *clipping) lookUp(table *[clipSteps + 2]float32, stored float32) float32
 // the channels.
 func (c *clipping) precision(rows [][]float32) {
 	rgb := rowPlanes(len(rows), len(rows[0]))
-	pyramid.ToRGB(rgb, rows)
+	yuv.ToRGB(rgb, rows)
 	for i := range rows[0] {
 		var sum float32
 		for _, channel := range rgb {
@@ -82,13 +82,13 @@ func (c *clipping) precision(rows [][]float32) {
 // restore replaces denoised luma/chroma rows, which are means of stored
 // values, by the true values. rgb is scratch memory.
 func (c *clipping) restore(planes, rgb [][]float32) {
-	pyramid.ToRGB(rgb, planes)
+	yuv.ToRGB(rgb, planes)
 	for _, row := range rgb {
 		for i, stored := range row {
 			row[i] = c.lookUp(&c.truth, stored)
 		}
 	}
-	pyramid.ToLumaChroma(planes, rgb)
+	yuv.ToLumaChroma(planes, rgb)
 }
 
 // clipping returns how white noise of the given deviation was clipped, or nil

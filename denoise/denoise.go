@@ -11,6 +11,7 @@ import (
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/shrinkage"
+	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
@@ -98,7 +99,7 @@ type pass interface {
 	Reach() [pyramid.Levels]int
 	// Run sets the estimate of level 0 in its needed cells, from the noisy
 	// planes and the precision.
-	Run(*pyramid.Pyramid, *prior.Spectra)
+	Run(*pyramid.Pyramid, *stack.Spectra)
 }
 
 // passesOf returns a function that makes a pass of the model for each worker.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -128,11 +129,11 @@ func (f *findings) coloured() *Noise {
 // lumaScale returns the brightest value that the data can have. Grey counts
 // less, since luma in colour adds up three channels.
 func (f *findings) lumaScale() float64 {
-	unit := float64(pyramid.LumaOfWhite(f.Channels) / pyramid.LumaOfWhite(3))
+	unit := float64(yuv.LumaOfWhite(f.Channels) / yuv.LumaOfWhite(3))
 	if f.Depth() == raster.Uint8 {
 		return unit
 	}
-	brightest := f.windows[0][len(f.windows[0])-1].mean[0] / pyramid.LumaOfWhite(f.Channels)
+	brightest := f.windows[0][len(f.windows[0])-1].mean[0] / yuv.LumaOfWhite(f.Channels)
 	return unit * 1.2 * math.Abs(float64(brightest))
 }
 

@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/yuv"
 )
 
 // Dense print or line art leaves no window flat, but has gaps of a few pixels.
@@ -34,7 +35,7 @@ func (f *findings) cells() (cells []cell, constant int) {
 	stride := max(3, int(math.Sqrt(float64(f.Width)*float64(f.Height)/gapCells))) | 1
 	rgb, planes := kernel.NewMatrix(f.Channels, gapPixels), kernel.NewMatrix(f.Channels, gapPixels)
 	rgbRows, planeRows, line := kernel.Rows(rgb), kernel.Rows(planes), make([][]float32, f.Channels)
-	cosines, spectra := prior.Cosines(gapSide).Transpose(), kernel.NewMatrix(f.Channels, gapPixels)
+	cosines, spectra := linalg.Cosines(gapSide).Transpose(), kernel.NewMatrix(f.Channels, gapPixels)
 	for y := 0; y+gapSide <= f.Height; y += stride {
 		for x := 0; x+gapSide <= f.Width; x += stride {
 			for i := range gapSide {
@@ -55,7 +56,7 @@ func (f *findings) cells() (cells []cell, constant int) {
 				next.railed = float32(atRails(rgb)) / float32(len(rgb.Data))
 			}
 			kernel.Scale(rgb.Data, rgb.Data, float32(f.scale))
-			pyramid.ToLumaChroma(planeRows, rgbRows)
+			yuv.ToLumaChroma(planeRows, rgbRows)
 			kernel.Mul(spectra, planes, cosines)
 			for c := range f.Channels {
 				next.mean[c] = spectra.Row(c)[0] / gapSide

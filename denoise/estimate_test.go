@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
 )
@@ -35,7 +35,7 @@ func blurredNoise(width, height, passes int, rng *rand.Rand) []float32 {
 // addPlanes adds noise, given in luma/chroma planes, to a copy of img.
 func addPlanes(img *raster.Image, planes [][]float32) *raster.Image {
 	noisy, rgb := img.Convert(raster.Float32), kernel.Rows(kernel.NewMatrix(len(planes), len(planes[0])))
-	pyramid.ToRGB(rgb, planes)
+	yuv.ToRGB(rgb, planes)
 	for i := range noisy.F32 {
 		noisy.F32[i] += rgb[i%len(rgb)][i/len(rgb)]
 	}
@@ -183,7 +183,7 @@ func TestDrawingsAreLeftAlone(t *testing.T) {
 func TestSpectrumOfWhiteDensityIsWhite(t *testing.T) {
 	density := kernel.NewMatrix(fieldSide, fieldSide)
 	radialDensity(density, 1, func(float64) float64 { return 1 })
-	for level, want := range prior.WhiteSpectra(1) {
+	for level, want := range stack.WhiteSpectra(1) {
 		for k, v := range spectrumOf(density, level) {
 			if math.Abs(float64(v/want[0][k])-1) > 0.06 {
 				t.Fatalf("level %d, coefficient %d: %g, want %g", level, k, v, want[0][k])

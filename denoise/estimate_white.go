@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -115,7 +116,7 @@ func (f *findings) constantDeviation(flat []shade, level func(*shade) float64) f
 	variance, deviation := level, math.Sqrt(over(flat, 0.5, level))
 	if railed(flat) && deviation*f.FullScale() >= minClippedCounts {
 		// Deep data that never gets clear of black may be photon counts.
-		brightest := float64(flat[len(flat)-1].mean[0] / pyramid.LumaOfWhite(f.Channels))
+		brightest := float64(flat[len(flat)-1].mean[0] / yuv.LumaOfWhite(f.Channels))
 		if f.Depth() != raster.Uint8 && brightest < 2.5*deviation {
 			return 0
 		}

@@ -6,7 +6,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -40,9 +41,9 @@ func (n *Noise) Sigma() float64 { return 255 * n.deviation }
 // White reports whether the noise is what WhiteNoise describes.
 func (n *Noise) White() bool { return n.densities == nil }
 
-func (n *Noise) spectra(planes int) (spectra prior.Spectra) {
+func (n *Noise) spectra(planes int) (spectra stack.Spectra) {
 	if n.densities == nil {
-		return prior.WhiteSpectra(planes)
+		return stack.WhiteSpectra(planes)
 	}
 	for level := range spectra {
 		for _, density := range n.densities {
@@ -90,7 +91,7 @@ func (n *Noise) MarshalJSON() ([]byte, error) {
 	sigma := func(variance float32) float64 { return n.Sigma() * math.Sqrt(float64(variance)) }
 	report.Frequencies = []float64{1. / 64, 1. / 32, 1. / 16, 1. / 8, 3. / 16, 1. / 4, 3. / 8, 1. / 2}
 	for i, luma := range n.curve.luma {
-		report.Brightness = append(report.Brightness, n.Sigma()*float64(luma/pyramid.LumaOfWhite(len(n.densities))))
+		report.Brightness = append(report.Brightness, n.Sigma()*float64(luma/yuv.LumaOfWhite(len(n.densities))))
 		report.ByBrightness = append(report.ByBrightness, sigma(n.curve.factors[i]))
 	}
 	for c, spectrum := range n.spectra(len(n.densities))[0] {

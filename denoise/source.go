@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -152,7 +153,7 @@ func (s *source) readPlanes(planes, rgb [][]float32, x, y int, scale float32) {
 	for _, row := range rgb {
 		kernel.Scale(row, row, scale)
 	}
-	pyramid.ToLumaChroma(planes, rgb)
+	yuv.ToLumaChroma(planes, rgb)
 }
 
 // clearHidden zeroes the values of hidden pixels in a row that starts at (x, y).

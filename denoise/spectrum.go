@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/prior"
 )
@@ -17,7 +18,7 @@ const fieldSide = 128
 // leaks has a fieldSide × 8 matrix for each level: how much of a cosine's
 // variance each 8-point DCT coefficient gets, on average over positions.
 var leaks = sync.OnceValue(func() (leak [pyramid.Levels]kernel.Matrix) {
-	line := prior.LineCosines(8)
+	line := linalg.LineCosines(8)
 	for level := range leak {
 		leak[level] = kernel.NewMatrix(fieldSide, 8)
 		width := 1 << level

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/tiling"
 )
 
 // Shrinkage spreads some of a faint spot's light over its surroundings. In
@@ -109,12 +110,12 @@ func (k *spotKeeper) smooth(m kernel.Matrix, spacings ...int) {
 			row := m.Row(y)
 			copy(padded[d:], row)
 			for i := range d {
-				padded[i], padded[d+m.Cols+i] = row[pyramid.Mirror(i-d, m.Cols)], row[pyramid.Mirror(m.Cols+i, m.Cols)]
+				padded[i], padded[d+m.Cols+i] = row[tiling.Mirror(i-d, m.Cols)], row[tiling.Mirror(m.Cols+i, m.Cols)]
 			}
 			pyramid.Blend(k.across.Row(y), padded, padded[d:], padded[2*d:])
 		}
 		for y := range m.Rows {
-			pyramid.Blend(m.Row(y), k.across.Row(pyramid.Mirror(y-d, m.Rows)), k.across.Row(y), k.across.Row(pyramid.Mirror(y+d, m.Rows)))
+			pyramid.Blend(m.Row(y), k.across.Row(tiling.Mirror(y-d, m.Rows)), k.across.Row(y), k.across.Row(tiling.Mirror(y+d, m.Rows)))
 		}
 	}
 }

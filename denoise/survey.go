@@ -7,9 +7,11 @@ import (
 	"sync"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/tiling"
+	"github.com/natprior/natprior/internal/yuv"
 )
 
 // Noise is measured in square windows, by the mean power of their DCT
@@ -54,7 +56,7 @@ type windowTables struct {
 }
 
 var tables = sync.OnceValue(func() *windowTables {
-	t := &windowTables{cosines: prior.LineCosines(windowSide), average: kernel.NewMatrix(windowSide*windowSide, 2*rings)}
+	t := &windowTables{cosines: linalg.LineCosines(windowSide), average: kernel.NewMatrix(windowSide*windowSide, 2*rings)}
 	t.transposed = t.cosines.Transpose()
 	var count [2 * rings]float32
 	for k := range t.average.Rows {
@@ -153,15 +155,15 @@ func (v *surveyor) read(s *source, area image.Rectangle, scale float32) {
 		for c := range s.Channels {
 			rows[c] = v.rgb.Data[c*v.rgb.Stride+i*n:][:inside.X]
 		}
-		s.ReadRow(rows[:s.Channels], area.Min.X, area.Min.Y+pyramid.Mirror(i, inside.Y))
+		s.ReadRow(rows[:s.Channels], area.Min.X, area.Min.Y+tiling.Mirror(i, inside.Y))
 		for j := inside.X; j < n; j++ {
 			for _, row := range rows[:s.Channels] {
-				row[:n][j] = row[pyramid.Mirror(j, inside.X)]
+				row[:n][j] = row[tiling.Mirror(j, inside.X)]
 			}
 		}
 	}
 	kernel.Scale(v.scaled.Data, v.rgb.Data, scale)
-	pyramid.ToLumaChroma(kernel.Rows(v.planes), kernel.Rows(v.scaled))
+	yuv.ToLumaChroma(kernel.Rows(v.planes), kernel.Rows(v.scaled))
 }
 
 // pixels returns a channel of the window that starts at column x of the image.

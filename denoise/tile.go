@@ -9,7 +9,8 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -24,7 +25,7 @@ type job struct {
 	region  image.Rectangle
 	result  *raster.Image // of the region; starts as the input
 	noise   *Noise
-	spectra prior.Spectra
+	spectra stack.Spectra
 	share   []float32 // by plane: how much of the change is applied
 	clipped *clipping // nil unless white noise was cut off at black and white
 	dither  *dither   // nil for floats
@@ -144,7 +145,7 @@ func (w *worker) write(tile image.Rectangle) {
 			kernel.Clamp(row, row, -limits[c], limits[c])
 			kernel.Scale(row, row, w.share[c]*float32(w.noise.deviation))
 		}
-		pyramid.ToRGB(rgb, change)
+		yuv.ToRGB(rgb, change)
 		w.source.original.ReadRow(out, tile.Min.X, tile.Min.Y+i)
 		for c, row := range out {
 			w.source.clearHidden(rgb[c], tile.Min.X, tile.Min.Y+i)

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/tiling"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -24,24 +25,24 @@ func (c *cropper) crop(planes []kernel.Matrix, img *raster.Image, zoom float64, 
 	at := image.Pt(rng.IntN(img.Width-size.X+1), rng.IntN(img.Height-size.Y+1))
 	flipX, flipY := rng.IntN(2) == 0, rng.IntN(2)*size.Y
 	c.rgb.Resize(img.Channels, side)
-	rgb, read, yuv := kernel.Rows(c.rgb), kernel.Rows(c.rgb.Slice(0, img.Channels, 0, size.X)), make([][]float32, len(planes))
+	rgb, read, lines := kernel.Rows(c.rgb), kernel.Rows(c.rgb.Slice(0, img.Channels, 0, size.X)), make([][]float32, len(planes))
 	for y := range side {
-		img.ReadRow(read, at.X, at.Y+pyramid.Mirror(y+flipY, size.Y))
+		img.ReadRow(read, at.X, at.Y+tiling.Mirror(y+flipY, size.Y))
 		for _, row := range rgb {
 			if flipX {
 				slices.Reverse(row[:size.X])
 			}
 			for x := size.X; x < side; x++ {
-				row[x] = row[pyramid.Mirror(x, size.X)]
+				row[x] = row[tiling.Mirror(x, size.X)]
 			}
 		}
 		for p, plane := range planes {
-			yuv[p] = plane.Row(y)[:side]
+			lines[p] = plane.Row(y)[:side]
 		}
 		if len(planes) < len(rgb) {
-			pyramid.ToGrey(rgb[0], rgb)
+			yuv.ToGrey(rgb[0], rgb)
 		}
-		pyramid.ToLumaChroma(yuv, rgb)
+		yuv.ToLumaChroma(lines, rgb)
 	}
 	if side < fieldSide {
 		c.enlarge(planes, side)
@@ -62,7 +63,7 @@ func (c *cropper) enlarge(planes []kernel.Matrix, side int) {
 			if d > 1 {
 				w = ((2.5-0.5*d)*d-4)*d + 2
 			}
-			c.weights.Row(pyramid.Mirror(i, side))[x] += float32(w)
+			c.weights.Row(tiling.Mirror(i, side))[x] += float32(w)
 		}
 	}
 	for _, plane := range planes {

@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/shrinkage"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -88,7 +88,7 @@ func (e *example) draw(img *raster.Image, span, least float64, rng *rand.Rand) {
 		sigma = logUniform(rng, faintestNoise, usualNoise)
 		fallthrough
 	default:
-		e.Spectra = prior.WhiteSpectra(planes)
+		e.Spectra = stack.WhiteSpectra(planes)
 		for _, plane := range e.Noisy {
 			copy(plane.Data, whiteField(rng))
 		}
@@ -98,7 +98,7 @@ func (e *example) draw(img *raster.Image, span, least float64, rng *rand.Rand) {
 	}
 	e.Precision = nil
 	if varying {
-		e.vary(float32(255/sigma)*pyramid.LumaOfWhite(planes), rng)
+		e.vary(float32(255/sigma)*yuv.LumaOfWhite(planes), rng)
 	}
 	for c, plane := range e.Noisy {
 		kernel.Axpy(plane.Data, e.Target[c].Data, 1)

@@ -6,8 +6,9 @@ import (
 	"sync"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/stack"
 )
 
 // normals is a table of standard normal values. A field of noise is a random
@@ -20,7 +21,7 @@ var normals = sync.OnceValue(func() []float32 {
 	return table
 })
 
-var fieldCosines = sync.OnceValue(func() kernel.Matrix { return prior.LineCosines(fieldSide) })
+var fieldCosines = sync.OnceValue(func() kernel.Matrix { return linalg.LineCosines(fieldSide) })
 
 func whiteField(rng *rand.Rand) []float32 {
 	const n = fieldSide * fieldSide
@@ -52,7 +53,7 @@ func (m *noiseMaker) colour(dst, density kernel.Matrix, rng *rand.Rand) {
 // demosaicing, sharpening and a camera's own smoothing leave: a plateau or
 // gentle slope, a knee, and a floor. Chroma has its knee lower than luma. It
 // returns the spectra, for a luma deviation of 1.
-func (m *noiseMaker) cameraLike(planes []kernel.Matrix, rng *rand.Rand) (spectra prior.Spectra) {
+func (m *noiseMaker) cameraLike(planes []kernel.Matrix, rng *rand.Rand) (spectra stack.Spectra) {
 	m.density.Resize(fieldSide, fieldSide)
 	aspect, knee := logUniform(rng, 0.85, 1/0.85), logUniform(rng, 0.12, 0.6)
 	steepness, slope, floor := uniform(rng, 3, 8), uniform(rng, -0.4, 1.2), logUniform(rng, 1e-3, 5e-2)
@@ -82,7 +83,7 @@ func (m *noiseMaker) cameraLike(planes []kernel.Matrix, rng *rand.Rand) (spectra
 // misjudge scales spectra by about as much as an estimate from a photograph is
 // off, which is more at coarse levels, so that a stack learns not to trust
 // them too far.
-func misjudge(spectra *prior.Spectra, rng *rand.Rand) {
+func misjudge(spectra *stack.Spectra, rng *rand.Rand) {
 	const spread = 0.2 // deviation of the logarithm of each factor on the variance
 	all := spread * rng.NormFloat64()
 	for c := range spectra[0] {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 )
 
 // Typical DCT coefficients of photographs: the standard deviation of a grey
@@ -23,7 +24,7 @@ func DCT(patch, planes int) (*Model, error) {
 		return nil, err
 	}
 	pixels := layout.Pixels()
-	filters := Cosines(patch).Slice(1, pixels, 0, pixels)
+	filters := linalg.Cosines(patch).Slice(1, pixels, 0, pixels)
 	l := &Linear{Layout: layout, Mean: make([]float32, layout.Inputs())}
 	l.Filters, l.Components = kernel.NewMatrix(layout.Dims(), layout.Inputs()), layout.Dims()
 	for p := range planes {

@@ -12,9 +12,10 @@ import (
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/nn"
 	"github.com/natprior/natprior/internal/npy"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/shrinkage"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -128,24 +129,32 @@ func resultsOf(t *testing.T, m *prior.Model, noisy *raster.Image) (results []pri
 
 // underCorrelatedNoise reaches the weights that white noise leaves unused. The
 // spectra are given, so that the result does not depend on their estimator.
-func underCorrelatedNoise(stack *prior.Stack, noisy *raster.Image) (values []float32) {
-	var pair shrinkage.Pair
+func underCorrelatedNoise(model *prior.Stack, noisy *raster.Image) (values []float32) {
+	var planes []kernel.Matrix
+	var spectra stack.Spectra
 	for c := range noisy.Channels {
 		plane := kernel.NewMatrix(noisy.Height, noisy.Width)
 		for i := range plane.Data {
 			plane.Data[i] = noisy.F32[i*noisy.Channels+c] * 255 / frozenSigma
 		}
-		pair.Noisy = append(pair.Noisy, plane)
-		for level := range pair.Spectra {
+		planes = append(planes, plane)
+		for level := range spectra {
 			var spectrum prior.Spectrum
 			for k := range spectrum {
 				spectrum[k] = 8 / float32((4+k/8+k%8)*(1+c)*(1+level))
 			}
-			pair.Spectra[level] = append(pair.Spectra[level], spectrum)
+			spectra[level] = append(spectra[level], spectrum)
 		}
 	}
-	for _, plane := range pair.Denoise(shrinkage.Prepare(stack).NewPass(), new(pyramid.Pyramid)) {
-		values = append(values, plane.Clone().Data...)
+	network := model.Weights().Network(len(planes))
+	pass := network.NewPass(network.Compile(nn.Options{}))
+	pass.Plan(noisy.Bounds().Size(), noisy.Bounds())
+	pass.Fill(tiling.Planes(planes))
+	pass.Tell(&spectra, nil)
+	pass.Run()
+	for c := range planes {
+		estimate := pass.Estimate(c)
+		values = append(values, estimate.View(noisy.Bounds()).Clone().Data...)
 	}
 	return values
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
-	colour "github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 	"gonum.org/v1/gonum/floats"
@@ -161,7 +161,7 @@ func (r radius) draw(group []float32, rng *rand.Rand) {
 func toPixels(m matrix, layout prior.Layout) matrix {
 	pixels, rgb, n := kernel.NewMatrix(m.Rows, m.Cols), make([]float32, m.Cols), layout.Pixels()
 	for i := range m.Rows {
-		colour.ToRGB(slices.Collect(slices.Chunk(rgb, n)), slices.Collect(slices.Chunk(m.Row(i), n)))
+		yuv.ToRGB(slices.Collect(slices.Chunk(rgb, n)), slices.Collect(slices.Chunk(m.Row(i), n)))
 		kernel.TransposeTo(kernel.View(n, layout.Planes, pixels.Row(i)), kernel.View(layout.Planes, n, rgb))
 	}
 	return pixels

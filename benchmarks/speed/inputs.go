@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/natprior/natprior/internal/atomicfile"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -78,9 +78,9 @@ func makeInput(name string, s size) error {
 func cut(m *raster.Image, corner image.Point, s size) *raster.Image {
 	out, n := raster.New(s.width, s.height, m.Channels, false, raster.Uint8), m.Channels
 	for y := range s.height {
-		row := m.U8[pyramid.Mirror(corner.Y+y, m.Height)*m.Width*m.Samples():]
+		row := m.U8[tiling.Mirror(corner.Y+y, m.Height)*m.Width*m.Samples():]
 		for x := range s.width {
-			copy(out.U8[(y*s.width+x)*n:][:n], row[pyramid.Mirror(corner.X+x, m.Width)*m.Samples():])
+			copy(out.U8[(y*s.width+x)*n:][:n], row[tiling.Mirror(corner.X+x, m.Width)*m.Samples():])
 		}
 	}
 	return out

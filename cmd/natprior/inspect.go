@@ -60,7 +60,7 @@ func runInspect(ctx context.Context, cmd *cli.Command) error {
 	result.Densities, _ = model.LearnedDensities()
 	result.Components, result.Grid = model.Units()
 	if stack, ok := model.Params.(*prior.Stack); ok {
-		result.Stack = &stack.Shape
+		result.Stack = new(stack.Shape())
 	}
 	return printJSON(screen, result)
 }

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -20,7 +22,7 @@ const (
 // ringLimits are the squared frequencies at which the rings end.
 var ringLimits = [rings]int{2, 9, 25, 49, 98}
 
-func conditionsAt(s *prior.Spectra, level int) kernel.Matrix {
+func conditionsAt(s *stack.Spectra, level int) kernel.Matrix {
 	planes := s[level]
 	luma := float64(planes[0].Variance())
 	ratio := func(v, reference float64) float32 { return float32(min(max(math.Log(v/reference)/3, -2), 2)) }
@@ -55,7 +57,7 @@ const energyScale = 4
 // minVariance keeps the energies of a filter that has died finite.
 const minVariance = 1e-12
 
-var cosines8 = sync.OnceValue(func() kernel.Matrix { return prior.Cosines(8) })
+var cosines8 = sync.OnceValue(func() kernel.Matrix { return linalg.Cosines(8) })
 
 // bandNoise is what one band's weights come to under a given noise.
 type bandNoise struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/stack"
 )
 
 // Pass runs a stack over one tile after another, reusing its memory. It
@@ -14,7 +14,7 @@ import (
 type Pass struct {
 	*Prepared
 	tile    *pyramid.Pyramid
-	spectra *prior.Spectra
+	spectra *stack.Spectra
 	hidden  [pyramid.Levels]kernel.Matrix // a row of vectors for each row of patches
 	stages  []stagePass                   // in use, all stages share one
 	zeros   kernel.Matrix
@@ -68,7 +68,7 @@ func (p *Pass) Reach() (reach [pyramid.Levels]int) {
 
 // Run sets the estimate of every level of tile, which was planned with Reach
 // and has its noisy planes and precision filled in.
-func (p *Pass) Run(tile *pyramid.Pyramid, spectra *prior.Spectra) {
+func (p *Pass) Run(tile *pyramid.Pyramid, spectra *stack.Spectra) {
 	p.tile, p.spectra = tile, spectra
 	reach, level := p.Reach(), pyramid.Levels
 	for i := range p.stack.stages {
@@ -86,10 +86,10 @@ func (p *Pass) Run(tile *pyramid.Pyramid, spectra *prior.Spectra) {
 
 // enter starts a level from the next coarser one.
 func (p *Pass) enter(level int) {
-	l, width := &p.tile.Level[level], p.stack.Shape.Hidden
+	l, width := &p.tile.Level[level], p.stack.Shape().Hidden
 	h := &p.hidden[level]
 	h.Resize(l.Precision[0].Rows, l.Precision[0].Cols*width)
-	if level >= p.stack.Shape.Stages[0].Level {
+	if level >= p.stack.Shape().Stages[0].Level {
 		for c, plane := range l.Noisy {
 			copy(l.Estimate[c].Data, plane.Data)
 		}
@@ -105,7 +105,7 @@ func (p *Pass) enter(level int) {
 // eachParent pairs each patch's vector at a level with that of the nearest
 // patch at the next coarser one.
 func (p *Pass) eachParent(level int, vectors *[pyramid.Levels]kernel.Matrix, f func(fine, coarse []float32)) {
-	fine, coarse, width := p.tile.Level[level].Cells.Min, p.tile.Level[level+1].Cells.Min, p.stack.Shape.Hidden
+	fine, coarse, width := p.tile.Level[level].Cells.Min, p.tile.Level[level+1].Cells.Min, p.stack.Shape().Hidden
 	for i := range vectors[level].Rows {
 		row, parents := vectors[level].Row(i), vectors[level+1].Row((fine.Y+i+1)/2-coarse.Y)
 		for j := range len(row) / width {
@@ -122,7 +122,7 @@ func (p *Pass) plan(s *stagePass, i, later int) {
 	cells := s.level.Needed.Inset(-later - s.poolReach()).Intersect(s.level.Cells).Sub(s.level.Cells.Min)
 	s.grid = image.Rectangle{Min: cells.Min, Max: cells.Max.Add(image.Pt(2, 2))}
 
-	width := p.stack.Shape.Hidden
+	width := p.stack.Shape().Hidden
 	reset := func(store *rowStore, values, keep, pad int) {
 		if p.training {
 			keep = math.MaxInt

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -20,7 +21,7 @@ func Start(s *prior.Stack, seed uint64) {
 			m.Data[i] = float32(deviation * rng.NormFloat64())
 		}
 	}
-	line := prior.LineCosines(8)
+	line := linalg.LineCosines(8)
 	for i := range line.Data {
 		line.Data[i] *= float32(math.Sin(math.Pi * (float64(i%8) + 0.5) / 8))
 	}
@@ -33,7 +34,7 @@ func Start(s *prior.Stack, seed uint64) {
 			randomize(b.gate, 0.01)
 			randomize(b.mix, 0.01)
 			slope, bias := float32(2), float32(-4.5)
-			if st.Guided && st.Level != s.Shape.Stages[0].Level {
+			if st.Guided && st.Level != s.Shape().Stages[0].Level {
 				bias = -0.5
 			}
 			kernel.Affine(b.slope.Data, b.slope.Data, 0, slope)
@@ -43,7 +44,7 @@ func Start(s *prior.Stack, seed uint64) {
 		kernel.Affine(st.taps.Row(4), st.taps.Row(4), 1, 0.8)
 		for _, c := range st.contexts {
 			randomize(c.taps, 0.25)
-			randomize(c.weights, 0.5/math.Sqrt(float64(s.Shape.Hidden)))
+			randomize(c.weights, 0.5/math.Sqrt(float64(s.Shape().Hidden)))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/soap"
+	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -20,7 +20,7 @@ import (
 type Pair struct {
 	// Noisy and Target are one or three luma/chroma planes of one size.
 	Noisy, Target []prior.Matrix
-	Spectra       prior.Spectra
+	Spectra       stack.Spectra
 	// Precision turns rows of the planes' local means, in place, into one over
 	// the factor on the noise variance there. Nil means the same everywhere.
 	Precision func(rows [][]float32)
@@ -75,7 +75,7 @@ type TrainOptions struct {
 // result of newDraw. The same seed and steps give the same weights whatever the
 // number of threads, and whether or not the run was interrupted.
 func Train(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts TrainOptions) (prior.Training, error) {
-	state := runState{Shape: stack.Shape, Inputs: opts.Inputs, Seed: opts.Seed, Steps: opts.Steps, Rate: opts.Rate}
+	state := runState{Shape: stack.Shape(), Inputs: opts.Inputs, Seed: opts.Seed, Steps: opts.Steps, Rate: opts.Rate}
 	if state.Steps <= 0 && !opts.Resume {
 		state.Steps = stepsWithin(ctx, opts.Budget, newTrainer(stack.Clone(), newDraw, state))
 		if opts.MaxSteps > 0 {
@@ -123,7 +123,7 @@ func Train(ctx context.Context, stack *prior.Stack, newDraw func() Draw, opts Tr
 func stepsWithin(ctx context.Context, budget time.Duration, trial *trainer) int {
 	start := time.Now()
 	// The first steps take memory and turn the optimizers' bases each time.
-	trial.Step, trial.Steps = soap.RefreshSteps+1, 1<<30
+	trial.Step, trial.Steps = 20+1, 1<<30
 	trial.step()
 	timed, steps := time.Now(), 0
 	for ; steps == 0 || time.Since(start) < min(budget/20, 4*time.Second) && ctx.Err() == nil; steps++ {

@@ -7,7 +7,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/soap"
+	"github.com/natprior/natprior/internal/train"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -28,7 +28,7 @@ const (
 type trainer struct {
 	stack      *prior.Stack
 	prepared   *Prepared
-	optimizers []*soap.Optimizer
+	optimizers []*train.Optimizer
 	learners   []*learner
 	gradients  [batchSize]*weights
 	arrays     [batchSize][]prior.Array // of the gradients
@@ -57,7 +57,7 @@ type learner struct {
 func newTrainer(stack *prior.Stack, newDraw func() Draw, state runState) *trainer {
 	t := &trainer{stack: stack, prepared: prepare(stack, true), runState: state}
 	for _, a := range stack.Arrays() {
-		t.optimizers = append(t.optimizers, soap.New(a))
+		t.optimizers = append(t.optimizers, train.NewOptimizer(a))
 	}
 	for i := range t.gradients {
 		t.gradients[i] = newGradient(stack)
@@ -116,7 +116,7 @@ func (t *trainer) descend(gradient []prior.Array, loss, norm float64) {
 }
 
 func (t *trainer) refresh() {
-	parallel.For(len(t.stack.Shape.Stages), func(_, stage int) { t.prepared.refresh(stage) })
+	parallel.For(len(t.stack.Shape().Stages), func(_, stage int) { t.prepared.refresh(stage) })
 }
 
 // loss denoises a pair, and returns its weighted mean squared error with the

@@ -102,7 +102,7 @@ func TestStackGradientsMatchFiniteDifferences(t *testing.T) {
 		saved := weights.Clone()
 		lossAt := func(step float32) float64 {
 			kernel.Combine(weights.Data, saved.Data, direction, 1, step)
-			for stage := range stack.Shape.Stages {
+			for stage := range stack.Shape().Stages {
 				prepared.refresh(stage)
 			}
 			return l.loss(pair)

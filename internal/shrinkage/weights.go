@@ -51,7 +51,7 @@ func weightsOf(s *prior.Stack) *weights {
 		arrays[a.Name] = a.Matrix
 	}
 	get := func(name string) kernel.Matrix { return arrays[prefix+name] }
-	for i, shape := range s.Shape.Stages {
+	for i, shape := range s.Shape().Stages {
 		prefix = fmt.Sprintf("stage%d_", i)
 		st := stage{StageShape: shape, poolBias: get("pool_bias"), taps: get("taps")}
 		for _, plane := range "yuv" {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 )
@@ -113,7 +113,7 @@ func MeasureColour(ctx context.Context, m *prior.Model) (*Colour, error) {
 // colourOf takes the planes of luma and chroma, one a row.
 func colourOf(planes prior.Matrix) (f FeatureColour) {
 	rgb, opponent := kernel.NewMatrix(3, planes.Cols), kernel.NewMatrix(3, planes.Cols)
-	pyramid.ToRGB(kernel.Rows(rgb), kernel.Rows(planes))
+	yuv.ToRGB(kernel.Rows(rgb), kernel.Rows(planes))
 	kernel.Mul(opponent, kernel.View(3, 3, colourAxes[:]), rgb)
 	chroma, total := opponent.Slice(1, 3, 0, planes.Cols).Clone(), max(kernel.SumOfSquares(opponent.Data), math.SmallestNonzeroFloat64)
 	axis, share := strongestColour(chroma)

@@ -99,8 +99,8 @@ func (f *facts) stack(s *prior.Stack) {
 	for _, array := range s.Arrays() {
 		weights += array.Rows * array.Cols
 	}
-	f.add("weights", "%d, with %d pooled energies for each patch", weights, s.Shape.Hidden)
-	for i, t := range s.Shape.Stages {
+	f.add("weights", "%d, with %d pooled energies for each patch", weights, s.Shape().Hidden)
+	for i, t := range s.Shape().Stages {
 		f.add(fmt.Sprint("stage ", i), "%s size, %d luma and 2x%d chroma filters, %d poolings",
 			[]string{"full", "half", "quarter"}[t.Level], t.Luma, t.Chroma, 1+len(t.Dilations))
 	}

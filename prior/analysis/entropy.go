@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
@@ -107,7 +108,7 @@ func cosinesOf(layout prior.Layout) prior.Matrix {
 		return prior.Matrix{}
 	}
 	pixels, filters := side*side, kernel.NewMatrix(layout.Dims(), layout.Inputs())
-	cosines := prior.Cosines(side).Slice(min(1, layout.Planes), pixels, 0, pixels)
+	cosines := linalg.Cosines(side).Slice(min(1, layout.Planes), pixels, 0, pixels)
 	for p := range filters.Cols / pixels {
 		kernel.Copy(filters.Slice(p*cosines.Rows, (p+1)*cosines.Rows, p*pixels, (p+1)*pixels), cosines)
 	}

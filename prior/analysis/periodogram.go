@@ -6,8 +6,8 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/spectral"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
@@ -79,7 +79,7 @@ func tileStarts(length, side int) []int {
 func luminanceOf(values []float32, channels int) []float32 {
 	planes := kernel.Rows(kernel.View(channels, len(values)/channels, values))
 	if channels == 3 {
-		pyramid.ToGrey(planes[0], planes)
+		yuv.ToGrey(planes[0], planes)
 	}
 	return planes[0]
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"pgregory.net/rapid"
 )
@@ -94,7 +94,7 @@ func TestPlantedColours(t *testing.T) {
 	for i, colour := range [][3]float32{{1, 1, 1}, {-1, -1, 2}, {1, -1, 0}, {1, 0, -1}, {3, 1, 2}} {
 		rgb, feature := kernel.NewMatrix(3, 256), kernel.NewMatrix(3, 256)
 		kernel.Mul(rgb, kernel.View(3, 1, colour[:]), kernel.View(1, 256, [][]float32{edge, flat}[i/4]))
-		pyramid.ToLumaChroma(kernel.Rows(feature), kernel.Rows(rgb))
+		yuv.ToLumaChroma(kernel.Rows(feature), kernel.Rows(rgb))
 		features = append(features, feature.Data)
 	}
 	got, err := MeasureColour(t.Context(), windowModel(prior.Window{Side: 16, Planes: 3}, features...))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -95,7 +95,7 @@ func sheetOf(layout prior.Layout, vectors prior.Matrix) figure.Sheet {
 	for _, vector := range kernel.Rows(vectors) {
 		patch := kernel.NewMatrix(rgb.Rows, sheet.Width)
 		for t := range w.Tiles() {
-			pyramid.ToRGB(planes(rgb.Data), planes(vector[t*len(rgb.Data):][:len(rgb.Data)]))
+			yuv.ToRGB(planes(rgb.Data), planes(vector[t*len(rgb.Data):][:len(rgb.Data)]))
 			kernel.Copy(patch.Slice(0, rgb.Rows, t*(w.Side+1), t*(w.Side+1)+w.Side), rgb)
 		}
 		sheet.Patches = append(sheet.Patches, patch.Data)

@@ -12,7 +12,7 @@ import (
 	"sort"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -226,7 +226,7 @@ func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
 		case len(values) < len(patch):
 			values = slices.Repeat(values, 3)
 		case len(values) > len(patch):
-			pyramid.ToGrey(values[:pixels], planes(values))
+			yuv.ToGrey(values[:pixels], planes(values))
 			values = values[:pixels]
 		}
 		// The mean goes first, so that small steps are not lost in a large offset.
@@ -237,7 +237,7 @@ func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
 				values[j] = -values[j]
 			}
 		}
-		pyramid.ToLumaChroma(planes(patch), planes(values))
+		yuv.ToLumaChroma(planes(patch), planes(values))
 		s.result().RemoveDC(patch)
 	}
 	clear(cuttings)

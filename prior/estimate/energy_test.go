@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
@@ -35,7 +36,7 @@ func zerosLike(values []matrix) (zeros []matrix) {
 
 func TestScoreMatchingGradientsMatchFiniteDifferences(t *testing.T) {
 	rng, random := rand.New(rand.NewPCG(1, 1)), new(run).random
-	z, cosines := gaussianMatrix(rng, 50, 4), rows(prior.Cosines(3), 1, 9)
+	z, cosines := gaussianMatrix(rng, 50, 4), rows(linalg.Cosines(3), 1, 9)
 	unit := func(rows, cols int) matrix { return unitRows(gaussianMatrix(rng, rows, cols)) }
 	for name, c := range map[string]struct {
 		objective partGradient

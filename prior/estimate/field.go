@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -54,7 +55,7 @@ func (r *run) field(x matrix, layout prior.Layout) (*prior.Features, error) {
 		return nil, errors.New("the images are flat, or their values too large or too small for float32 arithmetic")
 	}
 	r.Components = cmp.Or(r.Components, min(fieldFilters, small.Dims()))
-	cosines, start := rows(prior.Cosines(r.Patch), 1, small.Inputs()), r.randomFilters(r.Components, small.Dims())
+	cosines, start := rows(linalg.Cosines(r.Patch), 1, small.Inputs()), r.randomFilters(r.Components, small.Dims())
 	root := math.Sqrt(float64(small.Dims()))
 	values, err := r.adam(fieldSteps, []parameter{
 		{start: scaled(float32(fieldStart/root), start), rate: fieldTurn / root},

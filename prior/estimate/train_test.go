@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -195,7 +196,7 @@ func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
 	for _, kind := range []prior.Kind{prior.KindICA, prior.KindISA, prior.KindMixture} {
 		opts := Options{Kind: kind, Patch: 4, Samples: 10_000, Tolerance: 1e-3}
 		naive, _ := train(t, opts, noisy...).Score(patches.Matrix)
-		spectra := prior.WhiteSpectra(1)[0]
+		spectra := stack.WhiteSpectra(1)[0]
 		kernel.Scale(spectra[0][:], spectra[0][:], sigma*sigma)
 		opts.Noise = func(*raster.Image) []prior.Spectrum { return spectra }
 		m := train(t, opts, noisy...)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/mat"
 )
@@ -47,7 +48,7 @@ func byFrequency(t prior.Transform, patch int) (filters kernel.Matrix, scales []
 	filters = t.Filters.Clone()
 	root := kernel.NewMatrix(filters.Cols, filters.Rows)
 	if len(t.Densities) < filters.Rows {
-		kernel.MulTB(root, prior.Cosines(patch), filters)
+		kernel.MulTB(root, linalg.Cosines(patch), filters)
 	}
 	for k := 1; k < root.Rows; k++ {
 		kernel.Scale(root.Row(k), root.Row(k), float32(1/math.Hypot(tieBreaker*float64(k/patch), float64(k%patch))))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -61,7 +62,7 @@ func product(a, b kernel.Matrix) kernel.Matrix {
 // densities like those of cosines, so that the finest detail is not simply lost.
 func bankBasis(f *prior.Features, plane int, rules map[prior.Density]*rule) (*basis, error) {
 	n := f.Pixels()
-	cosines := prior.Cosines(f.Patch).Slice(1, n, 0, n)
+	cosines := linalg.Cosines(f.Patch).Slice(1, n, 0, n)
 	units, dims := patterns(f, plane, cosines)
 	norm := kernel.Norm(units.Data)
 	if !(norm > 1e-37 && norm < 1e37) {

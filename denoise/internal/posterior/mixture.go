@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -32,7 +33,7 @@ func marginal(c prior.Class, layout prior.Layout, plane int) (filters kernel.Mat
 	}
 	// Working in the cosines that sum to zero keeps the plane's mean out.
 	n := layout.Pixels()
-	cosines, root := prior.Cosines(layout.Patch).Slice(1, n, 0, n), kernel.NewMatrix(c.Filters.Rows, n-1)
+	cosines, root := linalg.Cosines(layout.Patch).Slice(1, n, 0, n), kernel.NewMatrix(c.Filters.Rows, n-1)
 	kernel.MulTB(root, c.Filters.Slice(0, root.Rows, plane*n, (plane+1)*n), cosines)
 	total := float32(kernel.Norm(c.Scales))
 	for i, s := range c.Scales {

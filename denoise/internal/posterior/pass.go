@@ -7,7 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/internal/stack"
 )
 
 const (
@@ -30,7 +30,7 @@ type Pass struct {
 	*Shrinker
 	sweeper
 	workspace
-	spectra        *prior.Spectra
+	spectra        *stack.Spectra
 	bases          [pyramid.Levels][][]noisyBasis // by plane and class, under spectra
 	fields         [pyramid.Levels][]noisyField   // by plane
 	first, blurred kernel.Matrix
@@ -61,7 +61,7 @@ func (p *Pass) Reach() (reach [pyramid.Levels]int) {
 // Run sets the estimate of level 0 of tile, which was planned with Reach and has
 // its noisy planes and precision filled in. It must not be given spectra that
 // have changed since an earlier call.
-func (p *Pass) Run(tile *pyramid.Pyramid, spectra *prior.Spectra) {
+func (p *Pass) Run(tile *pyramid.Pyramid, spectra *stack.Spectra) {
 	p.setSpectra(spectra)
 	cells := tile.Level[0].Needed
 	for plane := range p.planes {
@@ -69,7 +69,7 @@ func (p *Pass) Run(tile *pyramid.Pyramid, spectra *prior.Spectra) {
 	}
 }
 
-func (p *Pass) setSpectra(spectra *prior.Spectra) {
+func (p *Pass) setSpectra(spectra *stack.Spectra) {
 	if p.spectra == spectra {
 		return
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -36,14 +38,14 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 	const patch, weak, strong = 5, 5, 6
 	single := prior.Density{Family: prior.GeneralizedGaussian, Dims: 1, Scale: 1, Shape: 0.3}
 	transform := func(size int, grid *prior.Grid) prior.Transform {
-		t := prior.Transform{Filters: prior.Cosines(patch).Slice(1, 25, 0, 25), Grid: grid}
+		t := prior.Transform{Filters: linalg.Cosines(patch).Slice(1, 25, 0, 25), Grid: grid}
 		for range 24 / size {
 			single.Dims = size
 			t.Densities = append(t.Densities, single)
 		}
 		return t
 	}
-	grid, white := prior.NewGrid(24, 1), prior.WhiteSpectra(1)[0][0]
+	grid, white := prior.NewGrid(24, 1), stack.WhiteSpectra(1)[0][0]
 	for _, c := range []struct {
 		name           string
 		transform      prior.Transform
@@ -74,8 +76,8 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 
 func TestPatchesGoToThePlantedClass(t *testing.T) {
 	const patch, dims, patches = 4, 15, 32
-	layout, white, rng := prior.Layout{Patch: patch, Planes: 1}, prior.WhiteSpectra(1)[0][0], rand.New(rand.NewPCG(1, 1))
-	filters, x := prior.Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
+	layout, white, rng := prior.Layout{Patch: patch, Planes: 1}, stack.WhiteSpectra(1)[0][0], rand.New(rand.NewPCG(1, 1))
+	filters, x := linalg.Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
 	var classes []noisyBasis
 	for k := range 2 {
 		c := prior.Class{Weight: 0.5, Filters: filters, Scales: make([]float32, dims)}

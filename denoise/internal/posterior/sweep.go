@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/tiling"
 )
 
 const (
@@ -89,7 +90,7 @@ func (w *sweeper) run(s sweep, dst kernel.Matrix) {
 	w.lines.Resize(2, s.period*w.piece)
 	for y := top + 1 - s.patch; y < s.region.Max.Y; y++ {
 		last := y + s.patch - 1
-		slot, row := floorMod(last, s.patch), pyramid.Mirror(last-origin.Y, dst.Rows)
+		slot, row := floorMod(last, s.patch), tiling.Mirror(last-origin.Y, dst.Rows)
 		if w.deal(w.noisy.Row(slot), noisy.Row(row), w.left-origin.X); s.guide != nil {
 			w.deal(w.guide.Row(slot), s.guide.Row(row), w.left-origin.X)
 		}
@@ -121,7 +122,7 @@ func (w *sweeper) deal(dst, src []float32, x int) {
 	to := from + copy(line[from:], src[x+from:])
 	for _, part := range [][2]int{{0, from}, {to, len(line)}} {
 		for i := part[0]; i < part[1]; i++ {
-			line[i] = src[pyramid.Mirror(x+i, len(src))]
+			line[i] = src[tiling.Mirror(x+i, len(src))]
 		}
 	}
 	period := len(line) / w.piece

@@ -1,4 +1,5 @@
-package pyramid
+// Package yuv converts rows between RGB and the orthonormal luma/chroma planes that models work in.
+package yuv
 
 import (
 	"math"
@@ -11,23 +12,23 @@ const (
 	sqrt6 = math.Sqrt2 * sqrt3
 )
 
-// toLumaChroma is orthonormal, so white noise stays white and errors keep
+// FromRGB is orthonormal, so white noise stays white and errors keep
 // their size. Its rows are Y, U and V; its columns R, G and B.
-var toLumaChroma = [3][3]float32{
+var FromRGB = [3][3]float32{
 	{1 / sqrt3, 1 / sqrt3, 1 / sqrt3},
 	{1 / math.Sqrt2, 0, -1 / math.Sqrt2},
 	{1 / sqrt6, -2 / sqrt6, 1 / sqrt6},
 }
 
-// ToLumaChroma sets the rows yuv from the rows rgb, which are other memory.
+// ToLumaChroma sets the rows of planes from the rows rgb, which are other memory.
 // A single, grey row is copied.
-func ToLumaChroma(yuv, rgb [][]float32) {
-	mixRows(yuv, rgb, func(i, j int) float32 { return toLumaChroma[i][j] })
+func ToLumaChroma(planes, rgb [][]float32) {
+	mixRows(planes, rgb, func(i, j int) float32 { return FromRGB[i][j] })
 }
 
 // ToRGB undoes ToLumaChroma.
-func ToRGB(rgb, yuv [][]float32) {
-	mixRows(rgb, yuv, func(i, j int) float32 { return toLumaChroma[j][i] })
+func ToRGB(rgb, planes [][]float32) {
+	mixRows(rgb, planes, func(i, j int) float32 { return FromRGB[j][i] })
 }
 
 // ToGrey sets grey, which may be the red row, to the luminance that
