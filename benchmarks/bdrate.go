@@ -30,7 +30,9 @@ func BDRate(reference, test []RatePoint) (percent float64, ok bool) {
 		return 0, false
 	}
 	const nodes = 64
-	area := quad.Fixed(func(q float64) float64 { return curves[1].Predict(q) - curves[0].Predict(q) }, low, high, nodes, nil, 0)
+	area := quad.Fixed(func(q float64) float64 {
+		return curves[1].Predict(q) - curves[0].Predict(q)
+	}, low, high, nodes, nil, 0)
 	return 100 * math.Expm1(area/(high-low)), true
 }
 

@@ -48,7 +48,8 @@ const (
 // natpriorCodec returns the codec of a model that is built in or in a file.
 func natpriorCodec(program, name, model string, hash codec.Hash) Codec {
 	return Codec{
-		Name: name, ModelHash: hash.String(), Settings: []float64{22, 35, 49, 63, 77}, least: 1, most: 100, fineness: 100,
+		Name: name, ModelHash: hash.String(), Settings: []float64{22, 35, 49, 63, 77},
+		least: 1, most: 100, fineness: 100,
 		Encode: []string{program, "compress", "source.png", "-o", "coded.npi", "--quality", "{q}", "-m", model},
 		Decode: []string{program, "decompress", "coded.npi", "-o", "decoded.png", "-m", model},
 		coded:  "coded.npi", decoded: "decoded.png", versionOption: "--version",
@@ -83,7 +84,8 @@ func peers(grey bool) []Codec {
 		versionOption: "--version", debian: "libjxl-tools",
 	}, {
 		Name: avif, Settings: []float64{48, 38, 28, 18, 10}, least: 1, most: 63, fineness: 1,
-		Encode: words("avifenc -s 6 -y " + sampling + " --min 0 --max 63 -a end-usage=q -a tune=psnr -a cq-level={q} source.png coded.avif"), coded: "coded.avif",
+		Encode: words("avifenc -s 6 -y " + sampling + " --min 0 --max 63 -a end-usage=q -a tune=psnr -a " +
+			"cq-level={q} source.png coded.avif"), coded: "coded.avif",
 		Decode: words("avifdec --png-compress 0 coded.avif decoded.png"), decoded: "decoded.png",
 		versionOption: "--version", debian: "libavif-bin",
 	}}
@@ -131,7 +133,8 @@ func newSubject(m *raster.Image) (*subject, error) {
 	s := &subject{m, map[string][]byte{}}
 	for _, format := range []raster.Format{raster.PNG, raster.PNM} {
 		var data bytes.Buffer
-		if _, err := raster.Encode(&data, &raster.File{Pages: []*raster.Image{m}}, raster.EncodeOptions{Format: format}); err != nil {
+		if _, err := raster.Encode(&data, &raster.File{Pages: []*raster.Image{m}},
+			raster.EncodeOptions{Format: format}); err != nil {
 			return nil, err
 		}
 		s.files["source"+format.Extension()] = data.Bytes()
@@ -140,7 +143,9 @@ func newSubject(m *raster.Image) (*subject, error) {
 }
 
 // roundTrip encodes and decodes the subject, and returns the decoded image too.
-func (c *Codec) roundTrip(ctx context.Context, s *subject, setting float64) (p Point, decoded *raster.Image, err error) {
+func (c *Codec) roundTrip(
+	ctx context.Context, s *subject, setting float64,
+) (p Point, decoded *raster.Image, err error) {
 	folder, err := os.MkdirTemp("", "natprior-bench-")
 	if err != nil {
 		return p, nil, err
@@ -164,7 +169,8 @@ func (c *Codec) roundTrip(ctx context.Context, s *subject, setting float64) (p P
 	if err != nil {
 		return p, nil, err
 	}
-	if decoded, err = firstPage(filepath.Join(folder, c.decoded), raster.DecodeOptions{MaxPixels: int64(s.Width) * int64(s.Height)}); err != nil {
+	if decoded, err = firstPage(filepath.Join(folder, c.decoded),
+		raster.DecodeOptions{MaxPixels: int64(s.Width) * int64(s.Height)}); err != nil {
 		return p, nil, err
 	}
 	if decoded.Channels > s.Channels {
@@ -172,7 +178,8 @@ func (c *Codec) roundTrip(ctx context.Context, s *subject, setting float64) (p P
 	}
 	var score Score
 	err = score.compare(s.Image, decoded)
-	p.Bytes, p.BitsPerPixel, p.PSNR, p.SSIM = coded.Size(), 8*float64(coded.Size())/float64(s.Width*s.Height), score.PSNR, score.SSIM
+	p.Bytes, p.BitsPerPixel = coded.Size(), 8*float64(coded.Size())/float64(s.Width*s.Height)
+	p.PSNR, p.SSIM = score.PSNR, score.SSIM
 	return p, decoded, err
 }
 
@@ -190,7 +197,8 @@ func (c *Codec) run(ctx context.Context, folder string, words []string, setting 
 	cmd.Dir = folder
 	if output, err := cmd.CombinedOutput(); err != nil {
 		output = bytes.TrimSpace(output)
-		return 0, fmt.Errorf("%s: %s: %w: %.200s", c.Name, filepath.Base(words[0]), err, output[bytes.LastIndexByte(output, '\n')+1:])
+		return 0, fmt.Errorf("%s: %s: %w: %.200s",
+			c.Name, filepath.Base(words[0]), err, output[bytes.LastIndexByte(output, '\n')+1:])
 	}
 	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/natprior/natprior/codec"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
@@ -42,7 +44,9 @@ type CompressOptions struct {
 // a pair of commands on real files. An image on which any fails is left out for
 // all and listed in the report; it is an error if none is left.
 func Compress(ctx context.Context, paths []string, opts CompressOptions) (*CompressReport, error) {
-	b := &compressRun{CompressOptions: opts, report: &CompressReport{Grey: opts.Grey, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}}
+	b := &compressRun{CompressOptions: opts, report: &CompressReport{
+		Grey: opts.Grey, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	}}
 	if err := b.findCodecs(ctx); err != nil {
 		return nil, err
 	}
@@ -60,7 +64,8 @@ func Compress(ctx context.Context, paths []string, opts CompressOptions) (*Compr
 		case len(paths) == 1:
 			return nil, err
 		default:
-			if b.report.Failures = append(b.report.Failures, err.Error()); opts.Failed != nil {
+			b.report.Failures = append(b.report.Failures, err.Error())
+			if opts.Failed != nil {
 				opts.Failed(err)
 			}
 		}
@@ -141,6 +146,10 @@ func (b *compressRun) measure(ctx context.Context, path string, crops bool) (Com
 		return CompressImage{}, err
 	}
 	result := CompressImage{Path: path, TrainedOn: trainedOn(original, b.models)}
+	// Each worker holds a decoded copy, beside the files that the codecs start from.
+	if err := ram.Check(float64(original.Bytes()) * float64(5+2*parallel.Workers(math.MaxInt))); err != nil {
+		return result, fmt.Errorf("%s: %w", path, err)
+	}
 	s, err := newSubject(plainImage(original, b.Grey))
 	if err == nil {
 		result.Width, result.Height = s.Width, s.Height
@@ -157,7 +166,8 @@ func (b *compressRun) measure(ctx context.Context, path string, crops bool) (Com
 
 // plainImage returns what every codec can hold of m.
 func plainImage(m *raster.Image, grey bool) *raster.Image {
-	if m = m.Upright(); grey {
+	m = m.Upright()
+	if grey {
 		m = m.Grey()
 	}
 	m = m.Convert(raster.Uint8)

@@ -36,7 +36,9 @@ func cropsAtEqualSize(ctx context.Context, s *subject, codecs []Codec, points []
 		c, best, known := &codecs[i], &crops[1+i], slices.Clone(points[i])
 		for range sizeAttempts {
 			// The secant through the two nearest points gives the next setting.
-			slices.SortStableFunc(known, func(a, b Point) int { return cmp.Compare(math.Abs(miss(a)), math.Abs(miss(b))) })
+			slices.SortStableFunc(known, func(a, b Point) int {
+				return cmp.Compare(math.Abs(miss(a)), math.Abs(miss(b)))
+			})
 			setting := known[0].Setting
 			if rise := miss(known[1]) - miss(known[0]); rise != 0 {
 				setting = c.nearest(setting - miss(known[0])*(known[1].Setting-setting)/rise)
@@ -48,7 +50,8 @@ func cropsAtEqualSize(ctx context.Context, s *subject, codecs []Codec, points []
 			if best.pixels == nil || math.Abs(miss(p)) < math.Abs(miss(best.Point)) {
 				*best = crop{p, c.Name, decoded.Crop(square)}
 			}
-			if math.Abs(miss(p)) < sizeTolerance || slices.ContainsFunc(known, func(k Point) bool { return k.Setting == setting }) {
+			if math.Abs(miss(p)) < sizeTolerance ||
+				slices.ContainsFunc(known, func(k Point) bool { return k.Setting == setting }) {
 				break
 			}
 			known = append(known, p)

@@ -17,7 +17,8 @@ func (r *CompressReport) plots() []figure.Plot {
 	plot := func(label string, quality func(Point) float64) figure.Plot {
 		p := figure.Plot{XLabel: "bits per pixel", YLabel: label, LegendBelow: true, Large: true}
 		for i, c := range r.Codecs {
-			s := figure.Series{Name: oneLine(c.Name), Style: figure.Marked, X: make([]float64, len(c.Settings)), Y: make([]float64, len(c.Settings))}
+			s := figure.Series{Name: oneLine(c.Name), Style: figure.Marked, X: make([]float64, len(c.Settings)),
+				Y: make([]float64, len(c.Settings))}
 			for _, img := range r.Images {
 				for j, point := range img.Points[i] {
 					s.X[j] += point.BitsPerPixel / float64(len(r.Images))
@@ -94,7 +95,8 @@ func (r *CompressReport) WriteHTML(w io.Writer) error {
 		return err
 	}
 	p.add(`<h2>Rate and distortion</h2><img class="plot" alt="PSNR and SSIM against bits per pixel" src="%s">`, plots)
-	p.add("<h2>Crops at equal file size</h2><p>The busiest part of some images, at twice its size. Each codec is set as near to one size as it allows.</p>")
+	p.add("<h2>Crops at equal file size</h2><p>The busiest part of some images, at twice its size. " +
+		"Each codec is set as near to one size as it allows.</p>")
 	for _, img := range r.Images {
 		if err := img.addCrops(&p); err != nil {
 			return err
@@ -139,7 +141,8 @@ func (img *CompressImage) addCrops(p *page) error {
 	for _, c := range img.crops {
 		url, err := dataURL("image/png", func(w io.Writer) error {
 			c.pixels.Meta = raster.Metadata{}
-			_, err := raster.Encode(w, &raster.File{Pages: []*raster.Image{c.pixels}}, raster.EncodeOptions{Format: raster.PNG})
+			_, err := raster.Encode(w, &raster.File{Pages: []*raster.Image{c.pixels}},
+				raster.EncodeOptions{Format: raster.PNG})
 			return err
 		})
 		if err != nil {

@@ -2,8 +2,6 @@ package benchmarks
 
 import (
 	"bytes"
-	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -14,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/natprior/natprior/codec"
+	"github.com/natprior/natprior/internal/escape"
 )
 
 // A CompressReport holds what [Compress] measured.
@@ -92,7 +91,8 @@ func (r *CompressReport) delta(reference, test int, quality func(Point) float64)
 	for _, img := range r.Images {
 		if percent, ok := BDRate(curve(img.Points[reference]), curve(img.Points[test])); ok {
 			d.Images++
-			if d.Percent += (percent - d.Percent) / float64(d.Images); percent > 0 {
+			d.Percent += (percent - d.Percent) / float64(d.Images)
+			if percent > 0 {
 				d.Larger++
 			}
 		}
@@ -138,7 +138,9 @@ func (r *CompressReport) Rank() *Ranking {
 		case d.Images == 0:
 			ranking.LeftOut = append(ranking.LeftOut, c.Name+": its PSNRs meet the built-in model's on no image")
 		default:
-			table.Rows = append(table.Rows, Row{Model: oneLine(c.Name), Kind: c.kind, Score: 0 - d.Percent, Overlap: r.Summaries[i].Overlap})
+			table.Rows = append(table.Rows, Row{
+				Model: oneLine(c.Name), Kind: c.kind, Score: 0 - d.Percent, Overlap: r.Summaries[i].Overlap,
+			})
 		}
 	}
 	table.rank()
@@ -175,7 +177,8 @@ func (r *CompressReport) table() [][]string {
 		for _, c := range s.Against {
 			row = append(row, c.PSNR.String(), c.SSIM.String())
 		}
-		rows = append(rows, append(row, fmt.Sprintf("%.3f", s.EncodeSecondsPerMegapixel), fmt.Sprintf("%.3f", s.DecodeSecondsPerMegapixel)))
+		rows = append(rows, append(row, fmt.Sprintf("%.3f", s.EncodeSecondsPerMegapixel),
+			fmt.Sprintf("%.3f", s.DecodeSecondsPerMegapixel)))
 	}
 	return rows
 }
@@ -185,9 +188,11 @@ func (r *CompressReport) remarks() (lines []string) {
 	verdict := func(name string, c Comparison) string {
 		d := c.PSNR
 		if d.Percent > 0 {
-			return fmt.Sprintf("%s loses to %s: its files are %.1f%% larger at equal PSNR, and larger on %d of %d images.", name, c.Reference, d.Percent, d.Larger, d.Images)
+			return fmt.Sprintf("%s loses to %s: its files are %.1f%% larger at equal PSNR, "+
+				"and larger on %d of %d images.", name, c.Reference, d.Percent, d.Larger, d.Images)
 		}
-		return fmt.Sprintf("%s beats %s by %.1f%% at equal PSNR, and loses on %d of %d images.", name, c.Reference, math.Abs(d.Percent), d.Larger, d.Images)
+		return fmt.Sprintf("%s beats %s by %.1f%% at equal PSNR, and loses on %d of %d images.",
+			name, c.Reference, math.Abs(d.Percent), d.Larger, d.Images)
 	}
 	for i, s := range r.Summaries {
 		if len(s.Against) < 2 {
@@ -196,15 +201,21 @@ func (r *CompressReport) remarks() (lines []string) {
 		name := oneLine(s.Codec)
 		switch {
 		case s.Codec == codec.DefaultModel && s.Against[1].PSNR.Images > 0:
-			lines = append(lines, verdict(name, s.Against[1])+" That is what its learned bases gain: all else is alike.")
-		case r.Codecs[i].ModelHash != "" && s.Codec != plainDCT && s.Codec != matchedDCT && s.Against[0].PSNR.Images > 0:
+			lines = append(lines, verdict(name,
+				s.Against[1])+" That is what its learned bases gain: all else is alike.")
+		case r.Codecs[i].ModelHash != "" && s.Codec != plainDCT && s.Codec != matchedDCT &&
+			s.Against[0].PSNR.Images > 0:
 			lines = append(lines, verdict(name, s.Against[0]))
 		}
 		if s.Overlap > 0 {
-			lines = append(lines, fmt.Sprintf("%s learned from %d of these images, which flatters it.", name, s.Overlap))
+			lines = append(lines, fmt.Sprintf("%s learned from %d of these images, which flatters it.",
+				name, s.Overlap))
 		}
-		if least := slices.MinFunc(s.Against, func(a, b Comparison) int { return a.PSNR.Images - b.PSNR.Images }); least.PSNR.Images < len(r.Images) {
-			lines = append(lines, fmt.Sprintf("%s and %s reach the same PSNR on only %d of the images.", name, least.Reference, least.PSNR.Images))
+		if least := slices.MinFunc(s.Against, func(a, b Comparison) int {
+			return a.PSNR.Images - b.PSNR.Images
+		}); least.PSNR.Images < len(r.Images) {
+			lines = append(lines, fmt.Sprintf("%s and %s reach the same PSNR on only %d of the images.",
+				name, least.Reference, least.PSNR.Images))
 		}
 	}
 	for _, skipped := range r.Skipped {
@@ -232,27 +243,26 @@ func (r *CompressReport) WriteText(w io.Writer) error {
 	return err
 }
 
+// Complete reports whether every image could be measured.
+func (r *CompressReport) Complete() bool { return len(r.Failures) == 0 }
+
 // WriteJSON writes the whole report as one line.
-func (r *CompressReport) WriteJSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
+func (r *CompressReport) WriteJSON(w io.Writer) error { return escape.WriteJSON(w, r) }
 
 // WriteCSV writes a row for each image, codec and setting.
 func (r *CompressReport) WriteCSV(w io.Writer) error {
-	// A spreadsheet would run text that starts like a formula.
-	text := func(s string) string {
-		if strings.IndexAny(s, "=+-@\t\r") == 0 {
-			return "'" + s
-		}
-		return s
-	}
-	rows := [][]string{strings.Fields("image width height codec setting bytes bits_per_pixel psnr ssim encode_seconds decode_seconds version model_hash")}
+	text := bytes.NewBufferString("image,width,height,codec,setting,bytes,bits_per_pixel,psnr,ssim," +
+		"encode_seconds,decode_seconds,version,model_hash\n")
 	for _, img := range r.Images {
 		for i, c := range r.Codecs {
 			for _, p := range img.Points[i] {
-				numbers := fmt.Sprintf("%g %d %.5f %.4f %.6f %.4f %.4f", p.Setting, p.Bytes, p.BitsPerPixel, p.PSNR, p.SSIM, p.EncodeSeconds, p.DecodeSeconds)
-				row := []string{text(img.Path), strconv.Itoa(img.Width), strconv.Itoa(img.Height), text(c.Name)}
-				rows = append(rows, slices.Concat(row, strings.Fields(numbers), []string{text(c.Version), c.ModelHash}))
+				fmt.Fprintf(text, "%s,%d,%d,%s,%g,%d,%.5f,%.4f,%.6f,%.4f,%.4f,%s,%s\n",
+					escape.Cell(img.Path), img.Width, img.Height, escape.Cell(c.Name), p.Setting, p.Bytes,
+					p.BitsPerPixel, p.PSNR, p.SSIM, p.EncodeSeconds, p.DecodeSeconds,
+					escape.Cell(c.Version), c.ModelHash)
 			}
 		}
 	}
-	return csv.NewWriter(w).WriteAll(rows)
+	_, err := text.WriteTo(w)
+	return err
 }

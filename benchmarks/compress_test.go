@@ -26,7 +26,8 @@ func TestBDRateOfKnownCurves(t *testing.T) {
 		t.Errorf("a curve 20%% smaller: %v, %v", got, ok)
 	}
 	// The logarithm of the ratio rises evenly from 0 to 1 over the shared range.
-	if got, ok := BDRate([]RatePoint{{1, 0}, {math.E, 1}}, []RatePoint{{1, 0}, {math.Exp(4), 2}}); !ok || math.Abs(got-100*math.Expm1(0.5)) > 1e-6 {
+	if got, ok := BDRate([]RatePoint{{1, 0}, {math.E, 1}}, []RatePoint{{1, 0}, {math.Exp(4), 2}}); !ok ||
+		math.Abs(got-100*math.Expm1(0.5)) > 1e-6 {
 		t.Errorf("a steeper line: %v, %v", got, ok)
 	}
 	for _, test := range [][]RatePoint{curve(1, 42, 50), curve(1, 33), nil} {
@@ -44,7 +45,8 @@ func TestReportsSayWhoLosesAndKeepNamesAsText(t *testing.T) {
 		r.Codecs = append(r.Codecs, natpriorCodec("natprior", name, name, [8]byte{1}))
 		var points []Point
 		for _, p := range curve([]float64{60, 125, 80, 100}[i], 24, 30, 36, 42, 48) {
-			points = append(points, Point{Bytes: int64(p.Size), BitsPerPixel: p.Size / 1e4, PSNR: p.Quality, SSIM: 1 - 1/p.Quality})
+			points = append(points, Point{Bytes: int64(p.Size), BitsPerPixel: p.Size / 1e4,
+				PSNR: p.Quality, SSIM: 1 - 1/p.Quality})
 		}
 		r.Images[0].Points = append(r.Images[0].Points, points)
 	}
@@ -57,15 +59,18 @@ func TestReportsSayWhoLosesAndKeepNamesAsText(t *testing.T) {
 		return out.String()
 	}
 	text := written(r.WriteText)
-	for _, want := range []string{"coding beats dct-matched by 25.0%", `\n.prior" loses to dct: its files are 25.0% larger`, "-40.0%"} {
+	for _, want := range []string{"coding beats dct-matched by 25.0%",
+		`\n.prior" loses to dct: its files are 25.0% larger`, "-40.0%"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}
 	}
-	if page := written(r.WriteHTML); strings.Contains(page, "<script") || strings.Contains(page, "<b>%s") || !strings.Contains(page, "&lt;script&gt;") {
+	if page := written(r.WriteHTML); strings.Contains(page, "<script") || strings.Contains(page, "<b>%s") ||
+		!strings.Contains(page, "&lt;script&gt;") {
 		t.Error("a name became markup")
 	}
-	if rows, err := csv.NewReader(strings.NewReader(written(r.WriteCSV))).ReadAll(); err != nil || len(rows) != 21 || rows[1][0] != "'"+path {
+	if rows, err := csv.NewReader(strings.NewReader(written(r.WriteCSV))).ReadAll(); err != nil ||
+		len(rows) != 21 || rows[1][0] != "'"+path {
 		t.Errorf("%v: %q", err, rows)
 	}
 	if rows := r.Rank().Tables[0].Rows; rows[0].Model != "coding" || math.Abs(rows[1].Score+100.0/3) > 0.01 {

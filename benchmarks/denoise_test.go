@@ -84,7 +84,8 @@ func TestOverlapWithTrainingIsFlagged(t *testing.T) {
 	own := *model
 	own.Training.Images = []string{dataset.Hash(ramp(t, "seen.png", 0))}
 	ramp(t, "new.png", 2)
-	report := measure(t, DenoiseOptions{Models: []Model{{"own", &own}, {"default", model}}, Sigmas: []float64{25}}, "seen.png", "new.png")
+	report := measure(t, DenoiseOptions{Models: []Model{{"own", &own}, {"default", model}}, Sigmas: []float64{25}},
+		"seen.png", "new.png")
 	var text strings.Builder
 	if err := report.WriteText(&text); err != nil {
 		t.Fatal(err)

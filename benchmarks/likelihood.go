@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
@@ -33,7 +34,8 @@ func Likelihood(ctx context.Context, set *dataset.Set, opts LikelihoodOptions) (
 			return prior.Matrix{}, fmt.Errorf("it describes %v, so it needs a .npy matrix", layout)
 		}
 		count := 2 * cmp.Or(opts.Samples, DefaultSamples)
-		patches, err := dataset.DrawPatches(ctx, set, dataset.PatchOptions{Layout: layout, Count: count, Seed: opts.Seed})
+		patches, err := dataset.DrawPatches(ctx, set,
+			dataset.PatchOptions{Layout: layout, Count: count, Seed: opts.Seed})
 		return patches.Matrix, err
 	})
 	if err != nil {
@@ -69,7 +71,9 @@ func SampleLikelihood(ctx context.Context, samples prior.Matrix, opts Likelihood
 
 // rankByLikelihood makes a table for each layout. It is an error if no model can
 // be ranked.
-func rankByLikelihood(ctx context.Context, opts LikelihoodOptions, draw func(prior.Layout) (prior.Matrix, error)) (*Ranking, error) {
+func rankByLikelihood(
+	ctx context.Context, opts LikelihoodOptions, draw func(prior.Layout) (prior.Matrix, error),
+) (*Ranking, error) {
 	ranking, cause := new(Ranking), errors.New("there are no models to rank")
 	leaveOut := func(m Model, err error) {
 		cause = fmt.Errorf("%s: %w", m.Name, err)
@@ -80,9 +84,10 @@ func rankByLikelihood(ctx context.Context, opts LikelihoodOptions, draw func(pri
 	for _, m := range opts.Models {
 		layout := m.Model.Layout()
 		if _, ok := m.Model.Params.(*prior.Features); ok {
-			leaveOut(m, fmt.Errorf("a model of the kind %s has no normalized density, and so no likelihood", m.Model.Kind))
+			leaveOut(m, fmt.Errorf("a model of the kind %s has no normalized density, and so no likelihood",
+				m.Model.Kind))
 		} else if !m.Model.HasLikelihood() {
-			leaveOut(m, fmt.Errorf("a %s model has no likelihood: rank it at its job with --for", m.Model.Kind))
+			leaveOut(m, fmt.Errorf("a %s model has no likelihood: rank it at its job", m.Model.Kind))
 		} else if models[layout] = append(models[layout], m); len(models[layout]) == 1 {
 			layouts = append(layouts, layout)
 		}
@@ -110,8 +115,9 @@ func rankByLikelihood(ctx context.Context, opts LikelihoodOptions, draw func(pri
 		return nil, cause
 	}
 	if len(ranking.Tables) > 1 {
-		ranking.Notes = append(ranking.Notes, "Models in different tables are not comparable: they describe different patches. "+
-			"Train them with the same --patch and --grey, or rank them at a job with --for.")
+		ranking.Notes = append(ranking.Notes,
+			"Models in different tables are not comparable: they describe different patches. "+
+				"Train them on patches of one size and colour, or rank them at a job.")
 	}
 	return ranking, nil
 }
@@ -124,25 +130,23 @@ var baselines = []struct {
 	kind prior.Kind
 }{{gaussian, prior.KindPCA}, {"(dct)", prior.KindDCT}, {"(spherical)", prior.KindSpherical}}
 
-// everySecond returns every second row of m, from the first given on.
-func everySecond(m prior.Matrix, first int) prior.Matrix {
-	m = m.Slice(first, m.Rows, 0, m.Cols)
-	m.Rows, m.Stride = (m.Rows+1)/2, 2*m.Stride
-	return m
-}
-
 func likelihoodTable(ctx context.Context, samples prior.Matrix, layout prior.Layout, models []Model) (Table, error) {
-	scored, fitted := everySecond(samples, 0), everySecond(samples, 1).Clone()
-	table := Table{Title: fmt.Sprintf("log-likelihood of %d %v", scored.Rows, layout), Unit: layout.ScoreUnit(), Reference: gaussian}
+	scored, fitted := linalg.EverySecondRow(samples, 0), linalg.EverySecondRow(samples, 1).Clone()
+	table := Table{Title: fmt.Sprintf("log-likelihood of %d %v", scored.Rows, layout),
+		Unit: layout.ScoreUnit(), Reference: gaussian}
 	add := func(m Model) error {
 		score, err := m.Model.Score(scored)
 		if math.IsNaN(score - score) {
-			table.Notes = append(table.Notes, m.Name+" gives these samples no finite likelihood: they are far from its scale.")
+			table.Notes = append(table.Notes,
+				m.Name+" gives these samples no finite likelihood: they are far from its scale.")
 		} else if err == nil {
-			table.Rows = append(table.Rows, Row{Model: m.Name, Kind: m.Model.Kind, Score: score, learnedFrom: m.Model.Training.Images})
+			table.Rows = append(table.Rows, Row{
+				Model: m.Name, Kind: m.Model.Kind, Score: score, learnedFrom: m.Model.Training.Images,
+			})
 		}
 		if m.Model.Training.NoiseCorrected {
-			table.Notes = append(table.Notes, m.Name+" describes its images without their noise, so noisy images score low under it.")
+			table.Notes = append(table.Notes,
+				m.Name+" describes its images without their noise, so noisy images score low under it.")
 		}
 		return cmp.Or(err, ctx.Err())
 	}
@@ -152,7 +156,8 @@ func likelihoodTable(ctx context.Context, samples prior.Matrix, layout prior.Lay
 		}
 	}
 	if fitted.Rows < baselineSamples*layout.Dims() {
-		table.Notes = append(table.Notes, fmt.Sprintf("There are no baselines: they need %d samples.", baselineSamples*layout.Dims()))
+		table.Notes = append(table.Notes, fmt.Sprintf("There are no baselines: they need %d samples.",
+			baselineSamples*layout.Dims()))
 	}
 	for _, b := range baselines {
 		if fitted.Rows < baselineSamples*layout.Dims() || b.kind == prior.KindDCT && layout.Planes == 0 {

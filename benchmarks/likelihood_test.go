@@ -24,7 +24,8 @@ func TestLikelihoodsMatchTheEntropyOfPlantedSources(t *testing.T) {
 		t.Fatal(err)
 	}
 	patches, _ := prior.DCT(2, 1)
-	ranking, err := SampleLikelihood(t.Context(), draw(2), LikelihoodOptions{Models: []Model{{"patches", patches}, {"ica", model}}})
+	ranking, err := SampleLikelihood(t.Context(), draw(2),
+		LikelihoodOptions{Models: []Model{{"patches", patches}, {"ica", model}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +35,8 @@ func TestLikelihoodsMatchTheEntropyOfPlantedSources(t *testing.T) {
 	}
 	// The sources are Laplace, of variance 2.
 	laplace, normal := -math.Log2(2*math.E), -math.Log2(2*math.Pi*math.E*2)/2
-	if math.Abs(rows[0].Score-laplace) > 0.02 || math.Abs(rows[2].Score-normal) > 0.02 || math.Abs(rows[0].Gain-(laplace-normal)) > 0.02 {
+	if math.Abs(rows[0].Score-laplace) > 0.02 || math.Abs(rows[2].Score-normal) > 0.02 ||
+		math.Abs(rows[0].Gain-(laplace-normal)) > 0.02 {
 		t.Errorf("the rows are %+v, want scores of %.3f and %.3f", rows, laplace, normal)
 	}
 }

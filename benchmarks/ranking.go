@@ -60,12 +60,15 @@ func (t *Table) rank() {
 func (r *DenoiseReport) Rank(models []Model, reference string) *Ranking {
 	ranking := &Ranking{Images: len(r.Images)}
 	for means := range slices.Chunk(r.Means, 1+len(models)) {
-		table := Table{Title: fmt.Sprintf("PSNR after removing white noise of sigma %g", means[0].Sigma), Unit: "dB", Reference: reference}
+		table := Table{Title: fmt.Sprintf("PSNR after removing white noise of sigma %g", means[0].Sigma),
+			Unit: "dB", Reference: reference}
 		if r.Pairs {
 			table.Title = "PSNR after removing real noise"
 		}
 		for i, mean := range means[1:] {
-			table.Rows = append(table.Rows, Row{Model: mean.Model, Kind: models[i].Model.Kind, Score: mean.PSNR, Overlap: mean.Overlap})
+			table.Rows = append(table.Rows, Row{
+				Model: mean.Model, Kind: models[i].Model.Kind, Score: mean.PSNR, Overlap: mean.Overlap,
+			})
 		}
 		table.rank()
 		ranking.Tables = append(ranking.Tables, table)
@@ -82,11 +85,13 @@ func (r *Ranking) WriteText(w io.Writer) error {
 	for _, t := range r.Tables {
 		fmt.Fprintf(&text, "%s; higher is better\n", t.Title)
 		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-		if fmt.Fprint(table, "model\tkind\t", t.Unit); t.Reference != "" {
+		fmt.Fprint(table, "model\tkind\t", t.Unit)
+		if t.Reference != "" {
 			fmt.Fprint(table, "\tagainst ", t.Reference)
 		}
 		for _, row := range t.Rows {
-			if fmt.Fprintf(table, "\n%s\t%s\t%.3f", row.Model, row.Kind, row.Score); t.Reference != "" {
+			fmt.Fprintf(table, "\n%s\t%s\t%.3f", row.Model, row.Kind, row.Score)
+			if t.Reference != "" {
 				fmt.Fprintf(table, "\t%+.3f", row.Gain)
 			}
 			if row.Overlap > 0 {

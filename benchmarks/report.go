@@ -2,11 +2,12 @@ package benchmarks
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"text/tabwriter"
+
+	"github.com/natprior/natprior/internal/escape"
 )
 
 // Noisy is the name under which the noisy input itself is scored.
@@ -70,8 +71,11 @@ func (r *DenoiseReport) average() {
 	}
 }
 
+// Complete reports whether every image could be measured.
+func (r *DenoiseReport) Complete() bool { return len(r.Failures) == 0 }
+
 // WriteJSON writes the whole report as one line.
-func (r *DenoiseReport) WriteJSON(w io.Writer) error { return json.NewEncoder(w).Encode(r) }
+func (r *DenoiseReport) WriteJSON(w io.Writer) error { return escape.WriteJSON(w, r) }
 
 // WriteText writes how the figures were measured, and a table of the means.
 func (r *DenoiseReport) WriteText(w io.Writer) error {

@@ -17,7 +17,8 @@ import (
 
 var (
 	textures = flag.String("textures", "", "absolute path of the folder of exemplars for BenchmarkSynthQuality")
-	keep     = flag.String("keep", "", "absolute path of a folder in which that keeps its results, and finds G'MIC's from an earlier run")
+	keep     = flag.String("keep", "", "absolute path of a folder in which that keeps its results, "+
+		"and finds G'MIC's from an earlier run")
 )
 
 func run(b *testing.B, program string, args ...string) {
@@ -62,7 +63,8 @@ func BenchmarkSynthQuality(b *testing.B) {
 	fmt.Fprintln(table, "natprior / G'MIC\tpatches\tcopied\tcolours\tdetail\tpatches, from the model")
 	totals := map[string]float64{}
 	for _, entry := range entries {
-		input, name := filepath.Join(*textures, entry.Name()), strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))
+		input := filepath.Join(*textures, entry.Name())
+		name := strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))
 		path := func(method string) string { return filepath.Join(folder, name+"."+method+".png") }
 		original, err := firstPage(input, raster.DecodeOptions{})
 		if err != nil {
@@ -87,11 +89,15 @@ func BenchmarkSynthQuality(b *testing.B) {
 			}
 		}
 		ours, peer, alone, gaussian := scores[0], scores[1], scores[2], scores[3]
-		fmt.Fprintf(table, "%s\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\n", name, ours.Patches, peer.Patches,
-			ours.Copied, peer.Copied, ours.Colours, peer.Colours, ours.Detail, peer.Detail, alone.Patches, gaussian.Patches)
+		fmt.Fprintf(table, "%s\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\t%.2f / %.2f\n",
+			name, ours.Patches, peer.Patches,
+			ours.Copied, peer.Copied, ours.Colours, peer.Colours, ours.Detail, peer.Detail,
+			alone.Patches, gaussian.Patches)
 		for count, met := range map[string]bool{
-			"textures": true, "closer-patches": ours.Patches < peer.Patches, "no-more-copied": ours.Copied <= peer.Copied,
-			"no-further-colours": ours.Colours <= peer.Colours, "detail-within-15%": ours.Detail > 0.85 && ours.Detail < 1.15,
+			"textures": true, "closer-patches": ours.Patches < peer.Patches,
+			"no-more-copied":     ours.Copied <= peer.Copied,
+			"no-further-colours": ours.Colours <= peer.Colours, "detail-within-15%": ours.Detail > 0.85 &&
+				ours.Detail < 1.15,
 		} {
 			if met {
 				totals[count]++

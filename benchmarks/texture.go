@@ -90,7 +90,8 @@ func CompareTextures(exemplar, texture *raster.Image) (TextureScore, error) {
 		return TextureScore{}, fmt.Errorf("a side of %d pixels is too short to measure: it takes %d", least, copyBlock)
 	}
 	a, b := newPixmap(exemplar, exemplar.Channels), newPixmap(texture, exemplar.Channels)
-	score := TextureScore{Colours: slicedDistance(a, b, 1), Copied: copiedShare(a, b), Detail: detailEnergy(b) / detailEnergy(a)}
+	score := TextureScore{Colours: slicedDistance(a, b, 1), Copied: copiedShare(a, b),
+		Detail: detailEnergy(b) / detailEnergy(a)}
 	for range sliceScales {
 		score.Patches += slicedDistance(a, b, slicePatch) / sliceScales
 		a, b = a.boxes(2, 2), b.boxes(2, 2)
@@ -177,7 +178,8 @@ func copiedShare(exemplar, texture pixmap) float64 {
 	parallel.For(len(copied), func(_, b int) {
 		block := texture.window(b%across*copyBlock, b/across*copyBlock, copyBlock).Clone()
 		wanted := own.window(b%across*cells, b/across*cells, cells).Clone()
-		bounds, differences := make([]float32, exemplar.width()-copyBlock+1), make([]float32, exemplar.width()-copyBlock+1)
+		bounds := make([]float32, exemplar.width()-copyBlock+1)
+		differences := make([]float32, exemplar.width()-copyBlock+1)
 		for y := 0; y+copyBlock <= exemplar.Rows && copied[b] == 0; y++ {
 			clear(bounds)
 			for i, mean := range wanted.Data {

@@ -29,7 +29,8 @@ func TestTextureScoresMatchClosedForms(t *testing.T) {
 		"itself":   {exemplar, TextureScore{Copied: 1, Detail: 1}},
 		"a crop":   {exemplar.Crop(image.Rect(5, 9, 155, 150)), TextureScore{Copied: 1, Detail: 1}},
 		"brighter": {whiteNoise(160, 0.6, 0.05, 2), TextureScore{Colours: 25.5, Detail: 1}},
-		"stronger": {whiteNoise(160, 0.5, 0.1, 2), TextureScore{Patches: apart * 1.75 / 3 * math.Sqrt(48./49), Colours: apart, Detail: 4}},
+		"stronger": {whiteNoise(160, 0.5, 0.1, 2),
+			TextureScore{Patches: apart * 1.75 / 3 * math.Sqrt(48./49), Colours: apart, Detail: 4}},
 	} {
 		got, err := CompareTextures(exemplar, c.texture)
 		if err != nil || math.Abs(got.Patches-c.want.Patches) > 0.4 || math.Abs(got.Colours-c.want.Colours) > 0.4 ||

@@ -49,7 +49,8 @@ func (d Density) Check() error {
 	low, high := d.Family.ShapeRange()
 	known := high > 0 || d.Family == Gaussian || d.Family == Laplace || d.Family == Logistic && d.Dims == 1
 	if !known || d.Dims < 1 || d.Dims > MaxInputs || !usableScale(d.Scale) || !(d.Shape >= low && d.Shape <= high) {
-		return fmt.Errorf("impossible density: %.40q of %d components with scale %g and shape %g", d.Family, d.Dims, d.Scale, d.Shape)
+		return fmt.Errorf("impossible density: %.40q of %d components with scale %g and shape %g",
+			d.Family, d.Dims, d.Scale, d.Shape)
 	}
 	return nil
 }

@@ -10,7 +10,8 @@ import (
 var families = []Family{Gaussian, Laplace, Logistic, GeneralizedGaussian, PowerLaw, Student}
 
 func drawDensity(t *rapid.T) Density {
-	d := Density{Family: rapid.SampledFrom(families).Draw(t, "family"), Dims: 1, Scale: rapid.Float64Range(0.1, 10).Draw(t, "scale")}
+	d := Density{Family: rapid.SampledFrom(families).Draw(t, "family"), Dims: 1,
+		Scale: rapid.Float64Range(0.1, 10).Draw(t, "scale")}
 	if d.Family != Logistic {
 		d.Dims = rapid.SampledFrom([]int{1, 1, 2, 4, 9, 63}).Draw(t, "dims")
 	}
@@ -56,7 +57,8 @@ func TestShrinkFindsThePosteriorMaximum(t *testing.T) {
 
 func TestSphericalShrinkageMatchesASearchOfThePlane(t *testing.T) {
 	const y0, y1, v = 1.2, -1.6, 0.4
-	for _, d := range []Density{{Laplace, 2, 1, 0}, {PowerLaw, 2, 1, 1}, {GeneralizedGaussian, 2, 1, 0.5}, {Student, 2, 1, 3}} {
+	for _, d := range []Density{{Laplace, 2, 1, 0}, {PowerLaw, 2, 1, 1}, {GeneralizedGaussian, 2, 1, 0.5},
+		{Student, 2, 1, 3}} {
 		curve, highest := d.Curve(), math.Inf(-1)
 		var best0, best1 float64
 		for i := range 401 * 401 {

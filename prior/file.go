@@ -11,6 +11,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/npy"
+	"github.com/natprior/natprior/internal/ram"
 )
 
 // FormatVersion is the newest version of the model file that Read opens, and
@@ -127,17 +128,21 @@ func (m *Model) Write(w io.Writer) error {
 
 // ReadFile reads the .prior file at path.
 func ReadFile(path string) (*Model, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	stat, err := file.Stat()
+	// Opening a pipe would wait for its other end.
+	stat, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if !stat.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s: a model must be a file, not a folder or a pipe", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := ram.Check(2 * float64(stat.Size())); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	m, err := Read(file, stat.Size())
 	if err != nil {

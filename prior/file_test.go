@@ -47,7 +47,8 @@ func fileModels() map[string]*Model {
 	topographic, _ := DCT(3, 1)
 	l, grid := topographic.Params.(*Linear), NewGrid(8, 1)
 	l.Grid, l.Chain = &grid, &Chain{Floor: 0.1, Innovations: l.Densities}
-	topographic.Training = Training{Seed: math.MaxUint64, Images: []string{"0123"}, HeldOut: &HeldOut{Score: -3, Unit: "bits/pixel"}}
+	topographic.Training = Training{Seed: math.MaxUint64, Images: []string{"0123"},
+		HeldOut: &HeldOut{Score: -3, Unit: "bits/pixel"}}
 	models["topographic"] = topographic
 	return models
 }

@@ -107,7 +107,8 @@ func (f *Front) Apply(x Matrix, mean []float32) Matrix {
 		z := kernel.NewMatrix(block.Rows, filters.Cols)
 		kernel.Mul(z, block, filters)
 		for i := range z.Rows {
-			if f.Expansion.expand(u.Row(first+i), z.Row(i)); f.Offset.Rows > 0 {
+			f.Expansion.expand(u.Row(first+i), z.Row(i))
+			if f.Offset.Rows > 0 {
 				kernel.Axpy(u.Row(first+i), f.Offset.Row(0), -1)
 			}
 		}

@@ -18,7 +18,8 @@ func TestFrontsExpandAsSpecified(t *testing.T) {
 		}
 	}
 	front := Front{Expansion: Plain, Floor: 1, Filters: filters, Offset: rowVector([]float32{1, 0})}
-	if got := front.Apply(kernel.View(1, 2, []float32{3, -3}), []float32{0, 0}).Data; !slices.Equal(got, []float32{-0.25, -0.75}) {
+	if got := front.Apply(kernel.View(1, 2, []float32{3, -3}), []float32{0, 0}).Data; !slices.Equal(got,
+		[]float32{-0.25, -0.75}) {
 		t.Errorf("with a floor and an offset: %v", got)
 	}
 }

@@ -71,7 +71,8 @@ func TestFrozenModelsGiveTheirRecordedResults(t *testing.T) {
 				for i, v := range want.Data {
 					worst = max(worst, math.Abs(float64(got.Data[i]-v)))
 				}
-				if t.Logf("%s differs by up to %.2g", got.Name, worst); !(worst <= frozenTolerance) {
+				t.Logf("%s differs by up to %.2g", got.Name, worst)
+				if !(worst <= frozenTolerance) {
 					t.Fail()
 				}
 			}

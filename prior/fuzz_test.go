@@ -69,7 +69,9 @@ func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
 	analysis.Describe(m)
 	pictures := analysis.Pictures(m)
 	for _, picture := range pictures {
-		if !slices.ContainsFunc(pictures, func(p analysis.Picture) bool { return p.Name == strings.TrimSuffix(picture.Name, ".png")+".svg" }) &&
+		if !slices.ContainsFunc(pictures, func(p analysis.Picture) bool {
+			return p.Name == strings.TrimSuffix(picture.Name, ".png")+".svg"
+		}) &&
 			strings.HasSuffix(picture.Name, ".png") { // plots are too slow
 			check(t, picture.Write(io.Discard))
 		}
@@ -81,7 +83,8 @@ func use(t *testing.T, m *prior.Model, noisy *raster.Image) {
 		_, err := m.Score(x)
 		check(t, err)
 	}
-	if out, err := denoise.Image(t.Context(), noisy, denoise.Options{Model: m, Noise: denoise.WhiteNoise(frozenSigma)}); err == nil {
+	if out, err := denoise.Image(t.Context(), noisy,
+		denoise.Options{Model: m, Noise: denoise.WhiteNoise(frozenSigma)}); err == nil {
 		for _, v := range out.F32 {
 			if v-v != 0 {
 				t.Fatalf("the result holds %v", v)

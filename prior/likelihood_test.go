@@ -12,8 +12,9 @@ func smallModels() map[string]*Model {
 	linear := func(densities ...Density) *Linear {
 		return &Linear{
 			Layout: Layout{Columns: 2}, Mean: []float32{0.5, -0.25}, LogDet: math.Log(2.5),
-			Transform: Transform{Filters: kernel.View(2, 2, []float32{2, 1, -0.5, 1}), Components: 2, Densities: densities},
-			Basis:     kernel.View(2, 2, []float32{0.4, -0.4, 0.2, 0.8}),
+			Transform: Transform{Filters: kernel.View(2, 2, []float32{2, 1, -0.5, 1}),
+				Components: 2, Densities: densities},
+			Basis: kernel.View(2, 2, []float32{0.4, -0.4, 0.2, 0.8}),
 		}
 	}
 	reduced := linear(Density{Logistic, 1, 1, 0}, Density{Gaussian, 1, 0.5, 0})
@@ -21,10 +22,11 @@ func smallModels() map[string]*Model {
 	return map[string]*Model{
 		"reduced":  {Info: Info{Kind: KindICA}, Params: reduced},
 		"subspace": {Info: Info{Kind: KindISA}, Params: linear(Density{GeneralizedGaussian, 2, 1, 1.2})},
-		"mixture": {Info: Info{Kind: KindMixture}, Params: &Mixture{Layout: Layout{Columns: 2}, Mean: []float32{0, 1}, Classes: []Class{
-			{0.3, 9, kernel.View(2, 2, []float32{0.6, 0.8, -0.8, 0.6}), []float32{1, 0.3}},
-			{0.7, 6, kernel.View(2, 2, []float32{1, 0, 0, 1}), []float32{0.7, 0.5}},
-		}}},
+		"mixture": {Info: Info{Kind: KindMixture},
+			Params: &Mixture{Layout: Layout{Columns: 2}, Mean: []float32{0, 1}, Classes: []Class{
+				{0.3, 9, kernel.View(2, 2, []float32{0.6, 0.8, -0.8, 0.6}), []float32{1, 0.3}},
+				{0.7, 6, kernel.View(2, 2, []float32{1, 0, 0, 1}), []float32{0.7, 0.5}},
+			}}},
 	}
 }
 
@@ -83,7 +85,8 @@ func TestDCTIsOrthonormalAndBlindToDC(t *testing.T) {
 	}
 	flat := kernel.NewMatrix(1, 75)
 	kernel.Affine(flat.Data[25:50], flat.Data, 0, 1)
-	if off, dc := kernel.Norm(product.Data), kernel.Norm(m.Params.(*Linear).Responses(flat).Data); off > 1e-5 || dc > 1e-5 {
+	if off, dc := kernel.Norm(product.Data), kernel.Norm(m.Params.(*Linear).Responses(flat).Data); off > 1e-5 ||
+		dc > 1e-5 {
 		t.Errorf("%g from orthonormal, response %g to a flat patch", off, dc)
 	}
 }

@@ -25,7 +25,8 @@ type Transform struct {
 
 func (t *Transform) check(dims, inputs int) error {
 	if t.Filters.Rows != dims || t.Filters.Cols != inputs || t.Components < 1 || t.Components > dims {
-		return fmt.Errorf("%d of %d x %d filters do not suit %d dimensions", t.Components, t.Filters.Rows, t.Filters.Cols, dims)
+		return fmt.Errorf("%d of %d x %d filters do not suit %d dimensions",
+			t.Components, t.Filters.Rows, t.Filters.Cols, dims)
 	}
 	if t.Grid != nil {
 		if len(t.Densities) != dims {
@@ -124,7 +125,8 @@ func (l *Linear) check() error {
 	if err := cmp.Or(l.Layout.Check(), l.Transform.check(l.Dims(), l.Inputs())); err != nil {
 		return err
 	}
-	if l.Basis.Rows != l.Inputs() || l.Basis.Cols != l.Dims() || len(l.Mean) != l.Inputs() || len(l.Orthogonal) != l.Planes {
+	if l.Basis.Rows != l.Inputs() || l.Basis.Cols != l.Dims() || len(l.Mean) != l.Inputs() ||
+		len(l.Orthogonal) != l.Planes {
 		return fmt.Errorf("the basis, mean or orthogonal bases do not suit %v", l.Layout)
 	}
 	if err := l.Observed.check(len(l.learned())); err != nil {

@@ -161,11 +161,13 @@ func (t *Texture) check() error {
 		return err
 	}
 	for _, s := range t.slots() {
-		if m := s.matrix; m.Rows < 1 || m.Cols < 1 || s.rows >= 0 && m.Rows != s.rows || s.cols >= 0 && m.Cols != s.cols {
+		if m := s.matrix; m.Rows < 1 || m.Cols < 1 || s.rows >= 0 && m.Rows != s.rows ||
+			s.cols >= 0 && m.Cols != s.cols {
 			return fmt.Errorf("array %s cannot be %d x %d", s.name, m.Rows, m.Cols)
 		}
 	}
-	if t.Texton.Rows > MaxTexton || t.Texton.Cols > MaxTexton*t.Planes || t.Texton.Cols%t.Planes != 0 || t.Quantiles.Cols < 2 {
+	if t.Texton.Rows > MaxTexton || t.Texton.Cols > MaxTexton*t.Planes || t.Texton.Cols%t.Planes != 0 ||
+		t.Quantiles.Cols < 2 {
 		return errors.New("the texton or the quantiles have an impossible shape")
 	}
 	for i, l := range t.Levels {

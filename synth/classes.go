@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 )
@@ -44,13 +45,12 @@ func (a analyser) analyse(z, features, patches matrix) {
 		kernel.Product(weighted, z.Row(i), a.Emphasis.Data)
 		f := features.Row(i)
 		copy(f, weighted[:leadingDims])
-		f[leadingDims], f[leadingDims+1] = norm(weighted[a.Mean.Cols/(side*side):coarseDims]), norm(weighted[coarseDims:])
+		f[leadingDims] = norm(weighted[a.Mean.Cols/(side*side) : coarseDims])
+		f[leadingDims+1] = norm(weighted[coarseDims:])
 	}
 }
 
 func norm(x []float32) float32 { return float32(math.Sqrt(float64(kernel.Dot(x, x)))) }
-
-func rows(m matrix, from, to int) matrix { return m.Slice(from, to, 0, m.Cols) }
 
 // eachBlock calls job, in parallel, on consecutive ranges that cover n samples.
 func eachBlock(n int, job func(worker, from, to int)) {
@@ -59,55 +59,58 @@ func eachBlock(n int, job func(worker, from, to int)) {
 	})
 }
 
-// A market finds for a vector f the item c with the least |f - c|² + price.
-type market struct {
-	// The columns of items are -2c, and prices holds |c|² + price. Both are filled
-	// up to whole panels of the matrix product, with items that are never bought.
-	items  matrix
+// A powerDiagram finds for a vector f the site c with the least |f - c|² + price. With
+// all prices zero that is its nearest neighbour.
+type powerDiagram struct {
+	// The columns of sites are -2c, and prices holds |c|² + price. Both are filled
+	// up to whole panels of the matrix product, with sites that are never chosen.
+	sites  matrix
 	prices []float32
 }
 
-// newMarket returns the market of the rows of items, which are free at first.
-func newMarket(items matrix) market {
+// newPowerDiagram returns the diagram of the rows of sites, with prices of zero.
+func newPowerDiagram(sites matrix) powerDiagram {
 	const panel = 16
-	m := market{items: kernel.NewMatrix(items.Cols, (items.Rows+panel-1)/panel*panel)}
-	kernel.TransposeTo(m.items, items)
-	kernel.Scale(m.items.Data, m.items.Data, -2)
-	for k := range m.items.Cols {
+	m := powerDiagram{sites: kernel.NewMatrix(sites.Cols, (sites.Rows+panel-1)/panel*panel)}
+	kernel.TransposeTo(m.sites, sites)
+	kernel.Scale(m.sites.Data, m.sites.Data, -2)
+	for k := range m.sites.Cols {
 		m.prices = append(m.prices, math.MaxFloat32)
-		if k < items.Rows {
-			m.prices[k] = kernel.Dot(items.Row(k), items.Row(k))
+		if k < sites.Rows {
+			m.prices[k] = kernel.Dot(sites.Row(k), sites.Row(k))
 		}
 	}
 	return m
 }
 
 // choose sets the choice of each row of features. costs is scratch memory.
-func (m market) choose(choices []int, features matrix, costs *matrix) {
-	costs.Resize(features.Rows, m.items.Cols)
-	kernel.Mul(*costs, features, m.items)
+func (m powerDiagram) choose(choices []int, features matrix, costs *matrix) {
+	costs.Resize(features.Rows, m.sites.Cols)
+	kernel.Mul(*costs, features, m.sites)
 	for i := range features.Rows {
 		choices[i] = kernel.Cheapest(costs.Row(i), m.prices)
 	}
 }
 
 // chooseAll is choose for many rows, in parallel.
-func (m market) chooseAll(features matrix) []int {
+func (m powerDiagram) chooseAll(features matrix) []int {
 	choices, costs := make([]int, features.Rows), make([]matrix, parallel.Workers(features.Rows))
 	eachBlock(features.Rows, func(worker, from, to int) {
-		m.choose(choices[from:], rows(features, from, to), &costs[worker])
+		m.choose(choices[from:], linalg.RowRange(features, from, to), &costs[worker])
 	})
 	return choices
 }
 
-// balance moves the prices until each item is chosen by about its share of the
+// fitTransportPrices moves the prices until each site is chosen by about its share of the
 // rows of features, and returns the choices. These prices are the dual variables
-// of the optimal transport from the rows to the items. The step of each grows
+// of the optimal transport from the rows to the sites. The step of each grows
 // while it keeps its direction. Equal rows can only change sides together, which
 // may overshoot, so the best prices that were met are kept.
-func (m market) balance(features matrix, shares, steps []float32, rounds int) (best []int) {
-	costs := kernel.NewMatrix(features.Rows, m.items.Cols)
-	eachBlock(features.Rows, func(_, from, to int) { kernel.Mul(rows(costs, from, to), rows(features, from, to), m.items) })
+func (m powerDiagram) fitTransportPrices(features matrix, shares, steps []float32, rounds int) (best []int) {
+	costs := kernel.NewMatrix(features.Rows, m.sites.Cols)
+	eachBlock(features.Rows, func(_, from, to int) {
+		kernel.Mul(linalg.RowRange(costs, from, to), linalg.RowRange(features, from, to), m.sites)
+	})
 	prices, steps, last := slices.Clone(m.prices), slices.Clone(steps), make([]float32, len(shares))
 	choices, least := make([]int, features.Rows), float32(math.MaxFloat32)
 	for range rounds {
@@ -152,15 +155,6 @@ func membersOf(choices []int, n int) [][]int {
 		members[k] = append(members[k], i)
 	}
 	return members
-}
-
-// pick returns a copy of the given rows of m.
-func pick(m matrix, which []int) matrix {
-	picked := kernel.NewMatrix(len(which), m.Cols)
-	for i, row := range which {
-		copy(picked.Row(i), m.Row(row))
-	}
-	return picked
 }
 
 // meanRow sets mean to the mean of the given rows of m.

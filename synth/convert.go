@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -78,7 +79,11 @@ func (l line) read(m *raster.Image, y int) {
 
 // toPicture multiplies colours by alpha, so that those which cannot be seen play
 // no part. Pixels that are not numbers become holes.
-func toPicture(m *raster.Image, planes int) picture {
+func toPicture(m *raster.Image, planes int) (picture, error) {
+	// The rest of its pyramid takes a third as much again, and the search its share.
+	if err := ram.Check(float64(m.Width*m.Height) * float64(6*planes+2)); err != nil {
+		return picture{}, err
+	}
 	p, line := newPicture(m.Width, m.Height, planes, 0), newLine(m.Width)
 	for y := range m.Height {
 		line.read(m, y)
@@ -93,7 +98,7 @@ func toPicture(m *raster.Image, planes int) picture {
 			}
 		}
 	}
-	return p
+	return p, nil
 }
 
 // toImage returns the top left of p.

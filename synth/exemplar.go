@@ -36,7 +36,7 @@ func FromExemplar(ctx context.Context, exemplar *raster.Image, opts Options) (*r
 	opts = opts.withDefaults()
 	// A level at which the result is less than a few patches would only pick a crop.
 	limit := bits.Len(uint(max(opts.Width, opts.Height) / topSide))
-	levels, err := newPyramid(toPicture(exemplar, planesOf(nil, exemplar)), limit)
+	levels, err := pyramidOf(exemplar, planesOf(nil, exemplar), limit)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,8 @@ func learnTexton(residuals []picture) matrix {
 				x, y := w%columns*width+i%width, w/columns*height+i/width
 				gain := across[i%width] * down[i/width] / math.Sqrt(float64(windows))
 				for c, v := range r.pixel(x, y) {
-					if spectra[c*n+i] = 0; !isHole(v) {
+					spectra[c*n+i] = 0
+					if !isHole(v) {
 						spectra[c*n+i] = complex(gain*float64(v), 0)
 						weight += gain * gain / float64(planes)
 					}

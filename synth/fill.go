@@ -24,7 +24,8 @@ func Fill(ctx context.Context, image, mask *raster.Image, opts Options) (*raster
 		return nil, err
 	}
 	if mask.Bounds() != image.Bounds() {
-		return nil, fmt.Errorf("the mask has %dx%d pixels, but the image %dx%d", mask.Width, mask.Height, image.Width, image.Height)
+		return nil, fmt.Errorf("the mask has %dx%d pixels, but the image %dx%d",
+			mask.Width, mask.Height, image.Width, image.Height)
 	}
 	opts.Width, opts.Height, opts.Tile = image.Width, image.Height, false
 	if err := opts.Check(); err != nil {
@@ -34,7 +35,10 @@ func Fill(ctx context.Context, image, mask *raster.Image, opts Options) (*raster
 	if !slices.Contains(inHole, true) {
 		return nil, errors.New("the mask marks no hole: paint the hole white, on black")
 	}
-	known := toPicture(image, planesOf(inHole, image))
+	known, err := toPicture(image, planesOf(inHole, image))
+	if err != nil {
+		return nil, err
+	}
 	for i := range inHole {
 		if pixel := known.pixel(i%known.width, i/known.width); inHole[i] || isHole(pixel[0]) {
 			inHole[i] = true
@@ -67,7 +71,8 @@ func copyPixels[T uint8 | uint16 | float32](dst, src []T, which []bool) {
 
 // holeOf returns, for each pixel, whether the mask marks it.
 func holeOf(mask *raster.Image) []bool {
-	white, opaque, line := make([]bool, 0, mask.Width*mask.Height), make([]bool, 0, mask.Width*mask.Height), newLine(mask.Width)
+	white, opaque := make([]bool, 0, mask.Width*mask.Height), make([]bool, 0, mask.Width*mask.Height)
+	line := newLine(mask.Width)
 	for y := range mask.Height {
 		line.read(mask, y)
 		for x, opacity := range line.alpha {
@@ -96,15 +101,15 @@ func fill(ctx context.Context, levels pyramid, opts Options) (*canvas, error) {
 	}
 	// The field is bent to meet the known pixels.
 	kernel.Combine(c.sums.values.Data, levels[top].values.Data, c.values.Data, 1, -1)
-	c.sums.bridge()
+	c.sums.diffuseIntoHoles()
 	kernel.Axpy(c.values.Data, c.sums.values.Data, 1)
 
 	return c, c.assemble(levels, c.newLattice(waves, 0), true)
 }
 
-// bridge fills the holes of a picture smoothly, with values that fade to zero a
+// diffuseIntoHoles fills the holes of a picture smoothly, with values that fade to zero a
 // few pixels in.
-func (p picture) bridge() {
+func (p picture) diffuseIntoHoles() {
 	const rounds, fade = 16, 0.95
 	var holes []int
 	for i, v := range p.values.Data {

@@ -67,7 +67,9 @@ func (p picture) matchHistogram(quantiles matrix) {
 		limit := (interpolate(wanted, 0.99) - interpolate(wanted, 0.01)) / 4
 		lows[plane], spans[plane] = values[0], values[len(values)-1]-values[0]
 		rank := func(knot float32) int {
-			return sort.Search(len(values), func(i int) bool { return values[i] >= lows[plane]+spans[plane]*knot/(curveKnots-1) })
+			return sort.Search(len(values), func(i int) bool {
+				return values[i] >= lows[plane]+spans[plane]*knot/(curveKnots-1)
+			})
 		}
 		for i := range curveKnots {
 			share := float32(rank(float32(i)-1)+rank(float32(i)+1)) / float32(2*len(values))

@@ -41,7 +41,8 @@ func crosses(a, b complex128) bool { return math.Abs(cross(a, b)) > 0.2*cmplx.Ab
 // they do in the exemplar. On a tile they are also bent as little as makes each
 // repeat a whole number of times.
 func (c *canvas) newLattice(waves []prior.Wave, seed uint64) lattice {
-	l := lattice{waves: waves, shift: complex(float64(seed%127*37%127), float64(seed%113*71%113)), top: c.level, width: c.width, height: c.height}
+	l := lattice{waves: waves, shift: complex(float64(seed%127*37%127), float64(seed%113*71%113)),
+		top: c.level, width: c.width, height: c.height}
 	for _, w := range waves {
 		sin, cos := math.Sincos(2 * math.Pi * dot(frequency(w), l.shift))
 		placed := prior.Wave{X: w.X, Y: w.Y, Cos: make([]float32, c.planes), Sin: make([]float32, c.planes)}
@@ -94,12 +95,14 @@ func (l lattice) guides(c *canvas) (guides []guide) {
 		across, down = float64(l.width)/float64(c.width), float64(l.height)/float64(c.height)
 	}
 	for i, w := range l.waves {
-		if i > 0 && (len(guides) > 1 || !crosses(frequency(l.waves[0]), frequency(w)) || power(w) < leastGuide*power(l.waves[0])) {
+		if i > 0 && (len(guides) > 1 || !crosses(frequency(l.waves[0]), frequency(w)) ||
+			power(w) < leastGuide*power(l.waves[0])) {
 			continue
 		}
 		g := guide{source: frequency(w) * complex(zoom, 0), target: complex(l.placed[i].X*across, l.placed[i].Y*down)}
 		// Phases are compared at the centres of patches; a wave starts at the centre of a coarse pixel.
-		g.offset = dot(g.target-g.source, complex(side/2, side/2)) - dot(frequency(l.placed[i])-frequency(w), 0.5+0.5i) + dot(frequency(w), l.shift)
+		g.offset = dot(g.target-g.source, complex(side/2, side/2)) - dot(frequency(l.placed[i])-frequency(w),
+			0.5+0.5i) + dot(frequency(w), l.shift)
 		g.weight = stiffness * side * side * 4 * math.Pi * math.Pi * float64(power(w))
 		guides = append(guides, g)
 	}
@@ -107,7 +110,8 @@ func (l lattice) guides(c *canvas) (guides []guide) {
 }
 
 func (g guide) cost(source, target corner) float32 {
-	miss := dot(g.target, complex(float64(target.x), float64(target.y))) + g.offset - dot(g.source, complex(float64(source.x), float64(source.y)))
+	miss := dot(g.target, complex(float64(target.x), float64(target.y))) + g.offset - dot(g.source,
+		complex(float64(source.x), float64(source.y)))
 	miss -= math.RoundToEven(miss)
 	return float32(g.weight * miss * miss)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -16,8 +17,8 @@ const (
 	// enlargingGuidance multiplies the guides' cost on a canvas that has just been
 	// enlarged, and is too blurred to say where an edge belongs.
 	enlargingGuidance = 30
-	// enlargingLoyalty keeps that blur from moving a source along a guide.
-	enlargingLoyalty = 0.7
+	// enlargingSwitchPenalty keeps that blur from moving a source along a guide.
+	enlargingSwitchPenalty = 0.7
 )
 
 // nowhere is the source of a patch that has none.
@@ -76,10 +77,10 @@ type matcher struct {
 	*transport
 	exemplar picture
 	// For each class: some of the exemplar's patches, and their corners.
-	stock   []market
-	corners [][]corner
-	usage   *usage
-	guides  []guide
+	candidates []powerDiagram
+	corners    [][]corner
+	usage      *usage
+	guides     []guide
 	// filling limits passes to the patches that touch a hole of the exemplar, which
 	// has the size of the canvas. A hole need not be a fair sample of the texture,
 	// so nothing is balanced.
@@ -93,7 +94,8 @@ func newMatcher(t *transport, exemplar picture, s sample) *matcher {
 		for i, member := range members {
 			corners[i] = s.corners[member]
 		}
-		m.stock, m.corners = append(m.stock, newMarket(pick(s.features, members))), append(m.corners, corners)
+		m.candidates = append(m.candidates, newPowerDiagram(linalg.PickRows(s.features, members)))
+		m.corners = append(m.corners, corners)
 	}
 	return m
 }
@@ -131,7 +133,7 @@ func (s *search) try(x, y int32) {
 func (s *search) propose(w *workspace, i int) {
 	var choice [1]int
 	k := w.classes[i]
-	s.stock[k].choose(choice[:], rows(w.features, i, i+1), &w.costs)
+	s.candidates[k].choose(choice[:], linalg.RowRange(w.features, i, i+1), &w.costs)
 	s.try(s.corners[k][choice[0]].x, s.corners[k][choice[0]].y)
 }
 
@@ -143,8 +145,8 @@ func (s *search) scatter(random uint64) {
 	}
 }
 
-// nudge tries the places next to the best.
-func (s *search) nudge() {
+// searchNeighbours tries the places next to the best.
+func (s *search) searchNeighbours() {
 	for _, step := range [...]corner{{1, 0}, {0, 1}} {
 		from := s.best
 		s.try(from.x+step.x, from.y+step.y)
@@ -168,7 +170,8 @@ type pass struct {
 func (m *matcher) match(c *canvas, earlier *matching, stride int, sharpness float64) (*matching, error) {
 	g := c.newGrid(stride)
 	p := &pass{matcher: m, earlier: earlier, zoom: 1, seed: c.rng.Uint64(), errors: make([]float64, len(g.ys))}
-	p.matching = matching{grid: g, sources: slices.Repeat([]corner{nowhere}, g.patches()), width: c.width, height: c.height, level: c.level}
+	p.matching = matching{grid: g, sources: slices.Repeat([]corner{nowhere}, g.patches()),
+		width: c.width, height: c.height, level: c.level}
 	if earlier != nil {
 		p.zoom <<= earlier.level - c.level
 		p.across = links(g.xs, earlier.xs, c.width, earlier.width, int(p.zoom), c.tiles())
@@ -198,14 +201,16 @@ func (p *pass) change(worker int, b batch) {
 	if p.zoom == 1 || p.filling {
 		// Averaging blurs, which would draw patches to ever smoother sources. Moving
 		// them onto the mixture first undoes that.
-		if w = p.classify(worker, b.patches); !p.filling {
+		w = p.classify(worker, b.patches)
+		if !p.filling {
 			p.move(w, b.patches)
 		}
 	}
 	sources := p.sources[b.row*len(p.xs):]
 	for i, column := range b.columns {
 		at := corner{int32(p.xs[column]), int32(p.ys[b.row])}
-		s := search{matcher: p.matcher, patch: b.patches.Row(i), at: at, best: nowhere, cost: math.MaxFloat32, guidance: 1}
+		s := search{matcher: p.matcher, patch: b.patches.Row(i), at: at, best: nowhere,
+			cost: math.MaxFloat32, guidance: 1}
 		if p.zoom > 1 {
 			s.guidance = enlargingGuidance
 		}
@@ -215,16 +220,16 @@ func (p *pass) change(worker int, b batch) {
 				s.try(sources[column-1].x+at.x-int32(p.xs[column-1]), sources[column-1].y)
 			}
 			if s.best == nowhere || s.tried != 1 || p.earlier == nil || p.filling || p.level >= settledLevel {
-				s.cost -= p.loyalty() * s.error
+				s.cost -= p.switchPenalty() * s.error
 				s.propose(w, i)
 				s.scatter(rand.NewPCG(p.seed, uint64(b.row*len(p.xs)+column)).Uint64())
-				s.nudge()
+				s.searchNeighbours()
 			}
 		} else if p.guides != nil {
-			s.cost -= enlargingLoyalty * s.error
-			s.nudge()
+			s.cost -= enlargingSwitchPenalty * s.error
+			s.searchNeighbours()
 		}
-		if s.best == nowhere { // all that were tried have holes; the next pass mends it
+		if s.best == nowhere { // all that were tried have holes; the next pass replaces it
 			s.best = p.corners[0][0]
 		}
 		sources[column] = s.best
@@ -247,10 +252,10 @@ func (p *pass) inherit(s *search, column, row int) {
 	}
 }
 
-// loyalty returns the share by which a new source must beat an inherited one.
+// switchPenalty returns the share by which a new source must beat an inherited one.
 // Higher makes larger pieces. A lattice leaves few sources that fit, and so
 // would otherwise end up in very small ones.
-func (m *matcher) loyalty() float32 {
+func (m *matcher) switchPenalty() float32 {
 	if m.guides != nil {
 		return 0.3
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
@@ -57,10 +58,12 @@ func wholePatches(p picture, limit int) (corners []corner) {
 		for y := range p.height {
 			run, row := 0, p.row(y)
 			for x := range heights {
-				if run++; isHole(row[x*p.planes]) {
+				run++
+				if isHole(row[x*p.planes]) {
 					run = 0
 				}
-				if heights[x]++; run < side {
+				heights[x]++
+				if run < side {
 					heights[x] = 0
 				}
 				if heights[x] >= side {
@@ -77,7 +80,8 @@ func wholePatches(p picture, limit int) (corners []corner) {
 	count := min(limit, total)
 	next := spaced(0, count, total, 0)
 	each(func(x, y int) {
-		if seen++; seen > next && len(corners) < count {
+		seen++
+		if seen > next && len(corners) < count {
 			corners = append(corners, corner{int32(x), int32(y)})
 			next = spaced(min(len(corners), count-1), count, total, 0)
 		}
@@ -105,7 +109,9 @@ func drawPatches(pictures []picture, limit int, rng *rand.Rand) (matrix, []corne
 
 // principalAxes returns the mean of the rows of x, their n leading principal
 // axes, and the deviations along these. It adds a little noise to x.
-func principalAxes(ctx context.Context, x matrix, n int, rng *rand.Rand) (mean []float32, axes matrix, deviations []float32, err error) {
+func principalAxes(
+	ctx context.Context, x matrix, n int, rng *rand.Rand,
+) (mean []float32, axes matrix, deviations []float32, err error) {
 	size := max(slices.Max(x.Data), -slices.Min(x.Data), 1e-12) * dither
 	for i := range x.Data {
 		x.Data[i] += size * (rng.Float32() - 0.5)
@@ -124,9 +130,12 @@ func principalAxes(ctx context.Context, x matrix, n int, rng *rand.Rand) (mean [
 }
 
 // learnLevel learns the mixture of the patches of pictures, which must each hold some.
-func learnLevel(ctx context.Context, pictures []picture, e effort, rng *rand.Rand) (*prior.TextureLevel, sample, error) {
+func learnLevel(
+	ctx context.Context, pictures []picture, e effort, rng *rand.Rand,
+) (*prior.TextureLevel, sample, error) {
 	patches, corners := drawPatches(pictures, e.patches, rng)
-	mean, basis, deviations, err := principalAxes(ctx, rows(patches, 0, min(patches.Rows, basisPatches)), patches.Cols, rng)
+	mean, basis, deviations, err := principalAxes(ctx, linalg.RowRange(patches, 0, min(patches.Rows, basisPatches)),
+		patches.Cols, rng)
 	if err != nil {
 		return nil, sample{}, err
 	}
@@ -135,14 +144,18 @@ func learnLevel(ctx context.Context, pictures []picture, e effort, rng *rand.Ran
 		l.Dims += 16
 	}
 	deviations = deviations[:l.Dims]
-	l.Mean, l.Basis, l.Emphasis = kernel.View(1, len(mean), mean), rows(basis, 0, l.Dims), kernel.NewMatrix(1, l.Dims)
+	l.Mean, l.Basis = kernel.View(1, len(mean), mean), linalg.RowRange(basis, 0, l.Dims)
+	l.Emphasis = kernel.NewMatrix(1, l.Dims)
 	for j, d := range deviations {
-		l.Emphasis.Data[j] = float32(math.Pow(math.Hypot(float64(d/deviations[0]), leastDeviation), -whitening)) / deviations[0]
+		l.Emphasis.Data[j] = float32(math.Pow(math.Hypot(float64(d/deviations[0]), leastDeviation),
+			-whitening)) / deviations[0]
 	}
-	s := sample{corners: corners, z: kernel.NewMatrix(patches.Rows, l.Dims), features: kernel.NewMatrix(patches.Rows, prior.TextureFeatures)}
+	s := sample{corners: corners, z: kernel.NewMatrix(patches.Rows, l.Dims),
+		features: kernel.NewMatrix(patches.Rows, prior.TextureFeatures)}
 	a := newAnalyser(l)
 	eachBlock(patches.Rows, func(_, from, to int) {
-		a.analyse(rows(s.z, from, to), rows(s.features, from, to), rows(patches, from, to))
+		a.analyse(linalg.RowRange(s.z, from, to), linalg.RowRange(s.features, from, to),
+			linalg.RowRange(patches, from, to))
 	})
 	l.Centres, s.members = cluster(ctx, s.features, min(e.classes, max(1, patches.Rows/classPatches)), e.rounds)
 	return l, s, describeClasses(ctx, l, s, rng.Uint64())
@@ -151,9 +164,9 @@ func learnLevel(ctx context.Context, pictures []picture, e effort, rng *rand.Ran
 // cluster runs k-means from the first n rows of features. It returns the centres
 // and members of the classes that end up with enough members to have a spread.
 func cluster(ctx context.Context, features matrix, n, rounds int) (centres matrix, members [][]int) {
-	centres = rows(features, 0, n)
+	centres = linalg.RowRange(features, 0, n)
 	for round := 0; round < rounds && (round == 0 || ctx.Err() == nil); round++ {
-		members = membersOf(newMarket(centres).chooseAll(features), centres.Rows)
+		members = membersOf(newPowerDiagram(centres).chooseAll(features), centres.Rows)
 		members = slices.DeleteFunc(members, func(m []int) bool { return len(m) < 2 })
 		centres = kernel.NewMatrix(len(members), features.Cols)
 		for k, m := range members {
@@ -176,14 +189,15 @@ func describeClasses(ctx context.Context, l *prior.TextureLevel, s sample, seed 
 		if l.Rank > 0 {
 			learners := members[:max(2, len(members)/2)]
 			members = members[len(members)/2:]
-			_, axes, _, err := principalAxes(ctx, pick(s.z, learners), l.Rank, rand.New(rand.NewPCG(seed, uint64(k))))
+			_, axes, _, err := principalAxes(ctx, linalg.PickRows(s.z, learners), l.Rank,
+				rand.New(rand.NewPCG(seed, uint64(k))))
 			if err != nil {
 				return err
 			}
-			kernel.Copy(rows(l.Axes, k*l.Rank, (k+1)*l.Rank), axes)
+			kernel.Copy(linalg.RowRange(l.Axes, k*l.Rank, (k+1)*l.Rank), axes)
 		}
 		scales := l.Scales.Row(k)
-		newClass(l, k).energies(scales, pick(s.z, members), l.Means.Row(k))
+		newClass(l, k).energies(scales, linalg.PickRows(s.z, members), l.Means.Row(k))
 		for j, energy := range scales {
 			scales[j] = float32(math.Sqrt(float64(energy) / float64(len(members))))
 		}

@@ -7,8 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
@@ -27,15 +28,15 @@ func Patches(ctx context.Context, model *prior.Model, seed uint64) (*raster.Imag
 		return nil, err
 	}
 	rng := rand.New(rand.NewPCG(seed, 0))
-	var sheet figure.Sheet
+	var sheet mosaic.Sheet
 	if t, ok := model.Params.(*prior.Texture); ok {
 		patches := drawTexturePatches(&t.Levels[0], sheetPatches, rng)
 		kernel.Affine(patches.Data, patches.Data, 1, -0.5)
-		sheet = figure.PixelSheet(patches, side)
+		sheet = mosaic.PixelSheet(patches, side)
 		sheet.Limit = 0.5
 	} else {
 		patches := toPixels(drawModelPatches(model, sheetPatches, rng), model.Layout())
-		sheet = figure.PixelSheet(patches, model.Layout().Patch)
+		sheet = mosaic.PixelSheet(patches, model.Layout().Patch)
 		sheet.Limit = magnitude(patches.Data, 0.99)
 	}
 	drawn, err := sheet.Image()
@@ -59,7 +60,7 @@ func drawTexturePatches(l *prior.TextureLevel, count int, rng *rand.Rand) matrix
 			parts[j] = scale * float32(rng.NormFloat64())
 		}
 		kernel.Combine(z.Row(i), class.mean, parts[l.Rank:], 1, 1)
-		kernel.MulAdd(rows(z, i, i+1), kernel.View(1, l.Rank, parts), class.axes)
+		kernel.MulAdd(linalg.RowRange(z, i, i+1), kernel.View(1, l.Rank, parts), class.axes)
 	}
 	patches := kernel.NewMatrix(count, l.Mean.Cols)
 	kernel.MulPlus(patches, kernel.Repeat(count, l.Mean.Data), z, l.Basis)

@@ -35,7 +35,8 @@ func TestDrawsHaveTheDensitysMoments(t *testing.T) {
 
 func TestDrawnResponsesUndoToTheChainsInnovations(t *testing.T) {
 	grid, unit := prior.NewGrid(9, 1), prior.Density{Family: prior.Gaussian, Dims: 1, Scale: 1}
-	l := &prior.Linear{Transform: prior.Transform{Grid: &grid, Densities: make([]prior.Density, 9)}, Chain: &prior.Chain{Floor: 0.3}}
+	l := &prior.Linear{Transform: prior.Transform{Grid: &grid, Densities: make([]prior.Density, 9)},
+		Chain: &prior.Chain{Floor: 0.3}}
 	for range 9 {
 		l.Chain.Innovations = append(l.Chain.Innovations, unit)
 	}
@@ -59,7 +60,8 @@ func TestImagesFollowEveryKindOfPatchModel(t *testing.T) {
 		opts := estimate.Options{Kind: kind, Patch: 4, Samples: 3000, Tolerance: 1e-3}
 		model := must(estimate.Train(t.Context(), dataset.SetOf(exemplar), opts))
 		m := must(FromModel(t.Context(), model, Options{Width: 80, Height: 80}))
-		found, err := dataset.DrawPatches(t.Context(), dataset.SetOf(m), dataset.PatchOptions{Layout: model.Layout(), Count: 3000})
+		found, err := dataset.DrawPatches(t.Context(), dataset.SetOf(m),
+			dataset.PatchOptions{Layout: model.Layout(), Count: 3000})
 		wanted, d := drawModelPatches(model, must(3000, err), rand.New(rand.NewPCG(9, 9))), steps(m)
 		size := func(patches matrix) float64 {
 			if l, ok := model.Params.(*prior.Linear); ok {
@@ -67,11 +69,13 @@ func TestImagesFollowEveryKindOfPatchModel(t *testing.T) {
 			}
 			return float64(magnitude(patches.Data, 0.75))
 		}
-		within(t, string(kind)+": upper quartile of the responses over the model's", size(found.Matrix)/size(wanted), 1, 0.2)
+		within(t, string(kind)+": upper quartile of the responses over the model's",
+			size(found.Matrix)/size(wanted), 1, 0.2)
 		if kurtosis := stat.ExKurtosis(d, nil); (kurtosis > 1) == (kind == prior.KindPCA) {
 			t.Errorf("%s: the steps have kurtosis %.2f", kind, kurtosis)
 		}
-		if sheet := must(Patches(t.Context(), model, 0)); sheet.Width != sheet.Height || stat.StdDev(values(sheet), nil) < 0.1 {
+		if sheet := must(Patches(t.Context(), model, 0)); sheet.Width != sheet.Height ||
+			stat.StdDev(values(sheet), nil) < 0.1 {
 			t.Errorf("%s: the sheet is blank, or not square", kind)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
 )
 
 const (
@@ -21,10 +22,20 @@ const (
 // A pyramid holds an exemplar at full size, half size and so on.
 type pyramid []picture
 
+// pyramidOf is newPyramid for an image.
+func pyramidOf(m *raster.Image, planes, limit int) (pyramid, error) {
+	p, err := toPicture(m, planes)
+	if err != nil {
+		return nil, err
+	}
+	return newPyramid(p, limit)
+}
+
 // newPyramid returns as many levels of p as have enough patches, up to limit.
 func newPyramid(p picture, limit int) (pyramid, error) {
 	if min(p.width, p.height) < MinExemplar {
-		return nil, fmt.Errorf("%dx%d pixels are too few to learn a texture from: it takes at least %dx%[3]d", p.width, p.height, MinExemplar)
+		return nil, fmt.Errorf("%dx%d pixels are too few to learn a texture from: it takes at least %dx%[3]d",
+			p.width, p.height, MinExemplar)
 	}
 	var levels pyramid
 	for len(wholePatches(p, leastPatches)) == leastPatches {
@@ -35,7 +46,8 @@ func newPyramid(p picture, limit int) (pyramid, error) {
 		p = p.halve()
 	}
 	if levels == nil {
-		return nil, fmt.Errorf("too little is left to learn a texture from: it takes about %dx%[1]d pixels without a hole", MinExemplar)
+		return nil, fmt.Errorf("too little is left to learn a texture from: "+
+			"it takes about %dx%[1]d pixels without a hole", MinExemplar)
 	}
 	return levels, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
@@ -81,7 +82,9 @@ func viewOf(model *prior.Model, move int) (v view) {
 	for _, d := range l.Densities {
 		p := span(first, d.Dims)
 		if l.Grid != nil && first < l.Grid.Cells && move%2 == 0 {
-			p.members = append(p.members, slices.DeleteFunc(l.Grid.Neighbours(first), func(j int) bool { return j == first })...)
+			p.members = append(p.members, slices.DeleteFunc(l.Grid.Neighbours(first), func(j int) bool {
+				return j == first
+			})...)
 		}
 		v.pools, first = append(v.pools, p), first+d.Dims
 	}
@@ -92,7 +95,9 @@ func viewOf(model *prior.Model, move int) (v view) {
 func newView(model *prior.Model, move int, reference matrix) view {
 	v := viewOf(model, move)
 	responses := kernel.NewMatrix(reference.Rows, v.filters.Cols)
-	eachBlock(reference.Rows, func(_, from, to int) { kernel.Mul(rows(responses, from, to), rows(reference, from, to), v.filters) })
+	eachBlock(reference.Rows, func(_, from, to int) {
+		kernel.Mul(linalg.RowRange(responses, from, to), linalg.RowRange(reference, from, to), v.filters)
+	})
 	parallel.For(len(v.pools), func(_, k int) {
 		p := &v.pools[k]
 		for i := range responses.Rows {
@@ -124,12 +129,12 @@ func (p *pool) gains(responses matrix) []float32 {
 	return gains
 }
 
-// impose makes one move of the canvas towards the wanted norms of a view.
-func (c *canvas) impose(v view) error {
+// matchMarginals makes one move of the canvas towards the wanted norms of a view.
+func (c *canvas) matchMarginals(v view) error {
 	g := c.newGrid(max(1, c.patch/2))
 	found := kernel.NewMatrix(min(len(v.pools[0].wanted), g.patches()), v.filters.Cols)
 	err := c.sample(g, found.Rows, func(_, first int, patches matrix) {
-		kernel.Mul(rows(found, first, first+patches.Rows), patches, v.filters)
+		kernel.Mul(linalg.RowRange(found, first, first+patches.Rows), patches, v.filters)
 	})
 	if err != nil {
 		return err
@@ -176,7 +181,8 @@ func fromPatchModel(ctx context.Context, model *prior.Model, opts Options) (*ras
 		views = make([]view, patchModelMoves)
 	}
 	for move := range views {
-		if views[move] = newView(model, move, reference); ctx.Err() != nil {
+		views[move] = newView(model, move, reference)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -184,7 +190,7 @@ func fromPatchModel(ctx context.Context, model *prior.Model, opts Options) (*ras
 	for {
 		c.addNoise(contrast * seedNoise)
 		for move := range patchModelMoves {
-			if err := c.impose(views[move%len(views)]); err != nil {
+			if err := c.matchMarginals(views[move%len(views)]); err != nil {
 				return nil, err
 			}
 			c.report(move, patchModelMoves)

@@ -35,7 +35,8 @@ type Options struct {
 func (o Options) Check() error {
 	o = o.withDefaults()
 	if min(o.Width, o.Height) < 1 || max(o.Width, o.Height) > MaxSide || o.Width*o.Height > MaxPixels {
-		return fmt.Errorf("cannot make %dx%d pixels: a side is from 1 to %d, and the whole at most %d million (16384x8192)", o.Width, o.Height, MaxSide, MaxPixels/1_000_000)
+		return fmt.Errorf("cannot make %dx%d pixels: a side is from 1 to %d, "+
+			"and the whole at most %d million (16384x8192)", o.Width, o.Height, MaxSide, MaxPixels/1_000_000)
 	}
 	return nil
 }

@@ -137,18 +137,20 @@ func TestRowsStayStraightFarBeyondTheExemplar(t *testing.T) {
 func TestWavesFindAPlantedFrequency(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	noise := func(_, _ float64) float64 { return rng.NormFloat64() }
-	if waves := findWaves(toPicture(draw(48, 40, noise), 1), freePeriod); waves != nil {
+	if waves := findWaves(must(toPicture(draw(48, 40, noise), 1)), freePeriod); waves != nil {
 		t.Errorf("noise has the waves %v", waves)
 	}
-	planted := draw(48, 40, func(x, y float64) float64 { return 2*math.Sin(2*math.Pi*(0.113*x+0.171*y)) + noise(x, y)/2 })
-	w := findWaves(toPicture(planted, 1), freePeriod)[0]
+	planted := draw(48, 40, func(x, y float64) float64 {
+		return 2*math.Sin(2*math.Pi*(0.113*x+0.171*y)) + noise(x, y)/2
+	})
+	w := findWaves(must(toPicture(planted, 1)), freePeriod)[0]
 	within(t, "X", w.X, 0.113, 0.001)
 	within(t, "Y", w.Y, 0.171, 0.001)
 	within(t, "Sin", float64(w.Sin[0]), 2, 0.15)
 }
 
 func TestFieldHasTheExemplarsVariance(t *testing.T) {
-	top := toPicture(stripes(48, 5), 1)
+	top := must(toPicture(stripes(48, 5), 1))
 	c, err := newCanvas(t.Context(), Options{Width: 200, Height: 200}, 1, side, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -172,7 +174,8 @@ func TestSeedAloneDecides(t *testing.T) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		opts := Options{Width: 50, Height: 70, Seed: seed}
 		model := must(Train(t.Context(), dataset.SetOf(discs(32)), TrainOptions{}))
-		return append(must(FromExemplar(t.Context(), discs(48), opts)).F32, must(FromModel(t.Context(), model, opts)).F32...)
+		return append(must(FromExemplar(t.Context(), discs(48), opts)).F32,
+			must(FromModel(t.Context(), model, opts)).F32...)
 	}
 	first := run(1, 7)
 	if !slices.Equal(first, run(3, 7)) {
@@ -204,7 +207,8 @@ func TestSampleTypeAlphaAndProfileCarryOver(t *testing.T) {
 	}
 	model := reopen(must(Train(t.Context(), dataset.SetOf(cutOut(65535)), TrainOptions{})))
 	for _, m := range []*raster.Image{direct, must(FromModel(t.Context(), model, opts))} {
-		if m.Depth() != raster.Uint16 || !m.Alpha || m.Channels != 3 || string(m.Meta.ICC) != "profile" || m.Meta.EXIF != nil {
+		if m.Depth() != raster.Uint16 || !m.Alpha || m.Channels != 3 || string(m.Meta.ICC) != "profile" ||
+			m.Meta.EXIF != nil {
 			t.Fatalf("got %v, alpha %t, %d channels, %+v", m.Depth(), m.Alpha, m.Channels, m.Meta)
 		}
 		var clear, opaque float64
@@ -310,13 +314,17 @@ func TestAnyShapeStaysInTheExemplarsRange(t *testing.T) {
 	defer fewChecks(12)()
 	rapid.Check(t, func(t *rapid.T) {
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		density, scale := rapid.SampledFrom([]float64{0.002, 0.1, 1}).Draw(t, "density"), rapid.SampledFrom([]float64{1e-9, 1, 1e9}).Draw(t, "scale")
-		exemplar := draw(rapid.IntRange(16, 60).Draw(t, "width"), rapid.IntRange(16, 60).Draw(t, "height"), func(_, _ float64) float64 {
-			return scale * (1 + max(0, density-rng.Float64())/density)
-		})
-		opts := Options{Width: rapid.IntRange(1, 70).Draw(t, "new width"), Height: rapid.IntRange(1, 70).Draw(t, "new height"), Tile: rapid.Bool().Draw(t, "tile")}
+		density := rapid.SampledFrom([]float64{0.002, 0.1, 1}).Draw(t, "density")
+		scale := rapid.SampledFrom([]float64{1e-9, 1, 1e9}).Draw(t, "scale")
+		exemplar := draw(rapid.IntRange(16, 60).Draw(t, "width"), rapid.IntRange(16, 60).Draw(t, "height"),
+			func(_, _ float64) float64 {
+				return scale * (1 + max(0, density-rng.Float64())/density)
+			})
+		opts := Options{Width: rapid.IntRange(1, 70).Draw(t, "new width"),
+			Height: rapid.IntRange(1, 70).Draw(t, "new height"), Tile: rapid.Bool().Draw(t, "tile")}
 		results := []*raster.Image{must(FromExemplar(t.Context(), exemplar, opts))}
-		if model, err := Train(t.Context(), dataset.SetOf(exemplar), TrainOptions{}); !errors.Is(err, dataset.ErrNoImages) {
+		if model, err := Train(t.Context(), dataset.SetOf(exemplar), TrainOptions{}); !errors.Is(err,
+			dataset.ErrNoImages) {
 			results = append(results, must(FromModel(t.Context(), must(model, err), opts)))
 		}
 		for _, m := range results {

@@ -46,7 +46,8 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	err := set.Each(ctx, func(m dataset.Image) error {
 		images, names, hashes = append(images, m.Image), append(names, m.Name), append(hashes, m.Hash)
 		if pixels += m.Width * m.Height; len(images) > MaxExemplars || pixels > MaxPixels {
-			return fmt.Errorf("%s: a texture is learned from at most %d images, of %d million pixels together", m.Name, MaxExemplars, MaxPixels/1_000_000)
+			return fmt.Errorf("%s: a texture is learned from at most %d images, of %d million pixels together",
+				m.Name, MaxExemplars, MaxPixels/1_000_000)
 		}
 		return nil
 	})
@@ -56,7 +57,7 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	planes := planesOf(nil, images...)
 	pyramids, count := make([]pyramid, len(images)), prior.MaxTextureLevels
 	for i, m := range images {
-		if pyramids[i], err = newPyramid(toPicture(m, planes), count); err != nil {
+		if pyramids[i], err = pyramidOf(m, planes, count); err != nil {
 			return nil, fmt.Errorf("%s: %w", names[i], err)
 		}
 		count = len(pyramids[i])
@@ -86,7 +87,8 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	}
 	model := &prior.Model{Params: t, Info: prior.Info{Kind: prior.KindTexture, Training: prior.Training{
 		Settings: prior.Settings{For: "synth", Samples: effort.patches, Classes: effort.classes, Steps: effort.rounds},
-		Seed:     opts.Seed, Steps: effort.rounds, Converged: true, Ending: "took its fixed number of steps", Images: hashes,
+		Seed:     opts.Seed, Steps: effort.rounds, Converged: true, Ending: "took its fixed number of steps",
+		Images: hashes,
 	}}}
 	return model, model.Check()
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 )
@@ -14,12 +15,12 @@ const (
 	surveyPatches = 20000
 	// priceRounds is the number of times that the prices are adjusted for a move.
 	priceRounds = 10
-	// doubt is the weight, in patches, of the belief that a class is already
+	// pseudocount is the weight, in patches, of the prior that a class is already
 	// right. It keeps the few patches of a small canvas from being forced apart.
-	doubt = 1
-	// A class whose mean is off by less than the root of chance standard errors is
+	pseudocount = 1
+	// A class whose mean is off by less than the root of shiftThreshold standard errors is
 	// not shifted. Lower mottles flat areas.
-	chance = 2
+	shiftThreshold = 2
 	// maxGain bounds how much one move widens a class: more would blow up noise.
 	maxGain = 3
 	// maxMixing bounds the norm of a decorrelation, which overshoots if it is large.
@@ -33,7 +34,7 @@ type class struct {
 }
 
 func newClass(l *prior.TextureLevel, k int) class {
-	axes := rows(l.Axes, k*l.Rank, (k+1)*l.Rank)
+	axes := linalg.RowRange(l.Axes, k*l.Rank, (k+1)*l.Rank)
 	return class{l.Means.Row(k), l.Scales.Row(k), axes, axes.Transpose()}
 }
 
@@ -68,7 +69,7 @@ func (c class) energies(sums []float32, z matrix, centre []float32) {
 type transport struct {
 	analyser
 	classes []class
-	market  market
+	diagram powerDiagram
 	steps   []float32 // the first change of each price
 	// For each class: the mean of the canvas's patches, and the factor on each
 	// part of their differences from it.
@@ -87,14 +88,16 @@ type workspace struct {
 
 func newTransport(l *prior.TextureLevel) *transport {
 	t := &transport{
-		analyser: newAnalyser(l), market: newMarket(l.Centres), workers: make([]workspace, runtime.GOMAXPROCS(0)),
+		analyser: newAnalyser(l), diagram: newPowerDiagram(l.Centres), workers: make([]workspace,
+			runtime.GOMAXPROCS(0)),
 		centres: l.Means.Clone(), gains: l.Scales.Clone(), synthesis: l.Basis.Clone(),
 	}
 	for k := range l.Classes {
 		// A price moves a class's border in proportion to the distance across it.
 		nearest := float32(1)
 		for j := range l.Classes {
-			if d := kernel.Distance(l.Centres.Row(k), rows(l.Centres, j, j+1)); j != k {
+			d := kernel.Distance(l.Centres.Row(k), linalg.RowRange(l.Centres, j, j+1))
+			if j != k {
 				nearest = min(nearest, d)
 			}
 		}
@@ -111,7 +114,8 @@ func (t *transport) plan(c *canvas) error {
 	z.Resize(min(surveyPatches, g.patches()), t.Dims)
 	features.Resize(z.Rows, prior.TextureFeatures)
 	err := c.sample(g, z.Rows, func(_, first int, patches matrix) {
-		t.analyse(rows(*z, first, first+patches.Rows), rows(*features, first, first+patches.Rows), patches)
+		t.analyse(linalg.RowRange(*z, first, first+patches.Rows),
+			linalg.RowRange(*features, first, first+patches.Rows), patches)
 	})
 	if err != nil {
 		return err
@@ -119,20 +123,20 @@ func (t *transport) plan(c *canvas) error {
 	if t.Rank == 0 { // otherwise the axes of the classes see to correlations
 		t.decorrelate(*z)
 	}
-	members := membersOf(t.market.balance(*features, t.Weights.Data, t.steps, priceRounds), t.Classes)
+	members := membersOf(t.diagram.fitTransportPrices(*features, t.Weights.Data, t.steps, priceRounds), t.Classes)
 	return parallel.Try(c.ctx, t.Classes, func(_, k int) error {
 		class, centre, gains, n := t.classes[k], t.centres.Row(k), t.gains.Row(k), float32(len(members[k]))
 		meanRow(centre, *z, members[k])
-		kernel.Combine(centre, centre, class.mean, n/(n+doubt), doubt/(n+doubt))
+		kernel.Combine(centre, centre, class.mean, n/(n+pseudocount), pseudocount/(n+pseudocount))
 		for j, mean := range class.mean {
 			shift, scale := centre[j]-mean, class.scales[t.Rank+j]
-			centre[j] = mean + shift*max(0, 1-chance*scale*scale/(shift*shift*n+math.SmallestNonzeroFloat32))
+			centre[j] = mean + shift*max(0, 1-shiftThreshold*scale*scale/(shift*shift*n+math.SmallestNonzeroFloat32))
 		}
 		clear(gains)
-		class.energies(gains, pick(*z, members[k]), centre)
+		class.energies(gains, linalg.PickRows(*z, members[k]), centre)
 		for j, scale := range class.scales {
 			variance := float64(scale) * float64(scale)
-			found := (float64(gains[j]) + doubt*variance) / float64(n+doubt)
+			found := (float64(gains[j]) + pseudocount*variance) / float64(n+pseudocount)
 			gains[j] = float32(min(math.Sqrt(variance/(found+math.SmallestNonzeroFloat64)), maxGain))
 		}
 		return nil
@@ -164,7 +168,7 @@ func (t *transport) classify(worker int, patches matrix) *workspace {
 	w.z.Resize(patches.Rows, t.Dims)
 	w.features.Resize(patches.Rows, prior.TextureFeatures)
 	t.analyse(w.z, w.features, patches)
-	t.market.choose(w.classes[:], w.features, &w.costs)
+	t.diagram.choose(w.classes[:], w.features, &w.costs)
 	return w
 }
 

@@ -23,8 +23,8 @@ const (
 	// A wave has waveContrast times the power of any frequency two bins away.
 	waveContrast = 6
 	// A texture is regular if one wave has mainShare of the variance and
-	// leastSteadiness. Its other waves need leastShare.
-	mainShare, leastSteadiness, leastShare = 0.08, 0.6, 0.003
+	// leastStationarity. Its other waves need leastShare.
+	mainShare, leastStationarity, leastShare = 0.08, 0.6, 0.003
 	// That wave must also be resolved: by guidedPeriod pixels where guides keep the
 	// pieces of an exemplar in phase, and by freePeriod where nothing does.
 	guidedPeriod, freePeriod = 2.6, 3.5
@@ -117,8 +117,8 @@ func (g periodogram) peaks() (peaks []peak) {
 	return peaks[:min(len(peaks), maxPeaks)]
 }
 
-// climb moves a peak to its summit, by parabolas through the logarithm.
-func (g periodogram) climb(p peak) peak {
+// refinePeak moves a peak to its summit, by parabolas through the logarithm.
+func (g periodogram) refinePeak(p peak) peak {
 	vertex := func(before, after float64) float64 {
 		a, b, c := math.Log(before), math.Log(g.share(p.x, p.y)), math.Log(after)
 		return min(max((c-a)/max(2*b-a-c, 1e-9)/4, -0.5), 0.5)
@@ -149,10 +149,11 @@ func findWaves(p picture, mainPeriod float64) (waves []prior.Wave) {
 		if !regular && peak.share < mainShare/2 {
 			break
 		}
-		peak = g.climb(peak)
+		peak = g.refinePeak(peak)
 		w := prior.Wave{X: peak.x / float64(g.width), Y: peak.y / float64(g.height)}
 		period := 1 / math.Hypot(w.X, w.Y)
-		if math.Hypot(peak.x, peak.y) < leastCycles || period < leastPeriod || peak.share < leastShare || !g.isNarrow(peak) ||
+		if math.Hypot(peak.x, peak.y) < leastCycles || period < leastPeriod ||
+			peak.share < leastShare || !g.isNarrow(peak) ||
 			slices.ContainsFunc(found, peak.meets) {
 			continue
 		}
@@ -161,7 +162,7 @@ func findWaves(p picture, mainPeriod float64) (waves []prior.Wave) {
 			w.Cos, w.Sin = append(w.Cos, float32(real(a))), append(w.Sin, float32(-imag(a)))
 		}
 		waves, found = append(waves, w), append(found, peak)
-		regular = regular || peak.share >= mainShare && period >= mainPeriod && steadiness(p, w) >= leastSteadiness
+		regular = regular || peak.share >= mainShare && period >= mainPeriod && stationarity(p, w) >= leastStationarity
 	}
 	if !regular {
 		return nil
@@ -174,10 +175,10 @@ func (p peak) meets(q peak) bool {
 	return min(math.Hypot(p.x-q.x, p.y-q.y), math.Hypot(p.x+q.x, p.y+q.y)) < 1
 }
 
-// steadiness returns how much of a wave, which was measured mostly in the middle of
+// stationarity returns how much of a wave, which was measured mostly in the middle of
 // p, is there when all of p counts alike. It is near 1 unless the pattern bends or
 // changes its period.
-func steadiness(p picture, w prior.Wave) float64 {
+func stationarity(p picture, w prior.Wave) float64 {
 	mean, _ := p.moments()
 	wave := newPicture(p.width, p.height, p.planes, 0)
 	wave.paint(make([]float32, p.planes), []prior.Wave{w})

@@ -60,7 +60,8 @@ func makeInput(name string, s size) error {
 		for i := range s.images {
 			// Steps that share no factor with a usual side make every image another.
 			place := func(i int) image.Point { return image.Pt(i*1021%source.Width, i*641%source.Height) }
-			corner := map[string]image.Point{"set": place(i), "clip": middle.Add(image.Pt(i, i/2)), "pairs": place(i / 2).Add(image.Pt(i%2*8, 0))}[name]
+			corner := map[string]image.Point{"set": place(i), "clip": middle.Add(image.Pt(i, i/2)),
+				"pairs": place(i / 2).Add(image.Pt(i%2*8, 0))}[name]
 			if err := write(filepath.Join(name, fmt.Sprint(i, ".png")), cut(source, corner, s)); err != nil {
 				return err
 			}

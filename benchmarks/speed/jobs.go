@@ -45,7 +45,8 @@ type row struct {
 
 const (
 	nlmeans = "ffmpeg -y -i in.jpg -vf nlmeans=s=8 -q:v 2 peer.jpg"
-	avifenc = "avifenc -j {cores} -s 6 -y 444 --min 0 --max 63 -a end-usage=q -a tune=psnr -a cq-level=18 in.png in.avif"
+	avifenc = "avifenc -j {cores} -s 6 -y 444 --min 0 --max 63 -a end-usage=q -a " +
+		"tune=psnr -a cq-level=18 in.png in.avif"
 )
 
 // allRows returns the table's rows, for a photo of the given size.
@@ -60,7 +61,8 @@ func allRows(photo size) (rows []row) {
 	sets := []size{set(2, 0), set(20, 0), set(200, 0)}
 	texture := func(side int) size { return size{width: 256, height: 256, side: side} }
 	textures := []size{texture(256), texture(648), texture(2048)}
-	jpg, pngs, folder, sample := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}, []string{"texture.png"}
+	jpg, pngs, folder := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}
+	sample := []string{"texture.png"}
 
 	jobs := []job{{
 		name: "denoise", sizes: photos, inputs: jpg, call: denoising("default"),
@@ -80,7 +82,8 @@ func allRows(photo size) (rows []row) {
 	}, {
 		name: "decompress", sizes: screens, inputs: pngs[:1], call: decompressing,
 		prepare: []string{"natprior compress in.png --skip-existing -o in.npi", avifenc},
-		command: "natprior decompress in.npi -f -o out.png", peer: "avifdec -j {cores} --png-compress 0 in.avif peer.png",
+		command: "natprior decompress in.npi -f -o out.png",
+		peer:    "avifdec -j {cores} --png-compress 0 in.avif peer.png",
 	}, {
 		name: "synth", sizes: textures, inputs: sample, call: synthesizing,
 		command: "natprior synth texture.png --size {side} -f -o out.png",
@@ -95,7 +98,8 @@ func allRows(photo size) (rows []row) {
 		name: "train --for compress", sizes: sets, inputs: folder, call: trainingCoder,
 		command: "natprior train set --for compress --steps 1 -f -o out.prior",
 	}, {
-		name: "train --for synth", sizes: []size{{width: 64, height: 64}, crop, {width: 810, height: 810}}, inputs: sample, call: trainingTexture,
+		name: "train --for synth", sizes: []size{{width: 64, height: 64}, crop, {width: 810, height: 810}},
+		inputs: sample, call: trainingTexture,
 		command: "natprior train texture.png --for synth -f -o out.prior",
 	}, {
 		name: "eval", sizes: sets, inputs: folder, call: evaluating,

@@ -34,7 +34,8 @@ var (
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); *photo == "" || flag.NArg() > 0 {
+	flag.Parse()
+	if *photo == "" || flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -69,12 +70,14 @@ func run() error {
 	defer os.RemoveAll(folder)
 	if *program == "" {
 		*program = filepath.Join(folder, "natprior")
-		if _, err := new(timings).run("", "go", "build", "-o", *program, "github.com/natprior/natprior/cmd/natprior"); err != nil {
+		if _, err := new(timings).run("", "go", "build", "-o", *program,
+			"github.com/natprior/natprior/cmd/natprior"); err != nil {
 			return err
 		}
 	}
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), runtime.Version())
-	fmt.Println("| Command | Input | Seconds | Processor seconds | Peak MB | Library call, seconds | Peer | Peer's seconds | Peer's processor seconds | Peer's MB | Peer ÷ natprior |")
+	fmt.Println("| Command | Input | Seconds | Processor seconds | Peak MB | Library call, " +
+		"seconds | Peer | Peer's seconds | Peer's processor seconds | Peer's MB | Peer ÷ natprior |")
 	fmt.Println("|---|---|--:|--:|--:|--:|---|--:|--:|--:|--:|")
 	for i, r := range rows {
 		if wanted.MatchString(r.name + ", " + r.size.String()) {
@@ -98,7 +101,8 @@ func (r row) measure(folder string, i int) ([]string, error) {
 	// The system counts a process's peak memory towards that of its children,
 	// so this one leaves all images to others.
 	child := func(step string) (string, error) {
-		return new(timings).run(folder, self, "-photo", *photo, "-exemplar", *exemplar, "-task", fmt.Sprint(step, " ", i))
+		return new(timings).run(folder, self, "-photo", *photo, "-exemplar", *exemplar,
+			"-task", fmt.Sprint(step, " ", i))
 	}
 	if _, err := child("make"); err != nil {
 		return nil, err
@@ -141,7 +145,8 @@ func (r row) measure(folder string, i int) ([]string, error) {
 
 // words fills in a command line. No word of it holds a space.
 func (r row) words(line string) []string {
-	words := strings.Fields(strings.NewReplacer("{side}", fmt.Sprint(r.size.side), "{cores}", fmt.Sprint(runtime.GOMAXPROCS(0))).Replace(line))
+	words := strings.Fields(strings.NewReplacer("{side}", fmt.Sprint(r.size.side), "{cores}",
+		fmt.Sprint(runtime.GOMAXPROCS(0))).Replace(line))
 	if len(words) > 0 && words[0] == "natprior" {
 		words[0] = *program
 	}

@@ -16,12 +16,14 @@ import (
 func studyJobs(sets, photos []size) (jobs []job) {
 	clips := []size{{width: 256, height: 256, images: 30}, {width: 256, height: 256, images: 300}}
 	add := func(name, input string, sizes []size, command string, timed call) {
-		jobs = append(jobs, job{name: name, sizes: sizes, inputs: []string{input}, command: "natprior " + command, call: func(size) call { return timed }})
+		jobs = append(jobs, job{name: name, sizes: sizes, inputs: []string{input}, command: "natprior " + command,
+			call: func(size) call { return timed }})
 	}
 	train := func(flags, input string, sizes []size, timed call) {
 		add("train "+flags, input, sizes, "train "+input+" -f -o out.prior "+flags, timed)
 	}
-	for _, kind := range []prior.Kind{prior.KindOvercomplete, prior.KindNMF, prior.KindEnergy, prior.KindTwoLayer, prior.KindMRF, prior.KindComplex} {
+	for _, kind := range []prior.Kind{prior.KindOvercomplete, prior.KindNMF, prior.KindEnergy,
+		prior.KindTwoLayer, prior.KindMRF, prior.KindComplex} {
 		train("--kind "+string(kind), "set", sets, func(ctx context.Context) error {
 			return errorOf(estimate.Train(ctx, dataset.NewSet("set"), estimate.Options{Kind: kind}))
 		})
@@ -29,7 +31,8 @@ func studyJobs(sets, photos []size) (jobs []job) {
 	train("--stereo", "pairs", sets, func(ctx context.Context) error {
 		return errorOf(estimate.TrainStereo(ctx, must(dataset.NewPairs("pairs")), estimate.Options{}))
 	})
-	for _, kind := range []prior.Kind{prior.KindICA, prior.KindCoherence, prior.KindAutoregressive, prior.KindBubbles, prior.KindSFA} {
+	for _, kind := range []prior.Kind{prior.KindICA, prior.KindCoherence, prior.KindAutoregressive,
+		prior.KindBubbles, prior.KindSFA} {
 		train("--video --kind "+string(kind), "clip", clips, func(ctx context.Context) error {
 			return errorOf(estimate.TrainVideo(ctx, dataset.NewClips("clip"), estimate.Options{Kind: kind}))
 		})

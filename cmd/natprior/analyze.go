@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
 	"github.com/natprior/natprior/prior/builtin"
@@ -29,7 +28,8 @@ type topic struct {
 }
 
 func analyzeCommand() *cli.Command {
-	parent := &cli.Command{Name: "analyze", Usage: "measure the statistics of images, video and learned features", Action: needSubcommand}
+	parent := &cli.Command{Name: "analyze", Usage: "measure the statistics of images, video and learned features",
+		Action: needSubcommand}
 	for _, group := range []struct {
 		title  string
 		topics []topic
@@ -47,20 +47,23 @@ func analyzeCommand() *cli.Command {
 }
 
 func (t topic) command(category string) *cli.Command {
-	flags := append(t.flags, outputFlag("draw the figures in the folder `DIR`"), forceFlag(), seedFlag(), maxPixelsFlag())
+	flags := append(t.flags, outputFlag("draw the figures in the folder `DIR`"), forceFlag(),
+		seedFlag(), maxPixelsFlag())
 	if t.ofModel {
 		flags = append(flags, &cli.StringFlag{Name: "model", Aliases: []string{"m"}, OnlyOnce: true,
 			Usage: "analyze `MODEL`, a file or a built-in model", DefaultText: "one that is learned from the input"})
 	}
 	return &cli.Command{
-		Name: t.name, Aliases: t.aliases, Usage: t.usage, ArgsUsage: t.args, Category: category, Flags: withCommonFlags(flags...), Action: t.act,
+		Name: t.name, Aliases: t.aliases, Usage: t.usage, ArgsUsage: t.args, Category: category,
+		Flags: withCommonFlags(flags...), Action: t.act,
 		Description: fmt.Sprintf("Example:\n   natprior analyze %s %s -o out  # and figures", t.name, t.example),
 	}
 }
 
 // samplesFlag is read with cmd.Int("samples"), which is zero unless it is given.
 func samplesFlag(what string, fallback int) cli.Flag {
-	return &cli.IntFlag{Name: "samples", Usage: "measure `N` " + what, DefaultText: fmt.Sprint(fallback), Validator: atLeastOne}
+	return &cli.IntFlag{Name: "samples", Usage: "measure `N` " + what, DefaultText: fmt.Sprint(fallback),
+		Validator: atLeastOne}
 }
 
 // A study is one run of analyze.
@@ -73,9 +76,10 @@ type study struct {
 }
 
 func (t topic) act(ctx context.Context, cmd *cli.Command) error {
-	s, folder := &study{cmd: cmd, stages: stages{screen: newConsole(cmd)}, modelName: cmd.String("model")}, cmd.String("output")
-	if folder == walk.Stdin {
-		return usagef("-o takes a folder")
+	s := &study{cmd: cmd, stages: stages{screen: newConsole(cmd)}, modelName: cmd.String("model")}
+	folder, err := newFolderOutput(cmd)
+	if err != nil {
+		return err
 	}
 	for _, input := range cmd.Args().Slice() {
 		switch {
@@ -90,15 +94,13 @@ func (t topic) act(ctx context.Context, cmd *cli.Command) error {
 		}
 	}
 	result, err := t.run(ctx, s)
-	if s.screen.setStatus(""); err != nil {
+	s.screen.setStatus("")
+	if err != nil {
 		return err
 	}
-	var pictures []string
-	if folder != "" {
-		if pictures, err = writePictures(ctx, result.Pictures(), folder, cmd.Bool("force")); err != nil {
-			return err
-		}
-		defer s.screen.note("drew %s in %s", count(len(pictures), "picture"), folder)
+	pictures, err := folder.draw(ctx, s.screen, result.Pictures)
+	if err != nil {
+		return err
 	}
 	if !s.screen.json {
 		return printFacts(s.screen, result.Facts())

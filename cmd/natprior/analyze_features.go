@@ -24,25 +24,35 @@ const subspacePatch = 24
 func featureTopics() []topic {
 	return []topic{
 		patternTopic("tuning", "tuning to gratings, and Gabor fits", prior.KindICA, analysis.MeasureTuning),
-		responseTopic("sparseness", "kurtosis and its kin, beside pixels and PCA", responseSamples, analysis.MeasureSparseness),
+		responseTopic("sparseness", "kurtosis and its kin, beside pixels and PCA", responseSamples,
+			analysis.MeasureSparseness),
 		responseTopic("entropy", "bits for pixels, the DCT, PCA and a model", entropySamples, analysis.MeasureEntropy),
-		responseTopic("nonlinearity", "the optimal measure of sparseness of each unit", responseSamples, analysis.MeasureNonlinearity),
-		responseTopic("energy-correlations", "dependence of units, without and with gain control", responseSamples, analysis.MeasureEnergyCorrelations),
-		patternTopic("phase-invariance", "tuning of subspaces or neighbourhoods", prior.KindISA, analysis.MeasurePhaseInvariance),
-		patternTopic("topography", "maps of orientation, frequency, phase and position", prior.KindTICA, analysis.MeasureTopography),
+		responseTopic("nonlinearity", "the optimal measure of sparseness of each unit",
+			responseSamples, analysis.MeasureNonlinearity),
+		responseTopic("energy-correlations", "dependence of units, without and with gain control",
+			responseSamples, analysis.MeasureEnergyCorrelations),
+		patternTopic("phase-invariance", "tuning of subspaces or neighbourhoods", prior.KindISA,
+			analysis.MeasurePhaseInvariance),
+		patternTopic("topography", "maps of orientation, frequency, phase and position",
+			prior.KindTICA, analysis.MeasureTopography),
 		{
-			name: "subspace-size", usage: "likelihood against the size of subspaces", args: "IMAGES... | MATRIX.npy", example: "photos --sizes 1,4,16",
+			name: "subspace-size", usage: "likelihood against the size of subspaces", args: "IMAGES... | MATRIX.npy",
+			example: "photos --sizes 1,4,16",
 			flags: []cli.Flag{
-				&cli.IntFlag{Name: "patch", Usage: "grey patches of `N` x N pixels", Value: subspacePatch, Validator: between(2, 64)},
-				&cli.IntFlag{Name: "dims", Usage: "learn from the `N` leading principal components", DefaultText: fmt.Sprint(analysis.DefaultSubspaceDims), Validator: atLeastOne},
+				&cli.IntFlag{Name: "patch", Usage: "grey patches of `N` x N pixels", Value: subspacePatch,
+					Validator: between(2, 64)},
+				&cli.IntFlag{Name: "dims", Usage: "learn from the `N` leading principal components",
+					DefaultText: fmt.Sprint(analysis.DefaultSubspaceDims), Validator: atLeastOne},
 				&cli.StringFlag{Name: "sizes", Usage: "try each size in `LIST`", DefaultText: "1,2,4,... up to --dims"},
-				&cli.StringFlag{Name: "norm", Usage: "divide each patch by its `NORM`: pixels, white or none", DefaultText: "pixels; none for a matrix"},
+				&cli.StringFlag{Name: "norm", Usage: "divide each patch by its `NORM`: pixels, white or none",
+					DefaultText: "pixels; none for a matrix"},
 				samplesFlag("patches or rows, and learn from half of them", subspaceSamples),
 			},
 			run: runSubspaceSize,
 		},
 		{
-			name: "colour", aliases: []string{"color"}, usage: "achromatic, blue-yellow and red-green features", args: "MODEL | IMAGES...", example: "photos", ofModel: true,
+			name: "colour", aliases: []string{"color"}, usage: "achromatic, blue-yellow and red-green features",
+			args: "MODEL | IMAGES...", example: "photos", ofModel: true,
 			flags: sizeFlags(usualColour),
 			run: func(ctx context.Context, s *study) (analysis.Result, error) {
 				m, err := s.modelAlone(ctx, usualColour)
@@ -65,8 +75,10 @@ var usualColour = estimate.Options{Kind: prior.KindICA, Patch: 12, Dims: 160, Ke
 
 func sizeFlags(usual estimate.Options, more ...cli.Flag) []cli.Flag {
 	return append(more,
-		&cli.IntFlag{Name: "patch", Usage: "without a model: learn from patches of `N` x N pixels", Value: usual.Patch, Validator: between(2, 64)},
-		&cli.IntFlag{Name: "dims", Usage: "without a model: learn `N` features", DefaultText: fmt.Sprint(usual.Dims, ", or fewer in smaller patches"), Validator: atLeastOne})
+		&cli.IntFlag{Name: "patch", Usage: "without a model: learn from patches of `N` x N pixels",
+			Value: usual.Patch, Validator: between(2, 64)},
+		&cli.IntFlag{Name: "dims", Usage: "without a model: learn `N` features",
+			DefaultText: fmt.Sprint(usual.Dims, ", or fewer in smaller patches"), Validator: atLeastOne})
 }
 
 // sizedModel is [study.model] under the sizeFlags. It learns in grey unless patches
@@ -90,10 +102,13 @@ func (s *study) modelAlone(ctx context.Context, usual estimate.Options) (*prior.
 }
 
 // patternTopic is an analysis of the spatial patterns of a model's units.
-func patternTopic[R analysis.Result](name, usage string, kind prior.Kind, measure func(context.Context, *prior.Model, analysis.TuningOptions) (R, error)) topic {
+func patternTopic[R analysis.Result](
+	name, usage string, kind prior.Kind, measure func(context.Context, *prior.Model, analysis.TuningOptions) (R, error),
+) topic {
 	return topic{
 		name: name, usage: usage, args: "MODEL | IMAGES...", example: string(kind) + ".prior", ofModel: true,
-		flags: sizeFlags(usualFeatures(kind), &cli.BoolFlag{Name: "basis", Usage: "measure the basis, not the filters"}),
+		flags: sizeFlags(usualFeatures(kind),
+			&cli.BoolFlag{Name: "basis", Usage: "measure the basis, not the filters"}),
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
 			m, err := s.modelAlone(ctx, usualFeatures(kind))
 			if err != nil {
@@ -105,7 +120,10 @@ func patternTopic[R analysis.Result](name, usage string, kind prior.Kind, measur
 }
 
 // responseTopic is an analysis of a model's responses to samples of the input.
-func responseTopic[R analysis.Result](name, usage string, samples int, measure func(context.Context, *prior.Model, prior.Matrix, analysis.ResponseOptions) (R, error)) topic {
+func responseTopic[R analysis.Result](
+	name, usage string, samples int,
+	measure func(context.Context, *prior.Model, prior.Matrix, analysis.ResponseOptions) (R, error),
+) topic {
 	return topic{
 		name: name, usage: usage, args: "[MODEL] INPUT...", example: "ica photos", ofModel: true,
 		flags: sizeFlags(usualFeatures(prior.KindICA), samplesFlag("patches or rows", samples)),
@@ -129,7 +147,8 @@ func (s *study) modelAndSamples(ctx context.Context, count int) (m *prior.Model,
 		}
 	}
 	if plain && s.modelName == "" {
-		m, err = estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols}, s.learning(estimate.Options{Kind: prior.KindICA, Dims: s.cmd.Int("dims")}))
+		m, err = estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols},
+			s.learning(estimate.Options{Kind: prior.KindICA, Dims: s.cmd.Int("dims")}))
 	} else if m, err = s.sizedModel(ctx, usualFeatures(prior.KindICA)); err == nil && !plain {
 		x, err = s.samplesFor(ctx, m, count)
 	}
@@ -151,7 +170,8 @@ func (s *study) samplesFor(ctx context.Context, m *prior.Model, count int) (x pr
 	case units == 0:
 		return m.Responses(x) // which says why there are none
 	case len(s.inputs) == 0:
-		return x, usagef("name the data on which to measure the responses of %s, which describes %v", s.modelName, m.Layout())
+		return x, usagef("name the data on which to measure the responses of %s, which describes %v",
+			s.modelName, m.Layout())
 	case w.Side == 0:
 		return x, fmt.Errorf("%s describes %v: give a .npy matrix of them", s.modelName, m.Layout())
 	case w.Views > 0:

@@ -13,26 +13,33 @@ import (
 func imageTopics() []topic {
 	patchFlags := func(side string, samples int, more ...cli.Flag) []cli.Flag {
 		return append([]cli.Flag{
-			&cli.IntFlag{Name: "patch", Usage: "measure patches of `N`xN pixels", DefaultText: side, Validator: between(4, 64)},
+			&cli.IntFlag{Name: "patch", Usage: "measure patches of `N`xN pixels", DefaultText: side,
+				Validator: between(4, 64)},
 			samplesFlag("patches", samples),
 		}, more...)
 	}
 	usual := fmt.Sprint(analysis.DefaultPatch)
 	return []topic{
-		imageTopic("spectrum", "the power spectrum, by frequency and orientation", spectrumFlags(), analysis.MeasureSpectrum, (*study).spectrumOptions),
-		imageTopic("slope", "the slope of the spectrum, of each image and of all", spectrumFlags(), analysis.MeasureSlopes, (*study).spectrumOptions),
-		imageTopic("anisotropy", "the correlation of pixels in each direction", patchFlags(usual, analysis.DefaultPatches), analysis.MeasureAnisotropy, (*study).patchOptions),
-		{name: "phase-swap", usage: "exchange the Fourier phases of two images", args: "IMAGE IMAGE", example: "a.png b.png", run: swapPhases},
+		imageTopic("spectrum", "the power spectrum, by frequency and orientation", spectrumFlags(),
+			analysis.MeasureSpectrum, (*study).spectrumOptions),
+		imageTopic("slope", "the slope of the spectrum, of each image and of all", spectrumFlags(),
+			analysis.MeasureSlopes, (*study).spectrumOptions),
+		imageTopic("anisotropy", "the correlation of pixels in each direction",
+			patchFlags(usual, analysis.DefaultPatches), analysis.MeasureAnisotropy, (*study).patchOptions),
+		{name: "phase-swap", usage: "exchange the Fourier phases of two images", args: "IMAGE IMAGE",
+			example: "a.png b.png", run: swapPhases},
 		imageTopic("pca", "principal components, and correlations of pixels",
 			patchFlags(fmt.Sprintf("%s, or %d in colour", usual, analysis.DefaultColourPatch), analysis.DefaultPatches,
 				&cli.BoolFlag{Name: "grey", Aliases: []string{"gray"}, Usage: "measure luminance alone"}),
 			analysis.MeasurePCA, func(s *study) analysis.PCAOptions {
 				return analysis.PCAOptions{PatchOptions: s.patchOptions(), Grey: s.cmd.Bool("grey")}
 			}),
-		imageTopic("aliasing", "which fine gratings survive dimension reduction", patchFlags(usual, analysis.DefaultPatches), analysis.MeasureAliasing, (*study).patchOptions),
+		imageTopic("aliasing", "which fine gratings survive dimension reduction",
+			patchFlags(usual, analysis.DefaultPatches), analysis.MeasureAliasing, (*study).patchOptions),
 		imageTopic("whitening", "symmetric and noise-aware whitening filters",
 			patchFlags(fmt.Sprint(analysis.DefaultWhiteningPatch), analysis.DefaultWhiteningPatches,
-				&cli.FloatFlag{Name: "cutoff", Usage: "take noise to equal the signal at `F` cycles a pixel", Value: analysis.DefaultCutoff, Validator: between(0.01, 0.5)}),
+				&cli.FloatFlag{Name: "cutoff", Usage: "take noise to equal the signal at `F` cycles a pixel",
+					Value: analysis.DefaultCutoff, Validator: between(0.01, 0.5)}),
 			analysis.MeasureWhitening, func(s *study) analysis.WhiteningOptions {
 				return analysis.WhiteningOptions{PatchOptions: s.patchOptions(), Cutoff: s.cmd.Float("cutoff")}
 			}),
@@ -40,14 +47,18 @@ func imageTopics() []topic {
 }
 
 // imageTopic returns the topic of an analysis that takes a set of images.
-func imageTopic[O any, R analysis.Result](name, usage string, flags []cli.Flag, measure func(context.Context, *dataset.Set, O) (R, error), options func(*study) O) topic {
-	return topic{name: name, usage: usage, args: "IMAGES...", example: "photos/", flags: flags, run: func(ctx context.Context, s *study) (analysis.Result, error) {
-		set, err := s.images()
-		if err != nil {
-			return nil, err
-		}
-		return measure(ctx, set, options(s))
-	}}
+func imageTopic[O any, R analysis.Result](
+	name, usage string, flags []cli.Flag, measure func(context.Context, *dataset.Set, O) (R, error),
+	options func(*study) O,
+) topic {
+	return topic{name: name, usage: usage, args: "IMAGES...", example: "photos/", flags: flags,
+		run: func(ctx context.Context, s *study) (analysis.Result, error) {
+			set, err := s.images()
+			if err != nil {
+				return nil, err
+			}
+			return measure(ctx, set, options(s))
+		}}
 }
 
 func (s *study) patchOptions() analysis.PatchOptions {
@@ -56,14 +67,18 @@ func (s *study) patchOptions() analysis.PatchOptions {
 
 func spectrumFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.IntFlag{Name: "patch", Usage: "measure in tiles of up to `N`xN pixels", Value: analysis.DefaultTile, Validator: between(8, analysis.MaxTile)},
-		&cli.FloatFlag{Name: "min-frequency", Usage: "fit the slope from `F` cycles a pixel", DefaultText: "4 cycles a tile", Validator: between(1e-4, 0.5)},
-		&cli.FloatFlag{Name: "max-frequency", Usage: "fit the slope up to `F` cycles a pixel", DefaultText: "0.25", Validator: between(1e-4, 0.5)},
+		&cli.IntFlag{Name: "patch", Usage: "measure in tiles of up to `N`xN pixels", Value: analysis.DefaultTile,
+			Validator: between(8, analysis.MaxTile)},
+		&cli.FloatFlag{Name: "min-frequency", Usage: "fit the slope from `F` cycles a pixel",
+			DefaultText: "4 cycles a tile", Validator: between(1e-4, 0.5)},
+		&cli.FloatFlag{Name: "max-frequency", Usage: "fit the slope up to `F` cycles a pixel",
+			DefaultText: "0.25", Validator: between(1e-4, 0.5)},
 	}
 }
 
 func (s *study) spectrumOptions() analysis.SpectrumOptions {
-	return analysis.SpectrumOptions{Tile: s.cmd.Int("patch"), MinFrequency: s.cmd.Float("min-frequency"), MaxFrequency: s.cmd.Float("max-frequency"), Progress: s.show}
+	return analysis.SpectrumOptions{Tile: s.cmd.Int("patch"), MinFrequency: s.cmd.Float("min-frequency"),
+		MaxFrequency: s.cmd.Float("max-frequency"), Progress: s.show}
 }
 
 func swapPhases(ctx context.Context, s *study) (analysis.Result, error) {
@@ -90,5 +105,7 @@ func swapPhases(ctx context.Context, s *study) (analysis.Result, error) {
 			return nil, err
 		}
 	}
-	return interruptible(ctx, func() (analysis.Result, error) { return analysis.SwapPhases(ctx, parents[0], parents[1]) })
+	return interruptible(ctx, func() (analysis.Result, error) {
+		return analysis.SwapPhases(ctx, parents[0], parents[1])
+	})
 }

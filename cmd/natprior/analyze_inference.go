@@ -21,21 +21,25 @@ func inferenceTopics() []topic {
 			if err != nil {
 				return nil, err
 			}
-			return analysis.MeasureContours(ctx, model, analysis.ContourOptions{Seed: s.cmd.Uint64("seed"), Progress: s.show})
+			return analysis.MeasureContours(ctx, model,
+				analysis.ContourOptions{Seed: s.cmd.Uint64("seed"), Progress: s.show})
 		},
 	}, {
 		name: "feedback", usage: "what contour units feed back to complex cells",
 		args: "MODEL | IMAGES...", example: "complex.prior", ofModel: true,
 		flags: []cli.Flag{
 			samplesFlag("pairs of stimuli", analysis.DefaultFeedbackTrials),
-			&cli.FloatFlag{Name: "noise", Usage: "shrink as for noise of variance `V`", Value: analysis.DefaultFeedbackNoise, Validator: between(1e-6, 1e6)},
+			&cli.FloatFlag{Name: "noise", Usage: "shrink as for noise of variance `V`",
+				Value: analysis.DefaultFeedbackNoise, Validator: between(1e-6, 1e6)},
 		},
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
 			model, err := s.model(ctx, estimate.Options{Kind: prior.KindComplex, Bands: 1, Dims: contourUnits}, true)
 			if err != nil {
 				return nil, err
 			}
-			return analysis.MeasureFeedback(ctx, model, analysis.FeedbackOptions{Trials: s.cmd.Int("samples"), Noise: s.cmd.Float("noise"), Seed: s.cmd.Uint64("seed")})
+			return analysis.MeasureFeedback(ctx, model, analysis.FeedbackOptions{
+				Trials: s.cmd.Int("samples"), Noise: s.cmd.Float("noise"), Seed: s.cmd.Uint64("seed"),
+			})
 		},
 	}, {
 		name: "end-stopping", usage: "inferred responses to stimuli of growing length",

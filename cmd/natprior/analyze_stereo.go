@@ -15,9 +15,11 @@ func stereoTopics() []topic {
 		stereoTopic("ocular", "ocular dominance of stereo features", analysis.MeasureOcularity),
 		stereoTopic("disparity", "disparity tuning of stereo features", analysis.MeasureDisparity),
 		{
-			name: "motion", usage: "how space-time features change over time", args: "MODEL | VIDEO...", example: "video.prior", ofModel: true,
-			flags: []cli.Flag{&cli.IntFlag{Name: "lag", Usage: "learn from frames that lie `N` apart", DefaultText: "1", Validator: atLeastOne}},
-			run:   studyMotion,
+			name: "motion", usage: "how space-time features change over time", args: "MODEL | VIDEO...",
+			example: "video.prior", ofModel: true,
+			flags: []cli.Flag{&cli.IntFlag{Name: "lag", Usage: "learn from frames that lie `N` apart",
+				DefaultText: "1", Validator: atLeastOne}},
+			run: studyMotion,
 		},
 	}
 }
@@ -25,7 +27,8 @@ func stereoTopics() []topic {
 func stereoTopic[R analysis.Result](name, usage string, measure func(context.Context, *prior.Model) (R, error)) topic {
 	return topic{
 		name: name, usage: usage, args: "MODEL | PAIRS...", example: "stereo.prior", ofModel: true,
-		flags: []cli.Flag{&cli.StringFlag{Name: "eyes", Usage: "as a control, learn from `VIEWS` that are identical, unrelated or nearer"}},
+		flags: []cli.Flag{&cli.StringFlag{Name: "eyes",
+			Usage: "as a control, learn from `VIEWS` that are identical, unrelated or nearer"}},
 		run: func(ctx context.Context, s *study) (analysis.Result, error) {
 			m, err := s.modelOr("stereo pairs", "eyes", func() (*prior.Model, error) {
 				pairs, err := stereoPairs(s.cmd, s.screen, s.inputs)

@@ -15,7 +15,8 @@ func temporalTopics() []topic {
 		example: "sfa.prior clip.y4m", ofModel: true, run: analyzeSlowness,
 		flags: []cli.Flag{
 			samplesFlag("pairs of frames", analysis.DefaultSlownessSamples),
-			&cli.IntFlag{Name: "lag", Usage: "compare frames that lie `N` apart", DefaultText: "the model's, or 1", Validator: atLeastOne},
+			&cli.IntFlag{Name: "lag", Usage: "compare frames that lie `N` apart", DefaultText: "the model's, or 1",
+				Validator: atLeastOne},
 			&cli.BoolFlag{Name: "unfiltered", Usage: "leave out temporal whitening"},
 		},
 	}}
@@ -26,12 +27,14 @@ func analyzeSlowness(ctx context.Context, s *study) (analysis.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts := analysis.SlownessOptions{Samples: s.cmd.Int("samples"), Lag: s.cmd.Int("lag"), Unfiltered: s.cmd.Bool("unfiltered"), Seed: s.cmd.Uint64("seed")}
+	opts := analysis.SlownessOptions{Samples: s.cmd.Int("samples"), Lag: s.cmd.Int("lag"),
+		Unfiltered: s.cmd.Bool("unfiltered"), Seed: s.cmd.Uint64("seed")}
 	var m *prior.Model
 	if s.modelName != "" {
 		m, err = loadModel(s.modelName)
 	} else {
-		m, err = estimate.TrainVideo(ctx, clips, s.learning(estimate.Options{Kind: prior.KindSFA, Lag: opts.Lag, Unfiltered: opts.Unfiltered}))
+		m, err = estimate.TrainVideo(ctx, clips,
+			s.learning(estimate.Options{Kind: prior.KindSFA, Lag: opts.Lag, Unfiltered: opts.Unfiltered}))
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,8 +61,13 @@ type batch struct {
 	label               string // of the progress display
 	start               func(job) work
 
+	queue  queue
+	total  int // of jobs
 	tally  map[outcome]int
 	memory collector
+	// outdated counts the results that were kept although their inputs came later.
+	outdated      int
+	firstOutdated string
 }
 
 // batchFlags are the flags that newBatch reads.
@@ -75,7 +81,8 @@ func batchFlags() []cli.Flag {
 
 // newBatch plans the work on a command's inputs; start makes that of one job.
 func newBatch(cmd *cli.Command, label string, dest destination, start func(job) work) (*batch, error) {
-	b := &batch{screen: newConsole(cmd), force: cmd.Bool("force"), skipExisting: cmd.Bool("skip-existing"), label: label, start: start}
+	b := &batch{screen: newConsole(cmd), force: cmd.Bool("force"), skipExisting: cmd.Bool("skip-existing"),
+		label: label, start: start}
 	if b.force && b.skipExisting {
 		return nil, usagef("give --force or --skip-existing, not both")
 	}
@@ -87,7 +94,6 @@ func newBatch(cmd *cli.Command, label string, dest destination, start func(job) 
 	if b.screen.json && b.jobs[0].output == stdout {
 		return nil, usagef("--json and the result cannot share standard output: give -o a file name")
 	}
-	b.memory.expectSmall()
 	return b, nil
 }
 
@@ -95,9 +101,15 @@ func newBatch(cmd *cli.Command, label string, dest destination, start func(job) 
 func (b *batch) run(ctx context.Context) error {
 	start := time.Now()
 	b.tally = map[outcome]int{}
+	several := len(b.jobs)+b.earlier > 1 || !b.jobs[0].input.Named()
+	b.prepare()
 	err := b.pipeline(ctx)
-	if len(b.jobs)+b.earlier > 1 || !b.jobs[0].input.Named() {
+	if several {
 		b.summarize(time.Since(start))
+	}
+	if b.outdated > 0 {
+		b.screen.warn("kept %s older than the input, such as %s: --force without --skip-existing makes new ones",
+			count(b.outdated, "result"), b.firstOutdated)
 	}
 	if err == nil && b.tally[failed] > 0 {
 		return errReported
@@ -113,32 +125,31 @@ func (b *batch) pipeline(ctx context.Context) error {
 	defer stop(nil)
 	bar := b.screen.startProgress(b.label)
 	defer bar.close()
-	tasks, total := b.prepare()
 	finished := 0.0
 
-	// Step i computes task i.
-	for i := -1; i <= len(tasks) && ctx.Err() == nil; i++ {
+	var previous, current *task
+	for i, next := 0, b.queue.pop(); cmp.Or(previous, current, next) != nil && ctx.Err() == nil; i++ {
 		b.memory.collect()
 		var files sync.WaitGroup
 		files.Go(func() {
-			if i >= 1 {
-				if err := b.finish(ctx, tasks[i-1]); err != nil {
+			if previous != nil {
+				if err := b.finish(ctx, previous); err != nil {
 					stop(err)
 				}
 			}
-			if i+1 < len(tasks) {
+			if next != nil {
 				b.memory.collect()
-				tasks[i+1].step(func(t *task) error { return b.read(ctx, t) })
+				next.step(func(t *task) error { return b.read(ctx, t) })
 			}
 		})
-		if i >= 0 && i < len(tasks) {
-			weight, label := tasks[i].weight(), ""
-			if len(tasks) > 1 {
-				label = fmt.Sprintf("%d of %d: %s", i+1, len(tasks), tasks[i].input.Path())
+		if current != nil {
+			weight, label := current.weight(), ""
+			if b.total > 1 {
+				label = fmt.Sprintf("%d of %d: %s", i, b.total, current.input.Path())
 			}
-			tasks[i].step(func(t *task) error {
-				err := t.work.compute(ctx, func(done float64) { bar.update((finished+done*weight)/total, label) })
-				if err != nil {
+			show := func(done float64) { bar.update((finished+done*weight)/b.queue.weight, label) }
+			current.step(func(t *task) error {
+				if err := t.work.compute(ctx, show); err != nil {
 					return fmt.Errorf("%s: %w", t.input.Path(), err)
 				}
 				return nil
@@ -146,29 +157,57 @@ func (b *batch) pipeline(ctx context.Context) error {
 			finished += weight
 		}
 		files.Wait()
-		if i == -1 {
+		if i == 0 {
 			b.memory.measureFirst()
 		}
+		previous, current, next = current, next, b.queue.pop()
 	}
-	if b.tally[done]+b.tally[skipped] == len(tasks) && errors.Is(context.Cause(ctx), context.Canceled) {
+	if b.tally[done]+b.tally[skipped] == b.total && errors.Is(context.Cause(ctx), context.Canceled) {
 		return nil // the interrupt came too late to matter
 	}
 	return context.Cause(ctx)
 }
 
-// prepare settles which jobs are to be skipped, and returns the total weight of the rest.
-func (b *batch) prepare() (tasks []*task, total float64) {
+// prepare moves the plan's jobs to the queue, and settles which are to be skipped.
+func (b *batch) prepare() {
+	planned := map[string]int{}
+	for _, j := range b.jobs {
+		planned[stemKey(j.input.Path())]++
+	}
 	for _, j := range b.jobs {
 		t := &task{job: j, replace: b.force}
 		if b.skipExisting && t.err == nil && t.output != stdout && t.occupant != t.input.Path() {
-			info, err := os.Stat(t.output)
-			if err == nil && info.Mode().IsRegular() {
-				t.skip, t.replace = info.Size() > 0, info.Size() == 0 // an empty file is no result
-			}
+			b.judgeExisting(t, planned[stemKey(j.input.Path())])
 		}
-		tasks, total = append(tasks, t), total+t.weight()
+		b.queue.push(t)
 	}
-	return tasks, total
+	b.total, b.jobs, b.files = len(b.jobs), nil, nil
+	b.memory.held = cap(b.queue.bytes)
+	b.memory.expectSmall()
+}
+
+// judgeExisting decides whether a file at a task's output is its result. planned
+// counts the inputs of the batch that share its folder and stem.
+func (b *batch) judgeExisting(t *task, planned int) {
+	info, err := os.Stat(t.output)
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+	case info.Size() == 0:
+		t.replace = true
+	case t.namesakes <= 1:
+		t.skip = true
+		if arrivalTime(t.input.Path()).After(info.ModTime()) {
+			b.outdated, b.firstOutdated = b.outdated+1, cmp.Or(b.firstOutdated, t.output)
+		}
+	case arrivalTime(t.input.Path()).Before(info.ModTime()):
+		t.skip = true
+	case planned >= t.namesakes:
+		// Before x.jpg came, its name was that of x.webp's result, which is now made under another.
+		t.replace = true
+	default:
+		t.err = fmt.Errorf("%s: %s is older, and may be the result of another image of that name: "+
+			"give the whole folder, or --force", t.input.Path(), t.output)
+	}
 }
 
 // weight is the task's share of the progress display.
@@ -219,22 +258,12 @@ func (b *batch) read(ctx context.Context, t *task) error {
 }
 
 func (b *batch) write(ctx context.Context, t *task) error {
-	write := t.work.write
-	fill := func(w io.Writer) error {
-		_, err := interruptible(ctx, func() (struct{}, error) { return struct{}{}, write(w) })
-		return err
-	}
-	if t.output == stdout {
-		if err := atomicfile.Stream(os.Stdout, fill); err != nil {
-			return fmt.Errorf("standard output: %w", err)
-		}
-		return nil
-	}
 	if b.marker != "" {
 		mark := t.fileOptions(t.replace)
 		mark.Replace = true
 		err := atomicfile.Write(b.marker, mark, func(w io.Writer) error {
-			_, err := io.WriteString(w, "natprior denoise passes over this folder when it searches the folders above it.\n")
+			_, err := io.WriteString(w,
+				"natprior denoise passes over this folder when it searches the folders above it.\n")
 			return err
 		})
 		if err != nil {
@@ -242,7 +271,7 @@ func (b *batch) write(ctx context.Context, t *task) error {
 		}
 		b.marker = ""
 	}
-	return atomicfile.Write(t.output, t.fileOptions(t.replace), fill)
+	return writeOutput(ctx, t.output, t.fileOptions(t.replace), t.work.write)
 }
 
 // finish writes a task's result and reports it. An error ends the batch.
@@ -254,7 +283,8 @@ func (b *batch) finish(ctx context.Context, t *task) error {
 	if errors.As(t.err, new(usageError)) {
 		return t.err
 	}
-	r := report{Input: t.input.Path(), Output: t.output, Status: done, Seconds: t.took.Round(time.Millisecond).Seconds()}
+	r := report{Input: t.input.Path(), Output: t.output, Status: done,
+		Seconds: t.took.Round(time.Millisecond).Seconds()}
 	if t.skip {
 		r.Status = skipped
 	} else if t.err != nil {
@@ -279,7 +309,7 @@ func (b *batch) finish(ctx context.Context, t *task) error {
 
 // summarize is a note if all went well, and otherwise a warning.
 func (b *batch) summarize(took time.Duration) {
-	left := len(b.jobs) - b.tally[done] - b.tally[skipped] - b.tally[failed]
+	left := b.total - b.tally[done] - b.tally[skipped] - b.tally[failed]
 	parts := []string{fmt.Sprintf("%s done in %v", count(b.tally[done], "image"), took.Round(100*time.Millisecond))}
 	add := func(n int, text string) {
 		if n > 0 {

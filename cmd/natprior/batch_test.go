@@ -5,11 +5,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
 	"pgregory.net/rapid"
@@ -73,7 +75,8 @@ func TestNoTwoInputsShareAnOutput(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		inputs := rapid.SliceOfN(rapid.SampledFrom(slices.Concat(files, []string{"a", "b", "b/a", "."})), 1, 6).Draw(t, "inputs")
+		inputs := rapid.SliceOfN(rapid.SampledFrom(slices.Concat(files, []string{"a", "b", "b/a", "."})), 1, 6).Draw(t,
+			"inputs")
 		plan, err := planOutputs(inputs, destination{
 			tag:    resultTag,
 			writes: rapid.SampledFrom([]string{"", ".other"}).Draw(t, "extension"),
@@ -87,10 +90,28 @@ func TestNoTwoInputsShareAnOutput(t *testing.T) {
 		for _, j := range plan.jobs {
 			format, _ := raster.FormatFor(j.output)
 			key := strings.ToLower(j.output)
-			if j.err != nil || taken[key] || format != j.format && filepath.Ext(key) != ".other" || !filepath.IsLocal(j.output) || slices.Contains(files, j.output) {
+			if j.err != nil || taken[key] || format != j.format && filepath.Ext(key) != ".other" ||
+				!filepath.IsLocal(j.output) || slices.Contains(files, j.output) {
 				t.Fatalf("%s -> %s as %v: %v", j.input.Path(), j.output, j.format, j.err)
 			}
 			taken[key] = true
 		}
 	})
+}
+
+func TestQueueGivesBackItsTasks(t *testing.T) {
+	tasks := []*task{
+		{job: job{input: walk.File{Input: "in", Rel: "a\xff", FolderPerm: 0o750}, output: "b", format: raster.PNG}},
+		{job: job{input: walk.File{Input: "c"}, pixels: 1 << 40, occupant: "d"}, skip: true, replace: true},
+		{job: job{input: walk.File{Input: "e"}, err: errors.New("bad")}},
+	}
+	var q queue
+	for _, task := range tasks {
+		q.push(task)
+	}
+	for _, want := range append(tasks, nil) {
+		if got := q.pop(); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
 }

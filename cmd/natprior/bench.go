@@ -1,13 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
-	"path/filepath"
+	"os"
 	"strings"
 
 	"github.com/natprior/natprior/benchmarks"
-	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/urfave/cli/v3"
 )
@@ -24,11 +24,13 @@ func benchCommand() *cli.Command {
 			Name:      "denoise",
 			Usage:     "add seeded noise to clean images, remove it, and report PSNR, SSIM and time",
 			ArgsUsage: "INPUT...",
-			Description: "If the inputs hold pairs named NAME_real and NAME_mean, no noise is added: each\n" +
-				"NAME_real is denoised blind and measured against its NAME_mean.",
+			Description: "If the inputs hold pairs named NAME_real and NAME_mean, or noisy and clean, no noise\n" +
+				"is added: the first of each is denoised blind and measured against the second.",
 			Flags: withCommonFlags(
-				&cli.StringSliceFlag{Name: "model", Aliases: []string{"m"}, Usage: "measure `MODEL`, beside dct", DefaultText: "all built-in models"},
-				&cli.StringSliceFlag{Name: "sigma", Usage: "add noise of each deviation in `LIST`, in 1/255 of full scale", DefaultText: "15,25,50"},
+				&cli.StringSliceFlag{Name: "model", Aliases: []string{"m"}, Usage: "measure `MODEL`, beside dct",
+					DefaultText: "all built-in models"},
+				&cli.StringSliceFlag{Name: "sigma",
+					Usage: "add noise of each deviation in `LIST`, in 1/255 of full scale", DefaultText: "15,25,50"},
 				&cli.BoolFlag{Name: "estimate", Usage: "make the models estimate the noise in place of being told it"},
 				seedFlag(),
 				outputFlag("also write denoise.txt and denoise.json to the folder `DIR`"),
@@ -42,7 +44,8 @@ func benchCommand() *cli.Command {
 
 func runBenchDenoise(ctx context.Context, cmd *cli.Command) error {
 	screen := newConsole(cmd)
-	opts := benchmarks.DenoiseOptions{Estimate: cmd.Bool("estimate"), Seed: cmd.Uint64("seed"), Decode: decodeOptions(cmd)}
+	opts := benchmarks.DenoiseOptions{Estimate: cmd.Bool("estimate"), Seed: cmd.Uint64("seed"),
+		Decode: decodeOptions(cmd)}
 	var err error
 	if opts.Sigmas, err = sigmaList(cmd); err != nil {
 		return err
@@ -58,29 +61,9 @@ func runBenchDenoise(ctx context.Context, cmd *cli.Command) error {
 	if opts.Models, err = loadModels(append(names, baseline)); err != nil {
 		return err
 	}
-	folder, files := cmd.String("output"), atomicfile.Options{Replace: cmd.Bool("force")}
-	textPath, jsonPath := filepath.Join(folder, "denoise.txt"), filepath.Join(folder, "denoise.json")
-	if folder != "" {
-		for _, path := range []string{textPath, jsonPath} {
-			if err := atomicfile.Check(path, files); err != nil {
-				return err
-			}
-		}
-	}
-
-	report, err := benchDenoise(ctx, screen, paths, opts)
-	if err != nil {
-		return err
-	}
-	if folder != "" {
-		if err := atomicfile.Write(textPath, files, report.WriteText); err != nil {
-			return err
-		}
-		if err := atomicfile.Write(jsonPath, files, report.WriteJSON); err != nil {
-			return err
-		}
-	}
-	return printReport(screen, report, len(report.Failures))
+	type report = *benchmarks.DenoiseReport
+	files := map[string]func(report, io.Writer) error{"denoise.txt": report.WriteText, "denoise.json": report.WriteJSON}
+	return runBench(ctx, cmd, files, func() (report, error) { return benchDenoise(ctx, screen, paths, opts) })
 }
 
 // sigmaList returns the deviations that --sigma lists.
@@ -98,11 +81,13 @@ func sigmaList(cmd *cli.Command) (sigmas []float64, _ error) {
 }
 
 // benchDenoise runs the benchmark with a progress display.
-func benchDenoise(ctx context.Context, screen *console, paths []string, opts benchmarks.DenoiseOptions) (*benchmarks.DenoiseReport, error) {
+func benchDenoise(
+	ctx context.Context, screen *console, paths []string, opts benchmarks.DenoiseOptions,
+) (*benchmarks.DenoiseReport, error) {
 	bar := screen.startProgress("measuring")
 	defer bar.close()
 	opts.Progress = bar.show
-	opts.Failed = func(err error) { screen.warn("%v", err) }
+	opts.Failed = func(err error) { screen.warn("%s", screen.explain(err)) }
 	return benchmarks.Denoise(ctx, paths, opts)
 }
 
@@ -110,19 +95,35 @@ func benchDenoise(ctx context.Context, screen *console, paths []string, opts ben
 type benchReport interface {
 	WriteText(io.Writer) error
 	WriteJSON(io.Writer) error
+	Complete() bool
 }
 
-// printReport prints the table or its JSON, and fails if any image did.
-func printReport(screen *console, report benchReport, failures int) error {
-	write := report.WriteText
-	if screen.json {
-		write = report.WriteJSON
+// runBench prints the report that measure makes, and writes its files if there is a
+// folder for them. It fails if any image did.
+func runBench[R benchReport](
+	ctx context.Context, cmd *cli.Command, writers map[string]func(R, io.Writer) error, measure func() (R, error),
+) error {
+	var report R
+	var files []namedFile
+	for name, write := range writers {
+		files = append(files, namedFile{Name: name, Write: func(w io.Writer) error { return write(report, w) }})
 	}
-	if err := write(screen.out); err != nil {
+	folder, err := newFolderOutput(cmd)
+	if err := cmp.Or(err, folder.check(files)); err != nil {
 		return err
 	}
-	if failures > 0 {
+	if report, err = measure(); err != nil {
+		return err
+	}
+	write := report.WriteText
+	if cmd.Bool("json") {
+		write = report.WriteJSON
+	}
+	// The table goes first, so that a full disk does not lose the whole run.
+	printErr := write(os.Stdout)
+	_, err = folder.write(ctx, files)
+	if err = cmp.Or(err, printErr); err == nil && !report.Complete() {
 		return errReported
 	}
-	return nil
+	return err
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/natprior/natprior/benchmarks"
-	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/urfave/cli/v3"
 )
 
@@ -33,37 +31,22 @@ func benchCompressCommand() *cli.Command {
 }
 
 func runBenchCompress(ctx context.Context, cmd *cli.Command) error {
-	type report = benchmarks.CompressReport
+	type report = *benchmarks.CompressReport
 	screen, opts := newConsole(cmd), benchmarks.CompressOptions{Grey: cmd.Bool("grey")}
-	files, writers := atomicfile.Options{Replace: cmd.Bool("force")}, map[string]func(*report, io.Writer) error{}
-	if folder := cmd.String("output"); folder != "" {
-		base := filepath.Join(folder, "compress.")
-		opts.Crops, writers = pageCrops, map[string]func(*report, io.Writer) error{
-			base + "txt": (*report).WriteText, base + "csv": (*report).WriteCSV, base + "json": (*report).WriteJSON,
-			base + "svg": (*report).WriteSVG, base + "png": (*report).WritePNG, base + "html": (*report).WriteHTML,
-		}
+	if cmd.IsSet("output") {
+		opts.Crops = pageCrops
 	}
-	for path := range writers {
-		if err := atomicfile.Check(path, files); err != nil {
-			return err
-		}
+	files := map[string]func(report, io.Writer) error{
+		"compress.txt": report.WriteText, "compress.csv": report.WriteCSV, "compress.json": report.WriteJSON,
+		"compress.svg": report.WriteSVG, "compress.png": report.WritePNG, "compress.html": report.WriteHTML,
 	}
-	result, err := benchCompress(ctx, cmd, screen, opts)
-	if err != nil {
-		return err
-	}
-	// The table goes first, so that a full disk does not lose the whole run.
-	printed := printReport(screen, result, len(result.Failures))
-	for path, write := range writers {
-		if err := atomicfile.Write(path, files, func(w io.Writer) error { return write(result, w) }); err != nil {
-			return err
-		}
-	}
-	return printed
+	return runBench(ctx, cmd, files, func() (report, error) { return benchCompress(ctx, cmd, screen, opts) })
 }
 
 // benchCompress runs the benchmark on a command's inputs and models, with a progress display.
-func benchCompress(ctx context.Context, cmd *cli.Command, screen *console, opts benchmarks.CompressOptions) (*benchmarks.CompressReport, error) {
+func benchCompress(
+	ctx context.Context, cmd *cli.Command, screen *console, opts benchmarks.CompressOptions,
+) (*benchmarks.CompressReport, error) {
 	paths, err := findImages(screen, cmd.Args().Slice())
 	if err != nil {
 		return nil, err
@@ -75,6 +58,6 @@ func benchCompress(ctx context.Context, cmd *cli.Command, screen *console, opts 
 	defer bar.close()
 	opts.Models, opts.Decode = cmd.StringSlice("model"), decodeOptions(cmd)
 	opts.Progress = bar.show
-	opts.Failed = func(err error) { screen.warn("%v", err) }
+	opts.Failed = func(err error) { screen.warn("%s", screen.explain(err)) }
 	return benchmarks.Compress(ctx, paths, opts)
 }

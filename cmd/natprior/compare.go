@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/natprior/natprior/codec"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
@@ -13,14 +14,15 @@ import (
 func compareCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "compare",
-		Usage:     "print the PSNR and SSIM of an image against a reference",
+		Usage:     "print the PSNR and SSIM of an image or an .npi file",
 		ArgsUsage: "REFERENCE IMAGE",
 		Flags: withCommonFlags(
 			&cli.FloatFlag{
-				Name: "peak", Usage: "take `V`, in the reference's counts, as the peak value", DefaultText: "full scale",
-				Validator: between(1e-30, 1e30),
+				Name: "peak", Usage: "take `V`, in the reference's counts, as the peak value",
+				DefaultText: "full scale",
+				Validator:   between(1e-30, 1e30),
 			},
-			maxPixelsFlag(),
+			modelFlag("decode an .npi file with `MODEL`, unless that is built in"), maxPixelsFlag(),
 		),
 		Action: runCompare,
 	}
@@ -40,9 +42,16 @@ func runCompare(ctx context.Context, cmd *cli.Command) error {
 	if len(paths) != 2 || paths[0] == walk.Stdin && paths[1] == walk.Stdin {
 		return usagef("name two images: the reference, then the one to measure")
 	}
+	opts := codec.DecodeOptions{MaxPixels: decodeOptions(cmd).MaxPixels}
+	if cmd.IsSet("model") {
+		var err error
+		if opts.Model, err = loadCodingModel(cmd.String("model")); err != nil {
+			return err
+		}
+	}
 	var pages [2][]*raster.Image
 	for i, path := range paths {
-		file, err := readImage(ctx, path, decodeOptions(cmd))
+		file, err := readImageOrCoded(ctx, path, opts)
 		if err != nil {
 			return err
 		}
@@ -53,7 +62,9 @@ func runCompare(ctx context.Context, cmd *cli.Command) error {
 	}
 	screen := newConsole(cmd)
 	for i, reference := range pages[0] {
-		c, err := interruptible(ctx, func() (comparison, error) { return compare(reference, pages[1][i], cmd.Float("peak")) })
+		c, err := interruptible(ctx, func() (comparison, error) {
+			return compare(reference, pages[1][i], cmd.Float("peak"))
+		})
 		if err != nil {
 			return fmt.Errorf("%s and %s: %w", paths[0], paths[1], err)
 		}

@@ -21,10 +21,13 @@ func compressCommand() *cli.Command {
 		Description: "An INPUT is a file, a folder or - for standard input. Without -o the result goes\n" +
 			"beside the input, as photo.npi. Colours lose detail; alpha and metadata are kept exactly.",
 		Flags: withCommonFlags(append(batchFlags(),
-			&cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "use `MODEL`: a .prior file, which decompress will need too, or dct-matched, dct, ica or isa", OnlyOnce: true},
-			&cli.FloatFlag{Name: "quality", Usage: "code at quality `Q`, from 1, very small, to 100, visually lossless", DefaultText: fmt.Sprint(codec.DefaultQuality), Validator: between[float64](1, 100)},
-			&cli.FloatFlag{Name: "psnr", Usage: "reach a PSNR of `DB` decibels", HideDefault: true, Validator: between[float64](1, 200)},
-			&cli.FloatFlag{Name: "bpp", Usage: "take at most `B` bits per pixel", HideDefault: true, Validator: between(1e-6, 1e6)},
+			modelFlag("use `MODEL`: a .prior file, which decompress will need too, or dct-matched, dct, ica or isa"),
+			&cli.FloatFlag{Name: "quality", Usage: "code at quality `Q`, from 1, very small, to 100, visually lossless",
+				DefaultText: fmt.Sprint(codec.DefaultQuality), Validator: between[float64](1, 100)},
+			&cli.FloatFlag{Name: "psnr", Usage: "reach a PSNR of `DB` decibels", HideDefault: true,
+				Validator: between[float64](1, 200)},
+			&cli.FloatFlag{Name: "bpp", Usage: "take at most `B` bits per pixel", HideDefault: true,
+				Validator: between(1e-6, 1e6)},
 			maxPixelsFlag(),
 		)...),
 		Action: runCompress,
@@ -77,7 +80,8 @@ type compressing struct {
 
 func (c *compressing) read(ctx context.Context) (err error) {
 	if c.file, err = readImage(ctx, c.input.Path(), c.decode); err == nil && len(c.file.Pages) > 1 {
-		return fmt.Errorf("%s: has %d pages, and an .npi file holds only one: split it first", c.input.Path(), len(c.file.Pages))
+		return fmt.Errorf("%s: has %d pages, and an .npi file holds only one: split it first",
+			c.input.Path(), len(c.file.Pages))
 	}
 	return err
 }
@@ -99,7 +103,8 @@ func (c *compressing) report(screen *console, r report) error {
 	if !math.IsInf(c.result.PSNR, 1) {
 		quality, psnr = fmt.Sprintf("PSNR %.2f dB", c.result.PSNR), &c.result.PSNR
 	}
-	screen.note("%s -> %s: %d bytes, %.3f bits per pixel, %s", r.Input, r.Output, c.result.Bytes, c.result.BitsPerPixel, quality)
+	screen.note("%s -> %s: %d bytes, %.3f bits per pixel, %s",
+		r.Input, r.Output, c.result.Bytes, c.result.BitsPerPixel, quality)
 	screen.warnLeftOut(r.Input, c.file.Omitted)
 	if !screen.json {
 		return nil
@@ -113,5 +118,6 @@ func (c *compressing) report(screen *console, r report) error {
 		PSNR         *float64 `json:"psnr"` // null if exact
 		ModelHash    string   `json:"model_hash"`
 		LeftOut      []string `json:"left_out,omitempty"`
-	}{r, c.file.Pages[0].Width, c.file.Pages[0].Height, c.result.Bytes, c.result.BitsPerPixel, psnr, c.options.Model.Hash().String(), c.file.Omitted})
+	}{r, c.file.Pages[0].Width, c.file.Pages[0].Height, c.result.Bytes, c.result.BitsPerPixel, psnr,
+		c.options.Model.Hash().String(), c.file.Omitted})
 }

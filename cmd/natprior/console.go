@@ -1,16 +1,14 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 )
@@ -42,13 +40,13 @@ func newConsole(cmd *cli.Command) *console {
 // note writes one line to standard error, unless --quiet was given.
 func (c *console) note(format string, args ...any) {
 	if !c.quiet {
-		_ = c.write(c.err, printable(fmt.Sprintf(format, args...))+"\n")
+		_ = c.write(c.err, escape.Line(fmt.Sprintf(format, args...))+"\n")
 	}
 }
 
 // warn writes one line to standard error, even under --quiet.
 func (c *console) warn(format string, args ...any) {
-	_ = c.write(c.err, "natprior: "+printable(fmt.Sprintf(format, args...))+"\n")
+	_ = c.write(c.err, "natprior: "+escape.Line(fmt.Sprintf(format, args...))+"\n")
 }
 
 // warnLeftOut names the parts of an input that its result lacks, if there are any.
@@ -59,16 +57,16 @@ func (c *console) warnLeftOut(input string, parts []string) {
 }
 
 // print writes results to standard output as they are: pass file names and
-// text from files through printable first.
+// text from files through escape.Line first.
 func (c *console) print(text string) error { return c.write(c.out, text) }
 
 // printJSON writes value to standard output as one line of JSON.
 func printJSON[T any](c *console, value T) error {
-	line, err := json.Marshal(value)
-	if err != nil {
+	var line strings.Builder
+	if err := escape.WriteJSON(&line, value); err != nil {
 		return err
 	}
-	return c.print(string(line) + "\n")
+	return c.print(line.String())
 }
 
 // write puts text above the progress line.
@@ -95,43 +93,6 @@ func (c *console) redraw(status string) {
 		fmt.Fprintf(c.err, "\r%*s\r%s", utf8.RuneCountInString(c.status), "", status)
 		c.status = status
 	}
-}
-
-// unprintable reports whether r would break a line, steer a terminal or reorder text.
-func unprintable(r rune) bool {
-	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-}
-
-// printable spells out control characters and invalid bytes, as \n or \x1b.
-func printable(text string) string {
-	var b strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		char := text[:size]
-		if unprintable(r) {
-			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
-		}
-		b.WriteString(char)
-		text = text[size:]
-	}
-	return b.String()
-}
-
-// shellQuote returns a path as one word of a shell command that can be pasted.
-func shellQuote(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+./:,@", r)
-	}
-	switch {
-	case strings.ContainsFunc(path, unprintable):
-		return "$'" + printable(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(path)) + "'"
-	case path == "" || strings.ContainsFunc(path, special):
-		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return path
 }
 
 // count spells a number of things: "1 file", "2 files".

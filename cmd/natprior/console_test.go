@@ -1,48 +1,10 @@
 package main
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 )
-
-func TestPrintable(t *testing.T) {
-	for text, want := range map[string]string{
-		"été 写真.jpg":      "été 写真.jpg",
-		"a\nb\x1b[2J\xff": `a\nb\x1b[2J\xff`,
-		"a\u202egpj.exe":  `a\u202egpj.exe`,
-	} {
-		if got := printable(text); got != want {
-			t.Errorf("printable(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestShellReadsQuotedNameBack(t *testing.T) {
-	bash, err := exec.LookPath("bash")
-	if err != nil {
-		t.Skip(err)
-	}
-	name := rapid.StringOf(rapid.RuneFrom([]rune("aé1 '\"\\$`!*?~#;&|(){}<>=-\n\t\x1b\u202e")))
-	script, want := "printf '<%s>'", ""
-	for seed := range 500 {
-		path := name.Example(seed)
-		script += " " + shellQuote(path)
-		if strings.HasPrefix(path, "-") {
-			path = "./" + path
-		}
-		want += "<" + path + ">"
-	}
-	shell := exec.Command(bash, "-c", script)
-	shell.Dir = t.TempDir()
-	got, err := shell.Output()
-	if err != nil || string(got) != want || strings.ContainsFunc(script, unprintable) {
-		t.Errorf("%q printed %q, %v", script, got, err)
-	}
-}
 
 // showProgress resumes a job at 20% and does 5% more every second for 6 seconds.
 func showProgress(columns int, quiet bool) string {

@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/natprior/natprior/codec"
-	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
@@ -22,7 +19,7 @@ func decompressCommand() *cli.Command {
 		Description: "An INPUT is a file, a folder or - for standard input. Without -o the result goes\n" +
 			"beside the input, as photo.png.",
 		Flags: withCommonFlags(append(batchFlags(),
-			&cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "use the `MODEL` file that compress was given; built-in models are found by themselves", OnlyOnce: true},
+			modelFlag("use the `MODEL` file that compress was given; built-in models are found by themselves"),
 			formatFlag("by the name in -o, or png"), jpegQualityFlag(), maxPixelsFlag(),
 		)...),
 		Action: runDecompress,
@@ -36,7 +33,8 @@ func runDecompress(ctx context.Context, cmd *cli.Command) error {
 	}
 	opts := codec.DecodeOptions{MaxPixels: decodeOptions(cmd).MaxPixels}
 	b, err := newBatch(cmd, "decompressing", destination{reads: codec.Extension, format: format}, func(j job) work {
-		return &decompressing{job: j, options: opts, encode: raster.EncodeOptions{Format: j.format, JPEGQuality: cmd.Int("jpeg-quality"), Quick: true}}
+		return &decompressing{job: j, options: opts,
+			encode: raster.EncodeOptions{Format: j.format, JPEGQuality: cmd.Int("jpeg-quality"), Quick: true}}
 	})
 	if err != nil {
 		return err
@@ -60,25 +58,14 @@ type decompressing struct {
 }
 
 func (d *decompressing) read(ctx context.Context) (err error) {
-	d.coded, err = readInput(ctx, d.input.Path(), func(r io.Reader) (*bytes.Buffer, error) {
-		// The header comes first, so that a large file of another kind is refused at once.
-		coded := new(bytes.Buffer)
-		if _, err := codec.ReadInfo(io.TeeReader(r, coded)); err != nil {
-			return nil, err
-		}
-		data, err := ram.AppendAll(coded.Bytes(), r)
-		return bytes.NewBuffer(data), err
-	})
+	d.coded, err = readInput(ctx, d.input.Path(), readCoded)
 	return err
 }
 
 func (d *decompressing) compute(ctx context.Context, progress func(float64)) (err error) {
 	progress(0)
 	d.image, err = codec.Decode(ctx, d.coded, d.options)
-	if errors.As(err, new(*codec.ModelError)) {
-		return fmt.Errorf("%w: give that model with -m", err)
-	}
-	return explainReading(d.input.Path(), err)
+	return err
 }
 
 func (d *decompressing) write(w io.Writer) (err error) {

@@ -3,13 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/prior"
@@ -28,11 +24,14 @@ func denoiseCommand() *cli.Command {
 		Description: "An INPUT is a file, a folder or - for standard input. Without -o the result goes\n" +
 			"beside the input, as photo.denoised.jpg. The noise is estimated from each image.",
 		Flags: withCommonFlags(append(batchFlags(),
-			&cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "use `MODEL`: a .prior file, or ica, isa or dct", OnlyOnce: true},
+			modelFlag("use `MODEL`: a .prior file, or ica, isa or dct"),
 			&cli.BoolFlag{Name: "best", Usage: "use the larger, slower built-in model"},
-			&cli.StringFlag{Name: "sigma", Usage: "assume white noise of deviation `S`, in 1/255 of full scale, or in the file's counts as in 20dn", DefaultText: "estimated"},
-			&cli.FloatFlag{Name: "strength", Value: 1, Usage: "scale the effect by `X`", Validator: between[float64](0, maxStrength)},
-			&cli.FloatFlag{Name: "chroma", Value: 1, Usage: "scale the effect on colour by `X`", Validator: between[float64](0, maxStrength)},
+			&cli.StringFlag{Name: "sigma", Usage: "assume white noise of deviation `S`, in 1/255 of full scale, " +
+				"or in the file's counts as in 20dn", DefaultText: "estimated"},
+			&cli.FloatFlag{Name: "strength", Value: 1, Usage: "scale the effect by `X`",
+				Validator: between[float64](0, maxStrength)},
+			&cli.FloatFlag{Name: "chroma", Value: 1, Usage: "scale the effect on colour by `X`",
+				Validator: between[float64](0, maxStrength)},
 			&cli.BoolFlag{Name: "preview", Usage: "write only a sheet of 100% crops at several strengths"},
 			formatFlag("by the name in -o, or as the input"), jpegQualityFlag(),
 			&cli.BoolFlag{Name: "strip", Usage: "drop descriptive metadata (EXIF, XMP, IPTC)"},
@@ -79,21 +78,6 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 	return b.run(ctx)
 }
 
-// A sigma is the value of --sigma.
-type sigma struct {
-	value    float64
-	inCounts bool
-}
-
-func parseSigma(text string) (*sigma, error) {
-	number, inCounts := strings.CutSuffix(strings.ToLower(text), "dn")
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || !(value >= 0 && value <= math.MaxFloat32) {
-		return nil, errors.New("must be a number from 0 up, such as 25 or 20dn")
-	}
-	return &sigma{value, inCounts}, nil
-}
-
 // A pageReport says what was found in one image.
 type pageReport struct {
 	Width     int            `json:"width"`
@@ -103,12 +87,14 @@ type pageReport struct {
 	SigmaDN   float64        `json:"sigma_dn"` // in the file's counts
 	Estimated bool           `json:"estimated"`
 	Noise     *denoise.Noise `json:"noise"`
+
+	fullScale float64
 }
 
 // describeNoise gives the noise level of a file, or its range over the pages.
 func describeNoise(pages []pageReport) string {
 	bySigma := func(a, b pageReport) int { return cmp.Compare(a.Sigma, b.Sigma) }
-	level := func(p pageReport) string { return fmt.Sprintf("%v (%vdn)", fourDigits(p.Sigma), fourDigits(p.SigmaDN)) }
+	level := func(p pageReport) string { return describeSigma(p.Sigma, p.fullScale) }
 	low, high := level(slices.MinFunc(pages, bySigma)), level(slices.MaxFunc(pages, bySigma))
 	text := "sigma " + low
 	if high != low {
@@ -121,12 +107,6 @@ func describeNoise(pages []pageReport) string {
 		text = count(len(pages), "page") + ", " + text
 	}
 	return text
-}
-
-// fourDigits rounds x, so that it prints as 12850 where %.4g gives 1.285e+04.
-func fourDigits(x float64) float64 {
-	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.4g", x), 64)
-	return rounded
 }
 
 // A denoiser holds the settings that apply to every image of a run.
@@ -146,6 +126,7 @@ type denoising struct {
 	file    *raster.File
 	pages   []pageReport
 	leftOut []string
+	doubt   string // about --sigma
 }
 
 func (d *denoising) read(ctx context.Context) (err error) {
@@ -175,7 +156,10 @@ func (d *denoising) compute(ctx context.Context, progress func(float64)) error {
 		}
 		opts.Progress(prior.Progress{})
 		var err error
-		if opts.Noise, err = d.noise(ctx, page); err == nil {
+		if opts.Noise, err = d.sigma.noise(ctx, page); err == nil {
+			if i == 0 && d.sigma != nil {
+				d.doubt = doubtSigma(ctx, page, opts.Noise)
+			}
 			file.Pages[i], err = process(ctx, page, opts)
 		}
 		if err != nil && len(reports) > 1 {
@@ -186,6 +170,7 @@ func (d *denoising) compute(ctx context.Context, progress func(float64)) error {
 		reports[i] = pageReport{
 			Width: page.Width, Height: page.Height, Model: d.model, Noise: opts.Noise, Estimated: d.sigma == nil,
 			Sigma: opts.Noise.Sigma(), SigmaDN: opts.Noise.Sigma() * page.FullScale() / 255,
+			fullScale: page.FullScale(),
 		}
 	}
 	d.pages = reports
@@ -201,6 +186,9 @@ func (d *denoising) write(w io.Writer) error {
 
 func (d *denoising) report(screen *console, r report) error {
 	screen.note("%s -> %s: %s", r.Input, r.Output, describeNoise(d.pages))
+	if d.doubt != "" {
+		screen.warn("%s: %s", r.Input, d.doubt)
+	}
 	screen.warnLeftOut(r.Input, d.leftOut)
 	if !screen.json {
 		return nil
@@ -215,14 +203,4 @@ func (d *denoising) report(screen *console, r report) error {
 		full.Pages = d.pages
 	}
 	return printJSON(screen, full)
-}
-
-func (d *denoiser) noise(ctx context.Context, page *raster.Image) (*denoise.Noise, error) {
-	switch {
-	case d.sigma == nil:
-		return denoise.EstimateNoise(ctx, page)
-	case d.sigma.inCounts:
-		return denoise.WhiteNoise(d.sigma.value * 255 / page.FullScale()), nil
-	}
-	return denoise.WhiteNoise(d.sigma.value), nil
 }

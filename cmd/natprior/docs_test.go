@@ -51,7 +51,8 @@ func TestReadmeCommands(t *testing.T) {
 	if err := os.WriteFile(file, []byte(script.String()), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{Files: []string{file}, Cmds: map[string]func(*testscript.TestScript, bool, []string){"given": scriptGiven}})
+	testscript.Run(t, testscript.Params{Files: []string{file},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"given": scriptGiven}})
 }
 
 // readmeStep returns the lines of a script for one command. Those of the go tool
@@ -82,11 +83,13 @@ func readmeStep(t *testing.T, words []string, comment string) string {
 		if strings.HasPrefix(word, "-") {
 			break
 		}
-		if words[1] != "inspect" && words[1] != "completion" && (words[1] != "bench" && words[1] != "analyze" || word != words[2]) {
+		if words[1] != "inspect" && words[1] != "completion" &&
+			(words[1] != "bench" && words[1] != "analyze" || word != words[2]) {
 			inputs += "given " + word + "\n"
 		}
 	}
-	for _, output := range regexp.MustCompile(`(?: -o| writes) ([\w./-]*[\w/])`).FindAllStringSubmatch(line+comment, -1) {
+	for _, output := range regexp.MustCompile(`(?: -o| writes) ([\w./-]*[\w/])`).FindAllStringSubmatch(line+comment,
+		-1) {
 		checks += "exists " + output[1] + "\n"
 	}
 	return inputs + "exec " + line + "\n" + checks
@@ -110,7 +113,8 @@ func scriptGiven(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(err)
 	}
 	for _, name := range names {
-		ts.Check(testimage.Write(ts.MkAbs(name), testimage.Photo(96, 64, 3, 4, uint64(crc32.ChecksumIEEE([]byte(name))))))
+		ts.Check(testimage.Write(ts.MkAbs(name),
+			testimage.Photo(96, 64, 3, 4, uint64(crc32.ChecksumIEEE([]byte(name))))))
 	}
 }
 
@@ -142,8 +146,10 @@ func TestLinksLeadSomewhere(t *testing.T) {
 // anchors returns the names by which links reach a page's headings.
 func anchors(page string) (names []string) {
 	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
-	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(codeBlock.ReplaceAllString(page, ""), -1) {
-		names = append(names, strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(heading[1], "")), " ", "-"))
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(
+		codeBlock.ReplaceAllString(page, ""), -1) {
+		names = append(names, strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(heading[1], "")),
+			" ", "-"))
 	}
 	return names
 }

@@ -14,10 +14,13 @@ func evalCommand() *cli.Command {
 		Usage:     "rank models on images, by likelihood or at a job",
 		ArgsUsage: "INPUT... -m MODEL [-m MODEL]...",
 		Flags: withCommonFlags(
-			&cli.StringSliceFlag{Name: "model", Aliases: []string{"m"}, Usage: "rank `MODEL`, a file or a built-in model"},
+			&cli.StringSliceFlag{Name: "model", Aliases: []string{"m"},
+				Usage: "rank `MODEL`, a file or a built-in model"},
 			&cli.StringFlag{Name: "for", Usage: "rank against the built-in model at `JOB`: denoise or compress"},
-			&cli.IntFlag{Name: "samples", Usage: "likelihood: score `N` patches", Value: benchmarks.DefaultSamples, Validator: between(1, 100_000_000)},
-			&cli.StringSliceFlag{Name: "sigma", Usage: "denoise: add noise of each deviation in `LIST`, in 1/255 of full scale", DefaultText: "15,25,50"},
+			&cli.IntFlag{Name: "samples", Usage: "likelihood: score `N` patches", Value: benchmarks.DefaultSamples,
+				Validator: between(1, 100_000_000)},
+			&cli.StringSliceFlag{Name: "sigma", Usage: "denoise: add noise of each deviation in `LIST`, " +
+				"in 1/255 of full scale", DefaultText: "15,25,50"},
 			seedFlag(),
 			maxPixelsFlag(),
 		),
@@ -34,7 +37,8 @@ type evaluation struct {
 
 func runEval(ctx context.Context, cmd *cli.Command) error {
 	e, job := &evaluation{cmd: cmd, screen: newConsole(cmd)}, cmd.String("for")
-	rank := map[string]func(context.Context) (*benchmarks.Ranking, error){"": e.byLikelihood, "denoise": e.atDenoising, "compress": e.atCompressing}[job]
+	rank := map[string]func(context.Context) (*benchmarks.Ranking, error){"": e.byLikelihood,
+		"denoise": e.atDenoising, "compress": e.atCompressing}[job]
 	switch {
 	case rank == nil:
 		return usagef("unknown job %q: --for takes denoise or compress", job)
@@ -68,7 +72,8 @@ func (e *evaluation) byLikelihood(ctx context.Context) (*benchmarks.Ranking, err
 	if err != nil {
 		return nil, err
 	}
-	opts, inputs := benchmarks.LikelihoodOptions{Models: models, Samples: e.cmd.Int("samples"), Seed: e.cmd.Uint64("seed")}, e.cmd.Args().Slice()
+	opts := benchmarks.LikelihoodOptions{Models: models, Samples: e.cmd.Int("samples"), Seed: e.cmd.Uint64("seed")}
+	inputs := e.cmd.Args().Slice()
 	if !slices.ContainsFunc(inputs, isMatrix) {
 		set, err := imageSet(e.cmd, e.screen, e.cmd.Args().Slice(), func() {})
 		if err != nil {
@@ -104,7 +109,7 @@ func (e *evaluation) atDenoising(ctx context.Context) (*benchmarks.Ranking, erro
 	if err != nil {
 		return nil, err
 	}
-	e.failed = len(report.Failures) > 0
+	e.failed = !report.Complete()
 	return report.Rank(opts.Models, reference), nil
 }
 
@@ -113,6 +118,6 @@ func (e *evaluation) atCompressing(ctx context.Context) (*benchmarks.Ranking, er
 	if err != nil {
 		return nil, err
 	}
-	e.failed = len(report.Failures) > 0
+	e.failed = !report.Complete()
 	return report.Rank(), nil
 }

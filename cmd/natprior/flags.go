@@ -26,7 +26,8 @@ func withCommonFlags(own ...cli.Flag) []cli.Flag {
 				return nil
 			},
 		},
-		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress or notes, only warnings and errors"},
+		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"},
+			Usage: "show no progress or notes, only warnings and errors"},
 		&cli.BoolFlag{Name: "json", Usage: "print results as JSON, one object a line"},
 	)
 }
@@ -39,6 +40,11 @@ func seedFlag() cli.Flag {
 // forceFlag is read with cmd.Bool("force").
 func forceFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "force", Aliases: []string{"f"}, Usage: "replace existing files"}
+}
+
+// modelFlag is read with cmd.String("model").
+func modelFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: usage, OnlyOnce: true}
 }
 
 // outputFlag is read with cmd.String("output").
@@ -70,7 +76,8 @@ func outputFormat(cmd *cli.Command) (raster.Format, error) {
 
 // jpegQualityFlag is read with cmd.Int("jpeg-quality").
 func jpegQualityFlag() cli.Flag {
-	return &cli.IntFlag{Name: "jpeg-quality", Value: raster.DefaultJPEGQuality, Usage: "write JPEG at quality `Q`, from 1 to 100", Validator: between(1, 100)}
+	return &cli.IntFlag{Name: "jpeg-quality", Value: raster.DefaultJPEGQuality,
+		Usage: "write JPEG at quality `Q`, from 1 to 100", Validator: between(1, 100)}
 }
 
 // between returns a validator of a flag's range. It refuses NaN.

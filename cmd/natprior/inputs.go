@@ -19,7 +19,8 @@ import (
 
 var (
 	// imageExtensions promise an image, so a file that has one and cannot be read is an error.
-	imageExtensions = strings.Fields(".jpg .jpeg .jpe .jfif .png .tif .tiff .btf .webp .bmp .pbm .pgm .ppm .pnm .pam .pfm .heic .heif .hif .avif")
+	imageExtensions = strings.Fields(".jpg .jpeg .jpe .jfif .png .tif .tiff .btf .webp .bmp .pbm " +
+		".pgm .ppm .pnm .pam .pfm .heic .heif .hif .avif")
 	// copyEndings mark thumbnails, backups and unfinished downloads, which may hold image data.
 	copyEndings = strings.Fields(".thm .bak .orig .tmp .part .crdownload _original ~")
 )
@@ -156,8 +157,6 @@ func readInput[T any](ctx context.Context, path string, decode func(io.Reader) (
 func explainReading(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%s: %w", path, pathErr.Err)
-	} else if errors.Is(err, raster.ErrTooLarge) {
-		return fmt.Errorf("%w (--max-megapixels raises the limit)", err)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/urfave/cli/v3"
@@ -60,7 +61,8 @@ func videoClips(cmd *cli.Command, screen *console, inputs []string) (*dataset.Cl
 }
 
 func needsDecoding(cmd *cli.Command, movie walk.File) error {
-	return fmt.Errorf("%s is compressed video; pipe it in with: ffmpeg -i %s -pix_fmt yuv420p -f yuv4mpegpipe - | %s - [options]", movie.Path(), shellQuote(movie.Path()), cmd.FullName())
+	return fmt.Errorf("%s is compressed video; pipe it in with: ffmpeg -i %s -pix_fmt yuv420p -f yuv4mpegpipe - | %s "+
+		"- [options]", movie.Path(), escape.Shell(movie.Path()), cmd.FullName())
 }
 
 // clipsIn returns the files of a set as video.

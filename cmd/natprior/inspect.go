@@ -3,23 +3,23 @@ package main
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"strings"
 
-	"github.com/natprior/natprior/internal/atomicfile"
-	"github.com/natprior/natprior/internal/walk"
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/analysis"
+	"github.com/natprior/natprior/prior/builtin"
 	"github.com/urfave/cli/v3"
 )
 
 func inspectCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",
-		Usage:     "sum up a model, and draw what it learned",
-		ArgsUsage: "MODEL",
-		Flags:     withCommonFlags(outputFlag("draw the basis, the filters and the densities in the folder `DIR`"), forceFlag()),
-		Action:    runInspect,
+		Usage:     "sum up a model or an .npi file; draw what a model learned",
+		ArgsUsage: "MODEL | FILE.npi",
+		Flags: withCommonFlags(outputFlag("draw the basis, the filters and the densities in the folder `DIR`"),
+			forceFlag()),
+		Action: runInspect,
 	}
 }
 
@@ -36,23 +36,25 @@ type inspection struct {
 }
 
 func runInspect(ctx context.Context, cmd *cli.Command) error {
-	screen, name, folder := newConsole(cmd), cmd.Args().First(), cmd.String("output")
+	screen, name := newConsole(cmd), cmd.Args().First()
 	if cmd.NArg() != 1 {
-		return usagef("name one model: a file, or a built-in model such as isa")
+		return usagef("name one model or .npi file, or a built-in model such as isa")
 	}
-	if folder == walk.Stdin {
-		return usagef("-o takes a folder")
+	folder, err := newFolderOutput(cmd)
+	if err != nil {
+		return err
+	}
+	if !builtin.Has(name) && isCoded(name) {
+		return inspectCoded(ctx, screen, name, folder)
 	}
 	model, err := loadModel(name)
 	if err != nil {
 		return err
 	}
 	result := inspection{Model: name, Info: model.Info, Layout: model.Layout()}
-	if folder != "" {
-		if result.Pictures, err = writePictures(ctx, analysis.Pictures(model), folder, cmd.Bool("force")); err != nil {
-			return err
-		}
-		defer screen.note("drew %s in %s", count(len(result.Pictures), "picture"), folder)
+	result.Pictures, err = folder.draw(ctx, screen, func() []namedFile { return analysis.Pictures(model) })
+	if err != nil {
+		return err
 	}
 	if !screen.json {
 		return printFacts(screen, analysis.Describe(model))
@@ -72,27 +74,7 @@ func printFacts(screen *console, facts []analysis.Fact) error {
 		width = max(width, len(fact.Name)+1)
 	}
 	for _, fact := range facts {
-		fmt.Fprintf(&text, "%-*s %s\n", width, fact.Name, printable(fact.Value))
+		fmt.Fprintf(&text, "%-*s %s\n", width, fact.Name, escape.Line(fact.Value))
 	}
 	return screen.print(text.String())
-}
-
-// writePictures writes none of the pictures unless it may write them all.
-func writePictures(ctx context.Context, pictures []analysis.Picture, folder string, replace bool) (paths []string, _ error) {
-	files := atomicfile.Options{Replace: replace}
-	for i, picture := range pictures {
-		paths = append(paths, filepath.Join(folder, picture.Name))
-		if err := atomicfile.Check(paths[i], files); err != nil {
-			return nil, err
-		}
-	}
-	for i, picture := range pictures {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := atomicfile.Write(paths[i], files, picture.Write); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
 }

@@ -10,10 +10,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/urfave/cli/v3"
 )
 
@@ -24,9 +27,13 @@ const (
 	exitUsage  = 2
 )
 
-// cleanUpTime is how long further interrupts are ignored after the first, so
-// that a double press of Ctrl-C does not leave a temporary file behind.
-const cleanUpTime = 2 * time.Second
+// cleanUpTime is how long a command gets to end by itself after an interrupt. One
+// that is still waiting then, as for a pipe, is abandoned. Further interrupts are
+// ignored meanwhile, so that a double press of Ctrl-C leaves no temporary file.
+const cleanUpTime = time.Second
+
+// savesOnInterrupt is set while a command would rather finish a step and save it.
+var savesOnInterrupt atomic.Bool
 
 // errReported makes the program fail without a further message, for commands
 // that have said what went wrong as it happened.
@@ -61,8 +68,24 @@ func main() {
 	signals := []os.Signal{os.Interrupt, syscall.SIGHUP}
 	signals = slices.DeleteFunc(signals, signal.Ignored) // as under nohup
 	ctx, stop := signal.NotifyContext(context.Background(), append(signals, syscall.SIGTERM)...)
-	context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpTime, stop) })
+	context.AfterFunc(ctx, func() {
+		time.Sleep(cleanUpTime)
+		stop()
+		for savesOnInterrupt.Load() {
+			time.Sleep(cleanUpTime)
+		}
+		abandon()
+	})
+	debug.SetMemoryLimit(heapRoom())
 	os.Exit(run(ctx, os.Args))
+}
+
+// abandon ends the program without waiting for the command.
+func abandon() {
+	atomicfile.Abandon()
+	time.AfterFunc(cleanUpTime, func() { os.Exit(exitFailed) }) // standard error may be stuck too
+	fmt.Fprintln(os.Stderr, "natprior: interrupted")
+	os.Exit(exitFailed)
 }
 
 func rootCommand() *cli.Command {
@@ -81,6 +104,8 @@ func rootCommand() *cli.Command {
 	_ = root.Walk(func(cmd *cli.Command) error {
 		cmd.HideHelpCommand = len(cmd.Commands) == 0 // a file may be called "help"
 		cmd.DisableSliceFlagSeparator = true         // and may hold commas
+		cmd.UseShortOptionHandling = true
+		cmd.Before = keepPrivate
 		cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
 			return usagef("%w (see %s --help)", err, cmd.FullName())
 		}

@@ -1,9 +1,11 @@
 package main
 
 import (
-	"math"
 	"runtime"
 	"runtime/debug"
+	"sync"
+
+	"github.com/natprior/natprior/internal/ram"
 )
 
 // The garbage collector's usual headroom, as much again as is in use, suits
@@ -17,11 +19,17 @@ const (
 	leanGCPercent = 5
 )
 
+// heapRoom is the size of the heap at which the garbage collector does all that it can.
+var heapRoom = sync.OnceValue(ram.Room)
+
 // A collector sets the garbage collector's pace by the size of the inputs.
-type collector struct{ lean bool }
+type collector struct {
+	lean bool
+	held int // bytes that the batch holds besides its images
+}
 
 func (c *collector) expectSmall() {
-	debug.SetMemoryLimit(smallHeap)
+	debug.SetMemoryLimit(min(heapRoom(), smallHeap+int64(c.held)))
 	debug.SetGCPercent(-1)
 	askForHugePages()
 }
@@ -29,13 +37,14 @@ func (c *collector) expectSmall() {
 func (c *collector) expectLarge() {
 	c.lean = true
 	debug.SetGCPercent(leanGCPercent)
-	debug.SetMemoryLimit(math.MaxInt64)
+	debug.SetMemoryLimit(heapRoom())
 }
 
 // measureFirst catches a large first input whose size was not known beforehand, as from a pipe.
 func (c *collector) measureFirst() {
 	var stats runtime.MemStats
-	if runtime.ReadMemStats(&stats); stats.HeapAlloc > largeHeap {
+	runtime.ReadMemStats(&stats)
+	if stats.HeapAlloc > uint64(largeHeap+c.held) {
 		c.expectLarge()
 	}
 }

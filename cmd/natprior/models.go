@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natprior/natprior/benchmarks"
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 )
@@ -19,7 +20,8 @@ func loadModel(name string) (*prior.Model, error) {
 	}
 	model, err := prior.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: no such model file; the built-in models are %s", name, strings.Join(builtin.All(), ", "))
+		return nil, fmt.Errorf("%s: no such model file; the built-in models are %s",
+			name, strings.Join(builtin.All(), ", "))
 	}
 	return model, err
 }
@@ -34,7 +36,7 @@ func loadModels(names []string) (models []benchmarks.Model, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		models = append(models, benchmarks.Model{Name: printable(name), Model: model})
+		models = append(models, benchmarks.Model{Name: escape.Line(name), Model: model})
 	}
 	return models, nil
 }

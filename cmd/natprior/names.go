@@ -51,16 +51,17 @@ func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(pat
 // is on memory cards and most macOS and Windows disks.
 type namer struct {
 	destination
-	stems map[string]map[string]int // for a folder of inputs, how many images share each stem
-	taken map[string]bool
+	listed map[string]bool // folders of inputs
+	stems  map[string]int  // how many of their images have each stemKey
+	taken  map[string]bool
 }
 
 // pick returns path with the tag and an extension that suits the format.
-func (n *namer) pick(path, input string, format raster.Format) string {
+func (n *namer) pick(path string, j job) string {
 	base, ext := stem(path), filepath.Ext(path)
-	if named, _ := raster.FormatFor(path); named != format || n.writes != "" {
-		ext = cmp.Or(n.writes, format.Extension())
-		if !hasExtension(path, n.reads) || n.sharesStem(input) {
+	if named, _ := raster.FormatFor(path); named != j.format || n.writes != "" {
+		ext = cmp.Or(n.writes, j.format.Extension())
+		if !hasExtension(path, n.reads) || j.namesakes > 1 {
 			base = path // a.webp.jpg leaves a.jpg to the other file
 		}
 	}
@@ -78,20 +79,24 @@ func (n *namer) claim(path string) bool {
 	return free
 }
 
-// sharesStem looks at the input's folder and not at the other inputs, so that
+// stemKey is the same for the files of a folder that differ only in case and extension.
+func stemKey(path string) string {
+	return filepath.Join(filepath.Dir(path), strings.ToLower(stem(filepath.Base(path))))
+}
+
+// namesakes looks at the input's folder and not at the other inputs, so that
 // runs which each take a part of a folder agree on the names.
-func (n *namer) sharesStem(input string) bool {
-	folder := filepath.Dir(input)
-	if n.stems[folder] == nil {
-		n.stems[folder] = map[string]int{}
+func (n *namer) namesakes(input string) int {
+	if folder := filepath.Dir(input); !n.listed[folder] {
+		n.listed[folder] = true
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			if hasExtension(entry.Name(), n.reads) {
-				n.stems[folder][strings.ToLower(stem(entry.Name()))]++
+				n.stems[stemKey(filepath.Join(folder, entry.Name()))]++
 			}
 		}
 	}
-	return n.stems[folder][strings.ToLower(stem(filepath.Base(input)))] > 1
+	return n.stems[stemKey(input)]
 }
 
 // A fileSet knows files by their identity, whatever name or link leads to them.

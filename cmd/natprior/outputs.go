@@ -32,6 +32,8 @@ type job struct {
 	format raster.Format // zero: the one that suits the input
 	pixels int64         // from the header, if that was read
 	err    error         // why it cannot be done
+	// namesakes counts the images in the input's folder that have its stem, itself included.
+	namesakes int
 	// occupant is the input, if any, that lies at the output and must not be replaced.
 	occupant string
 }
@@ -73,7 +75,8 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 	if piped {
 		dest.path = cmp.Or(dest.path, stdout)
 	}
-	toFolder := dest.path == "" || dest.path != stdout && (isFolder(dest.path) || os.IsPathSeparator(dest.path[len(dest.path)-1]))
+	toFolder := dest.path == "" || dest.path != stdout &&
+		(isFolder(dest.path) || os.IsPathSeparator(dest.path[len(dest.path)-1]))
 
 	switch _, err := os.Stat(dest.path); {
 	case single && !toFolder:
@@ -84,7 +87,9 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 		return nil, usagef("with a folder or several inputs, -o must be a folder, not %s", dest.path)
 	}
 	// A file that was named stays safe even if it is passed over, unless its tag shows it to be a result.
-	originals := slices.DeleteFunc(slices.Clone(p.files), func(file walk.File) bool { return !file.Named() || hasTag(file.Path()) })
+	originals := slices.DeleteFunc(slices.Clone(p.files), func(file walk.File) bool {
+		return !file.Named() || hasTag(file.Path())
+	})
 	inputs, err := p.passOverOutputs(inputs, dest.path)
 	if err != nil {
 		return nil, err
@@ -93,7 +98,8 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 		p.passOverResults(inputs, dest.path)
 	}
 	if len(p.files) == 0 && p.earlier > 0 {
-		return nil, fmt.Errorf("found only results of earlier runs (%d); name a file alone to denoise it again", p.earlier)
+		return nil, fmt.Errorf("found only results of earlier runs (%d); name a file alone to denoise it again",
+			p.earlier)
 	} else if len(p.files) == 0 {
 		return nil, p.noImages(inputs)
 	}
@@ -206,7 +212,7 @@ func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 		dest.tag = ""
 	}
 	tops := topNames(inputs)
-	names := namer{destination: dest, stems: map[string]map[string]int{}, taken: map[string]bool{}}
+	names := namer{destination: dest, listed: map[string]bool{}, stems: map[string]int{}, taken: map[string]bool{}}
 	for _, file := range p.files {
 		j := job{input: file, err: file.Err}
 		if j.err == nil && !file.Info.Mode().IsRegular() {
@@ -226,7 +232,8 @@ func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 			if dest.path != "" {
 				path = filepath.Join(dest.path, tops[file.Input], file.Rel)
 			}
-			j.output = names.pick(path, file.Path(), j.format)
+			j.namesakes = names.namesakes(file.Path())
+			j.output = names.pick(path, j)
 			j.occupant = originals.find(j.output)
 		}
 		p.jobs = append(p.jobs, j)

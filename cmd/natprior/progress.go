@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -64,7 +65,7 @@ func (p *progress) update(done float64, text string) {
 		line += ", " + text
 	}
 	if columns := p.screen.columns(); columns > 0 {
-		p.screen.setStatus(fmt.Sprintf("%.*s", columns-1, printable(line)))
+		p.screen.setStatus(fmt.Sprintf("%.*s", columns-1, escape.Line(line)))
 	} else {
 		p.screen.note("%s", line)
 	}

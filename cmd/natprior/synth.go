@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/synth"
@@ -26,10 +27,12 @@ func synthCommand() *cli.Command {
 			"texture model, and blends several images.",
 		Flags: withCommonFlags(
 			outputFlag("write to `OUT`: a file whose extension picks the format, or - for standard output"),
-			&cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "draw from `MODEL`: a .prior file, or ica or isa", OnlyOnce: true},
-			&cli.StringFlag{Name: "size", Usage: "make `WxH` pixels", Value: fmt.Sprintf("%dx%[1]d", synth.DefaultSize)},
+			modelFlag("draw from `MODEL`: a .prior file, or ica or isa"),
+			&cli.StringFlag{Name: "size", Usage: "make `WxH` pixels",
+				Value: fmt.Sprintf("%dx%[1]d", synth.DefaultSize)},
 			&cli.BoolFlag{Name: "tile", Usage: "make the result wrap around without a seam"},
-			&cli.StringFlag{Name: "mask", Usage: "fill the part of the exemplar that is white in the image `MASK`", OnlyOnce: true},
+			&cli.StringFlag{Name: "mask", Usage: "fill the part of the exemplar that is white in the image `MASK`",
+				OnlyOnce: true},
 			&cli.BoolFlag{Name: "patches", Usage: "write a sheet of patches drawn from the model"},
 			seedFlag(), formatFlag("by the name in -o, or as the input"), forceFlag(), maxPixelsFlag(),
 		),
@@ -65,17 +68,13 @@ func runSynth(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	image := result.Pages[0]
-	r := synthReport{report: report{Input: j.input.Path(), Output: j.output, Status: done}, Width: image.Width, Height: image.Height, Seed: opts.Seed}
+	r := synthReport{report: report{Input: j.input.Path(), Output: j.output, Status: done},
+		Width: image.Width, Height: image.Height, Seed: opts.Seed}
 	write := func(w io.Writer) (err error) {
-		r.LeftOut, err = interruptible(ctx, func() ([]string, error) { return raster.Encode(w, result, raster.EncodeOptions{Format: j.format}) })
+		r.LeftOut, err = raster.Encode(w, result, raster.EncodeOptions{Format: j.format})
 		return err
 	}
-	if j.output == stdout {
-		err = atomicfile.Stream(os.Stdout, write)
-	} else {
-		err = atomicfile.Write(j.output, files, write)
-	}
-	if err != nil {
+	if err := writeOutput(ctx, j.output, files, write); err != nil {
 		return err
 	}
 	r.Seconds, r.LeftOut = time.Since(start).Round(time.Millisecond).Seconds(), append(result.Omitted, r.LeftOut...)
@@ -92,9 +91,10 @@ func synthOptions(cmd *cli.Command) (opts synth.Options, err error) {
 	hasExemplar, shaped := cmd.Args().Present(), cmd.IsSet("size") || cmd.Bool("tile")
 	switch {
 	case cmd.Args().Len() > 1 || isFolder(cmd.Args().First()):
-		return opts, usagef("name one image; to blend several, learn a model: natprior train IMAGE... --for synth -o MODEL")
+		return opts, usagef("name one image; to blend several, learn a model: " +
+			"natprior train IMAGE... --for synth -o MODEL")
 	case hasExtension(cmd.Args().First(), ".prior"):
-		return opts, usagef("name a model with -m: natprior synth -m %s", shellQuote(cmd.Args().First()))
+		return opts, usagef("name a model with -m: natprior synth -m %s", escape.Shell(cmd.Args().First()))
 	case hasExemplar == cmd.IsSet("model"):
 		return opts, usagef("name either an exemplar, or a model with -m")
 	case !cmd.IsSet("output"):
@@ -102,7 +102,8 @@ func synthOptions(cmd *cli.Command) (opts synth.Options, err error) {
 	case cmd.Bool("json") && cmd.String("output") == stdout:
 		return opts, usagef("--json and the result cannot share standard output: give -o a file name")
 	case cmd.IsSet("mask") && (!hasExemplar || shaped):
-		return opts, usagef("--mask fills a hole in an image, which keeps its size: name the image, without -m, --size or --tile")
+		return opts, usagef("--mask fills a hole in an image, which keeps its size: name the image, " +
+			"without -m, --size or --tile")
 	case cmd.Bool("patches") && (hasExemplar || shaped):
 		return opts, usagef("--patches draws a sheet from a model: give -m, without an exemplar, --size or --tile")
 	case cmd.String("mask") == walk.Stdin && cmd.Args().First() == walk.Stdin:

@@ -21,6 +21,7 @@ type training struct {
 	output     string
 	checkpoint string // empty if the output is no ordinary file
 	resume     bool
+	set        *dataset.Set // nil unless the inputs are images
 	skipped    int
 	source     string // what the model's hashes identify: "image" or "clip"
 }
@@ -51,6 +52,7 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 	}
 	start := time.Now()
 	model, err := learn(ctx)
+	savesOnInterrupt.Store(false)
 	t.screen.setStatus("")
 	if ctx.Err() != nil && t.hasCheckpoint() {
 		return fmt.Errorf("interrupted: repeat the command with --resume to go on from %s", t.checkpoint)
@@ -110,12 +112,14 @@ func (t *training) checkFiles() error {
 	if err := atomicfile.Check(t.output, atomicfile.Options{Replace: t.cmd.Bool("force")}); err != nil {
 		return err
 	}
-	if info, err := os.Stat(t.output); err != nil || info.Mode().IsRegular() {
+	// A texture is learned without a checkpoint, so one that is there belongs to another run.
+	if info, err := os.Stat(t.output); t.cmd.String("for") != "synth" && (err != nil || info.Mode().IsRegular()) {
 		t.checkpoint = t.output + ".checkpoint"
 	}
 	switch resume := t.cmd.Bool("resume"); {
 	case t.hasCheckpoint() && !resume && !t.cmd.Bool("force"):
-		return fmt.Errorf("%s holds an unfinished run: --resume goes on from it, and --force starts again", t.checkpoint)
+		return fmt.Errorf("%s holds an unfinished run: --resume goes on from it, and --force starts again",
+			t.checkpoint)
 	case resume && !t.hasCheckpoint():
 		t.screen.note("there is no checkpoint to resume: starting from the beginning")
 	default:
@@ -135,7 +139,7 @@ func isMatrix(path string) bool { return hasExtension(path, ".npy") }
 func (t *training) images() (*dataset.Set, error) {
 	set, err := imageSet(t.cmd, t.screen, t.cmd.Args().Slice(), func() { t.skipped++ })
 	if err == nil {
-		set.Grey = t.cmd.Bool("grey")
+		set.Grey, t.set = t.cmd.Bool("grey"), set
 	}
 	return set, err
 }
@@ -151,9 +155,15 @@ func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()
 	set.MaxPixels = decodeOptions(cmd).MaxPixels
 	set.Skipped = func(err error) {
 		skipped()
-		screen.warn("passed over %v", err)
+		screen.warn("passed over %s", screen.explain(err))
 	}
 	return set, nil
+}
+
+// show is that of the stages. Once the inputs are read, there is something to save.
+func (t *training) show(p prior.Progress) {
+	savesOnInterrupt.Store(t.checkpoint != "" && p.Stage != "reading")
+	t.stages.show(p)
 }
 
 // show displays progress, with a new estimate of the time left for each stage.
@@ -172,12 +182,10 @@ func (t *stages) show(p prior.Progress) {
 	t.display.update(p.Share(), text)
 }
 
-// write saves the model, which makes the checkpoint needless.
+// write saves the model, which makes the checkpoint needless. An interrupt no longer
+// stops it, unless the output blocks.
 func (t *training) write(model *prior.Model) error {
-	if t.output == walk.Stdin {
-		return atomicfile.Stream(os.Stdout, model.Write)
-	}
-	err := atomicfile.Write(t.output, atomicfile.Options{Replace: t.cmd.Bool("force")}, model.Write)
+	err := writeOutput(context.Background(), t.output, atomicfile.Options{Replace: t.cmd.Bool("force")}, model.Write)
 	if err == nil && t.hasCheckpoint() {
 		err = os.Remove(t.checkpoint)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
@@ -27,7 +28,8 @@ type trainResult struct {
 func (t *training) report(model *prior.Model, took time.Duration) error {
 	record, layout := model.Training, model.Layout()
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
-	if frames := record.Settings.Frames; t.options().Temporal() && layout.Planes > 0 {
+	frames := record.Settings.Frames
+	if t.options().Temporal() && layout.Planes > 0 {
 		what = fmt.Sprintf("%d %v", record.Settings.Samples, prior.Window{Side: layout.Patch, Frames: max(2, frames)})
 	} else if model.Kind == prior.KindMRF {
 		what = count(record.Settings.Samples, "crop")
@@ -38,16 +40,20 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	case len(record.Images) > 0:
 		what += " of " + images
 	}
-	t.screen.note("learned %s from %s in %.1f s: %s (%s)", model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
+	t.screen.note("learned %s from %s in %.1f s: %s (%s)",
+		model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
 
-	if dims := record.Settings.Dims; model.HasLikelihood() && dims > 0 && dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
+	if dims := record.Settings.Dims; model.HasLikelihood() && dims > 0 &&
+		dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
 		t.screen.note("the samples vary in only %s; the others are modelled as Gaussian", count(dims, "dimension"))
 	}
 	if model.Kind != prior.KindStack && !record.Converged {
-		t.screen.warn("not converged: raise --steps above %d, or --tolerance", cmp.Or(t.cmd.Int("steps"), estimate.DefaultSteps))
+		t.screen.warn("not converged: raise --steps above %d, or --tolerance",
+			cmp.Or(t.cmd.Int("steps"), estimate.DefaultSteps))
 	}
 	if record.NoiseCorrected {
-		t.screen.note("the images are noisy (sigma %.3g): the model describes them without their noise", 255*record.Noise)
+		t.screen.note("the images are noisy, at sigma %s: the model describes them without their noise",
+			describeSigma(255*record.Noise, t.set.FullScale()))
 	}
 	if held := record.HeldOut; held != nil {
 		line := fmt.Sprintf("on %s: %.3f %s", count(held.Images, "held-out image"), held.Score, held.Unit)
@@ -61,13 +67,14 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	switch {
 	case t.output == walk.Stdin:
 	case model.Kind == prior.KindCoding:
-		command = "natprior compress IMAGE -m " + shellQuote(t.output)
-	case layout.Columns > 0 || !t.cmd.IsSet("for") && !model.HasLikelihood() && !slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, model.Kind):
-		command = "natprior inspect " + shellQuote(t.output) + " -o pictures"
+		command = "natprior compress IMAGE -m " + escape.Shell(t.output)
+	case layout.Columns > 0 || !t.cmd.IsSet("for") && !model.HasLikelihood() &&
+		!slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, model.Kind):
+		command = "natprior inspect " + escape.Shell(t.output) + " -o pictures"
 	case model.Kind == prior.KindTexture:
-		command = "natprior synth -m " + shellQuote(t.output) + " -o texture.png"
+		command = "natprior synth -m " + escape.Shell(t.output) + " -o texture.png"
 	default:
-		command = "natprior denoise IMAGE -m " + shellQuote(t.output)
+		command = "natprior denoise IMAGE -m " + escape.Shell(t.output)
 	}
 	if command != "" {
 		t.screen.note("use it with: %s", command)

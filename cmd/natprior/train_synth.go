@@ -14,5 +14,7 @@ func (t *training) learnTexture(ctx context.Context) (*prior.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return synth.Train(ctx, set, synth.TrainOptions{Seed: t.cmd.Uint64("seed"), Steps: t.cmd.Int("steps"), Progress: t.show})
+	return synth.Train(ctx, set, synth.TrainOptions{
+		Seed: t.cmd.Uint64("seed"), Steps: t.cmd.Int("steps"), Progress: t.show,
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 )
 
@@ -18,7 +19,7 @@ import (
 const bufferSize = 256 << 10
 
 // ErrExists is the cause of a refusal to replace a file.
-var ErrExists = errors.New("already exists (--force replaces it)")
+var ErrExists = errors.New("already exists")
 
 // Options say how a file is written. The zero value makes a new, ordinary file.
 type Options struct {
@@ -40,7 +41,7 @@ func Check(path string, opts Options) error {
 	}
 	folder := filepath.Dir(dest.path)
 	for parent := filepath.Dir(folder); parent != folder; folder, parent = parent, filepath.Dir(parent) {
-		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -48,14 +49,14 @@ func Check(path string, opts Options) error {
 	if err != nil {
 		return describe(path, err)
 	}
-	return describe(path, cmp.Or(probe.Close(), os.Remove(probe.Name())))
+	return describe(path, cmp.Or(probe.Close(), removeTemp(probe.Name())))
 }
 
 // Write creates the file at path, and the folders above it, with what fill
 // writes. The data go to a hidden file in the same folder, which takes the
 // name once it is complete and on disk. Errors name path.
 //
-// A link is written through, and a device or pipe is written directly.
+// A link is written through, even if its target does not exist yet, and a device or pipe is written directly.
 func Write(path string, opts Options, fill func(io.Writer) error) error {
 	return describe(path, write(path, opts, fill))
 }
@@ -81,7 +82,7 @@ func write(path string, opts Options, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temp.Name())
+	defer removeTemp(temp.Name())
 	if err = Stream(temp, fill); err == nil {
 		err = temp.Sync()
 	}
@@ -123,7 +124,8 @@ func examine(path string, opts Options) (destination, error) {
 	case err == nil && info.IsDir(), path == "" || os.IsPathSeparator(path[len(path)-1]):
 		return dest, syscall.EISDIR
 	case errors.Is(err, fs.ErrNotExist):
-		return dest, nil
+		dest.path, err = followDangling(path)
+		return dest, err
 	case err != nil:
 		return dest, err
 	case !info.Mode().IsRegular():
@@ -137,10 +139,52 @@ func examine(path string, opts Options) (destination, error) {
 	return dest, err
 }
 
+// followDangling returns the end of the links that start at a path which does not
+// exist. A link's target must lie in a folder that does, for a missing one is most
+// often a disk that is not mounted.
+func followDangling(path string) (string, error) {
+	const maxLinks = 255
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path, nil
+		}
+		// Joining would clean away a ".." that follows a link.
+		folder, _ := filepath.Split(path)
+		if !filepath.IsAbs(target) {
+			target = folder + target
+		}
+		folder, name := filepath.Split(target)
+		if folder, err = filepath.EvalSymlinks(cmp.Or(folder, ".")); err != nil {
+			return "", fmt.Errorf("it is a link to %s, whose folder does not exist", target)
+		}
+		path = filepath.Join(folder, name)
+	}
+	return "", syscall.ELOOP
+}
+
 // createTemp differs from os.CreateTemp in that the umask applies to perm.
 func createTemp(folder string, perm fs.FileMode) (*os.File, error) {
 	name := fmt.Sprintf(".natprior-%016x.tmp", rand.Uint64())
-	return os.OpenFile(filepath.Join(folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	path := filepath.Join(folder, name)
+	unfinished.Store(path, nil)
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+}
+
+// unfinished has the paths of the hidden files as its keys.
+var unfinished sync.Map
+
+func removeTemp(path string) error {
+	defer unfinished.Delete(path)
+	return os.Remove(path)
+}
+
+// Abandon removes the hidden files of all writes that are under way, for a program
+// that is about to exit without waiting for them.
+func Abandon() {
+	for path := range unfinished.Range {
+		_ = removeTemp(path.(string)) // nothing more can be done
+	}
 }
 
 // describe names the user's path in place of the temporary file's.

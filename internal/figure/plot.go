@@ -1,4 +1,4 @@
-// Package figure draws sheets of patches, and plots.
+// Package figure draws plots.
 package figure
 
 import (
@@ -65,7 +65,9 @@ type Plot struct {
 
 // palette is that of Okabe and Ito, which colour-blind readers can tell apart.
 var palette = []color.Color{
-	color.RGBA{0, 114, 178, 255}, color.RGBA{213, 94, 0, 255}, color.RGBA{0, 158, 115, 255}, color.RGBA{204, 121, 167, 255},
+	color.RGBA{0, 114, 178, 255}, color.RGBA{213, 94, 0, 255}, color.RGBA{0, 158, 115, 255}, color.RGBA{
+		204, 121, 167, 255,
+	},
 	color.RGBA{230, 159, 0, 255}, color.RGBA{86, 180, 233, 255}, color.Black,
 }
 
@@ -153,8 +155,12 @@ func shown(v float64, log bool) bool { return !math.IsNaN(v) && !math.IsInf(v, 0
 // add draws the points in the series' style, with the colour of its number.
 func (s Series) add(out *plot.Plot, points plotter.XYs, number int) {
 	colour := palette[number%len(palette)]
-	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: colour, Width: 1.3, Dashes: plotutil.Dashes(number / len(palette))}}
-	marks := &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: 2.3, Shape: draw.CircleGlyph{}}}
+	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{
+		Color: colour, Width: 1.3, Dashes: plotutil.Dashes(number / len(palette)),
+	}}
+	marks := &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{
+		Color: colour, Radius: 2.3, Shape: draw.CircleGlyph{},
+	}}
 	if s.Style == Histogram {
 		r, g, b, _ := colour.RGBA()
 		line.StepStyle, line.Width = plotter.MidStep, 0.5

@@ -31,7 +31,8 @@ func TestFitRecoversAFunction(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const side = 14
 		from := func(name string, low, high float64) float64 { return rapid.Float64Range(low, high).Draw(t, name) }
-		want := Fit{Function: Function{from("x", 5, 8), from("y", 5, 8), from("angle", -7, 7), from("frequency", 0.15, 0.35),
+		want := Fit{Function: Function{from("x", 5, 8), from("y", 5, 8), from("angle", -7, 7),
+			from("frequency", 0.15, 0.35),
 			from("phase", -3, 3), from("across", 2, 3), from("along", 2, 4)}, Gain: math.Pow(10, from("gain", -9, 9))}
 		want.Offset = 0.1 * want.Gain
 		patch, again := make([]float32, side*side), make([]float32, side*side)
@@ -39,7 +40,8 @@ func TestFitRecoversAFunction(t *testing.T) {
 		got := Function{want.X + 0.5, want.Y - 0.5, want.Angle + 0.1, -1.1 * want.Frequency, 0, 3, 3}.FitTo(patch, side)
 		got.Draw(again, side)
 		kernel.Axpy(again, patch, -1)
-		if got.Explained < 0.999 || kernel.Norm(again) > 0.03*kernel.Norm(patch) || got.Angle < 0 || got.Angle > math.Pi ||
+		if got.Explained < 0.999 || kernel.Norm(again) > 0.03*kernel.Norm(patch) ||
+			got.Angle < 0 || got.Angle > math.Pi ||
 			math.Abs(got.Frequency-want.Frequency) > 0.01 || math.Abs(got.Along-want.Along) > 0.1 {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}

@@ -46,7 +46,8 @@ func TestPredictiveCodingEndsAtTheSamePoint(t *testing.T) {
 		}
 		for i, got := range NewBasis(a, nonNegative).Responses(u, penalty).Data {
 			if math.Abs(float64(got-s.Data[i])) > 0.02 {
-				t.Errorf("non-negative %v: response %d is %g, and by predictive coding %g", nonNegative, i, got, s.Data[i])
+				t.Errorf("non-negative %v: response %d is %g, and by predictive coding %g",
+					nonNegative, i, got, s.Data[i])
 			}
 		}
 	}
@@ -62,7 +63,8 @@ func TestSolutionsMeetTheConditionsOfOptimality(t *testing.T) {
 		(&Solver{Steps: 1e6}).Solve(s, u, NewBasis(a, nonNegative), penalties...)
 		for i, slope := range upward(a, u, s).Data {
 			v, slope := s.Data[i]/penalties[i/units], slope/penalties[i/units]
-			if v < 0 && nonNegative || abs(v) > 0.1 && slope*v < 0.99*abs(v) || slope > 1.01 || slope < -1.01 && !nonNegative {
+			if v < 0 && nonNegative || abs(v) > 0.1 && slope*v < 0.99*abs(v) || slope > 1.01 ||
+				slope < -1.01 && !nonNegative {
 				t.Fatalf("a response of %g λ has the slope %g λ", v, slope)
 			}
 		}
@@ -87,7 +89,8 @@ func TestRowsAreSolvedAloneAndWithoutAllocating(t *testing.T) {
 func BenchmarkSolve(b *testing.B) {
 	for _, tolerance := range []float32{0.1, DefaultTolerance} {
 		b.Run(fmt.Sprint(tolerance), func(b *testing.B) {
-			basis, u, s := NewBasis(gaussian(1, 64, 128, 0.125), false), gaussian(2, 1000, 64, 1), kernel.NewMatrix(1000, 128)
+			basis, u := NewBasis(gaussian(1, 64, 128, 0.125), false), gaussian(2, 1000, 64, 1)
+			s := kernel.NewMatrix(1000, 128)
 			w := Solver{Tolerance: tolerance}
 			for b.Loop() {
 				w.Solve(s, u, basis, 1)

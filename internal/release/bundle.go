@@ -28,7 +28,8 @@ func (b bundle) writeTarGzip(w io.Writer) error {
 	compressed := gzip.NewWriter(w)
 	archive := tar.NewWriter(compressed)
 	for _, f := range b.files {
-		header := &tar.Header{Name: path.Join(b.folder, f.name), Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: b.time}
+		header := &tar.Header{Name: path.Join(b.folder, f.name), Mode: int64(f.mode),
+			Size: int64(len(f.data)), ModTime: b.time}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}

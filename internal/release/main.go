@@ -22,7 +22,8 @@ import (
 
 const program = "./cmd/natprior"
 
-var allTargets = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
+var allTargets = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64",
+	"windows/amd64", "windows/arm64"}
 
 // documents are the files and folders that go beside the program.
 var documents = []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "testdata/README.md", "testdata/coffee.png"}

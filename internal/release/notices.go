@@ -35,7 +35,8 @@ func (t target) notices() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	const format = "{{if and .Module (not .Module.Main)}}{{.Module.Path}}\t{{.Module.Version}}\t{{.Module.Dir}}\t{{.ImportPath}}{{end}}"
+	const format = "{{if and .Module (not " +
+		".Module.Main)}}{{.Module.Path}}\t{{.Module.Version}}\t{{.Module.Dir}}\t{{.ImportPath}}{{end}}"
 	list, err := t.goTool("list", "-deps", "-f", format, program)
 	if err != nil {
 		return nil, err

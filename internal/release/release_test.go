@@ -28,10 +28,12 @@ func check(t *testing.T, err error) {
 }
 
 func TestArchivesKeepTheProgramExecutable(t *testing.T) {
-	b := bundle{"natprior_v1", time.Date(2026, 1, 2, 3, 4, 6, 0, time.UTC), []member{{"natprior", 0o755, []byte("code")}}}
+	b := bundle{"natprior_v1", time.Date(2026, 1, 2, 3, 4, 6, 0, time.UTC),
+		[]member{{"natprior", 0o755, []byte("code")}}}
 	compare := func(name string, info fs.FileInfo, content io.Reader) {
 		data, err := io.ReadAll(content)
-		if err != nil || name != "natprior_v1/natprior" || info.Mode() != 0o755 || !info.ModTime().Equal(b.time) || string(data) != "code" {
+		if err != nil || name != "natprior_v1/natprior" || info.Mode() != 0o755 ||
+			!info.ModTime().Equal(b.time) || string(data) != "code" {
 			t.Errorf("%s is %v with %q: %v", name, info, data, err)
 		}
 	}
@@ -86,7 +88,8 @@ func TestAnotherModuleBuildsTheReadmeExample(t *testing.T) {
 
 	// Starting from this module's requirements spares a download.
 	folder := t.TempDir()
-	check(t, os.CopyFS(folder, fstest.MapFS{"main.go": {Data: []byte(example)}, "go.mod": {Data: read("go.mod")}, "go.sum": {Data: read("go.sum")}}))
+	check(t, os.CopyFS(folder, fstest.MapFS{"main.go": {Data: []byte(example)}, "go.mod": {Data: read("go.mod")},
+		"go.sum": {Data: read("go.sum")}}))
 	photo := read("testdata/coffee.png")
 	goTool := func(args ...string) []byte {
 		cmd := exec.CommandContext(t.Context(), "go", args...)

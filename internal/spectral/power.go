@@ -38,7 +38,8 @@ type Periodogram struct{ down, across, half, whole kernel.Matrix }
 
 // NewPeriodogram returns one for the tiles that waves, from Waves, transform.
 func NewPeriodogram(waves kernel.Matrix) *Periodogram {
-	return &Periodogram{waves, waves.Transpose(), kernel.NewMatrix(waves.Cols, waves.Rows), kernel.NewMatrix(waves.Rows, waves.Rows)}
+	return &Periodogram{waves, waves.Transpose(), kernel.NewMatrix(waves.Cols, waves.Rows),
+		kernel.NewMatrix(waves.Rows, waves.Rows)}
 }
 
 // Add adds the power of a tile to power, which has the tile's shape and the order
@@ -54,11 +55,13 @@ func (p *Periodogram) Add(power []float64, tile kernel.Matrix) {
 		for x := range n/2 + 1 {
 			cc, cs, sc, ss := float64(cos[2*x]), float64(cos[2*x+1]), float64(sin[2*x]), float64(sin[2*x+1])
 			same, opposite := (cc-ss)*(cc-ss)+(cs+sc)*(cs+sc), (cc+ss)*(cc+ss)+(cs-sc)*(cs-sc)
-			if row[x] += same; innerRow {
+			row[x] += same
+			if innerRow {
 				mirror[x] += opposite
 			}
 			if x > 0 && x < n/2 {
-				if row[n-x] += opposite; innerRow {
+				row[n-x] += opposite
+				if innerRow {
 					mirror[n-x] += same
 				}
 			}

@@ -24,7 +24,8 @@ func complexNoise(n int, seed uint64) []complex128 {
 
 func TestTransformMatchesItsDefinition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		shape := []int{rapid.IntRange(1, 3).Draw(t, "a"), rapid.SampledFrom([]int{1, 2, 15, 64, 131, 2 * 97, 211}).Draw(t, "b"), rapid.IntRange(1, 4).Draw(t, "c")}
+		shape := []int{rapid.IntRange(1, 3).Draw(t, "a"),
+			rapid.SampledFrom([]int{1, 2, 15, 64, 131, 2 * 97, 211}).Draw(t, "b"), rapid.IntRange(1, 4).Draw(t, "c")}
 		n := shape[0] * shape[1] * shape[2]
 		x, k := complexNoise(n, rapid.Uint64().Draw(t, "seed")), rapid.IntRange(0, n-1).Draw(t, "bin")
 		var want complex128
@@ -37,10 +38,12 @@ func TestTransformMatchesItsDefinition(t *testing.T) {
 			want += v * cmplx.Rect(1, -2*math.Pi*turns)
 		}
 		fft, y := NewFFT(shape...), slices.Clone(x)
-		if fft.Forward(y); cmplx.Abs(y[k]-want) > 1e-9 {
+		fft.Forward(y)
+		if cmplx.Abs(y[k]-want) > 1e-9 {
 			t.Fatalf("got %v, want %v", y[k], want)
 		}
-		if fft.Inverse(y); !cmplxs.EqualApprox(x, y, 1e-9) {
+		fft.Inverse(y)
+		if !cmplxs.EqualApprox(x, y, 1e-9) {
 			t.Fatal("Inverse does not undo Forward")
 		}
 	})
@@ -107,7 +110,8 @@ func TestPeriodogramIsTheFFTUnderAWindow(t *testing.T) {
 	NewFFT(n, n).Forward(x)
 	for i, v := range x {
 		// The first bin on either axis is kept free of the mean, and so differs.
-		if y, x := Signed(i/n, n), Signed(i%n, n); y*y != 1 && x*x != 1 && math.Abs(math.Sqrt(power[i])-cmplx.Abs(v)) > 1e-5 {
+		if y, x := Signed(i/n, n), Signed(i%n, n); y*y != 1 && x*x != 1 &&
+			math.Abs(math.Sqrt(power[i])-cmplx.Abs(v)) > 1e-5 {
 			t.Errorf("amplitude at (%d, %d) is %.5f, want %.5f", x, y, math.Sqrt(power[i]), cmplx.Abs(v))
 		}
 	}

@@ -91,8 +91,12 @@ func pathWords(paths []string) map[string]string {
 }
 
 // pairMarked pairs the paths that differ only in mark, and returns the others too.
-func pairMarked(paths []string, words map[string]string, mark *regexp.Regexp) (pairs []Pair, single []string, err error) {
-	scenes, scene := map[string][2][]string{}, func(path string) string { return mark.ReplaceAllString(words[path], " * ") }
+func pairMarked(
+	paths []string, words map[string]string, mark *regexp.Regexp,
+) (pairs []Pair, single []string, err error) {
+	scenes, scene := map[string][2][]string{}, func(path string) string {
+		return mark.ReplaceAllString(words[path], " * ")
+	}
 	for _, path := range paths {
 		if found := mark.FindAllStringSubmatch(words[path], -1); found != nil {
 			views, view := scenes[scene(path)], min(1, len(found[len(found)-1][2]))
@@ -105,7 +109,8 @@ func pairMarked(paths []string, words map[string]string, mark *regexp.Regexp) (p
 		case views[0] == nil || views[1] == nil:
 			single = append(single, path)
 		case len(views[0])+len(views[1]) > 2:
-			return nil, nil, fmt.Errorf("%s are named as views of one scene: keep two of them", strings.Join(slices.Concat(views[:]...), ", "))
+			return nil, nil, fmt.Errorf("%s are named as views of one scene: keep two of them",
+				strings.Join(slices.Concat(views[:]...), ", "))
 		case path == views[0][0]:
 			pairs = append(pairs, Pair{path, views[1][0]})
 		}
@@ -148,7 +153,8 @@ func pairUnmarked(paths []string, words map[string]string) (pairs []Pair, err er
 			}
 		}
 	}
-	if i := slices.IndexFunc(pairs, func(p Pair) bool { return stem(p[0]) != stem(p[1]) }); i >= 0 && slices.ContainsFunc(pairs, alike) {
+	if i := slices.IndexFunc(pairs, func(p Pair) bool { return stem(p[0]) != stem(p[1]) }); i >= 0 &&
+		slices.ContainsFunc(pairs, alike) {
 		odd = pairs[i][0]
 	}
 	if odd != "" {

@@ -35,7 +35,8 @@ func (f File) Path() string {
 }
 
 // systemFolders hold thumbnails and deleted files, not the user's images.
-var systemFolders = []string{"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+var systemFolders = []string{"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN",
+	"System Volume Information", "lost+found"}
 
 // Files lists the inputs in order, with each folder replaced by the regular
 // files below it in lexical order.
@@ -122,7 +123,8 @@ func (w *walker) enter(folder File) {
 		if strings.HasPrefix(name, ".") || slices.Contains(systemFolders, name) {
 			continue
 		}
-		file := File{Input: folder.Input, Rel: filepath.Join(folder.Rel, name), FolderPerm: folder.FolderPerm & folder.Info.Mode()}
+		file := File{Input: folder.Input, Rel: filepath.Join(folder.Rel, name),
+			FolderPerm: folder.FolderPerm & folder.Info.Mode()}
 		w.visit(file, real, entry.Type()&fs.ModeSymlink != 0)
 	}
 }

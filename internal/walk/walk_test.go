@@ -34,7 +34,8 @@ func TestFiles(t *testing.T) {
 		tree, inputs, want []string
 	}{
 		{"lexical order", []string{"d/b", "d/a/z", "c"}, []string{"d", "c", "-"}, []string{"d/a/z", "d/b", "c", "-"}},
-		{"hidden", []string{"d/a", "d/._a", "d/.cache/b", "d/@eaDir/c", "d/__MACOSX/d"}, []string{"d"}, []string{"d/a"}},
+		{"hidden", []string{"d/a", "d/._a", "d/.cache/b", "d/@eaDir/c", "d/__MACOSX/d"},
+			[]string{"d"}, []string{"d/a"}},
 		{"hidden but named", []string{".d/a", ".b"}, []string{".d", ".b"}, []string{".d/a", ".b"}},
 		{"named twice", []string{"d/a", "d/e/b"}, []string{"d/a", "d", "./d/a", "d/e/"}, []string{"d/a", "d/e/b"}},
 		{"linked file", []string{"d/z", "d/a -> z"}, []string{"d"}, []string{"d/a", "d/z"}},

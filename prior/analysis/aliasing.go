@@ -71,7 +71,8 @@ func MeasureAliasing(ctx context.Context, set *dataset.Set, opts PatchOptions) (
 		// What lies where the patches do not vary comes with the last dimension.
 		p.Kept = make([]float64, x.Cols+1)
 		for k := range x.Cols - 1 {
-			if p.Kept[k+1] = p.Kept[k]; k < axes.Rows {
+			p.Kept[k+1] = p.Kept[k]
+			if k < axes.Rows {
 				along := float64(kernel.Dot(axes.Row(k), grating))
 				p.Kept[k+1] = min(1, p.Kept[k]+along*along/energy)
 			}
@@ -90,16 +91,20 @@ func MeasureAliasing(ctx context.Context, set *dataset.Set, opts PatchOptions) (
 func (a *Aliasing) Facts() []Fact {
 	var f facts
 	for _, p := range a.probes() {
-		f.add(p.name, "half is lost by dropping %.0f%% of the dimensions, nine tenths by %.0f%%", 100*p.HalfLost, 100*p.Removed)
+		f.add(p.name, "half is lost by dropping %.0f%% of the dimensions, nine tenths by %.0f%%",
+			100*p.HalfLost, 100*p.Removed)
 	}
 	return append(f, a.fact())
 }
 
 // Pictures implements [Result].
 func (a *Aliasing) Pictures() []Picture {
-	plot := figure.Plot{XLabel: "share of the dimensions that is kept", YLabel: "share of the grating's energy that is kept", YMax: 1.3}
+	plot := figure.Plot{XLabel: "share of the dimensions that is kept",
+		YLabel: "share of the grating's energy that is kept", YMax: 1.3}
 	for _, p := range a.probes() {
-		shares := valuesOf(countFromOne(len(p.Kept)), func(n float64) float64 { return (n - 1) / float64(len(p.Kept)-1) })
+		shares := valuesOf(countFromOne(len(p.Kept)), func(n float64) float64 {
+			return (n - 1) / float64(len(p.Kept)-1)
+		})
 		plot.Series = append(plot.Series, figure.Series{Name: p.name, X: shares, Y: p.Kept})
 	}
 	return plotPictures("aliasing", 1, plot)

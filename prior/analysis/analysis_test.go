@@ -28,7 +28,8 @@ func gaussianSamples(rows int, layout prior.Layout) prior.Matrix {
 // Gaussian samples make the fitted density and the histogram known.
 func TestHistogramsLieOnTheirDensities(t *testing.T) {
 	layout := prior.Layout{Columns: 4}
-	for _, opts := range []estimate.Options{{Kind: prior.KindPCA}, {Kind: prior.KindSpherical}, {Kind: prior.KindMixture, Classes: 1}} {
+	for _, opts := range []estimate.Options{{Kind: prior.KindPCA}, {Kind: prior.KindSpherical},
+		{Kind: prior.KindMixture, Classes: 1}} {
 		model, err := estimate.Fit(t.Context(), gaussianSamples(45_000, layout), layout, opts)
 		if err != nil {
 			t.Fatal(err)
@@ -64,7 +65,8 @@ func TestEveryKindIsDescribedAndDrawn(t *testing.T) {
 		opts   estimate.Options
 		want   string
 	}{
-		{prior.Layout{Patch: 2, Planes: 3}, estimate.Options{Kind: prior.KindISA, Subspace: 2, Dims: 5}, "5, in subspaces of 2; 4 more"},
+		{prior.Layout{Patch: 2, Planes: 3}, estimate.Options{Kind: prior.KindISA, Subspace: 2, Dims: 5},
+			"5, in subspaces of 2; 4 more"},
 		{prior.Layout{Patch: 3, Planes: 1}, estimate.Options{Kind: prior.KindTICA}, "8, on a 3x3 grid with 3x3"},
 		{prior.Layout{Patch: 2, Planes: 1}, estimate.Options{Kind: prior.KindMixture, Classes: 2}, "2, with weight"},
 		{prior.Layout{Columns: 3}, estimate.Options{}, "samples of 3 values"},

@@ -63,7 +63,8 @@ func MeasureAnisotropy(ctx context.Context, set *dataset.Set, opts PatchOptions)
 			return (at(radius*cos, -radius*sin) + at(-radius*cos, radius*sin)) / 2
 		})
 		a.Circles = append(a.Circles, Circle{Directions{
-			radius, c[0], c[circleAngles/2], (c[circleAngles/4] + c[3*circleAngles/4]) / 2, a.Angle[floats.MaxIdx(c[:circleAngles])],
+			radius, c[0], c[circleAngles/2], (c[circleAngles/4] + c[3*circleAngles/4]) / 2,
+			a.Angle[floats.MaxIdx(c[:circleAngles])],
 		}, c})
 	}
 	a.Directions = a.Circles[0].Directions
@@ -74,7 +75,8 @@ func MeasureAnisotropy(ctx context.Context, set *dataset.Set, opts PatchOptions)
 func (a *Anisotropy) Facts() []Fact {
 	var f facts
 	for _, c := range a.Circles {
-		f.add(fmt.Sprint("radius ", c.Radius), "horizontal %.3f, vertical %.3f, oblique %.3f; highest at %.0f°", c.Horizontal, c.Vertical, c.Oblique, c.PeakAngle)
+		f.add(fmt.Sprint("radius ", c.Radius), "horizontal %.3f, vertical %.3f, oblique %.3f; highest at %.0f°",
+			c.Horizontal, c.Vertical, c.Oblique, c.PeakAngle)
 	}
 	return append(f, a.fact())
 }
@@ -83,7 +85,8 @@ func (a *Anisotropy) Facts() []Fact {
 func (a *Anisotropy) Pictures() []Picture {
 	var plots []figure.Plot
 	for _, c := range a.Circles {
-		plots = append(plots, figure.Plot{Title: fmt.Sprint("Radius ", c.Radius), XLabel: "degrees from horizontal", YLabel: "correlation",
+		plots = append(plots, figure.Plot{Title: fmt.Sprint("Radius ", c.Radius),
+			XLabel: "degrees from horizontal", YLabel: "correlation",
 			Series: []figure.Series{{X: a.Angle, Y: c.Correlation}}})
 	}
 	return plotPictures("anisotropy", len(plots), plots...)

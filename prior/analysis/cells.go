@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/gabor"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 )
@@ -24,8 +24,10 @@ type cellModel struct {
 func cellsOf(m *prior.Model) (cellModel, error) {
 	f, _ := m.Params.(*prior.Features)
 	c := cellModel{Features: f}
-	refusal := fmt.Errorf("this %s model has no grid of complex cells: `natprior train --kind complex` makes one that has", m.Kind)
-	if f == nil || f.Front == nil || f.Front.Cells == nil || f.Planes != 1 || f.Form != prior.FormLinear || f.Basis.Rows == 0 || f.Front.Offset.Rows == 0 {
+	refusal := fmt.Errorf("this %s model has no grid of complex cells: "+
+		"use one of the kind complex", m.Kind)
+	if f == nil || f.Front == nil || f.Front.Cells == nil || f.Planes != 1 || f.Form != prior.FormLinear ||
+		f.Basis.Rows == 0 || f.Front.Offset.Rows == 0 {
 		return c, refusal
 	}
 	c.cells, c.features = f.Front.Cells, f.Basis.Transpose()
@@ -66,15 +68,17 @@ const needleZoom = 3
 
 // needles draws each cell as a stroke along its stripes, as bright as its value,
 // with the bands side by side.
-func (c cellModel) needles(values prior.Matrix) figure.Sheet {
+func (c cellModel) needles(values prior.Matrix) mosaic.Sheet {
 	side := needleZoom * c.Patch
 	length := 0.33 * float64(side) / math.Sqrt(float64(c.places))
 	strokes := kernel.NewMatrix(c.places*c.angles, side*side)
 	for k, stroke := range kernel.Rows(strokes) {
 		cell := c.cells[k]
-		gabor.Function{X: needleZoom*cell.X + 1, Y: needleZoom*cell.Y + 1, Angle: cell.Angle, Across: 1, Along: length}.Draw(stroke, side)
+		gabor.Function{X: needleZoom*cell.X + 1, Y: needleZoom*cell.Y + 1, Angle: cell.Angle,
+			Across: 1, Along: length}.Draw(stroke, side)
 	}
-	byBand, drawn := kernel.View(values.Rows*c.bands, strokes.Rows, values.Clone().Data), kernel.NewMatrix(values.Rows*c.bands, side*side)
+	byBand := kernel.View(values.Rows*c.bands, strokes.Rows, values.Clone().Data)
+	drawn := kernel.NewMatrix(values.Rows*c.bands, side*side)
 	kernel.Mul(drawn, byBand, strokes)
 	window := prior.Window{Side: side, Planes: 1, Frames: c.bands}
 	return sheetOf(window.Layout(), kernel.View(values.Rows, c.bands*side*side, drawn.Data))
@@ -83,7 +87,7 @@ func (c cellModel) needles(values prior.Matrix) figure.Sheet {
 // shownCellUnits is the most units whose cells are drawn, evenly spaced.
 const shownCellUnits = 48
 
-func (c cellModel) basisSheet() figure.Sheet {
+func (c cellModel) basisSheet() mosaic.Sheet {
 	step := (c.features.Rows + shownCellUnits - 1) / shownCellUnits
 	some := c.features
 	some.Rows, some.Stride = some.Rows/step, some.Stride*step
@@ -92,7 +96,7 @@ func (c cellModel) basisSheet() figure.Sheet {
 
 // edges draws each unit as the sum of the odd filters of its hot spot, each at the
 // amplitude that would give its coefficient as an energy.
-func (c cellModel) edges() figure.Sheet {
+func (c cellModel) edges() mosaic.Sheet {
 	images := kernel.NewMatrix(c.features.Rows, c.Inputs())
 	for i, feature := range kernel.Rows(c.features) {
 		for k := c.hotSpot(feature); k < len(feature); k += c.places * c.angles {

@@ -22,14 +22,17 @@ func plantedContours(t *testing.T) *prior.Model {
 			patch[i] = float32(0.3 * rng.NormFloat64())
 		}
 		for k := range 6 {
-			if at := 1.5 + 4*float64(k%3); rng.IntN(8) == 0 {
-				gabor.Function{X: at, Y: at, Angle: math.Pi / 2 * float64(k/3), Frequency: 0.21, Phase: 7 * rng.Float64(), Across: 2, Along: 100}.Draw(line, layout.Patch)
+			at := 1.5 + 4*float64(k%3)
+			if rng.IntN(8) == 0 {
+				gabor.Function{X: at, Y: at, Angle: math.Pi / 2 * float64(k/3), Frequency: 0.21,
+					Phase: 7 * rng.Float64(), Across: 2, Along: 100}.Draw(line, layout.Patch)
 				kernel.Axpy(patch, line, 1)
 			}
 		}
 		layout.RemoveDC(patch)
 	}
-	m, err := estimate.Fit(t.Context(), x, layout, estimate.Options{Kind: prior.KindComplex, Bands: 1, Dims: 6, Tolerance: 1e-3})
+	m, err := estimate.Fit(t.Context(), x, layout,
+		estimate.Options{Kind: prior.KindComplex, Bands: 1, Dims: 6, Tolerance: 1e-3})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +48,8 @@ func TestComplexCellsRecoverPlantedContours(t *testing.T) {
 	lines := map[[2]float64]bool{}
 	for _, u := range contours.Units {
 		sin, cos := math.Sincos(u.Angle)
-		if lines[[2]float64{u.Angle, math.Round(2 * (u.X*sin + u.Y*cos))}] = true; u.Length < 8 || u.Width > 3 || math.Abs(sin*cos) > 0.1 {
+		lines[[2]float64{u.Angle, math.Round(2 * (u.X*sin + u.Y*cos))}] = true
+		if u.Length < 8 || u.Width > 3 || math.Abs(sin*cos) > 0.1 {
 			t.Errorf("%+v is none of the lines", u)
 		}
 	}
@@ -72,7 +76,8 @@ func TestOnlyInferenceStopsAtTheEnds(t *testing.T) {
 		t.Errorf("linear responses %.2f, inferred %.2f", e.Linear, e.Inferred)
 	}
 	// The middle feature alone, and then the outer two together.
-	features, x := m.Params.(*prior.Features).Basis.Transpose(), kernel.NewMatrix(2, m.Params.(*prior.Features).Inputs())
+	features := m.Params.(*prior.Features).Basis.Transpose()
+	x := kernel.NewMatrix(2, m.Params.(*prior.Features).Inputs())
 	kernel.Scale(x.Row(0), features.Row(1), 5)
 	kernel.Combine(x.Row(1), features.Row(0), features.Row(2), 5, 5)
 	s, _ := m.Responses(x)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
@@ -26,7 +27,8 @@ const (
 var colourClasses = []ColourClass{Achromatic, BlueYellow, RedGreen}
 
 // colourAxes has the unit vector of each class in a row.
-var colourAxes = [...]float32{0.57735027, 0.57735027, 0.57735027, 0.40824829, 0.40824829, -0.81649658, 0.70710678, -0.70710678, 0}
+var colourAxes = [...]float32{0.57735027, 0.57735027, 0.57735027, 0.40824829, 0.40824829,
+	-0.81649658, 0.70710678, -0.70710678, 0}
 
 // A feature is pure, or carries the mean colour, from these shares of its energy on.
 const purePurity, flatFlatness = 0.8, 0.9
@@ -69,7 +71,7 @@ type Colour struct {
 	Classes    []ClassSummary  `json:"classes"`
 	Features   []FeatureColour `json:"features"`
 
-	sheet figure.Sheet
+	sheet mosaic.Sheet
 }
 
 // MeasureColour classes the features of a colour model. Of stereo and video it takes
@@ -80,7 +82,7 @@ func MeasureColour(ctx context.Context, m *prior.Model) (*Colour, error) {
 		return nil, err
 	}
 	if u.Geometry().Planes != 3 {
-		return nil, fmt.Errorf("the model describes %v, which have no colour: learn one from colour images, without --grey", u.Layout)
+		return nil, fmt.Errorf("the model describes %v, which have no colour: learn one from colour images", u.Layout)
 	}
 	patterns, side, err := u.spatial(u.filters)
 	if err != nil {
@@ -94,7 +96,8 @@ func MeasureColour(ctx context.Context, m *prior.Model) (*Colour, error) {
 	for i, feature := range kernel.Rows(u.features) {
 		f, g := colourOf(strongestTile(feature, u.Geometry())), table.tuning(i)
 		f.Frequency, f.Orientedness = g.Frequency, g.Orientedness
-		if c.Features = append(c.Features, f); f.Flatness >= flatFlatness {
+		c.Features = append(c.Features, f)
+		if f.Flatness >= flatFlatness {
 			c.MeanColour = append(c.MeanColour, i)
 		}
 	}
@@ -115,7 +118,8 @@ func colourOf(planes prior.Matrix) (f FeatureColour) {
 	rgb, opponent := kernel.NewMatrix(3, planes.Cols), kernel.NewMatrix(3, planes.Cols)
 	yuv.ToRGB(kernel.Rows(rgb), kernel.Rows(planes))
 	kernel.Mul(opponent, kernel.View(3, 3, colourAxes[:]), rgb)
-	chroma, total := opponent.Slice(1, 3, 0, planes.Cols).Clone(), max(kernel.SumOfSquares(opponent.Data), math.SmallestNonzeroFloat64)
+	chroma := opponent.Slice(1, 3, 0, planes.Cols).Clone()
+	total := max(kernel.SumOfSquares(opponent.Data), math.SmallestNonzeroFloat64)
 	axis, share := strongestColour(chroma)
 	grey, coloured := kernel.SumOfSquares(opponent.Row(0))/total, share*kernel.SumOfSquares(chroma.Data)/total
 	f.Purity, f.Hue = max(grey, coloured), inDegrees(math.Atan(axis[1]/axis[0]))
@@ -140,7 +144,8 @@ func (c *Colour) members(class ColourClass) []FeatureColour {
 // Facts implements [Result].
 func (c *Colour) Facts() []Fact {
 	var f facts
-	f.add("features", "%d, of which %.0f%% have %.0f%% of their energy or more in grey or in one pair of hues", len(c.Features), 100*c.PureShare, 100*purePurity)
+	f.add("features", "%d, of which %.0f%% have %.0f%% of their energy or more in grey or in one pair of hues",
+		len(c.Features), 100*c.PureShare, 100*purePurity)
 	for _, s := range c.Classes {
 		f.add(string(s.Class), "%d (%.0f%%); median purity %.2f, frequency %.3f cycles/pixel, orientedness %.2f",
 			s.Features, 100*float64(s.Features)/float64(len(c.Features)), s.Purity, s.Frequency, s.Orientedness)
@@ -153,15 +158,18 @@ func (c *Colour) Facts() []Fact {
 func (c *Colour) Pictures() []Picture {
 	sheet := c.sheet
 	sheet.Patches, sheet.Columns = nil, int(math.Ceil(math.Sqrt(float64(len(c.Features)))))
-	hues := figure.Plot{XLabel: "hue, degrees: -60 green, 0 yellow, 60 red, or their opposites", YLabel: "purity", XMin: -90, XMax: 90, YMin: 0.3, YMax: 1.02, LegendBelow: true}
+	hues := figure.Plot{XLabel: "hue, degrees: -60 green, 0 yellow, 60 red, or their opposites", YLabel: "purity",
+		XMin: -90, XMax: 90, YMin: 0.3, YMax: 1.02, LegendBelow: true}
 	for _, class := range colourClasses {
 		points := figure.Series{Name: string(class), Style: figure.Points}
 		for i, f := range c.Features {
 			if f.Class == class {
-				points.X, points.Y, sheet.Patches = append(points.X, f.Hue), append(points.Y, f.Purity), append(sheet.Patches, c.sheet.Patches[i])
+				points.X, points.Y = append(points.X, f.Hue), append(points.Y, f.Purity)
+				sheet.Patches = append(sheet.Patches, c.sheet.Patches[i])
 			}
 		}
-		sheet.Patches = append(sheet.Patches, make([][]float32, (sheet.Columns-len(sheet.Patches)%sheet.Columns)%sheet.Columns)...)
+		sheet.Patches = append(sheet.Patches,
+			make([][]float32, (sheet.Columns-len(sheet.Patches)%sheet.Columns)%sheet.Columns)...)
 		hues.Series = append(hues.Series, points)
 	}
 	return append([]Picture{sheetPicture("colour", sheet)}, plotPictures("hues", 1, hues)...)

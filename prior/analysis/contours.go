@@ -82,7 +82,8 @@ func MeasureContours(ctx context.Context, m *prior.Model, opts ContourOptions) (
 	}
 	result := &Contours{ContourUnits: c.contours(), Noise: noise.contours(), model: c}
 	above := func(p float64, value func(ContourUnit) float64) float64 {
-		limit := stat.Quantile(p, stat.Empirical, slices.Sorted(slices.Values(valuesOf(result.Noise.Units, value))), nil)
+		limit := stat.Quantile(p, stat.Empirical, slices.Sorted(slices.Values(valuesOf(result.Noise.Units, value))),
+			nil)
 		return shareOf(result.Units, func(u ContourUnit) bool { return value(u) > limit })
 	}
 	result.Long = above(0.95, ContourUnit.length)
@@ -91,7 +92,8 @@ func MeasureContours(ctx context.Context, m *prior.Model, opts ContourOptions) (
 }
 
 func learnCellsOfNoise(ctx context.Context, c cellModel, s prior.Settings, opts ContourOptions) (cellModel, error) {
-	x, rng := kernel.NewMatrix(min(max(s.Samples, 2*len(c.cells)), estimate.DefaultSamples), c.Inputs()), rand.New(rand.NewPCG(opts.Seed, 0))
+	x := kernel.NewMatrix(min(max(s.Samples, 2*len(c.cells)), estimate.DefaultSamples), c.Inputs())
+	rng := rand.New(rand.NewPCG(opts.Seed, 0))
 	for _, patch := range kernel.Rows(x) {
 		for i := range patch {
 			patch[i] = float32(rng.NormFloat64())
@@ -99,8 +101,9 @@ func learnCellsOfNoise(ctx context.Context, c cellModel, s prior.Settings, opts 
 		c.RemoveDC(patch)
 	}
 	m, err := estimate.Fit(ctx, x, c.Layout, estimate.Options{
-		Kind: prior.KindComplex, Bands: c.bands, Dims: s.Dims, Method: estimate.Method(s.Method), Nonlinearity: estimate.Nonlinearity(s.Nonlinearity),
-		Tolerance: s.Tolerance, Steps: s.Steps, Seed: opts.Seed, Progress: opts.Progress,
+		Kind: prior.KindComplex, Bands: c.bands, Dims: s.Dims, Method: estimate.Method(s.Method),
+		Nonlinearity: estimate.Nonlinearity(s.Nonlinearity),
+		Tolerance:    s.Tolerance, Steps: s.Steps, Seed: opts.Seed, Progress: opts.Progress,
 	})
 	if err != nil {
 		return cellModel{}, err
@@ -117,7 +120,8 @@ func (c cellModel) contours() (all ContourUnits) {
 	}
 	for _, feature := range kernel.Rows(c.features) {
 		hot, bands := c.hotSpot(feature), c.byBand(feature)
-		u := ContourUnit{X: c.cells[hot].X, Y: c.cells[hot].Y, Angle: c.cells[hot].Angle, Aligned: true, oneSign: -2*slices.Min(feature) < slices.Max(feature)}
+		u := ContourUnit{X: c.cells[hot].X, Y: c.cells[hot].Y, Angle: c.cells[hot].Angle, Aligned: true,
+			oneSign: -2*slices.Min(feature) < slices.Max(feature)}
 		u.Length, u.Width = c.extent(feature, hot)
 		for b, band := range bands {
 			u.Aligned = u.Aligned && band[hot] == slices.Max(band)
@@ -140,14 +144,16 @@ func (c cellModel) spacing() float64 { return float64(c.Patch) / math.Sqrt(float
 // extent fits a Gaussian to a feature's coefficients at the orientation of the cell
 // hot, summed over bands. It is centred where their positive squares balance.
 func (c cellModel) extent(feature []float32, hot int) (length, width float64) {
-	values, us, vs, weights := make([]float64, c.places), make([]float64, c.places), make([]float64, c.places), make([]float64, c.places)
+	values, us, vs := make([]float64, c.places), make([]float64, c.places), make([]float64, c.places)
+	weights := make([]float64, c.places)
 	sin, cos := math.Sincos(c.cells[hot].Angle)
 	for p := range values {
 		k := p*c.angles + hot%c.angles
 		for _, band := range c.byBand(feature) {
 			values[p] += float64(band[k])
 		}
-		us[p], vs[p], weights[p] = c.cells[k].X*sin+c.cells[k].Y*cos, c.cells[k].X*cos-c.cells[k].Y*sin, math.Pow(max(values[p], 1e-9), 2)
+		us[p], vs[p] = c.cells[k].X*sin+c.cells[k].Y*cos, c.cells[k].X*cos-c.cells[k].Y*sin
+		weights[p] = math.Pow(max(values[p], 1e-9), 2)
 	}
 	u, v := stat.Mean(us, weights), stat.Mean(vs, weights)
 	// Sizes run from a quarter of the cells' spacing, below which all look alike, to the patch's side.
@@ -164,7 +170,8 @@ func (c cellModel) extent(feature []float32, hot int) (length, width float64) {
 		return -dot / math.Sqrt(energy)
 	}
 	x := []float64{0, 0}
-	if best, _ := optimize.Minimize(optimize.Problem{Func: misfit}, x, &optimize.Settings{FuncEvaluations: 80}, &optimize.NelderMead{SimplexSize: 0.3}); best != nil {
+	if best, _ := optimize.Minimize(optimize.Problem{Func: misfit}, x, &optimize.Settings{FuncEvaluations: 80},
+		&optimize.NelderMead{SimplexSize: 0.3}); best != nil {
 		x = best.X
 	}
 	return size(x[0]), size(x[1])
@@ -178,11 +185,13 @@ func (c *Contours) Facts() []Fact {
 	var f facts
 	f.add("units", "%d, of %d cells", len(c.Units), len(c.model.cells))
 	f.add("long", "%.0f%% are longer than the noise's 95%% quantile", 100*c.Long)
-	f.add("median size", "%.1f x %.1f pixels (noise %.1f x %.1f)", c.MedianLength, c.MedianWidth, c.Noise.MedianLength, c.Noise.MedianWidth)
+	f.add("median size", "%.1f x %.1f pixels (noise %.1f x %.1f)",
+		c.MedianLength, c.MedianWidth, c.Noise.MedianLength, c.Noise.MedianWidth)
 	f.add("one sign", "%.0f%% (noise %.0f%%)", 100*c.OneSign, 100*c.Noise.OneSign)
 	if c.model.bands > 1 {
 		f.add("bands aligned", "%.0f%% (noise %.0f%%)", 100*c.Aligned, 100*c.Noise.Aligned)
-		f.add("bands pooled", "%.0f%% above the noise's 99%% quantile, %.0f%% above its 95%%", 100*c.Above99, 100*c.Above95)
+		f.add("bands pooled", "%.0f%% above the noise's 99%% quantile, %.0f%% above its 95%%",
+			100*c.Above99, 100*c.Above95)
 	}
 	return f
 }

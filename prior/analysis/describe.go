@@ -39,7 +39,8 @@ func Describe(m *prior.Model) []Fact {
 	case *prior.Texture:
 		f.texture(p)
 	case *prior.Coding:
-		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up", p.Classes[0], p.Classes[1], p.Block)
+		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up",
+			p.Classes[0], p.Classes[1], p.Block)
 		if p.Filter != nil {
 			f.stack(p.Filter)
 		}
@@ -107,9 +108,11 @@ func (f *facts) stack(s *prior.Stack) {
 }
 
 func (f *facts) texture(t *prior.Texture) {
-	f.add("describes", "a %d-bit %s texture, with %d waves", t.Samples.Bits, []string{"grey", "transparent grey", "colour", "transparent colour"}[t.Planes-1], len(t.Waves))
+	f.add("describes", "a %d-bit %s texture, with %d waves",
+		t.Samples.Bits, []string{"grey", "transparent grey", "colour", "transparent colour"}[t.Planes-1], len(t.Waves))
 	for i, l := range t.Levels {
-		f.add(fmt.Sprint("level ", i), "%d classes of %dx%[2]d patches, in %d dimensions", l.Classes, prior.TexturePatch, l.Dims)
+		f.add(fmt.Sprint("level ", i), "%d classes of %dx%[2]d patches, in %d dimensions",
+			l.Classes, prior.TexturePatch, l.Dims)
 	}
 }
 

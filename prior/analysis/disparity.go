@@ -78,7 +78,8 @@ func MeasureDisparity(ctx context.Context, m *prior.Model) (*DisparityTuning, er
 		d.Disparities = append(d.Disparities, float64(shift))
 	}
 	for i, t := range tunings {
-		if isBinocular(ocularDominance(u.features.Row(i))) && t.Spread < localSpread && t.Frequency*float64(side) >= leastCycles {
+		if isBinocular(ocularDominance(u.features.Row(i))) && t.Spread < localSpread &&
+			t.Frequency*float64(side) >= leastCycles {
 			d.Units = append(d.Units, DisparityUnit{Unit: i})
 		}
 	}
@@ -101,7 +102,8 @@ func (d *DisparityTuning) of(class DisparityClass) []DisparityUnit {
 func disparityCurve(filter, feature []float32, side int) []float64 {
 	curve, oneEye, reach := make([]float64, side/2*2+1), 0.0, side/2
 	for stimulus := range slices.Chunk(feature, side*side) {
-		left, right := responseByPlace(filter[:side*side], stimulus, side), responseByPlace(filter[side*side:], stimulus, side)
+		left := responseByPlace(filter[:side*side], stimulus, side)
+		right := responseByPlace(filter[side*side:], stimulus, side)
 		oneEye += float64(max(slices.Max(left.Data), slices.Max(right.Data)))
 		for i := range curve {
 			var best float32
@@ -166,10 +168,12 @@ func (d *DisparityTuning) Pictures() []Picture {
 	reach := floats.Max(d.Disparities)
 	for _, class := range []DisparityClass{TunedExcitatory, TunedInhibitory, TunedNear, TunedFar} {
 		units := d.of(class)
-		plot := figure.Plot{Title: fmt.Sprintf("%s: %d", class, len(units)), XLabel: "disparity in pixels, crossed to the right", YLabel: "response / one eye's",
+		plot := figure.Plot{Title: fmt.Sprintf("%s: %d", class, len(units)),
+			XLabel: "disparity in pixels, crossed to the right", YLabel: "response / one eye's",
 			YMax: 2.1, Series: []figure.Series{{X: []float64{-reach, reach}, Y: []float64{1, 1}}}}
 		for i := range min(shownCurves, len(units)) {
-			plot.Series = append(plot.Series, figure.Series{X: d.Disparities, Y: units[i*len(units)/min(shownCurves, len(units))].Curve})
+			plot.Series = append(plot.Series,
+				figure.Series{X: d.Disparities, Y: units[i*len(units)/min(shownCurves, len(units))].Curve})
 		}
 		plots = append(plots, plot)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/gabor"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -39,7 +40,7 @@ type EndStopping struct {
 	// Units counts those that were probed: the ones that a Gabor function fits well.
 	Units int `json:"units"`
 
-	probes figure.Sheet // of the first unit
+	probes mosaic.Sheet // of the first unit
 }
 
 // GaborsInLine returns the smallest model that shows end-stopping: three equal Gabor
@@ -54,7 +55,8 @@ func GaborsInLine() *prior.Model {
 		kernel.Scale(feature, feature, float32(1/kernel.Norm(feature)))
 	}
 	return &prior.Model{Info: prior.Info{Kind: prior.KindOvercomplete}, Params: &prior.Features{
-		Layout: prior.Layout{Patch: side, Planes: 1}, Form: prior.FormSparse, Mean: make([]float32, side*side), Basis: features.Transpose(), Penalty: 1,
+		Layout: prior.Layout{Patch: side, Planes: 1}, Form: prior.FormSparse, Mean: make([]float32,
+			side*side), Basis: features.Transpose(), Penalty: 1,
 	}}
 }
 
@@ -64,7 +66,8 @@ func MeasureEndStopping(ctx context.Context, m *prior.Model, only ...int) (*EndS
 	u, err := unitsOf(m)
 	f, _ := m.Params.(*prior.Features)
 	if err != nil || f == nil || f.Form != prior.FormSparse || f.Planes != 1 {
-		return nil, fmt.Errorf("end-stopping needs a generative model of grey patches, which this %s model is not: `natprior train --kind overcomplete` makes one", m.Kind)
+		return nil, fmt.Errorf("end-stopping needs a generative model of grey patches, which this %s model is not: "+
+			"use one of the kind overcomplete", m.Kind)
 	}
 	tunings, _, err := tunePatterns(ctx, u.features, f.Patch)
 	if err != nil {
@@ -81,7 +84,8 @@ func MeasureEndStopping(ctx context.Context, m *prior.Model, only ...int) (*EndS
 		}
 	}
 	if e.Units = len(probed); e.Units == 0 {
-		return nil, fmt.Errorf("no feature of this %s model is close to a Gabor function, so none can be made longer", m.Kind)
+		return nil, fmt.Errorf("no feature of this %s model is close to a Gabor function, so none can be made longer",
+			m.Kind)
 	}
 	probes, features := kernel.NewMatrix(e.Units*probeLengths, f.Inputs()), f.Basis.Transpose()
 	for i, probe := range kernel.Rows(probes) {
@@ -99,9 +103,12 @@ func MeasureEndStopping(ctx context.Context, m *prior.Model, only ...int) (*EndS
 	}
 	for i, k := range probed {
 		first := i * probeLengths
-		e.LinearIndex += e.addCurve(e.Linear, func(j int) float32 { return kernel.Dot(inputs.Row(first+j), features.Row(k)) }) / float64(e.Units)
+		e.LinearIndex += e.addCurve(e.Linear, func(j int) float32 {
+			return kernel.Dot(inputs.Row(first+j), features.Row(k))
+		}) / float64(e.Units)
 		index := e.addCurve(e.Inferred, func(j int) float32 { return responses.Row(first + j)[k] })
-		if e.InferredIndex += index / float64(e.Units); index >= stoppedIndex {
+		e.InferredIndex += index / float64(e.Units)
+		if index >= stoppedIndex {
 			e.Stopped += 1 / float64(e.Units)
 		}
 	}

@@ -57,7 +57,9 @@ type EnergyCorrelations struct {
 
 // MeasureEnergyCorrelations measures the dependence that is left between a model's
 // responses to the rows of x, without and with gain control.
-func MeasureEnergyCorrelations(ctx context.Context, m *prior.Model, x prior.Matrix, _ ResponseOptions) (*EnergyCorrelations, error) {
+func MeasureEnergyCorrelations(
+	ctx context.Context, m *prior.Model, x prior.Matrix, _ ResponseOptions,
+) (*EnergyCorrelations, error) {
 	plain, err := dependenceOf(ctx, m, x)
 	if err != nil {
 		return nil, err
@@ -85,7 +87,11 @@ func (d *Dependence) functions() []pairFunction {
 	return []pairFunction{
 		{"|s|", &d.Magnitude, func(dst, s []float32) { kernel.Relu(dst, s); kernel.Combine(dst, dst, s, 2, -1) }},
 		{"s²", &d.Square, func(dst, s []float32) { kernel.Product(dst, s, s) }},
-		{"|s| > 1", &d.Active, func(dst, s []float32) { kernel.Product(dst, s, s); kernel.Affine(dst, dst, 1, -1); step(dst, dst, 0) }},
+		{"|s| > 1", &d.Active, func(dst, s []float32) {
+			kernel.Product(dst, s, s)
+			kernel.Affine(dst, dst, 1, -1)
+			step(dst, dst, 0)
+		}},
 		{"s", &d.Linear, func(dst, s []float32) { copy(dst, s) }},
 		{"sign s", &d.Sign, func(dst, s []float32) { step(dst, s, -1) }},
 		{"s³", &d.Cube, func(dst, s []float32) { kernel.Product(dst, s, s); kernel.Product(dst, dst, s) }},
@@ -115,7 +121,8 @@ func dependenceOf(ctx context.Context, m *prior.Model, x prior.Matrix) (d Depend
 		correlation := func(p unitPair) float64 { return float64(products.Row(p.j)[p.i]) / float64(c.Cols) }
 		values := valuesOf(pairs, correlation)
 		f.result.Mean, f.result.Deviation = stat.PopMeanStdDev(values, nil)
-		f.result.Positive, f.result.histogram = shareOf(values, func(v float64) bool { return v > 0 }), sharesOf(values, -0.2, 0.6, 64)
+		f.result.Positive = shareOf(values, func(v float64) bool { return v > 0 })
+		f.result.histogram = sharesOf(values, -0.2, 0.6, 64)
 		switch f.result {
 		case &d.Square:
 			d.compareNeighbours(arrangementOf(m), pairs, correlation)
@@ -133,7 +140,8 @@ func lowerProducts(ctx context.Context, m prior.Matrix) (prior.Matrix, error) {
 	products := kernel.NewMatrix(m.Rows, m.Rows)
 	return products, parallel.Try(ctx, (m.Rows+strip-1)/strip, func(_, job int) error {
 		top, bottom := job*strip, min(m.Rows, (job+1)*strip)
-		kernel.MulTB(products.Slice(top, m.Rows, top, bottom), m.Slice(top, m.Rows, 0, m.Cols), m.Slice(top, bottom, 0, m.Cols))
+		kernel.MulTB(products.Slice(top, m.Rows, top, bottom), m.Slice(top, m.Rows, 0, m.Cols),
+			m.Slice(top, bottom, 0, m.Cols))
 		return nil
 	})
 }
@@ -189,7 +197,8 @@ func (e *EnergyCorrelations) Pictures() []Picture {
 		bowTies = append(bowTies, d.joint.plot(name))
 		distances.Series = append(distances.Series, distanceSeries(name, d.ByDistance))
 	}
-	if plots = append(plots, bowTies...); e.ByDistance != nil {
+	plots = append(plots, bowTies...)
+	if e.ByDistance != nil {
 		plots = append(plots, distances)
 	}
 	return plotPictures("energy-correlations", 3, plots...)

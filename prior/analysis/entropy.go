@@ -78,15 +78,14 @@ func MeasureEntropy(ctx context.Context, m *prior.Model, x prior.Matrix, _ Respo
 		if ctx.Err() != nil {
 			return CodeEntropy{}
 		}
-		return codeOf(l.Responses(x).Slice(0, x.Rows, 0, dims)).entropy(l.Basis.Slice(0, x.Cols, 0, dims).Transpose(), deviation)
+		return codeOf(l.Responses(x).Slice(0, x.Rows, 0, dims)).entropy(l.Basis.Slice(0, x.Cols, 0, dims).Transpose(),
+			deviation)
 	}
-	single := kernel.NewMatrix(x.Cols, x.Cols)
-	for i := range x.Cols {
-		single.Row(i)[i] = 1
-	}
-	e := &Entropy{Samples: x.Rows, Pixels: pixels.entropy(single, deviation), PCA: measure(pca, layout.Dims())}
+	e := &Entropy{Samples: x.Rows, Pixels: pixels.entropy(linalg.Identity(x.Cols), deviation),
+		PCA: measure(pca, layout.Dims())}
 	if cosines := cosinesOf(layout); cosines.Rows > 0 {
-		e.DCT = new(measure(&prior.Linear{Transform: prior.Transform{Filters: cosines}, Basis: cosines.Transpose(), Mean: pca.Mean}, cosines.Rows))
+		e.DCT = new(measure(&prior.Linear{Transform: prior.Transform{Filters: cosines}, Basis: cosines.Transpose(),
+			Mean: pca.Mean}, cosines.Rows))
 	}
 	if l, ok := m.Params.(*prior.Linear); ok {
 		e.CodeEntropy = measure(l, layout.Dims())
@@ -118,7 +117,8 @@ func cosinesOf(layout prior.Layout) prior.Matrix {
 // entropy takes the code's features, one a row, and the deviation of the samples.
 func (c code) entropy(features prior.Matrix, deviation float64) CodeEntropy {
 	differential, costs := make([]float64, c.Rows), make([]float64, c.Rows)
-	bits, rounding := make([][quantizerSteps]float64, c.Rows), kernel.NewMatrix(c.Rows, quantizerSteps*min(rebuiltSamples, c.Cols))
+	bits := make([][quantizerSteps]float64, c.Rows)
+	rounding := kernel.NewMatrix(c.Rows, quantizerSteps*min(rebuiltSamples, c.Cols))
 	step := func(k int) float64 { return math.Ldexp(deviation, k+1-quantizerSteps) }
 	parallel.For(c.Rows, func(_, i int) {
 		s, scale := c.Row(i), max(c.deviations[i]*kernel.Norm(features.Row(i)), 1e-7*deviation)
@@ -134,13 +134,16 @@ func (c code) entropy(features prior.Matrix, deviation float64) CodeEntropy {
 		}
 	})
 	varying := slices.DeleteFunc(differential, func(h float64) bool { return h == 0 })
-	e := CodeEntropy{Differential: floats.Sum(varying) / float64(max(1, len(varying))), EqualError: stat.Mean(costs, nil)}
+	e := CodeEntropy{Differential: floats.Sum(varying) / float64(max(1, len(varying))),
+		EqualError: stat.Mean(costs, nil)}
 	rebuilt := kernel.NewMatrix(rounding.Cols, features.Cols)
 	kernel.MulTA(rebuilt, rounding, features)
 	for k, misses := range kernel.Rows(kernel.View(quantizerSteps, len(rebuilt.Data)/quantizerSteps, rebuilt.Data)) {
 		sum := meanOf(bits, func(b [quantizerSteps]float64) float64 { return b[k] }) * float64(c.Rows)
 		relative := kernel.Norm(misses) / math.Sqrt(float64(len(misses))) / deviation
-		e.Quantized = append(e.Quantized, RatePoint{step(k), sum / float64(features.Cols), -20 * math.Log10(max(relative, 1e-7))})
+		e.Quantized = append(e.Quantized, RatePoint{
+			step(k), sum / float64(features.Cols), -20 * math.Log10(max(relative, 1e-7)),
+		})
 	}
 	return e
 }
@@ -166,7 +169,8 @@ func quantizedEntropy(s []float32, step float64) (nats float64) {
 	}
 	used := -1.0
 	for _, count := range counts {
-		if p := float64(count) / n; count > 0 {
+		p := float64(count) / n
+		if count > 0 {
 			nats, used = nats-p*math.Log(p), used+1
 		}
 	}
@@ -191,7 +195,8 @@ func (e *Entropy) Facts() []Fact {
 			f.add(name, "no complete basis; differential entropy %.2f bits", c.Differential)
 			return
 		}
-		f.add(name, "%.2f bits/value at %.1f dB; saves %.2f at equal error; differential entropy %.2f", c.Quantized[0].Bits, c.Quantized[0].SNR, c.Saving, c.Differential)
+		f.add(name, "%.2f bits/value at %.1f dB; saves %.2f at equal error; differential entropy %.2f",
+			c.Quantized[0].Bits, c.Quantized[0].SNR, c.Saving, c.Differential)
 	})
 	f.add("Gaussian", "differential entropy 2.05")
 	return f
@@ -202,7 +207,9 @@ func (e *Entropy) Pictures() []Picture {
 	plot := figure.Plot{XLabel: "entropy, bits / value", YLabel: "signal / error, dB", LegendBelow: true}
 	e.each(func(name string, c *CodeEntropy) {
 		plot.Series = append(plot.Series, figure.Series{Name: name, Style: figure.Marked,
-			X: valuesOf(c.Quantized, func(p RatePoint) float64 { return p.Bits }), Y: valuesOf(c.Quantized, func(p RatePoint) float64 { return p.SNR })})
+			X: valuesOf(c.Quantized, func(p RatePoint) float64 {
+				return p.Bits
+			}), Y: valuesOf(c.Quantized, func(p RatePoint) float64 { return p.SNR })})
 	})
 	return plotPictures("entropy", 1, plot)
 }

@@ -69,7 +69,7 @@ func MeasureFeedback(ctx context.Context, m *prior.Model, opts FeedbackOptions) 
 	case f.Trials < 0 || !(noise > 0 && noise < math.MaxFloat32):
 		return nil, errors.New("the trials and the noise must be positive")
 	case len(rows) == 0:
-		return nil, errors.New("the model has no three cells in a row: train it with a --patch of at least 12")
+		return nil, errors.New("the model has no three cells in a row: train it with a patch of at least 12")
 	}
 	rng, laplace := rand.New(rand.NewPCG(opts.Seed, 0)), prior.Density{Family: prior.Laplace, Dims: 1, Scale: 1}.Curve()
 	elements, filters := c.elementOutputs(), c.Filters.Transpose()
@@ -79,7 +79,8 @@ func MeasureFeedback(ctx context.Context, m *prior.Model, opts FeedbackOptions) 
 			return nil, err
 		}
 		collinear, random := c.drawPair(rows[rng.IntN(len(rows))], rng)
-		cells, s, rebuilt := kernel.NewMatrix(2, len(c.cells)), kernel.NewMatrix(2, c.Units()), kernel.NewMatrix(2, len(c.cells))
+		cells, s, rebuilt := kernel.NewMatrix(2, len(c.cells)), kernel.NewMatrix(2,
+			c.Units()), kernel.NewMatrix(2, len(c.cells))
 		for i := range collinear {
 			kernel.Axpy(cells.Row(0), elements.Row(collinear[i]), 1)
 			kernel.Axpy(cells.Row(1), elements.Row(random[i]), 1)
@@ -125,7 +126,8 @@ func (c cellModel) rowsOfThree() (rows [][3]int) {
 		sin, cos := math.Sincos(middle.Angle)
 		for j, other := range band {
 			dx, dy := other.X-middle.X, other.Y-middle.Y
-			if j != k && other.Angle == middle.Angle && math.Abs(dx*sin+dy*cos) < 0.1 && math.Hypot(dx, dy) < 1.5*c.spacing() {
+			if j != k && other.Angle == middle.Angle && math.Abs(dx*sin+dy*cos) < 0.1 &&
+				math.Hypot(dx, dy) < 1.5*c.spacing() {
 				row = append(row, first+j)
 			}
 		}
@@ -144,7 +146,8 @@ func (c cellModel) drawPair(row [3]int, rng *rand.Rand) (collinear, random []int
 	first := row[0] - row[0]%(c.places*c.angles)
 	for _, place := range rng.Perm(c.places) {
 		k := first + place*c.angles + rng.IntN(c.angles)
-		if a, b := c.cells[k], c.cells[row[0]]; len(collinear) < 3+strayCells && math.Hypot(a.X-b.X, a.Y-b.Y) > 1.5*c.spacing() {
+		if a, b := c.cells[k], c.cells[row[0]]; len(collinear) < 3+strayCells &&
+			math.Hypot(a.X-b.X, a.Y-b.Y) > 1.5*c.spacing() {
 			collinear = append(collinear, k)
 		}
 	}

@@ -76,7 +76,8 @@ func probeGratings(ctx context.Context, patterns prior.Matrix, side int) (gratin
 	}
 	for _, row := range kernel.Rows(t.patterns) {
 		norm := kernel.Norm(row)
-		if t.weights = append(t.weights, norm*norm); norm > 1e-37 {
+		t.weights = append(t.weights, norm*norm)
+		if norm > 1e-37 {
 			kernel.Scale(row, row, float32(1/norm))
 		}
 	}
@@ -84,7 +85,8 @@ func probeGratings(ctx context.Context, patterns prior.Matrix, side int) (gratin
 	return t, parallel.Try(ctx, gratingAngles, func(_, a int) error {
 		gratings, responses := kernel.NewMatrix(2*t.steps, side*side), kernel.NewMatrix(patterns.Rows, 2*t.steps)
 		for s := range t.steps {
-			gabor.Grating(side, gratingAngle(a), t.frequency(s), 0).DrawPair(gratings.Row(s), gratings.Row(t.steps+s), side)
+			gabor.Grating(side, gratingAngle(a), t.frequency(s), 0).DrawPair(gratings.Row(s),
+				gratings.Row(t.steps+s), side)
 		}
 		kernel.MulTB(responses, t.patterns, gratings)
 		for i, r := range kernel.Rows(responses) {
@@ -109,7 +111,8 @@ func (t gratingTable) tuning(members ...int) (g GratingTuning) {
 	for a, row := range kernel.Rows(energies) {
 		var power float64
 		for s, e := range row[:t.unaliased(a)] {
-			if power += float64(e) * t.frequency(s); float64(e) > peak {
+			power += float64(e) * t.frequency(s)
+			if float64(e) > peak {
 				bestAngle, bestStep, peak = a, s, float64(e)
 			}
 		}
@@ -119,7 +122,8 @@ func (t gratingTable) tuning(members ...int) (g GratingTuning) {
 	g.GratingShare = min(1, 2*peak/float64(t.side*t.side))
 
 	for s, e := range energies.Row(bestAngle)[:t.unaliased(bestAngle)] {
-		g.byFrequency.X, g.byFrequency.Y = append(g.byFrequency.X, t.frequency(s)), append(g.byFrequency.Y, float64(e)/peak)
+		g.byFrequency.X = append(g.byFrequency.X, t.frequency(s))
+		g.byFrequency.Y = append(g.byFrequency.Y, float64(e)/peak)
 	}
 	low, high := halfHeightSpan(g.byFrequency, bestStep)
 	g.FrequencyBandwidth = math.Log2(high / low)
@@ -140,7 +144,8 @@ func (t gratingTable) tunePhase(g *GratingTuning, members []int, weights []float
 	gabor.Grating(t.side, g.Angle, g.Frequency, 0).DrawPair(pair.Row(0), pair.Row(1), t.side)
 	var z, squares complex128
 	for k, i := range slices.Backward(members) {
-		z = complex(float64(kernel.Dot(t.patterns.Row(i), pair.Row(0))), -float64(kernel.Dot(t.patterns.Row(i), pair.Row(1))))
+		z = complex(float64(kernel.Dot(t.patterns.Row(i), pair.Row(0))),
+			-float64(kernel.Dot(t.patterns.Row(i), pair.Row(1))))
 		squares += z * z * complex(weights[k], 0)
 	}
 	// Of the two best phases, this is the one to which the first member responds positively.
@@ -174,7 +179,8 @@ func halfHeightSpan(curve figure.Series, peak int) (low, high float64) {
 
 // tuningCurvePlots draws the three curves of each tuning, under the names that are given.
 func tuningCurvePlots(tunings []GratingTuning, names ...string) []figure.Plot {
-	plots := []figure.Plot{{XLabel: "cycles / pixel"}, {XLabel: "degrees from the best orientation"}, {XLabel: "degrees from the best phase"}}
+	plots := []figure.Plot{{XLabel: "cycles / pixel"}, {XLabel: "degrees from the best orientation"},
+		{XLabel: "degrees from the best phase"}}
 	for i, g := range tunings {
 		if i < len(names) {
 			g.byFrequency.Name = names[i]

@@ -51,7 +51,8 @@ func MeasureMotion(ctx context.Context, m *prior.Model) (*Motion, error) {
 		return nil, err
 	}
 	if u.Window.Frames == 0 {
-		return nil, fmt.Errorf("the model describes %v, not blocks of video: learn one with `natprior train VIDEO --kind ica`", u.Layout)
+		return nil, fmt.Errorf("the model describes %v, not blocks of video: "+
+			"learn one of the kind ica from video", u.Layout)
 	}
 	r := &Motion{Lag: max(1, m.Training.Settings.Lag), Units: make([]MotionUnit, u.features.Rows), units: u}
 	err = parallel.Try(ctx, len(r.Units), func(_, i int) error {
@@ -71,7 +72,8 @@ func motionOf(frames prior.Matrix) (u MotionUnit) {
 	difference := make([]float32, frames.Cols)
 	for t, frame := range kernel.Rows(frames) {
 		energy := kernel.SumOfSquares(frame)
-		if sum, squares = sum+energy, squares+energy*energy; t > 0 {
+		sum, squares = sum+energy, squares+energy*energy
+		if t > 0 {
 			kernel.Combine(difference, frame, frames.Row(t-1), 1, -1)
 			changes, pairs = changes+kernel.SumOfSquares(difference), pairs+energy+kernel.SumOfSquares(frames.Row(t-1))
 		}
@@ -85,7 +87,8 @@ func motionOf(frames prior.Matrix) (u MotionUnit) {
 func (r *Motion) Facts() []Fact {
 	var f facts
 	f.add("units", "%d, of %v that lie %d apart", len(r.Units), r.units.Layout, r.Lag)
-	f.add("separability", "median %.2f; %.0f%% of units are above %g", r.MedianSeparability, 100*r.SeparableShare, separableFrom)
+	f.add("separability", "median %.2f; %.0f%% of units are above %g",
+		r.MedianSeparability, 100*r.SeparableShare, separableFrom)
 	f.add("change", "median %.2f from frame to frame (0 still, 1 unrelated)", r.MedianChange)
 	f.add("duration", "median %.1f frames", r.MedianDuration)
 	return f
@@ -108,6 +111,8 @@ func (r *Motion) Pictures() []Picture {
 	return append(plotPictures("motion_histograms", 3,
 		histogram(1, func(u MotionUnit) float64 { return u.Separability }).plot("separability"),
 		histogram(2, func(u MotionUnit) float64 { return u.Change }).plot("change from frame to frame"),
-		histogram(float64(r.units.Window.Frames), func(u MotionUnit) float64 { return u.Duration }).plot("duration in frames")),
+		histogram(float64(r.units.Window.Frames), func(u MotionUnit) float64 {
+			return u.Duration
+		}).plot("duration in frames")),
 		sheetPicture("motion", sheetOf(r.units.Layout, shown)))
 }

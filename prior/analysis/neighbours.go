@@ -119,5 +119,6 @@ func likenessOf(units []UnitTuning, pairs []unitPair) Likeness {
 }
 
 func (f *facts) likeness(name string, l Likeness) {
-	f.add(name, "correlate by %.2f in orientation, %.2f in frequency, %.2f in position, %.2f in phase", l.Orientation, l.Frequency, l.Position, l.Phase)
+	f.add(name, "correlate by %.2f in orientation, %.2f in frequency, %.2f in position, %.2f in phase",
+		l.Orientation, l.Frequency, l.Position, l.Phase)
 }

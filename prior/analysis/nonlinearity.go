@@ -63,7 +63,9 @@ type Nonlinearity struct {
 
 // MeasureNonlinearity reads the optimal measure of sparseness from the histogram of
 // each unit's responses to the rows of x.
-func MeasureNonlinearity(ctx context.Context, m *prior.Model, x prior.Matrix, _ ResponseOptions) (*Nonlinearity, error) {
+func MeasureNonlinearity(
+	ctx context.Context, m *prior.Model, x prior.Matrix, _ ResponseOptions,
+) (*Nonlinearity, error) {
 	c, err := modelCode(m, x)
 	if err != nil {
 		return nil, err
@@ -80,7 +82,8 @@ func MeasureNonlinearity(ctx context.Context, m *prior.Model, x prior.Matrix, _ 
 		MedianExponent: medianOf(units, func(u UnitNonlinearity) float64 { return u.Exponent }),
 		MedianPowerLaw: medianOf(units, func(u UnitNonlinearity) float64 { return u.PowerLaw }),
 		PeakedShare:    shareOf(units, func(u UnitNonlinearity) bool { return u.Exponent < 1 }),
-		Misfits:        Misfits{misfit(prior.Gaussian), misfit(prior.Logistic), misfit(prior.Laplace), misfit(prior.GeneralizedGaussian), misfit(prior.PowerLaw)},
+		Misfits: Misfits{misfit(prior.Gaussian), misfit(prior.Logistic), misfit(prior.Laplace),
+			misfit(prior.GeneralizedGaussian), misfit(prior.PowerLaw)},
 	}, ctx.Err()
 }
 
@@ -92,8 +95,10 @@ func nonlinearityOf(s []float32) (n UnitNonlinearity) {
 		counts[b], energies[b] = counts[b]+1, energies[b]+magnitude*magnitude
 	}
 	for b, count := range counts[:magnitudeBins] {
-		if share, width := count/float64(len(s)), float64(2*b+1)/(binsPerRoot*binsPerRoot); count >= leastCount {
-			n.U, n.H, n.shares = append(n.U, energies[b]/count), append(n.H, math.Log(share/(2*width))), append(n.shares, share)
+		share, width := count/float64(len(s)), float64(2*b+1)/(binsPerRoot*binsPerRoot)
+		if count >= leastCount {
+			n.U, n.H = append(n.U, energies[b]/count), append(n.H, math.Log(share/(2*width)))
+			n.shares = append(n.shares, share)
 		}
 	}
 	var rises []bool
@@ -132,7 +137,8 @@ func (n *Nonlinearity) Facts() []Fact {
 	f.add("exponent", "%s; below 1, more peaked than -sqrt(u), in %.0f%%", spread(n.exponents()), 100*n.PeakedShare)
 	f.add("power law", "median exponent %.3g", n.MedianPowerLaw)
 	m := n.Misfits
-	f.add("misfit, nats", "-u %.2f, log cosh %.2f, -sqrt(u) %.2f, fitted exponent %.2f, power law %.2f", m.Gaussian, m.LogCosh, m.Sqrt, m.Exponent, m.PowerLaw)
+	f.add("misfit, nats", "-u %.2f, log cosh %.2f, -sqrt(u) %.2f, fitted exponent %.2f, power law %.2f",
+		m.Gaussian, m.LogCosh, m.Sqrt, m.Exponent, m.PowerLaw)
 	return f
 }
 
@@ -150,9 +156,12 @@ func (n *Nonlinearity) Pictures() []Picture {
 	u := valuesOf(floats.Span(make([]float64, 100), 0, math.Sqrt(reach)), func(s float64) float64 { return s * s })
 	usual := func(name string, family prior.Family) figure.Series {
 		curve := prior.Density{Family: family, Dims: 1, Scale: 1}.Curve()
-		return figure.Series{Name: name, X: u, Y: valuesOf(u, func(u float64) float64 { return curve.Log(math.Sqrt(u)) })}
+		return figure.Series{Name: name, X: u,
+			Y: valuesOf(u, func(u float64) float64 { return curve.Log(math.Sqrt(u)) })}
 	}
-	return plotPictures("nonlinearity", 2, figure.Plot{XLabel: "u = s²", YLabel: "h(u) = log p(s)", XMax: reach, YMin: -8, YMax: 2,
-		Series: []figure.Series{points, usual("-sqrt(u)", prior.Laplace), usual("-log cosh", prior.Logistic), usual("Gaussian", prior.Gaussian)}},
+	return plotPictures("nonlinearity", 2, figure.Plot{XLabel: "u = s²", YLabel: "h(u) = log p(s)",
+		XMax: reach, YMin: -8, YMax: 2,
+		Series: []figure.Series{points, usual("-sqrt(u)", prior.Laplace), usual("-log cosh", prior.Logistic),
+			usual("Gaussian", prior.Gaussian)}},
 		sharesOf(n.exponents(), 0, 2.5, 50).plot("exponent: 1 for -sqrt(u), 2 if Gaussian"))
 }

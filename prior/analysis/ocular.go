@@ -50,7 +50,8 @@ type Ocularity struct {
 func stereoUnits(m *prior.Model) (units, error) {
 	u, err := unitsOf(m)
 	if err == nil && (u.Window.Views != 2 || u.Window.Planes != 1) {
-		err = fmt.Errorf("the model describes %v, not stereo pairs: learn one with `natprior train PAIRS --stereo`", u.Layout)
+		err = fmt.Errorf("the model describes %v, not stereo pairs: learn one from such pairs",
+			u.Layout)
 	}
 	return u, err
 }
@@ -59,7 +60,8 @@ func stereoUnits(m *prior.Model) (units, error) {
 // right. The means go first: brightness varies so much that its chance correlation
 // with a response would pass for input from the other eye.
 func ocularDominance(pattern []float32) float64 {
-	left, right := stat.PopStdDev(asFloat64s(pattern[:len(pattern)/2]), nil), stat.PopStdDev(asFloat64s(pattern[len(pattern)/2:]), nil)
+	left := stat.PopStdDev(asFloat64s(pattern[:len(pattern)/2]), nil)
+	right := stat.PopStdDev(asFloat64s(pattern[len(pattern)/2:]), nil)
 	return (left - right) / cmp.Or(left+right, 1)
 }
 
@@ -71,7 +73,8 @@ func MeasureOcularity(ctx context.Context, m *prior.Model) (*Ocularity, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Ocularity{units: u, Dominance: valuesOf(kernel.Rows(u.features), ocularDominance), principal: spannedAxes(u.features)}
+	o := &Ocularity{units: u, Dominance: valuesOf(kernel.Rows(u.features), ocularDominance),
+		principal: spannedAxes(u.features)}
 	side := u.Window.Side
 	eyes, err := probeGratings(ctx, kernel.View(2*u.features.Rows, side*side, u.features.Clone().Data), side)
 	if err != nil {
@@ -81,20 +84,26 @@ func MeasureOcularity(ctx context.Context, m *prior.Model) (*Ocularity, error) {
 	for i, dominance := range o.Dominance {
 		group, _ := slices.BinarySearch(ocularEdges[:], dominance)
 		o.Groups[group]++
-		if left, right := eyes.tuning(2*i), eyes.tuning(2*i+1); isBinocular(dominance) && min(left.Frequency, right.Frequency) > 0 {
+		if left, right := eyes.tuning(2*i), eyes.tuning(2*i+1); isBinocular(dominance) &&
+			min(left.Frequency, right.Frequency) > 0 {
 			halves = append(halves, [2]GratingTuning{left, right})
 		}
 	}
 	o.BinocularShare = shareOf(o.Dominance, isBinocular)
 	o.MonocularShare = float64(o.Groups[0]+o.Groups[6]) / float64(len(o.Dominance))
-	o.MedianAngleDifference = medianOf(halves, func(h [2]GratingTuning) float64 { return angleBetween(h[0].Angle, h[1].Angle) * 180 / math.Pi })
-	o.MedianFrequencyDifference = medianOf(halves, func(h [2]GratingTuning) float64 { return math.Abs(math.Log2(h[0].Frequency / h[1].Frequency)) })
+	o.MedianAngleDifference = medianOf(halves, func(h [2]GratingTuning) float64 {
+		return angleBetween(h[0].Angle, h[1].Angle) * 180 / math.Pi
+	})
+	o.MedianFrequencyDifference = medianOf(halves, func(h [2]GratingTuning) float64 {
+		return math.Abs(math.Log2(h[0].Frequency / h[1].Frequency))
+	})
 
 	o.PrincipalLikeness = valuesOf(kernel.Rows(o.principal), func(axis []float32) float64 {
 		return 2 * float64(kernel.Dot(axis[:side*side], axis[side*side:]))
 	})
 	n := len(o.PrincipalLikeness)
-	o.EarlyPrincipal, o.LatePrincipal = meanOf(o.PrincipalLikeness[:(n+3)/4], math.Abs), meanOf(o.PrincipalLikeness[n-(n+3)/4:], math.Abs)
+	o.EarlyPrincipal = meanOf(o.PrincipalLikeness[:(n+3)/4], math.Abs)
+	o.LatePrincipal = meanOf(o.PrincipalLikeness[n-(n+3)/4:], math.Abs)
 	return o, nil
 }
 
@@ -118,11 +127,14 @@ func spannedAxes(features prior.Matrix) prior.Matrix {
 func (o *Ocularity) Facts() []Fact {
 	var f facts
 	f.add("groups", "%v, from the right eye alone to the left alone", o.Groups)
-	f.add("units", "%d: %.0f%% binocular (groups 3 to 5), %.0f%% monocular (1 and 7)", len(o.Dominance), 100*o.BinocularShare, 100*o.MonocularShare)
+	f.add("units", "%d: %.0f%% binocular (groups 3 to 5), %.0f%% monocular (1 and 7)",
+		len(o.Dominance), 100*o.BinocularShare, 100*o.MonocularShare)
 	if o.BinocularShare > 0 {
-		f.add("halves", "differ by a median of %.1f degrees and %.2f octaves in binocular units", o.MedianAngleDifference, o.MedianFrequencyDifference)
+		f.add("halves", "differ by a median of %.1f degrees and %.2f octaves in binocular units",
+			o.MedianAngleDifference, o.MedianFrequencyDifference)
 	}
-	f.add("principal components", "mean |likeness of halves| %.2f in the first quarter, %.2f in the last", o.EarlyPrincipal, o.LatePrincipal)
+	f.add("principal components", "mean |likeness of halves| %.2f in the first quarter, %.2f in the last",
+		o.EarlyPrincipal, o.LatePrincipal)
 	return f
 }
 
@@ -137,9 +149,13 @@ func (o *Ocularity) Pictures() []Picture {
 		principal.X = append(principal.X, float64(i+1))
 	}
 	sorted := kernel.Rows(o.units.features)
-	slices.SortStableFunc(sorted, func(a, b []float32) int { return cmp.Compare(ocularDominance(b), ocularDominance(a)) })
+	slices.SortStableFunc(sorted, func(a, b []float32) int {
+		return cmp.Compare(ocularDominance(b), ocularDominance(a))
+	})
 	return append(plotPictures("ocular", 2, groups.plot("ocular dominance group, right to left"),
-		figure.Plot{XLabel: "principal component", YLabel: "likeness of the halves", YMin: -1.05, YMax: 1.05, Series: []figure.Series{principal}}),
-		sheetPicture("ocular_features", sheetOf(o.units.Layout, kernel.View(len(sorted), o.units.Columns, slices.Concat(sorted...)))),
+		figure.Plot{XLabel: "principal component", YLabel: "likeness of the halves", YMin: -1.05,
+			YMax: 1.05, Series: []figure.Series{principal}}),
+		sheetPicture("ocular_features", sheetOf(o.units.Layout,
+			kernel.View(len(sorted), o.units.Columns, slices.Concat(sorted...)))),
 		sheetPicture("ocular_principal", sheetOf(o.units.Layout, o.principal)))
 }

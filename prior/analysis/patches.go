@@ -34,16 +34,20 @@ func (c PatchCount) fact() Fact {
 
 // draw returns patches with their means, and their layout without. The options
 // override the usual side and number; zero planes follow the images.
-func (o PatchOptions) draw(ctx context.Context, set *dataset.Set, usual PatchCount, planes int) (prior.Matrix, prior.Layout, error) {
+func (o PatchOptions) draw(
+	ctx context.Context, set *dataset.Set, usual PatchCount, planes int,
+) (prior.Matrix, prior.Layout, error) {
 	side := cmp.Or(o.Patch, usual.Patch)
 	if side < 4 || side*side > prior.MaxInputs {
-		return prior.Matrix{}, prior.Layout{}, fmt.Errorf("the patch size must be from 4 to %.0f", math.Sqrt(prior.MaxInputs))
+		return prior.Matrix{}, prior.Layout{}, fmt.Errorf("the patch size must be from 4 to %.0f",
+			math.Sqrt(prior.MaxInputs))
 	}
 	kept := prior.Layout{Columns: side * side, Window: prior.Window{Side: side, Planes: planes}}
 	count := cmp.Or(o.Samples, usual.Samples)
 	x, err := dataset.DrawPatches(ctx, set, dataset.PatchOptions{Layout: kept, Count: count, Seed: o.Seed})
 	if err == nil && x.Rows <= x.Cols {
-		err = fmt.Errorf("%d patches are too few for their %d values: give more images or --samples, or a smaller --patch", x.Rows, x.Cols)
+		err = fmt.Errorf("%d patches are too few for their %d values: give more images or samples, "+
+			"or a smaller patch", x.Rows, x.Cols)
 	}
 	return x.Matrix, prior.Layout{Patch: side, Planes: x.Layout.Window.Planes}, err
 }
@@ -82,7 +86,8 @@ func removeMeans(patches prior.Matrix, layout prior.Layout) {
 // column side/2 of a square.
 func aroundCentre[T float32 | float64](square []T, side, distance int) float64 {
 	centre := side / 2 * (side + 1)
-	return float64(square[centre-distance]+square[centre+distance]+square[centre-distance*side]+square[centre+distance*side]) / 4
+	return float64(square[centre-distance]+square[centre+distance]+square[centre-distance*side]+
+		square[centre+distance*side]) / 4
 }
 
 // centreOffsets returns the distance of each column from column side/2.

@@ -145,7 +145,8 @@ func (p *PCA) sortColours() {
 		p.Colour = append(p.Colour, "mixed")
 		for i := range p.Colours {
 			c, share := &p.Colours[i], kernel.SumOfSquares(vector[i*pixels:][:pixels])
-			if c.Share += share * p.Eigenvalues[k] / total; share >= pureColour {
+			c.Share += share * p.Eigenvalues[k] / total
+			if share >= pureColour {
 				p.Colour[k], c.Eigenvectors, c.First = c.Name, c.Eigenvectors+1, cmp.Or(c.First, k+1)
 			}
 		}
@@ -157,9 +158,12 @@ func (p *PCA) sortColours() {
 func (p *PCA) Facts() []Fact {
 	var f facts
 	n := len(p.Eigenvalues)
-	f.add("eigenvalues", "%d, from %.3g to %.3g; the first quarter has %.1f%% of the variance", n, p.Eigenvalues[0], p.Eigenvalues[n-1], 100*p.QuarterVariance)
-	f.add("neighbours", "correlate at %.3f, and at %.3f without the patch's mean", p.NeighbourCorrelation, p.NeighbourCorrelationNoDC)
-	f.add("any pixels", "correlate at %.3f or more, and at %.3f or more without it", p.LeastCorrelation, p.LeastCorrelationNoDC)
+	f.add("eigenvalues", "%d, from %.3g to %.3g; the first quarter has %.1f%% of the variance",
+		n, p.Eigenvalues[0], p.Eigenvalues[n-1], 100*p.QuarterVariance)
+	f.add("neighbours", "correlate at %.3f, and at %.3f without the patch's mean",
+		p.NeighbourCorrelation, p.NeighbourCorrelationNoDC)
+	f.add("any pixels", "correlate at %.3f or more, and at %.3f or more without it",
+		p.LeastCorrelation, p.LeastCorrelationNoDC)
 	var ranks []string
 	for _, k := range slices.Compact([]int{1, min(10, n), len(p.Repeatability)}) {
 		ranks = append(ranks, fmt.Sprintf("%.2f for eigenvector %d", p.Repeatability[k-1], k))
@@ -192,9 +196,12 @@ func (p *PCA) Pictures() []Picture {
 	side := p.Patch
 	offsets, row := centreOffsets(side), side/2*side
 	return append(plotPictures("pca", 3, values,
-		figure.Plot{Title: "Correlation along a row", XLabel: "pixels from the centre", YLabel: "correlation", Series: []figure.Series{
-			{Name: "with DC", X: offsets, Y: p.before[row:][:side]}, {Name: "without", X: offsets, Y: p.after[row:][:side]}}, YMin: -1, YMax: 1, LegendBelow: true},
+		figure.Plot{Title: "Correlation along a row", XLabel: "pixels from the centre",
+			YLabel: "correlation", Series: []figure.Series{
+				{Name: "with DC", X: offsets, Y: p.before[row:][:side]}, {Name: "without", X: offsets,
+					Y: p.after[row:][:side]}}, YMin: -1, YMax: 1, LegendBelow: true},
 		figure.Plot{Title: "Repeatability", XLabel: "rank", YLabel: "mean cosine", YMax: 1, Series: []figure.Series{
 			{Style: figure.Points, X: ranks[:len(p.Repeatability)], Y: p.Repeatability}}},
-	), sheetPicture("eigenvectors", sheetOf(p.layout, p.Eigenvectors.Slice(0, min(shownEigenvectors, len(ranks)), 0, p.Eigenvectors.Cols))))
+	), sheetPicture("eigenvectors", sheetOf(p.layout,
+		p.Eigenvectors.Slice(0, min(shownEigenvectors, len(ranks)), 0, p.Eigenvectors.Cols))))
 }

@@ -42,7 +42,7 @@ func (t *tiler) measure(ctx context.Context, m dataset.Image, limit int) (power 
 			sums[row] = make([]float64, side*side)
 			for _, x := range columns {
 				whole := m.Read(values, x, rows[row], side, side)
-				if tile := kernel.View(side, side, luminanceOf(values, m.Channels)); whole || mendHoles(tile) {
+				if tile := kernel.View(side, side, luminanceOf(values, m.Channels)); whole || interpolateHoles(tile) {
 					kernel.Affine(tile.Data, tile.Data, 1, -tile.Data[0])
 					periodogram.Add(sums[row], tile)
 					counts[row]++
@@ -57,7 +57,8 @@ func (t *tiler) measure(ctx context.Context, m dataset.Image, limit int) (power 
 		for _, sum := range sums[1:] {
 			floats.Add(power, sum)
 		}
-		if power[0] = 0; floats.Max(power) > 0 {
+		power[0] = 0
+		if floats.Max(power) > 0 {
 			floats.Scale(1/floats.Sum(counts), power)
 			return power, side, nil
 		}
@@ -84,8 +85,8 @@ func luminanceOf(values []float32, channels int) []float32 {
 	return planes[0]
 }
 
-// mendHoles bridges short runs of NaN along rows, and reports whether none is left.
-func mendHoles(tile kernel.Matrix) bool {
+// interpolateHoles interpolates over short runs of NaN along rows, and reports whether none is left.
+func interpolateHoles(tile kernel.Matrix) bool {
 	for _, row := range kernel.Rows(tile) {
 		for first := 0; first < len(row); first++ {
 			end := first

@@ -54,7 +54,8 @@ func MeasurePhaseInvariance(ctx context.Context, m *prior.Model, opts TuningOpti
 	a := arrangementOf(m)
 	pools := a.pools(u.filters.Rows)
 	if pools == nil {
-		return nil, fmt.Errorf("this %s model has neither subspaces nor neighbourhoods: use one such as `natprior train --kind isa` or `--kind tica` makes", m.Kind)
+		return nil, fmt.Errorf("this %s model has neither subspaces nor neighbourhoods: "+
+			"use one of the kind isa or tica", m.Kind)
 	}
 	single, table, err := u.tune(ctx, opts)
 	if err != nil {
@@ -66,9 +67,12 @@ func MeasurePhaseInvariance(ctx context.Context, m *prior.Model, opts TuningOpti
 	if err != nil {
 		return nil, err
 	}
-	p := &PhaseInvariance{Members: likenessOf(single.Units, pairsOf(len(single.Units), a.together)), Pools: make([]GratingTuning, len(pools))}
+	p := &PhaseInvariance{Members: likenessOf(single.Units, pairsOf(len(single.Units), a.together)),
+		Pools: make([]GratingTuning, len(pools))}
 	random, alone := make([]GratingTuning, len(pools)), make([]GratingTuning, len(single.Units))
-	parallel.For(len(pools), func(_, k int) { p.Pools[k], random[k] = table.tuning(pools[k]...), control.tuning(pools[k]...) })
+	parallel.For(len(pools), func(_, k int) {
+		p.Pools[k], random[k] = table.tuning(pools[k]...), control.tuning(pools[k]...)
+	})
 	for i, t := range single.Units {
 		alone[i] = t.GratingTuning
 	}
@@ -83,7 +87,9 @@ func selectivityOf(tunings []GratingTuning) Selectivity {
 		Orientedness: medianOf(tunings, func(g GratingTuning) float64 { return g.Orientedness }),
 		Octaves:      medianOf(tunings, func(g GratingTuning) float64 { return g.FrequencyBandwidth }),
 		Degrees:      medianOf(tunings, func(g GratingTuning) float64 { return inDegrees(g.AngleBandwidth) }),
-		ComplexShare: shareOf(tunings, func(g GratingTuning) bool { return g.Modulation < mostModulation && g.Orientedness > leastSelective }),
+		ComplexShare: shareOf(tunings, func(g GratingTuning) bool {
+			return g.Modulation < mostModulation && g.Orientedness > leastSelective
+		}),
 	}
 	median := func(x []float64, y func(g GratingTuning, i int) float64) figure.Series {
 		curve := figure.Series{X: x}
@@ -94,7 +100,8 @@ func selectivityOf(tunings []GratingTuning) Selectivity {
 	}
 	octaves := floats.Span(make([]float64, 41), -2, 2)
 	s.curves.byFrequency = median(octaves, func(g GratingTuning, i int) float64 {
-		if step := int(math.Round(g.Frequency*math.Exp2(octaves[i])/g.byFrequency.X[0])) - 1; step < len(g.byFrequency.Y) {
+		if step := int(math.Round(g.Frequency*math.Exp2(octaves[i])/g.byFrequency.X[0])) -
+			1; step < len(g.byFrequency.Y) {
 			return g.byFrequency.Y[max(0, step)]
 		}
 		return 0
@@ -111,7 +118,8 @@ func (p *PhaseInvariance) Facts() []Fact {
 	var f facts
 	f.add("pooled", "%d units in each of %d pools", p.Size, len(p.Pools))
 	for i, s := range []Selectivity{p.Selectivity, p.Single, p.Random} {
-		f.add(selectivityNames[i], "phase modulation %.2f, orientedness %.2f, bandwidths %.2f octaves and %.0f degrees; %.0f%% like complex cells",
+		f.add(selectivityNames[i], "phase modulation %.2f, orientedness %.2f, "+
+			"bandwidths %.2f octaves and %.0f degrees; %.0f%% like complex cells",
 			s.Modulation, s.Orientedness, s.Octaves, s.Degrees, 100*s.ComplexShare)
 	}
 	f.likeness("members", p.Members)

@@ -8,8 +8,8 @@ import (
 	"math/cmplx"
 	"slices"
 
-	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior/dataset"
@@ -68,14 +68,17 @@ func SwapPhases(ctx context.Context, a, b dataset.Image) (*PhaseSwap, error) {
 	var means, deviations [2]float64
 	for i, m := range images {
 		if s.parents[i], means[i], deviations[i] = centralLuminance(m, width, height); deviations[i] == 0 {
-			return nil, fmt.Errorf("%s is flat in its central %dx%d pixels, the size that the images share", m.Name, width, height)
+			return nil, fmt.Errorf("%s is flat in its central %dx%d pixels, the size that the images share",
+				m.Name, width, height)
 		}
 	}
 	for j := range x {
-		x[j] = complex((float64(s.parents[0].Data[j])-means[0])/deviations[0], (float64(s.parents[1].Data[j])-means[1])/deviations[1])
+		x[j] = complex((float64(s.parents[0].Data[j])-means[0])/deviations[0],
+			(float64(s.parents[1].Data[j])-means[1])/deviations[1])
 	}
 	fft := spectral.NewFFT(height, width)
-	if fft.Forward(x); ctx.Err() != nil {
+	fft.Forward(x)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	for j := range x {
@@ -87,7 +90,8 @@ func SwapPhases(ctx context.Context, a, b dataset.Image) (*PhaseSwap, error) {
 	}
 	fft.Inverse(x)
 	for i := range images {
-		h := Hybrid{AmplitudeFrom: images[i].Name, PhaseFrom: images[1-i].Name, Image: raster.New(width, height, 1, false, raster.Float32)}
+		h := Hybrid{AmplitudeFrom: images[i].Name, PhaseFrom: images[1-i].Name,
+			Image: raster.New(width, height, 1, false, raster.Float32)}
 		for j, v := range x {
 			h.Image.F32[j] = float32(means[i] + deviations[i]*[2]float64{real(v), imag(v)}[i])
 		}
@@ -158,8 +162,10 @@ func (s cosineSum) cosine() float64 { return s.ab / max(math.Sqrt(s.aa*s.bb), le
 func (s *PhaseSwap) Facts() []Fact {
 	var f facts
 	for i, h := range s.Hybrids {
-		f.add(fmt.Sprint("hybrid ", i+1), "correlates at %.2f (edges %.2f) with %s, which gave the phases", h.PhaseCorrelation, h.PhaseEdgeCorrelation, h.PhaseFrom)
-		f.add("", "and at %.2f (edges %.2f) with %s, which gave the amplitudes", h.AmplitudeCorrelation, h.AmplitudeEdgeCorrelation, h.AmplitudeFrom)
+		f.add(fmt.Sprint("hybrid ", i+1), "correlates at %.2f (edges %.2f) with %s, which gave the phases",
+			h.PhaseCorrelation, h.PhaseEdgeCorrelation, h.PhaseFrom)
+		f.add("", "and at %.2f (edges %.2f) with %s, which gave the amplitudes",
+			h.AmplitudeCorrelation, h.AmplitudeEdgeCorrelation, h.AmplitudeFrom)
 	}
 	f.add("size", "%dx%d pixels", s.Width, s.Height)
 	return f
@@ -169,7 +175,8 @@ func (s *PhaseSwap) Facts() []Fact {
 // that gave its amplitudes, whose range of values sets black and white for both.
 func (s *PhaseSwap) Pictures() []Picture {
 	step := (max(s.Width, s.Height) + swapPanel - 1) / swapPanel
-	sheet := figure.Sheet{Width: (s.Width + step - 1) / step, Height: (s.Height + step - 1) / step, Columns: 2, Limit: 0.5, Patches: make([][]float32, 4)}
+	sheet := mosaic.Sheet{Width: (s.Width + step - 1) / step, Height: (s.Height + step - 1) / step,
+		Columns: 2, Limit: 0.5, Patches: make([][]float32, 4)}
 	var hybrids []Picture
 	for i, h := range s.Hybrids {
 		black, white := slices.Min(s.parents[i].Data), slices.Max(s.parents[i].Data)
@@ -183,7 +190,8 @@ func (s *PhaseSwap) Pictures() []Picture {
 		hybrids = append(hybrids, Picture{fmt.Sprintf("hybrid-%d.png", i+1), func(w io.Writer) error {
 			shown := h.Image.Clone()
 			kernel.Affine(shown.F32, shown.F32, 1/(white-black), -black/(white-black))
-			_, err := raster.Encode(w, &raster.File{Pages: []*raster.Image{shown.Convert(raster.Uint8)}}, raster.EncodeOptions{Format: raster.PNG})
+			_, err := raster.Encode(w, &raster.File{Pages: []*raster.Image{shown.Convert(raster.Uint8)}},
+				raster.EncodeOptions{Format: raster.PNG})
 			return err
 		}})
 	}

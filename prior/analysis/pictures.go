@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/natprior/natprior/internal/figure"
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -16,7 +17,7 @@ const shownAxes, shownClasses = 16, 64
 
 // Pictures returns the pictures of a model, which docs/comparing-models.md lists.
 func Pictures(m *prior.Model) (pictures []Picture) {
-	add := func(name string, sheet figure.Sheet) {
+	add := func(name string, sheet mosaic.Sheet) {
 		pictures = append(pictures, sheetPicture(name, sheet))
 	}
 	if u, err := unitsOf(m); err == nil {
@@ -44,34 +45,34 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 		add("filters", stageSheet(params, "_y_residual", true))
 	case *prior.Texture:
 		for i, l := range params.Levels {
-			means := kernel.NewMatrix(l.Classes, l.Basis.Cols)
-			kernel.Mul(means, l.Means, l.Basis)
-			add(fmt.Sprint("classes_", i), figure.PixelSheet(means, prior.TexturePatch))
+			add(fmt.Sprint("classes_", i), mosaic.PixelSheet(linalg.Mul(l.Means, l.Basis), prior.TexturePatch))
 		}
 	case *prior.Coding:
 		add("basis", codingSheet(params))
 	}
 	if densities, observed := m.LearnedDensities(); densities != nil {
-		pictures = append(pictures, plotPictures("densities", 4, densityPlots(densities, observed, m.Kind == prior.KindMixture)...)...)
+		pictures = append(pictures, plotPictures("densities", 4,
+			densityPlots(densities, observed, m.Kind == prior.KindMixture)...)...)
 	}
 	return pictures
 }
 
 // classAxes has a row for each class, with its axes from first on.
-func classAxes(m *prior.Mixture, first int) figure.Sheet {
+func classAxes(m *prior.Mixture, first int) mosaic.Sheet {
 	sheet := sheetOf(m.Layout, prior.Matrix{})
 	sheet.Columns = min(shownAxes, m.Dims())
 	sheet.Group = sheet.Columns
 	for _, c := range m.Classes[:min(shownClasses, len(m.Classes))] {
-		sheet.Patches = append(sheet.Patches, sheetOf(m.Layout, c.Filters.Slice(first, first+sheet.Columns, 0, m.Inputs())).Patches...)
+		sheet.Patches = append(sheet.Patches,
+			sheetOf(m.Layout, c.Filters.Slice(first, first+sheet.Columns, 0, m.Inputs())).Patches...)
 	}
 	return sheet
 }
 
 // codingSheet has a row for each class of the smallest luma blocks, with its
 // first functions.
-func codingSheet(c *prior.Coding) figure.Sheet {
-	sheet := figure.Sheet{Width: c.Block, Height: c.Block, Columns: shownAxes, Group: shownAxes}
+func codingSheet(c *prior.Coding) mosaic.Sheet {
+	sheet := mosaic.Sheet{Width: c.Block, Height: c.Block, Columns: shownAxes, Group: shownAxes}
 	for _, t := range c.Tables {
 		if t.Name != fmt.Sprint("luma", c.Block, "_basis") || t.Cols < max(c.Block*c.Block, shownAxes) {
 			continue
@@ -91,7 +92,7 @@ func codingSheet(c *prior.Coding) figure.Sheet {
 
 // stageSheet has a block for each stage, with the patches in the rows or the
 // columns of the stage's array whose name ends so.
-func stageSheet(s *prior.Stack, ending string, inColumns bool) figure.Sheet {
+func stageSheet(s *prior.Stack, ending string, inColumns bool) mosaic.Sheet {
 	layout := prior.Layout{Patch: 8, Planes: 1}
 	sheet := sheetOf(layout, prior.Matrix{})
 	sheet.Columns = 16
@@ -167,7 +168,8 @@ func densityPlot(d prior.Density, counts []float32) figure.Plot {
 		}
 		return s
 	}
-	plot.Series = []figure.Series{histogram, curve("fitted", d), curve("Gaussian", prior.Density{Family: prior.Gaussian, Dims: d.Dims})}
+	plot.Series = []figure.Series{histogram, curve("fitted", d),
+		curve("Gaussian", prior.Density{Family: prior.Gaussian, Dims: d.Dims})}
 	if d.Dims == 1 {
 		plot.XLabel = "response / deviation"
 		for i := range plot.Series {

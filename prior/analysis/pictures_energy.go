@@ -7,6 +7,8 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
 )
@@ -28,12 +30,14 @@ func energyPictures(m *prior.Model, f *prior.Features) []Picture {
 	for rank, k := range byFallingValue(f.Weights.Row(0)) {
 		weights.X, weights.Y = append(weights.X, float64(rank+1)), append(weights.Y, float64(f.Weights.Row(0)[k]))
 	}
-	pictures := plotPictures("weights", 1, figure.Plot{Title: "weights of the energy's terms", XLabel: "rank", YLabel: "weight", LogY: true, Series: []figure.Series{weights}})
+	pictures := plotPictures("weights", 1, figure.Plot{Title: "weights of the energy's terms", XLabel: "rank",
+		YLabel: "weight", LogY: true, Series: []figure.Series{weights}})
 	switch {
 	case f.Form == prior.FormField:
 		gains := u.gains(max(responseSide, u.Patch))
 		side := int(math.Sqrt(float64(gains.Cols)))
-		pictures = append(pictures, sheetPicture("responses", figure.Sheet{Width: side, Height: side, Patches: kernel.Rows(gains)}))
+		pictures = append(pictures, sheetPicture("responses",
+			mosaic.Sheet{Width: side, Height: side, Patches: kernel.Rows(gains)}))
 	case f.Coupling.Rows > 0:
 		pictures = append(pictures, sheetPicture("pools", u.poolSheet(f)))
 	}
@@ -52,7 +56,7 @@ func byFallingValue(values []float32) []int {
 
 // poolSheet has a group for each of the weightiest pools, with its strongest
 // filters. A filter's contrast is the root of its weight over that of the first.
-func (u units) poolSheet(f *prior.Features) figure.Sheet {
+func (u units) poolSheet(f *prior.Features) mosaic.Sheet {
 	members, pools := min(shownMembers, u.filters.Rows), byFallingValue(f.Weights.Row(0))
 	shown := kernel.NewMatrix(members*min(shownPools, len(pools)), u.filters.Cols)
 	for i := range shown.Rows / members {
@@ -61,7 +65,8 @@ func (u units) poolSheet(f *prior.Features) figure.Sheet {
 		for j, k := range order[:members] {
 			filter := u.filters.Row(k)
 			if peak := max(slices.Max(filter), -slices.Min(filter)); peak > 0 && pooling[k] > 0 {
-				kernel.Scale(shown.Row(i*members+j), filter, float32(math.Sqrt(float64(pooling[k]/pooling[order[0]])))/peak)
+				kernel.Scale(shown.Row(i*members+j), filter,
+					float32(math.Sqrt(float64(pooling[k]/pooling[order[0]])))/peak)
 			}
 		}
 	}
@@ -101,7 +106,8 @@ func (f *facts) pools(m *prior.Model, pooling prior.Matrix) {
 	kernel.Product(places.Data, places.Data, places.Data)
 	tuning, anyTuning := pooledLikeness(u.gains(u.Geometry().Side), pooling)
 	place, anyPlace := pooledLikeness(places, pooling)
-	f.add("pooled pairs", "correlate by %.2f in frequency response and %.2f in place; all pairs by %.2f and %.2f", tuning, place, anyTuning, anyPlace)
+	f.add("pooled pairs", "correlate by %.2f in frequency response and %.2f in place; all pairs by %.2f and %.2f",
+		tuning, place, anyTuning, anyPlace)
 }
 
 // pooledLikeness returns the mean correlation between two different rows of
@@ -113,9 +119,7 @@ func pooledLikeness(profiles, pooling prior.Matrix) (pooled, all float64) {
 		kernel.Scale(row, row, float32(1/max(kernel.Norm(row), 1e-30)))
 	}
 	n := profiles.Rows
-	likeness, together := kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)
-	kernel.MulTB(likeness, profiles, profiles)
-	kernel.MulTA(together, pooling, pooling)
+	likeness, together := linalg.Mul(profiles, profiles.Transpose()), linalg.Mul(pooling.Transpose(), pooling)
 	total := math.SmallestNonzeroFloat64
 	for k := range n {
 		for l, c := range likeness.Row(k)[:k] {

@@ -14,7 +14,8 @@ import (
 // pooledGratings has a sine and a cosine of horizontal stripes, and then of vertical ones.
 func pooledGratings(pooling ...float32) *prior.Model {
 	f := &prior.Features{Layout: prior.Layout{Patch: 8, Planes: 1}, Form: prior.FormEnergy, Mean: make([]float32, 64),
-		Filters: kernel.NewMatrix(4, 64), Weights: kernel.View(1, 2, []float32{1, 2}), Coupling: kernel.View(2, 4, pooling)}
+		Filters: kernel.NewMatrix(4, 64), Weights: kernel.View(1, 2, []float32{1, 2}),
+		Coupling: kernel.View(2, 4, pooling)}
 	for k, filter := range kernel.Rows(f.Filters) {
 		for i := range filter {
 			filter[i] = float32(math.Sin(math.Pi / 2 * float64([]int{i / 8, i % 8}[k/2]+k)))
@@ -32,7 +33,8 @@ func TestPoolsOfLikeFiltersAreToldFromOthers(t *testing.T) {
 		for _, fact := range Describe(m) {
 			text += fact.Value + "\n"
 		}
-		if !strings.Contains(text, want) || !strings.Contains(text, "each of 2 to 2 ") || !strings.Contains(text, "all pairs by 0.31") {
+		if !strings.Contains(text, want) || !strings.Contains(text, "each of 2 to 2 ") ||
+			!strings.Contains(text, "all pairs by 0.31") {
 			t.Errorf("want %q in\n%s", want, text)
 		}
 	}
@@ -45,7 +47,8 @@ func TestPicturesOfEnergiesAndFields(t *testing.T) {
 	for name, m := range map[string]*prior.Model{"pools.png": layers, "responses.png": field} {
 		var names []string
 		for _, p := range energyPictures(m, m.Params.(*prior.Features)) {
-			if names = append(names, p.Name); p.Write(io.Discard) != nil {
+			names = append(names, p.Name)
+			if p.Write(io.Discard) != nil {
 				t.Error(p.Name, p.Write(io.Discard))
 			}
 		}

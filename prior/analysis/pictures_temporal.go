@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -25,7 +25,9 @@ const (
 // temporalPictures show the M of an autoregressive model, and quadratic units.
 func temporalPictures(m *prior.Model, f *prior.Features) []Picture {
 	if isQuadratic(f) {
-		return []Picture{lateSheet("stimuli", func() figure.Sheet { return stimulusSheet(f.Layout, quadraticForms(f)) })}
+		return []Picture{lateSheet("stimuli", func() mosaic.Sheet {
+			return stimulusSheet(f.Layout, quadraticForms(f))
+		})}
 	}
 	u, err := unitsOf(m)
 	if err != nil || !hasLinks(f) {
@@ -33,13 +35,13 @@ func temporalPictures(m *prior.Model, f *prior.Features) []Picture {
 	}
 	return []Picture{
 		sheetPicture("coupling", couplingSheet(f.Coupling)),
-		lateSheet("links", func() figure.Sheet { return linkSheet(u, f.Coupling) }),
-		lateSheet("layout", func() figure.Sheet { return layoutSheet(u, scaleCoupling(f.Coupling)) }),
+		lateSheet("links", func() mosaic.Sheet { return linkSheet(u, f.Coupling) }),
+		lateSheet("layout", func() mosaic.Sheet { return layoutSheet(u, scaleCoupling(f.Coupling)) }),
 	}
 }
 
 // lateSheet is a sheetPicture that is worked out only if it is drawn.
-func lateSheet(name string, sheet func() figure.Sheet) Picture {
+func lateSheet(name string, sheet func() mosaic.Sheet) Picture {
 	return Picture{name + ".png", func(w io.Writer) error { return sheet().WritePNG(w) }}
 }
 
@@ -49,8 +51,8 @@ func hasLinks(f *prior.Features) bool {
 }
 
 // couplingSheet shows M, with white for its largest entry off the diagonal.
-func couplingSheet(m prior.Matrix) figure.Sheet {
-	sheet := figure.Sheet{Width: m.Cols, Height: m.Rows, Patches: [][]float32{m.Clone().Data}}
+func couplingSheet(m prior.Matrix) mosaic.Sheet {
+	sheet := mosaic.Sheet{Width: m.Cols, Height: m.Rows, Patches: [][]float32{m.Clone().Data}}
 	for i, v := range sheet.Patches[0] {
 		if i/m.Cols != i%m.Cols {
 			sheet.Limit = max(sheet.Limit, v, -v)
@@ -72,7 +74,7 @@ func linksOf(m prior.Matrix, i int) (others []int) {
 
 // linkSheet has a group for each of some evenly spaced units: its feature, and then
 // those of its strongest links.
-func linkSheet(u units, m prior.Matrix) figure.Sheet {
+func linkSheet(u units, m prior.Matrix) mosaic.Sheet {
 	sheet := sheetOf(u.Layout, u.features)
 	features, shown := sheet.Patches, min(shownLinked, m.Rows)
 	sheet.Patches, sheet.Group = nil, 1+min(shownLinks, m.Rows-1)
@@ -112,14 +114,15 @@ func scaleCoupling(m prior.Matrix) (places [][2]float64) {
 }
 
 // layoutSheet shows each feature in the free cell that is nearest to its place.
-func layoutSheet(u units, places [][2]float64) figure.Sheet {
+func layoutSheet(u units, places [][2]float64) mosaic.Sheet {
 	sheet := sheetOf(u.Layout, u.features)
 	features, side := sheet.Patches, int(math.Ceil(math.Sqrt(layoutRoom*float64(len(places)))))
 	sheet.Patches, sheet.Columns = make([][]float32, side*side), side
 	for i, place := range places {
 		nearest, least := 0, math.Inf(1)
 		for cell, patch := range sheet.Patches {
-			if d := math.Hypot(float64(cell%side)-place[0]*float64(side-1), float64(cell/side)-place[1]*float64(side-1)); patch == nil && d < least {
+			if d := math.Hypot(float64(cell%side)-place[0]*float64(side-1),
+				float64(cell/side)-place[1]*float64(side-1)); patch == nil && d < least {
 				nearest, least = cell, d
 			}
 		}
@@ -130,7 +133,7 @@ func layoutSheet(u units, places [][2]float64) figure.Sheet {
 
 // stimulusSheet has a pair for each quadratic unit: the input that moves it
 // furthest from its response to a blank, and the one that goes furthest the other way.
-func stimulusSheet(layout prior.Layout, forms []quadraticForm) figure.Sheet {
+func stimulusSheet(layout prior.Layout, forms []quadraticForm) mosaic.Sheet {
 	stimuli := kernel.NewMatrix(2*len(forms), layout.Inputs())
 	for i, q := range forms {
 		copy(stimuli.Row(2*i), q.exciting)

@@ -61,7 +61,9 @@ func quadraticForms(f *prior.Features) []quadraticForm {
 
 // respond returns the response to an input, whose part along the axes has norm 1 at most.
 func (q quadraticForm) respond(x []float32) float64 {
-	a := mat.NewVecDense(q.axes.Rows, valuesOf(kernel.Rows(q.axes), func(axis []float32) float64 { return float64(kernel.Dot(axis, x)) }))
+	a := mat.NewVecDense(q.axes.Rows, valuesOf(kernel.Rows(q.axes), func(axis []float32) float64 {
+		return float64(kernel.Dot(axis, x))
+	}))
 	return mat.Inner(a, q.h, a) + mat.Dot(q.b, a)
 }
 
@@ -84,7 +86,8 @@ func (q *quadraticForm) findExtremes() {
 func (q *quadraticForm) maximize() (x []float32) {
 	x = make([]float32, q.axes.Cols)
 	var eigen mat.EigenSym
-	if q.eigenvalues = make([]float64, q.axes.Rows); !eigen.Factorize(q.h, true) {
+	q.eigenvalues = make([]float64, q.axes.Rows)
+	if !eigen.Factorize(q.h, true) {
 		return x
 	}
 	var vectors mat.Dense

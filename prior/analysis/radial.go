@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/spectral"
 	"gonum.org/v1/gonum/stat"
 )
@@ -21,7 +22,8 @@ type PowerCurve struct {
 
 // binFrequency returns the cycles a pixel, across and down, of a bin of a square FFT.
 func binFrequency(bin, side int) (x, y float64) {
-	return float64(spectral.Signed(bin%side, side)) / float64(side), float64(spectral.Signed(bin/side, side)) / float64(side)
+	return float64(spectral.Signed(bin%side, side)) / float64(side),
+		float64(spectral.Signed(bin/side, side)) / float64(side)
 }
 
 // ringMeans averages a square power spectrum over orientation, in rings at 1 to
@@ -76,7 +78,9 @@ func (c PowerCurve) powerLaw() (law powerLaw) {
 	law.intercept, law.slope = stat.LinearRegression(x, y, nil, false)
 	law.leverage = stat.PopVariance(x, nil) * float64(len(x))
 	law.line.Frequency = []float64{c.Frequency[0], c.Frequency[len(x)-1]}
-	law.line.Power = valuesOf(law.line.Frequency, func(f float64) float64 { return math.Exp(law.intercept + law.slope*math.Log(f)) })
+	law.line.Power = valuesOf(law.line.Frequency, func(f float64) float64 {
+		return math.Exp(law.intercept + law.slope*math.Log(f))
+	})
 	return law
 }
 
@@ -86,18 +90,19 @@ func (c PowerCurve) series(name string) figure.Series {
 
 // powerPlot has logarithmic axes, of power against cycles a unit.
 func powerPlot(title, unit string, series ...figure.Series) figure.Plot {
-	return figure.Plot{Title: title, XLabel: "cycles a " + unit, YLabel: "power", LogX: true, LogY: true, Series: series}
+	return figure.Plot{Title: title, XLabel: "cycles a " + unit, YLabel: "power",
+		LogX: true, LogY: true, Series: series}
 }
 
 // logPowerSheet shows the logarithms of powers, from black for the least to white
 // for the greatest.
-func logPowerSheet(power []float64, width int) figure.Sheet {
+func logPowerSheet(power []float64, width int) mosaic.Sheet {
 	logs := valuesOf(power, func(p float64) float64 { return math.Log(max(p, leastPower)) })
 	middle, patch := (slices.Min(logs)+slices.Max(logs))/2, make([]float32, len(logs))
 	for i, v := range logs {
 		patch[i] = float32(v - middle)
 	}
-	return figure.Sheet{Patches: [][]float32{patch}, Width: width, Height: len(power) / width}
+	return mosaic.Sheet{Patches: [][]float32{patch}, Width: width, Height: len(power) / width}
 }
 
 // withZeroInMiddle moves the first bin of a square FFT to row and column side/2.

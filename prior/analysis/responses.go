@@ -68,12 +68,13 @@ func (c code) varying() (rows [][]float32) {
 // modelCode returns the responses of a model's learned units to the rows of x.
 func modelCode(m *prior.Model, x prior.Matrix) (code, error) {
 	if x.Rows < leastResponses {
-		return code{}, fmt.Errorf("%d samples are too few: give more data or --samples, for at least %d", x.Rows, leastResponses)
+		return code{}, fmt.Errorf("%d samples are too few: give more data or samples, for at least %d",
+			x.Rows, leastResponses)
 	}
 	// The widest code is held up to three times over.
 	units, _ := m.Units()
 	if err := ram.Check(3 * 4 * float64(x.Rows) * float64(max(x.Cols, units))); err != nil {
-		return code{}, fmt.Errorf("%w: use fewer --samples", err)
+		return code{}, fmt.Errorf("%w: use fewer samples", err)
 	}
 	responses, err := m.Responses(x)
 	if err != nil {
@@ -93,9 +94,11 @@ func modelCode(m *prior.Model, x prior.Matrix) (code, error) {
 // are the leading dims, or as many as vary.
 func principalModel(ctx context.Context, x prior.Matrix, dims int) (*prior.Linear, error) {
 	if x.Rows <= x.Cols {
-		return nil, fmt.Errorf("%d samples are too few for the principal components of %d values: give more data or --samples", x.Rows, x.Cols)
+		return nil, fmt.Errorf("%d samples are too few for the principal components of %d values: "+
+			"give more data or samples", x.Rows, x.Cols)
 	}
-	m, err := estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols}, estimate.Options{Kind: prior.KindPCA, Dims: min(dims, x.Cols)})
+	m, err := estimate.Fit(ctx, x, prior.Layout{Columns: x.Cols},
+		estimate.Options{Kind: prior.KindPCA, Dims: min(dims, x.Cols)})
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,8 @@ import (
 // mixedSources returns orthogonal mixtures of n sources that draw fills, and the
 // model that undoes them.
 func mixedSources(samples, n int, draw func(*rand.Rand, []float32)) (*prior.Model, prior.Matrix) {
-	s, x, basis, rng := kernel.NewMatrix(samples, n), kernel.NewMatrix(samples, n), kernel.NewMatrix(n, n), rand.New(rand.NewPCG(1, 1))
+	s, x, basis := kernel.NewMatrix(samples, n), kernel.NewMatrix(samples, n), kernel.NewMatrix(n, n)
+	rng := rand.New(rand.NewPCG(1, 1))
 	for i := range n {
 		basis.Row(i)[i] = 1
 	}
@@ -27,7 +28,8 @@ func mixedSources(samples, n int, draw func(*rand.Rand, []float32)) (*prior.Mode
 		draw(rng, row)
 	}
 	kernel.Mul(x, s, basis)
-	return &prior.Model{Params: &prior.Linear{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n), Basis: basis.Transpose(),
+	return &prior.Model{Params: &prior.Linear{Layout: prior.Layout{Columns: n},
+		Mean: make([]float32, n), Basis: basis.Transpose(),
 		Transform: prior.Transform{Filters: basis, Components: n, Densities: []prior.Density{{Dims: 1}}}}}, x
 }
 
@@ -78,7 +80,9 @@ func TestEntropyOfAKnownCode(t *testing.T) {
 
 // Among Gaussian samples PCA saves half the logarithm of the correlations' determinant.
 func TestPCASavesTheMutualInformation(t *testing.T) {
-	m, x := mixedSources(20_000, 2, func(rng *rand.Rand, s []float32) { s[0], s[1] = float32(rng.NormFloat64()), float32(rng.NormFloat64()) })
+	m, x := mixedSources(20_000, 2, func(rng *rand.Rand, s []float32) {
+		s[0], s[1] = float32(rng.NormFloat64()), float32(rng.NormFloat64())
+	})
 	for _, row := range kernel.Rows(x) {
 		row[1] = 0.8*row[0] + 0.6*row[1]
 	}
@@ -97,7 +101,8 @@ func TestSharedScales(t *testing.T) {
 	wantWithin(t, "within", e.Within, 0.64/(2+3*0.64), 0.01)
 	wantWithin(t, "between", e.Between, 0, 0.005)
 	wantWithin(t, "odd functions", max(e.Linear.Deviation, e.Sign.Deviation, e.Cube.Deviation), 0, 0.015)
-	if e.BowTie < 1.3 || e.Active.Mean < 0.02 || e.Magnitude.Mean < 0.03 || e.GainControlled.Square.Mean > e.Square.Mean-0.02 {
+	if e.BowTie < 1.3 || e.Active.Mean < 0.02 || e.Magnitude.Mean < 0.03 ||
+		e.GainControlled.Square.Mean > e.Square.Mean-0.02 {
 		t.Errorf("got %v", e.Facts())
 	}
 }
@@ -117,7 +122,8 @@ func TestNormDensityIsTheGeneralizedGaussian(t *testing.T) {
 	gamma := func(n float64) float64 { return math.Gamma(n / d.exponent) }
 	scale := math.Pow(d.spread, 1/d.exponent) * math.Sqrt(gamma(6)/gamma(4)/4)
 	wantWithin(t, "deviation", scale, 1, 0.05)
-	wantWithin(t, "log density", d.log(math.Log(3)), prior.Density{Family: prior.GeneralizedGaussian, Dims: 4, Scale: scale, Shape: d.exponent}.Curve().Log(3), 1e-9)
+	wantWithin(t, "log density", d.log(math.Log(3)),
+		prior.Density{Family: prior.GeneralizedGaussian, Dims: 4, Scale: scale, Shape: d.exponent}.Curve().Log(3), 1e-9)
 }
 
 func responseResults(ctx context.Context, t rapid.TB, m *prior.Model, x prior.Matrix) []Result {
@@ -135,7 +141,8 @@ func responseResults(ctx context.Context, t rapid.TB, m *prior.Model, x prior.Ma
 func TestOddSamplesGiveFiniteNumbers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m, x := mixedSources(100, 3, drawLaplace)
-		unit, flat := rapid.SampledFrom([]float32{1e-20, 1, 1e20}).Draw(t, "unit"), rapid.IntRange(0, 98).Draw(t, "flat rows")
+		unit := rapid.SampledFrom([]float32{1e-20, 1, 1e20}).Draw(t, "unit")
+		flat := rapid.IntRange(0, 98).Draw(t, "flat rows")
 		kernel.Scale(x.Data, x.Data, unit)
 		clear(x.Data[:3*flat])
 		if rapid.Bool().Draw(t, "constant") {

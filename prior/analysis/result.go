@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/mosaic"
 )
 
 // A Result is what an analysis found. Its exported fields hold the numbers, all
@@ -31,7 +32,7 @@ type Picture struct {
 }
 
 // sheetPicture is NAME.png.
-func sheetPicture(name string, sheet figure.Sheet) Picture {
+func sheetPicture(name string, sheet mosaic.Sheet) Picture {
 	return Picture{name + ".png", sheet.WritePNG}
 }
 

@@ -22,8 +22,11 @@ import (
 
 // plantedField returns frames of Gaussian noise with a given power, which is zero
 // at the spatial frequency zero.
-func plantedField(width, height, frames int, seed uint64, power func(x, y, t float64) float64) (images []*raster.Image) {
-	rng, x, fft := rand.New(rand.NewPCG(seed, 7)), make([]complex128, width*height*frames), spectral.NewFFT(frames, height, width)
+func plantedField(
+	width, height, frames int, seed uint64, power func(x, y, t float64) float64,
+) (images []*raster.Image) {
+	rng, x := rand.New(rand.NewPCG(seed, 7)), make([]complex128, width*height*frames)
+	fft := spectral.NewFFT(frames, height, width)
 	frequency := func(k, n int) float64 { return float64(spectral.Signed(k%n, n)) / float64(n) }
 	for i := range x {
 		if i%(width*height) > 0 {
@@ -43,7 +46,9 @@ func plantedField(width, height, frames int, seed uint64, power func(x, y, t flo
 }
 
 func powerLawImage(width, height int, seed uint64, slope float64) *raster.Image {
-	return plantedField(width, height, 1, seed, func(x, y, _ float64) float64 { return 1e-4 * math.Pow(math.Hypot(x, y), slope) })[0]
+	return plantedField(width, height, 1, seed, func(x, y, _ float64) float64 {
+		return 1e-4 * math.Pow(math.Hypot(x, y), slope)
+	})[0]
 }
 
 func wantWithin(t *testing.T, what string, got, want, tolerance float64) {
@@ -86,7 +91,9 @@ func TestSlopesOfPowerLaws(t *testing.T) {
 
 func TestStripesShowInSpectrumAndCorrelation(t *testing.T) {
 	// Smooth along the diagonal that rises to the right, where y falls.
-	set := dataset.SetOf(plantedField(96, 96, 1, 1, func(x, y, _ float64) float64 { return 1e-5 / (0.001 + (x-y)*(x-y) + 0.05*(x+y)*(x+y)) })...)
+	set := dataset.SetOf(plantedField(96, 96, 1, 1, func(x, y, _ float64) float64 {
+		return 1e-5 / (0.001 + (x-y)*(x-y) + 0.05*(x+y)*(x+y))
+	})...)
 	s, err := MeasureSpectrum(t.Context(), set, SpectrumOptions{Tile: 32})
 	wantFinite(t, s, err)
 	if !strings.Contains(s.Facts()[2].Value, " 45°") {
@@ -100,7 +107,9 @@ func TestStripesShowInSpectrumAndCorrelation(t *testing.T) {
 // markovImage has the correlation across^|dx| down^|dy|.
 func markovImage(side int, across, down float64) *raster.Image {
 	line := func(r, f float64) float64 { return (1 - r*r) / math.Pow(cmplx.Abs(1-cmplx.Rect(r, 2*math.Pi*f)), 2) }
-	return plantedField(side, side, 1, 3, func(x, y, _ float64) float64 { return 0.01 * line(across, x) * line(down, y) })[0]
+	return plantedField(side, side, 1, 3, func(x, y, _ float64) float64 {
+		return 0.01 * line(across, x) * line(down, y)
+	})[0]
 }
 
 func TestSecondOrderStatisticsOfAMarkovField(t *testing.T) {
@@ -115,7 +124,8 @@ func TestSecondOrderStatisticsOfAMarkovField(t *testing.T) {
 	wantWithin(t, "the neighbours' correlation", p.NeighbourCorrelation, 0.65, 0.03)
 	wantWithin(t, "the repeatability of the first eigenvector", p.Repeatability[0], 1, 0.02)
 	if len(p.Eigenvalues) != 35 || p.LeastCorrelationNoDC >= 0 || p.Colours != nil {
-		t.Errorf("%d eigenvalues, least correlation %.2f, colours %v", len(p.Eigenvalues), p.LeastCorrelationNoDC, p.Colours)
+		t.Errorf("%d eigenvalues, least correlation %.2f, colours %v",
+			len(p.Eigenvalues), p.LeastCorrelationNoDC, p.Colours)
 	}
 }
 
@@ -128,10 +138,12 @@ func TestPCAOrdersPlantedColours(t *testing.T) {
 	}
 	p, err := MeasurePCA(t.Context(), dataset.SetOf(m), PCAOptions{PatchOptions: PatchOptions{Patch: 4, Samples: 2000}})
 	wantFinite(t, p, err)
-	for i, want := range []ColourVariance{{"luminance", 48 / 54.5, 16, 1}, {"red-green", 6 / 54.5, 16, 17}, {"blue-yellow", 0.5 / 54.5, 16, 33}} {
+	for i, want := range []ColourVariance{{"luminance", 48 / 54.5, 16, 1}, {"red-green", 6 / 54.5, 16, 17},
+		{"blue-yellow", 0.5 / 54.5, 16, 33}} {
 		got := p.Colours[i]
 		wantWithin(t, "the share of "+want.Name, got.Share, want.Share, 0.02)
-		if got.Share = want.Share; got != want {
+		got.Share = want.Share
+		if got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
@@ -154,7 +166,8 @@ func TestAliasingAndWhiteningOfAPowerLaw(t *testing.T) {
 	wantWithin(t, "the similarity of rows", w.ShiftSimilarity, 1, 0.02)
 	for _, f := range []float64{0.125, 0.19, 0.3} {
 		wantWithin(t, "the power after the symmetric filter", w.Symmetric.Filtered.at(f), 1, 0.15)
-		wantWithin(t, "the power after the noise-aware filter", w.NoiseAware.Filtered.at(f), math.Pow(1-f*f/0.18, 2), 0.08)
+		wantWithin(t, "the power after the noise-aware filter", w.NoiseAware.Filtered.at(f),
+			math.Pow(1-f*f/0.18, 2), 0.08)
 	}
 	if w.Symmetric.Surround > -0.05 || w.NoiseAware.Surround > -0.05 {
 		t.Errorf("the surrounds are %.2f and %.2f", w.Symmetric.Surround, w.NoiseAware.Surround)
@@ -172,7 +185,8 @@ func TestHybridsHaveTheAmplitudesAndPhasesOfTheirParents(t *testing.T) {
 	}
 	rapid.Check(t, func(r *rapid.T) {
 		side := rapid.IntRange(2, 12)
-		a, b := powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 1, -2), powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 2, 0)
+		a := powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 1, -2)
+		b := powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 2, 0)
 		s, err := SwapPhases(t.Context(), dataset.Image{Image: a}, dataset.Image{Image: b})
 		wantFinite(r, s, err)
 		for i, h := range s.Hybrids {
@@ -197,7 +211,8 @@ func TestSpaceTimeFindsAPlantedLaw(t *testing.T) {
 	wantWithin(t, "the exponent", moving.Exponent, -3.7, 0.2)
 	separable := measure(func(fs, ft float64) float64 { return 1e-6 / (fs * fs) / (0.01 + ft*ft) })
 	if separable.SeparableErrorHigh > 1.5 || moving.SeparableErrorHigh < 4 {
-		t.Errorf("the separable fit is off by %.1f dB, and for motion by %.1f", separable.SeparableErrorHigh, moving.SeparableErrorHigh)
+		t.Errorf("the separable fit is off by %.1f dB, and for motion by %.1f",
+			separable.SeparableErrorHigh, moving.SeparableErrorHigh)
 	}
 }
 
@@ -226,9 +241,11 @@ func TestStillVideoIsRefused(t *testing.T) {
 
 func TestSpectraOfAnySizeAreFinite(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		frames := plantedField(rapid.IntRange(8, 20).Draw(r, "w"), rapid.IntRange(8, 20).Draw(r, "h"), rapid.IntRange(8, 18).Draw(r, "frames"), 1,
+		frames := plantedField(rapid.IntRange(8, 20).Draw(r, "w"), rapid.IntRange(8, 20).Draw(r, "h"),
+			rapid.IntRange(8, 18).Draw(r, "frames"), 1,
 			func(_, _, _ float64) float64 { return 1e-3 })
-		s, err := MeasureSpectrum(t.Context(), dataset.SetOf(frames[:2]...), SpectrumOptions{Tile: rapid.IntRange(8, 20).Draw(r, "tile")})
+		s, err := MeasureSpectrum(t.Context(), dataset.SetOf(frames[:2]...),
+			SpectrumOptions{Tile: rapid.IntRange(8, 20).Draw(r, "tile")})
 		wantFinite(r, s, err)
 		v, err := MeasureSpaceTime(t.Context(), dataset.ClipsOf(frames), SpaceTimeOptions{Samples: 2})
 		wantFinite(r, v, err)

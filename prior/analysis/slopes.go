@@ -42,12 +42,13 @@ func (s *Slopes) Facts() []Fact {
 	if len(s.Images) == 1 {
 		return f
 	}
-	f.add("each image", "power slope %.2f ± %.2f over %d images, median %.2f", s.Mean, s.Deviation, len(s.Images), s.Median)
+	f.add("each image", "power slope %.2f ± %.2f over %d images, median %.2f",
+		s.Mean, s.Deviation, len(s.Images), s.Median)
 	for _, m := range s.Images[:min(listed, len(s.Images))] {
 		f.add("", "%5.2f (amplitude %5.2f)  %s", m.PowerSlope, m.AmplitudeSlope, m.Name)
 	}
 	if len(s.Images) > listed {
-		f.add("", "and %d more, which --json lists", len(s.Images)-listed)
+		f.add("", "and %d more, which the JSON lists", len(s.Images)-listed)
 	}
 	return f
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
@@ -71,19 +72,22 @@ type Invariance struct {
 	InvariantShare float64 `json:"invariant_share"`
 	ComplexShare   float64 `json:"complex_share"`
 
-	stimuli figure.Sheet
+	stimuli mosaic.Sheet
 }
 
 // MeasureSlowness measures a model of grey patches on pairs of frames, which are
 // prepared as [estimate.DrawSequences] says.
-func MeasureSlowness(ctx context.Context, m *prior.Model, clips *dataset.Clips, opts SlownessOptions) (*Slowness, error) {
+func MeasureSlowness(
+	ctx context.Context, m *prior.Model, clips *dataset.Clips, opts SlownessOptions,
+) (*Slowness, error) {
 	layout, trained := m.Layout(), m.Training.Settings
 	if _, err := m.Responses(kernel.NewMatrix(1, max(1, layout.Inputs()))); err != nil {
 		return nil, err
 	}
 	side := layout.Geometry().Side
 	if side*side != layout.Inputs() {
-		return nil, fmt.Errorf("the model describes %v, not grey patches of one frame: use one such as `natprior train --kind sfa` makes of video", layout)
+		return nil, fmt.Errorf("the model describes %v, not grey patches of one frame: "+
+			"use one that is learned from video, such as the kind sfa", layout)
 	}
 	s := &Slowness{Lag: cmp.Or(opts.Lag, trained.Lag, 1)}
 	pairs, _, err := estimate.DrawSequences(ctx, clips, estimate.Options{Patch: side, Lag: s.Lag, Seed: opts.Seed,
@@ -92,12 +96,13 @@ func MeasureSlowness(ctx context.Context, m *prior.Model, clips *dataset.Clips, 
 		return nil, err
 	}
 	if s.Samples = pairs.Rows; s.Samples < 3 {
-		return nil, fmt.Errorf("%d pairs of frames are too few: give more video or --samples", s.Samples)
+		return nil, fmt.Errorf("%d pairs of frames are too few: give more video or samples", s.Samples)
 	}
 	if s.Units, err = unitSlowness(ctx, m, pairs); err != nil {
 		return nil, err
 	}
-	s.LeastChange, s.MedianChange = floats.Min(valuesOf(s.Units, UnitSlowness.change)), medianOf(s.Units, UnitSlowness.change)
+	s.LeastChange = floats.Min(valuesOf(s.Units, UnitSlowness.change))
+	s.MedianChange = medianOf(s.Units, UnitSlowness.change)
 	s.MedianMagnitudeCorrelation = medianOf(s.Units, UnitSlowness.magnitudeCorrelation)
 	f, ok := m.Params.(*prior.Features)
 	if !ok {
@@ -147,8 +152,10 @@ func (s *Slowness) measureInvariance(ctx context.Context, f *prior.Features, sid
 		MedianOrientedness: medianOf(tunings, func(t QuadraticTuning) float64 { return t.Orientedness }),
 		MedianPairing:      medianOf(tunings, func(t QuadraticTuning) float64 { return t.Pairing }),
 		InvariantShare:     shareOf(tunings, invariant),
-		ComplexShare:       shareOf(tunings, func(t QuadraticTuning) bool { return invariant(t) && t.Selectivity >= orientedSelectivity }),
-		stimuli:            stimulusSheet(f.Layout, forms),
+		ComplexShare: shareOf(tunings, func(t QuadraticTuning) bool {
+			return invariant(t) && t.Selectivity >= orientedSelectivity
+		}),
+		stimuli: stimulusSheet(f.Layout, forms),
 	}
 	return err
 }
@@ -160,12 +167,15 @@ func (s *Slowness) Facts() []Fact {
 	f.add("squared change", "%s; 2 if frames are unrelated", spread(valuesOf(s.Units, UnitSlowness.change)))
 	f.add("magnitude correlation", "%s", spread(valuesOf(s.Units, UnitSlowness.magnitudeCorrelation)))
 	if l := s.Linkage; l != nil {
-		f.add("strongest links", "join units %.0f degrees and %.1f pixels apart (medians)", l.LinkedDegrees, l.LinkedPixels)
+		f.add("strongest links", "join units %.0f degrees and %.1f pixels apart (medians)",
+			l.LinkedDegrees, l.LinkedPixels)
 		f.add("all pairs", "are %.0f degrees and %.1f pixels apart", l.PairDegrees, l.PairPixels)
-		f.add("layout", "%.0f%% of horizontal and vertical units lie next to their own kind; by chance %.0f%%", 100*l.Separation, 100*l.ChanceSeparation)
+		f.add("layout", "%.0f%% of horizontal and vertical units lie next to their own kind; by chance %.0f%%",
+			100*l.Separation, 100*l.ChanceSeparation)
 	}
 	if v := s.Invariance; v != nil {
-		f.add("invariant to phase", "%.0f%% of the units; median modulation %.2f", 100*v.InvariantShare, v.MedianModulation)
+		f.add("invariant to phase", "%.0f%% of the units; median modulation %.2f",
+			100*v.InvariantShare, v.MedianModulation)
 		f.add("and oriented", "%.0f%% of the units; median selectivity %.2f", 100*v.ComplexShare, v.MedianSelectivity)
 		f.add("exciting inputs", "median orientedness %.2f; 1 for stripes", v.MedianOrientedness)
 		f.add("pairing", "median %.2f; 1 for the energy of two filters", v.MedianPairing)
@@ -182,12 +192,15 @@ func (s *Slowness) Pictures() (pictures []Picture) {
 		}
 		return figure.Plot{XLabel: "unit", YLabel: label, Series: []figure.Series{series}}
 	}
-	plots := []figure.Plot{byUnit("mean squared change", UnitSlowness.change), byUnit("correlation of magnitudes", UnitSlowness.magnitudeCorrelation)}
+	plots := []figure.Plot{byUnit("mean squared change", UnitSlowness.change),
+		byUnit("correlation of magnitudes", UnitSlowness.magnitudeCorrelation)}
 	if s.Linkage != nil {
 		plots = append(plots, s.Linkage.plots...)
 	}
 	if s.Invariance != nil {
-		plots = append(plots, byUnit("modulation by phase", func(u UnitSlowness) float64 { return u.Tuning.Modulation }),
+		plots = append(plots, byUnit("modulation by phase", func(u UnitSlowness) float64 {
+			return u.Tuning.Modulation
+		}),
 			byUnit("selectivity for orientation", func(u UnitSlowness) float64 { return u.Tuning.Selectivity }))
 		pictures = append(pictures, sheetPicture("stimuli", s.stimuli))
 	}

@@ -15,7 +15,8 @@ import (
 func ExampleMeasureSlowness() {
 	// Frames that correlate by 0.9 change by 2 (1 - 0.9). For files, use dataset.NewClips.
 	ctx, clips := context.Background(), dataset.ClipsOf(testimage.Flicker(32, 40, 0.9))
-	model, err := estimate.TrainVideo(ctx, clips, estimate.Options{Kind: prior.KindSFA, Patch: 4, Samples: 5000, Unfiltered: true})
+	model, err := estimate.TrainVideo(ctx, clips,
+		estimate.Options{Kind: prior.KindSFA, Patch: 4, Samples: 5000, Unfiltered: true})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -50,7 +50,8 @@ func measureLinkage(ctx context.Context, u units, m prior.Matrix, side int) (*Li
 	for i, a := range cells {
 		for _, j := range linksOf(m, i) {
 			b := cells[j]
-			all = append(all, unitLink{inDegrees(angleBetween(a.Angle, b.Angle)), math.Hypot(a.X-b.X, a.Y-b.Y), float64(m.Row(i)[j])})
+			all = append(all, unitLink{inDegrees(angleBetween(a.Angle, b.Angle)), math.Hypot(a.X-b.X, a.Y-b.Y),
+				float64(m.Row(i)[j])})
 		}
 		linked = append(linked, all[i*(m.Rows-1)])
 	}

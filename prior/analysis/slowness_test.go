@@ -20,7 +20,8 @@ func slownessOf(t *testing.T, f *prior.Features, lag int) *Slowness {
 	t.Helper()
 	f.Layout, f.Form, f.Mean = prior.Layout{Patch: 12, Planes: 1}, prior.FormLinear, make([]float32, 144)
 	m := &prior.Model{Info: prior.Info{Kind: prior.KindSFA}, Params: f}
-	s, err := MeasureSlowness(t.Context(), m, dataset.ClipsOf(testimage.Flicker(48, 60, 0.9)), SlownessOptions{Samples: 3000, Lag: lag, Unfiltered: true})
+	s, err := MeasureSlowness(t.Context(), m, dataset.ClipsOf(testimage.Flicker(48, 60, 0.9)),
+		SlownessOptions{Samples: 3000, Lag: lag, Unfiltered: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,16 +51,19 @@ func TestSlownessAndLinksOfKnownUnits(t *testing.T) {
 	s, r := slownessOf(t, f, 2), 0.9*0.9
 	magnitudes := (r*math.Asin(r) + math.Sqrt(1-r*r) - 1) / (math.Pi/2 - 1) // of two Gaussians
 	if math.Abs(s.MedianChange-2*(1-r)) > 0.04 || math.Abs(s.MedianMagnitudeCorrelation-magnitudes) > 0.04 {
-		t.Errorf("change %.3f and correlation %.3f, want %.3f and %.3f", s.MedianChange, s.MedianMagnitudeCorrelation, 2*(1-r), magnitudes)
+		t.Errorf("change %.3f and correlation %.3f, want %.3f and %.3f",
+			s.MedianChange, s.MedianMagnitudeCorrelation, 2*(1-r), magnitudes)
 	}
-	if l := s.Linkage; l.LinkedDegrees > 3 || math.Abs(l.LinkedPixels-2) > 0.1 || l.PairDegrees < 87 || l.Separation != 1 || math.Abs(l.ChanceSeparation-3./7) > 1e-9 {
+	if l := s.Linkage; l.LinkedDegrees > 3 || math.Abs(l.LinkedPixels-2) > 0.1 || l.PairDegrees < 87 ||
+		l.Separation != 1 || math.Abs(l.ChanceSeparation-3./7) > 1e-9 {
 		t.Errorf("%v", s.Facts())
 	}
 }
 
 func TestOnlyTheEnergyOfAQuadraturePairIsInvariant(t *testing.T) {
 	front := &prior.Front{Expansion: prior.Quadratic, Filters: kernel.NewMatrix(2, 144)}
-	gabor.Function{X: 5.5, Y: 5.5, Angle: 0.5, Frequency: 0.25, Across: 3, Along: 3}.DrawPair(front.Filters.Row(0), front.Filters.Row(1), 12)
+	gabor.Function{X: 5.5, Y: 5.5, Angle: 0.5, Frequency: 0.25, Across: 3, Along: 3}.DrawPair(front.Filters.Row(0),
+		front.Filters.Row(1), 12)
 	// The terms are even, odd, even², even odd and odd².
 	s := slownessOf(t, &prior.Features{Front: front, Filters: kernel.View(5, 5, []float32{
 		0, 0, 1, 0, 1,
@@ -69,7 +73,8 @@ func TestOnlyTheEnergyOfAQuadraturePairIsInvariant(t *testing.T) {
 		0, 0, 0, 0, 0})}, 1)
 	for i, u := range s.Units[:4] {
 		got, energy := u.Tuning, float64(1-i/2)
-		if math.Abs(got.Modulation+energy-1) > 0.05 || math.Abs(got.Pairing-energy) > 0.05 || angleBetween(got.Angle, 0.5) > 0.05 || i < 3 && got.Selectivity < 0.95 {
+		if math.Abs(got.Modulation+energy-1) > 0.05 || math.Abs(got.Pairing-energy) > 0.05 ||
+			angleBetween(got.Angle, 0.5) > 0.05 || i < 3 && got.Selectivity < 0.95 {
 			t.Errorf("unit %d: %+v", i, got)
 		}
 	}
@@ -86,7 +91,8 @@ func TestNoInputOfTheSameNormGoesBeyondTheExtremes(t *testing.T) {
 			front.Filters.Row(k)[k] = float32(1 + k)
 			variance += 1 / float64((1+k)*(1+k))
 		}
-		f := &prior.Features{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n), Front: front, Filters: kernel.NewMatrix(1, front.Size())}
+		f := &prior.Features{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n), Front: front,
+			Filters: kernel.NewMatrix(1, front.Size())}
 		for i := range f.Filters.Data {
 			f.Filters.Data[i] = float32(rapid.IntRange(-2, 2).Draw(t, "weight"))
 		}
@@ -101,7 +107,8 @@ func TestNoInputOfTheSameNormGoesBeyondTheExtremes(t *testing.T) {
 		}
 		s, _ := (&prior.Model{Params: f}).Responses(x)
 		for _, v := range s.Data {
-			if !(v <= max(s.Data[0], s.Data[1])+1e-3 && v >= min(s.Data[0], s.Data[1])-1e-3 && max(v, -v) <= max(s.Data[0], -s.Data[0])+1e-3) {
+			if !(v <= max(s.Data[0], s.Data[1])+1e-3 && v >= min(s.Data[0], s.Data[1])-1e-3 &&
+				max(v, -v) <= max(s.Data[0], -s.Data[0])+1e-3) {
 				t.Fatalf("%g lies beyond %g and %g", v, s.Data[0], s.Data[1])
 			}
 		}

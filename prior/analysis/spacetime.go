@@ -98,13 +98,16 @@ func fittingLength(volume func(length int) (float64, error)) (int, error) {
 
 // fit fills in the options that depend on the video.
 func (o *SpaceTimeOptions) fit(ctx context.Context, clips *dataset.Clips) error {
-	if err := cmp.Or(checkBlockLength("patch size", o.Patch), checkBlockLength("number of frames", o.Frames)); err != nil {
+	if err := cmp.Or(checkBlockLength("patch size", o.Patch),
+		checkBlockLength("number of frames", o.Frames)); err != nil {
 		return err
 	}
 	// The largest block comes first, because a pipe is read only once.
 	_, err := clips.Volume(ctx, cmp.Or(o.Patch, DefaultBlock), cmp.Or(o.Frames, DefaultBlock))
 	if err == nil && o.Patch == 0 {
-		o.Patch, err = fittingLength(func(n int) (float64, error) { return clips.Volume(ctx, n, cmp.Or(o.Frames, leastTile)) })
+		o.Patch, err = fittingLength(func(n int) (float64, error) {
+			return clips.Volume(ctx, n, cmp.Or(o.Frames, leastTile))
+		})
 	}
 	if err == nil && o.Frames == 0 {
 		o.Frames, err = fittingLength(func(n int) (float64, error) { return clips.Volume(ctx, o.Patch, n) })
@@ -127,24 +130,27 @@ func MeasureSpaceTime(ctx context.Context, clips *dataset.Clips, opts SpaceTimeO
 	s := &SpaceTime{PatchCount: PatchCount{Patch: side}, Frames: frames}
 	// Each temporal frequency makes a cosine and a sine picture of a block.
 	inTime, pictures := spectral.Waves(frames).Slice(2, frames+2, 0, frames), kernel.NewMatrix(frames, side*side)
-	planes, periodograms := mat.NewDense(frames/2, side*side, nil), make([]*spectral.Periodogram, parallel.Workers(frames/2))
+	planes := mat.NewDense(frames/2, side*side, nil)
+	periodograms := make([]*spectral.Periodogram, parallel.Workers(frames/2))
 	for i := range periodograms {
 		periodograms[i] = spectral.NewPeriodogram(spectral.Waves(side))
 	}
-	err := dataset.EachBlock(ctx, clips, prior.Window{Side: side, Frames: frames}, 1, opts.Samples, opts.Seed, func(block []float32) error {
-		const strips = 4
-		parallel.For(strips, func(_, i int) {
-			from, to := i*pictures.Cols/strips, (i+1)*pictures.Cols/strips
-			kernel.Mul(pictures.Slice(0, frames, from, to), inTime, kernel.View(frames, side*side, block).Slice(0, frames, from, to))
+	err := dataset.EachBlock(ctx, clips, prior.Window{Side: side, Frames: frames}, 1, opts.Samples,
+		opts.Seed, func(block []float32) error {
+			const strips = 4
+			parallel.For(strips, func(_, i int) {
+				from, to := i*pictures.Cols/strips, (i+1)*pictures.Cols/strips
+				kernel.Mul(pictures.Slice(0, frames, from, to), inTime,
+					kernel.View(frames, side*side, block).Slice(0, frames, from, to))
+			})
+			parallel.For(frames/2, func(worker, k int) {
+				periodograms[worker].Add(planes.RawRowView(k), kernel.View(side, side, pictures.Row(2*k)))
+				periodograms[worker].Add(planes.RawRowView(k), kernel.View(side, side, pictures.Row(2*k+1)))
+			})
+			s.Samples++
+			opts.Progress.Count("measuring", s.Samples, opts.Samples)
+			return nil
 		})
-		parallel.For(frames/2, func(worker, k int) {
-			periodograms[worker].Add(planes.RawRowView(k), kernel.View(side, side, pictures.Row(2*k)))
-			periodograms[worker].Add(planes.RawRowView(k), kernel.View(side, side, pictures.Row(2*k+1)))
-		})
-		s.Samples++
-		opts.Progress.Count("measuring", s.Samples, opts.Samples)
-		return nil
-	})
 	if err != nil {
 		return nil, err
 	}
@@ -158,8 +164,9 @@ func MeasureSpaceTime(ctx context.Context, clips *dataset.Clips, opts SpaceTimeO
 		s.TemporalFrequency = append(s.TemporalFrequency, float64(k+1)/float64(frames))
 	}
 	s.Rate = clips.Rate()
-	if s.fitLines(); s.Lines == nil {
-		return nil, errors.New("the blocks are too small to follow a speed: use a larger --patch")
+	s.fitLines()
+	if s.Lines == nil {
+		return nil, errors.New("the blocks are too small to follow a speed: use a larger patch")
 	}
 	return s, s.fitSeparable()
 }
@@ -178,7 +185,8 @@ func (s *SpaceTime) fitLines() {
 		for ring := firstRing; ring < s.Patch/2; ring++ {
 			fs := s.SpatialFrequency[ring]
 			if ft := speed * fs; ft >= slowest && fs <= highest && ft <= max(speedFrequency, highest) {
-				line.Frequency, line.Power = append(line.Frequency, fs), append(line.Power, s.inTime(s.Power, ring).at(ft))
+				line.Frequency = append(line.Frequency, fs)
+				line.Power = append(line.Power, s.inTime(s.Power, ring).at(ft))
 			}
 		}
 		if len(line.Power) >= min(fitRings, s.Patch/4) {
@@ -225,7 +233,8 @@ func (s *SpaceTime) Facts() []Fact {
 	for _, line := range s.Lines {
 		f.add("", "%.2f at %g pixels a frame", line.Exponent, line.Speed)
 	}
-	f.add("separable fit", "is off by %.1f dB at low frequencies, and by %.1f dB at high ones", s.SeparableErrorLow, s.SeparableErrorHigh)
+	f.add("separable fit", "is off by %.1f dB at low frequencies, and by %.1f dB at high ones",
+		s.SeparableErrorLow, s.SeparableErrorHigh)
 	f.add("blocks", "%d of %dx%[2]d pixels and %d frames", s.Samples, s.Patch, s.Frames)
 	return f
 }
@@ -236,7 +245,8 @@ func (s *SpaceTime) Pictures() []Picture {
 		plot := powerPlot(title, "frame")
 		plot.YMin, plot.YMax = slices.Min(slices.Concat(s.Power...))/10, 100*slices.Max(slices.Concat(s.Power...))
 		for cycles := 1; cycles < s.Patch/2; cycles *= 3 {
-			plot.Series = append(plot.Series, s.inTime(power, cycles-1).series(fmt.Sprintf("%.2f cycles a pixel", s.SpatialFrequency[cycles-1])))
+			plot.Series = append(plot.Series,
+				s.inTime(power, cycles-1).series(fmt.Sprintf("%.2f cycles a pixel", s.SpatialFrequency[cycles-1])))
 		}
 		return plot
 	}
@@ -246,6 +256,7 @@ func (s *SpaceTime) Pictures() []Picture {
 	}
 	upwards := slices.Clone(s.Power)
 	slices.Reverse(upwards)
-	return append(plotPictures("spacetime", 3, cuts("Measured", s.Power), cuts("Best separable fit", s.Separable), lines),
+	return append(plotPictures("spacetime", 3, cuts("Measured", s.Power),
+		cuts("Best separable fit", s.Separable), lines),
 		sheetPicture("spacetime-2d", logPowerSheet(slices.Concat(upwards...), s.Patch/2)))
 }

@@ -86,8 +86,10 @@ func (c code) sparseness() CodeSparseness {
 			return
 		}
 		kernel.Product(spare[0], s, s)
-		units[i] = UnitSparseness{kernel.SumOfSquares(spare[0])/n - 3, float64(kernel.Dot(spare[0], s)) / n, -meanMagnitude(s),
-			-float64(kernel.Root(spare[1], spare[2], spare[0], smoothing)) / n, -float64(kernel.LogCosh(spare[1], spare[2], s)) / n}
+		units[i] = UnitSparseness{kernel.SumOfSquares(spare[0])/n - 3, float64(kernel.Dot(spare[0], s)) / n,
+			-meanMagnitude(s),
+			-float64(kernel.Root(spare[1], spare[2], spare[0], smoothing)) / n,
+			-float64(kernel.LogCosh(spare[1], spare[2], s)) / n}
 		for _, v := range s {
 			counts[i][min(bins, int(math.Abs(float64(v))*bins/reach))]++
 		}
@@ -95,13 +97,14 @@ func (c code) sparseness() CodeSparseness {
 	// A constant unit keeps its place, with zeros.
 	live := slices.DeleteFunc(slices.Clone(units), func(u UnitSparseness) bool { return u.Sqrt == 0 })
 	kurtosis := func(u UnitSparseness) float64 { return u.Kurtosis }
-	s := CodeSparseness{Components: len(live), MedianKurtosis: medianOf(live, kurtosis), units: units, UnitSparseness: UnitSparseness{
-		Kurtosis: meanOf(live, kurtosis),
-		Skewness: meanOf(live, func(u UnitSparseness) float64 { return math.Abs(u.Skewness) }),
-		Sqrt:     meanOf(live, func(u UnitSparseness) float64 { return u.Sqrt }),
-		SoftSqrt: meanOf(live, func(u UnitSparseness) float64 { return u.SoftSqrt }),
-		LogCosh:  meanOf(live, func(u UnitSparseness) float64 { return u.LogCosh }),
-	}}
+	s := CodeSparseness{Components: len(live), MedianKurtosis: medianOf(live, kurtosis),
+		units: units, UnitSparseness: UnitSparseness{
+			Kurtosis: meanOf(live, kurtosis),
+			Skewness: meanOf(live, func(u UnitSparseness) float64 { return math.Abs(u.Skewness) }),
+			Sqrt:     meanOf(live, func(u UnitSparseness) float64 { return u.Sqrt }),
+			SoftSqrt: meanOf(live, func(u UnitSparseness) float64 { return u.SoftSqrt }),
+			LogCosh:  meanOf(live, func(u UnitSparseness) float64 { return u.LogCosh }),
+		}}
 	s.PopulationKurtosis, s.PopulationHoyer = populationSparseness(c.varying(), c.Cols)
 	s.magnitudes = Shares{High: reach, Shares: make([]float64, bins)}
 	for _, unit := range counts {
@@ -125,7 +128,9 @@ func populationSparseness(rows [][]float32, samples int) (kurtosis, hoyer float6
 	}
 	columns = slices.DeleteFunc(columns, func(c sums) bool { return c.second == 0 || n < 2 })
 	return meanOf(columns, func(c sums) float64 { return n*c.fourth/(c.second*c.second) - 3 }),
-		meanOf(columns, func(c sums) float64 { return (math.Sqrt(n) - c.first/math.Sqrt(c.second)) / (math.Sqrt(n) - 1) })
+		meanOf(columns, func(c sums) float64 {
+			return (math.Sqrt(n) - c.first/math.Sqrt(c.second)) / (math.Sqrt(n) - 1)
+		})
 }
 
 func (s *Sparseness) each(visit func(name string, c CodeSparseness)) {
@@ -140,7 +145,8 @@ func (s *Sparseness) Facts() []Fact {
 	var f facts
 	f.add("responses", "%d units that vary, on %d samples", s.Components, s.Samples)
 	s.each(func(name string, c CodeSparseness) {
-		f.add(name, "kurtosis %.1f (population %.2f), |skewness| %.2f, -|s| %.3f, -log cosh %.3f", c.Kurtosis, c.PopulationKurtosis, c.Skewness, c.Sqrt, c.LogCosh)
+		f.add(name, "kurtosis %.1f (population %.2f), |skewness| %.2f, -|s| %.3f, -log cosh %.3f",
+			c.Kurtosis, c.PopulationKurtosis, c.Skewness, c.Sqrt, c.LogCosh)
 	})
 	f.add("Gaussian", "kurtosis 0, -|s| -0.798, -log cosh -0.375")
 	return f
@@ -156,13 +162,17 @@ func (s *Sparseness) Pictures() []Picture {
 		for b, share := range c.magnitudes.Shares {
 			density.X, density.Y = append(density.X, (float64(b)+0.5)*width), append(density.Y, share/width)
 		}
-		rank := figure.Series{Y: slices.Sorted(slices.Values(valuesOf(c.units, func(u UnitSparseness) float64 { return u.Kurtosis })))}
+		rank := figure.Series{Y: slices.Sorted(
+			slices.Values(valuesOf(c.units, func(u UnitSparseness) float64 { return u.Kurtosis })))}
 		for i := range rank.Y {
 			rank.X = append(rank.X, (float64(i)+0.5)/float64(len(rank.Y)))
 		}
-		densities.Series, ranks.Series, gaussian.X = append(densities.Series, density), append(ranks.Series, rank), density.X
+		densities.Series, ranks.Series = append(densities.Series, density), append(ranks.Series, rank)
+		gaussian.X = density.X
 	})
-	gaussian.Y = valuesOf(gaussian.X, func(x float64) float64 { return rmsDensity(prior.Density{Family: prior.Gaussian, Dims: 1}, x) })
+	gaussian.Y = valuesOf(gaussian.X, func(x float64) float64 {
+		return rmsDensity(prior.Density{Family: prior.Gaussian, Dims: 1}, x)
+	})
 	densities.Series = append(densities.Series, gaussian)
 	return plotPictures("sparseness", 2, densities, ranks)
 }

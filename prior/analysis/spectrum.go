@@ -39,7 +39,8 @@ type SpectrumOptions struct {
 // fitted returns the rings to which a slope is fitted.
 func (o SpectrumOptions) fitted(rings PowerCurve) PowerCurve {
 	low := min(fitCycles/float64(2*len(rings.Power)), fitFrequency/2)
-	return rings.between(cmp.Or(o.MinFrequency, low), cmp.Or(o.MaxFrequency, max(fitFrequency, 4*low, 2*o.MinFrequency)))
+	return rings.between(cmp.Or(o.MinFrequency, low),
+		cmp.Or(o.MaxFrequency, max(fitFrequency, 4*low, 2*o.MinFrequency)))
 }
 
 // A Slope is the exponent of a power law, fitted between two frequencies. That of
@@ -105,7 +106,8 @@ func MeasureSpectrum(ctx context.Context, set *dataset.Set, opts SpectrumOptions
 		if power == nil {
 			refusal = fmt.Errorf("%s: no %dx%[2]d pixels are whole and vary: use larger images", m.Name, leastTile)
 		} else if rings := ringMeans(power, side); len(opts.fitted(rings).Power) < fitRings {
-			refusal = fmt.Errorf("%s: tiles of %dx%[2]d pixels have too few frequencies in the range of the fit: widen it", m.Name, side)
+			refusal = fmt.Errorf("%s: tiles of %dx%[2]d pixels have too few frequencies in the "+
+				"range of the fit: widen it", m.Name, side)
 		} else {
 			s.each = append(s.each, ImageSlope{m.Name, side, slopeOf(opts.fitted(rings).powerLaw()), rings})
 			plane.add(power, side)
@@ -193,7 +195,8 @@ func (s *Spectrum) orient() {
 	}
 	for sector, n := range bins {
 		if n > 0 {
-			s.Orientation, s.OrientationPower = append(s.Orientation, 180*float64(sector)/spectrumSectors), append(s.OrientationPower, sums[sector]/n)
+			s.Orientation = append(s.Orientation, 180*float64(sector)/spectrumSectors)
+			s.OrientationPower = append(s.OrientationPower, sums[sector]/n)
 		}
 	}
 }
@@ -202,13 +205,15 @@ func (s *Spectrum) orient() {
 func (s *Spectrum) Facts() []Fact {
 	f := s.Slope.facts()
 	strongest := slices.Index(s.OrientationPower, slices.Max(s.OrientationPower))
-	f.add("orientation", "most power in stripes at %.0f° from horizontal, %.2f times the mean", s.Orientation[strongest], s.OrientationPower[strongest])
+	f.add("orientation", "most power in stripes at %.0f° from horizontal, %.2f times the mean",
+		s.Orientation[strongest], s.OrientationPower[strongest])
 	f.add("images", "%d, in tiles of up to %dx%[2]d pixels", s.Images, s.Tile)
 	return f
 }
 
 func (s *Spectrum) radialPlot() figure.Plot {
-	return powerPlot("Mean over orientation", "pixel", s.series("measured"), s.law.line.series(fmt.Sprintf("slope %.2f", s.PowerSlope)))
+	return powerPlot("Mean over orientation", "pixel", s.series("measured"),
+		s.law.line.series(fmt.Sprintf("slope %.2f", s.PowerSlope)))
 }
 
 // Pictures implements [Result].
@@ -216,7 +221,8 @@ func (s *Spectrum) Pictures() []Picture {
 	plane := slices.Clone(s.Plane)
 	plane[0] = slices.Max(plane)
 	return append(plotPictures("spectrum", 2, s.radialPlot(), figure.Plot{
-		Title: "By orientation", XLabel: "stripes, degrees from horizontal", YLabel: "power / mean", XMax: 180, YMax: 1.1 * slices.Max(s.OrientationPower),
+		Title: "By orientation", XLabel: "stripes, degrees from horizontal", YLabel: "power / mean",
+		XMax: 180, YMax: 1.1 * slices.Max(s.OrientationPower),
 		Series: []figure.Series{{Style: figure.Marked, X: s.Orientation, Y: s.OrientationPower}},
 	}), sheetPicture("spectrum-2d", logPowerSheet(withZeroInMiddle(plane, s.Tile), s.Tile)))
 }

@@ -21,7 +21,9 @@ func uprightGabor(centre, phase, gain float64) []float32 {
 
 // windowModel has the patterns as its filters and its features.
 func windowModel(w prior.Window, patterns ...[]float32) *prior.Model {
-	return &prior.Model{Params: &prior.Features{Layout: w.Layout(), Filters: kernel.View(len(patterns), len(patterns[0]), slices.Concat(patterns...))}}
+	return &prior.Model{Params: &prior.Features{
+		Layout: w.Layout(), Filters: kernel.View(len(patterns), len(patterns[0]), slices.Concat(patterns...)),
+	}}
 }
 
 func TestPlantedStereoUnits(t *testing.T) {
@@ -71,7 +73,8 @@ func TestPlantedMotion(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, want := range []MotionUnit{{1, 0, 4}, {0.5, 1, 4}, {1, 1, 1}} {
-		if got := r.Units[i]; math.Abs(got.Separability-want.Separability)+math.Abs(got.Change-want.Change)+math.Abs(got.Duration-want.Duration) > 0.01 {
+		if got := r.Units[i]; math.Abs(got.Separability-want.Separability)+math.Abs(got.Change-want.Change)+
+			math.Abs(got.Duration-want.Duration) > 0.01 {
 			t.Errorf("unit %d is %+v, want %+v", i, got, want)
 		}
 	}

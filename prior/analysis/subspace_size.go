@@ -9,6 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
@@ -66,7 +67,9 @@ type SubspaceSize struct {
 
 // MeasureSubspaceSize learns independent subspaces of each size from the even rows
 // of x, and scores them on the odd rows.
-func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layout, opts SubspaceSizeOptions) (*SubspaceSize, error) {
+func MeasureSubspaceSize(
+	ctx context.Context, x prior.Matrix, layout prior.Layout, opts SubspaceSizeOptions,
+) (*SubspaceSize, error) {
 	s := &SubspaceSize{Normalization: cmp.Or(opts.Normalization, PixelNorm)}
 	if opts.Normalization == "" && layout.Geometry().Side == 0 {
 		s.Normalization = NoNorm
@@ -77,9 +80,10 @@ func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layou
 	case x.Cols != layout.Inputs():
 		return nil, fmt.Errorf("rows of %d values are not %v", x.Cols, layout)
 	case opts.Dims < 0 || opts.Dims > layout.Dims():
-		return nil, fmt.Errorf("%v have from 1 to %d dimensions: ask for other --dims", layout, layout.Dims())
+		return nil, fmt.Errorf("%v have from 1 to %d dimensions: ask for a number within that", layout, layout.Dims())
 	case x.Rows < 2*max(leastResponses, x.Cols+1):
-		return nil, fmt.Errorf("%d samples are too few to learn from half of them: give more data or --samples, or a smaller --patch", x.Rows)
+		return nil, fmt.Errorf("%d samples are too few to learn from half of them: give more data or samples, "+
+			"or a smaller patch", x.Rows)
 	}
 	z, err := s.whiten(ctx, x, layout, opts.Dims)
 	if err != nil {
@@ -90,11 +94,12 @@ func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layou
 		sizes = append(sizes, min(size, s.Dims))
 	}
 	if sizes[0] < 1 || slices.Max(sizes) > s.Dims {
-		return nil, fmt.Errorf("the sizes must be from 1 to the %d dimensions: change --sizes or --dims", s.Dims)
+		return nil, fmt.Errorf("the sizes must be from 1 to the %d dimensions: change one or the other", s.Dims)
 	}
 	gains := make([][]float64, len(sizes))
 	for k, size := range sizes {
-		m, err := estimate.Fit(ctx, everyOther(z, 0), prior.Layout{Columns: z.Cols}, opts.learning(size, s.Dims))
+		m, err := estimate.Fit(ctx, linalg.EverySecondRow(z, 0), prior.Layout{Columns: z.Cols},
+			opts.learning(size, s.Dims))
 		if err != nil {
 			return nil, err
 		}
@@ -106,7 +111,8 @@ func MeasureSubspaceSize(ctx context.Context, x prior.Matrix, layout prior.Layou
 	best := floats.MaxIdx(valuesOf(s.Sizes, func(s SizeScore) float64 { return s.Bits }))
 	s.BestSize, s.HeldOut = sizes[best], len(gains[best])
 	for k := range s.Sizes {
-		s.Sizes[k].Error = stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, s.HeldOut), gains[k], gains[best]), nil), float64(s.HeldOut))
+		s.Sizes[k].Error = stat.StdErr(stat.StdDev(floats.SubTo(make([]float64, s.HeldOut), gains[k], gains[best]),
+			nil), float64(s.HeldOut))
 	}
 	return s, nil
 }
@@ -125,18 +131,15 @@ func (o SubspaceSizeOptions) learning(size, dims int) estimate.Options {
 	return learn
 }
 
-// everyOther returns the view of the even rows of x, or of the odd ones.
-func everyOther(x prior.Matrix, odd int) prior.Matrix {
-	return prior.Matrix{Rows: x.Rows / 2, Cols: x.Cols, Stride: 2 * x.Stride, Data: x.Data[odd*x.Stride:]}
-}
-
 // whiten returns the normalized samples in the principal components of the even rows,
 // and sets s.Dims.
-func (s *SubspaceSize) whiten(ctx context.Context, x prior.Matrix, layout prior.Layout, dims int) (prior.Matrix, error) {
+func (s *SubspaceSize) whiten(
+	ctx context.Context, x prior.Matrix, layout prior.Layout, dims int,
+) (prior.Matrix, error) {
 	if s.Normalization == PixelNorm {
 		x = estimate.ControlGain(x, layout)
 	}
-	pca, err := principalModel(ctx, everyOther(x, 0), cmp.Or(dims, min(DefaultSubspaceDims, layout.Dims())))
+	pca, err := principalModel(ctx, linalg.EverySecondRow(x, 0), cmp.Or(dims, min(DefaultSubspaceDims, layout.Dims())))
 	if err != nil {
 		return x, err
 	}
@@ -154,12 +157,12 @@ func (s *SubspaceSize) whiten(ctx context.Context, x prior.Matrix, layout prior.
 func heldOutGains(s prior.Matrix, size int) (gains []float64, exponent float64) {
 	densities := make([]normDensity, (s.Cols+size-1)/size)
 	subspace := func(k, odd int) prior.Matrix {
-		return everyOther(s, odd).Slice(0, s.Rows/2, k*size, min(s.Cols, (k+1)*size))
+		return linalg.EverySecondRow(s, odd).Slice(0, s.Rows/2, k*size, min(s.Cols, (k+1)*size))
 	}
 	parallel.For(len(densities), func(_, k int) { densities[k] = fitNorms(subspace(k, 0)) })
 	gains = make([]float64, s.Rows/2)
 	parallel.For(len(gains), func(_, t int) {
-		nats := (kernel.SumOfSquares(everyOther(s, 1).Row(t)) + float64(s.Cols)*math.Log(2*math.Pi)) / 2
+		nats := (kernel.SumOfSquares(linalg.EverySecondRow(s, 1).Row(t)) + float64(s.Cols)*math.Log(2*math.Pi)) / 2
 		for k, d := range densities {
 			nats += d.log(logNorm(subspace(k, 1).Row(t)))
 		}
@@ -182,7 +185,10 @@ func (s *SubspaceSize) Facts() []Fact {
 
 // Pictures returns the likelihood against the size.
 func (s *SubspaceSize) Pictures() []Picture {
-	return plotPictures("subspace-size", 1, figure.Plot{XLabel: "subspace size", YLabel: "log-likelihood above a Gaussian, bits / dimension", LogX: true,
+	return plotPictures("subspace-size", 1, figure.Plot{XLabel: "subspace size",
+		YLabel: "log-likelihood above a Gaussian, bits / dimension", LogX: true,
 		Series: []figure.Series{{Style: figure.Marked,
-			X: valuesOf(s.Sizes, func(s SizeScore) float64 { return float64(s.Size) }), Y: valuesOf(s.Sizes, func(s SizeScore) float64 { return s.Bits })}}})
+			X: valuesOf(s.Sizes, func(s SizeScore) float64 {
+				return float64(s.Size)
+			}), Y: valuesOf(s.Sizes, func(s SizeScore) float64 { return s.Bits })}}})
 }

@@ -22,7 +22,8 @@ func asFloat64s(x []float32) []float64 {
 // medianOf returns the median of the items' values, or zero if there are none.
 func medianOf[T any](items []T, value func(T) float64) float64 {
 	values := valuesOf(items, value)
-	if slices.Sort(values); len(values) == 0 {
+	slices.Sort(values)
+	if len(values) == 0 {
 		return 0
 	}
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2

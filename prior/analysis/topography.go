@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/figure"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/graph/simple"
 	"gonum.org/v1/gonum/graph/topo"
@@ -30,7 +31,7 @@ type Topography struct {
 	Units []UnitTuning `json:"units"`
 
 	side  int
-	sheet figure.Sheet
+	sheet mosaic.Sheet
 }
 
 // MeasureTopography maps the tuning of the units on a model's grid.
@@ -40,17 +41,22 @@ func MeasureTopography(ctx context.Context, m *prior.Model, opts TuningOptions) 
 		return nil, err
 	}
 	if u.grid == nil || u.grid.Cells < 2 {
-		return nil, fmt.Errorf("this %s model has no grid of units: use one such as `natprior train --kind tica` makes", m.Kind)
+		return nil, fmt.Errorf("this %s model has no grid of units: use one of the kind tica",
+			m.Kind)
 	}
 	tuning, _, err := u.tune(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	a, g, units := arrangementOf(m), *u.grid, tuning.Units[:u.grid.Cells]
-	adjacent := pairsOf(g.Cells, func(i, j int) bool { return a.distance(i, j) == 1 && (i/g.Cols == j/g.Cols || i%g.Cols == j%g.Cols) })
+	adjacent := pairsOf(g.Cells, func(i, j int) bool {
+		return a.distance(i, j) == 1 && (i/g.Cols == j/g.Cols || i%g.Cols == j%g.Cols)
+	})
 	t := &Topography{Grid: g, Likeness: likenessOf(units, adjacent), LowFrequencyCluster: lowFrequencyCluster(a, units),
 		Units: units, side: tuning.Patch, sheet: u.sheet(u.features)}
-	t.MedianTurn = inDegrees(medianOf(adjacent, func(p unitPair) float64 { return angleBetween(units[p.i].Angle, units[p.j].Angle) }))
+	t.MedianTurn = inDegrees(medianOf(adjacent, func(p unitPair) float64 {
+		return angleBetween(units[p.i].Angle, units[p.j].Angle)
+	}))
 	for _, ring := range a.byDistance(pairsOf(g.Cells, func(int, int) bool { return true })) {
 		t.ByDistance = append(t.ByDistance, likenessOf(units, ring))
 	}
@@ -87,7 +93,9 @@ func (t *Topography) Facts() []Fact {
 // Pictures returns the maps with the likeness against distance, and the features.
 func (t *Topography) Pictures() []Picture {
 	chart := func(title string, high float64, cyclic bool, value func(UnitTuning) float64) figure.Plot {
-		return figure.Plot{Title: title, Map: figure.Map{Values: valuesOf(t.Units, value), Columns: t.Grid.Cols, High: high, Cyclic: cyclic}}
+		return figure.Plot{Title: title, Map: figure.Map{
+			Values: valuesOf(t.Units, value), Columns: t.Grid.Cols, High: high, Cyclic: cyclic,
+		}}
 	}
 	frequency := func(u UnitTuning) float64 { return u.Frequency }
 	falling := func(name string, value func(Likeness) float64) figure.Series {
@@ -96,7 +104,9 @@ func (t *Topography) Pictures() []Picture {
 	return append(plotPictures("topography", 3,
 		chart("orientation, degrees", 180, true, func(u UnitTuning) float64 { return inDegrees(u.Angle) }),
 		chart("frequency, cycles / pixel", slices.Max(valuesOf(t.Units, frequency)), false, frequency),
-		chart("phase, degrees", 180, true, func(u UnitTuning) float64 { return math.Mod(inDegrees(u.Gabor.Phase)+180, 180) }),
+		chart("phase, degrees", 180, true, func(u UnitTuning) float64 {
+			return math.Mod(inDegrees(u.Gabor.Phase)+180, 180)
+		}),
 		chart("column of the centre", float64(t.side-1), false, func(u UnitTuning) float64 { return u.Gabor.X }),
 		chart("row of the centre", float64(t.side-1), false, func(u UnitTuning) float64 { return u.Gabor.Y }),
 		figure.Plot{XLabel: "steps on the grid", YLabel: "correlation", Series: []figure.Series{

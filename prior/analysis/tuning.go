@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -54,9 +54,12 @@ func summarizeTuning(units []UnitTuning) TuningSummary {
 	frequency := func(t UnitTuning) float64 { return t.Frequency }
 	// A bin holds six angles of the grid, and its edges lie between two.
 	const bins, first = 12, -8.75
-	orientations := sharesOf(valuesOf(units, func(t UnitTuning) float64 { return math.Mod(inDegrees(t.Angle)-first, 180) + first }), first, first+180, bins)
+	orientations := sharesOf(valuesOf(units, func(t UnitTuning) float64 {
+		return math.Mod(inDegrees(t.Angle)-first, 180) + first
+	}), first, first+180, bins)
 	return TuningSummary{
-		GaborShare: share(ShapeGabor), BlobShare: share(ShapeBlob), FourierShare: share(ShapeFourier), OtherShare: share(ShapeOther),
+		GaborShare: share(ShapeGabor), BlobShare: share(ShapeBlob), FourierShare: share(ShapeFourier),
+		OtherShare:      share(ShapeOther),
 		WellFitted:      shareOf(units, func(t UnitTuning) bool { return t.Gabor.Explained >= wellExplained }),
 		HorizontalShare: orientations.Shares[0], VerticalShare: orientations.Shares[bins/2],
 		MedianExplained:    medianOf(units, func(t UnitTuning) float64 { return t.Gabor.Explained }),
@@ -72,11 +75,16 @@ func summarizeTuning(units []UnitTuning) TuningSummary {
 }
 
 func (s TuningSummary) facts(side int) (f facts) {
-	f.add("shapes", "%.0f%% Gabor-like, %.0f%% blobs, %.0f%% Fourier-like, %.0f%% other", 100*s.GaborShare, 100*s.BlobShare, 100*s.FourierShare, 100*s.OtherShare)
-	f.add("Gabor fits", "explain a median of %.0f%% of the variance, and %.0f%% or more in %.0f%% of units", 100*s.MedianExplained, 100*wellExplained, 100*s.WellFitted)
-	f.add("envelope", "median widths %.1f x %.1f pixels; median spread %.2f of the patch's", s.MedianAcross, s.MedianAlong, s.MedianSpread)
-	f.add("frequency", "median %.3f cycles/pixel (%.1f a patch); median bandwidth %.2f octaves", s.MedianFrequency, s.MedianFrequency*float64(side), s.MedianOctaves)
-	f.add("orientation", "%.0f%% horizontal, %.0f%% vertical (chance 8%%); median bandwidth %.0f degrees", 100*s.HorizontalShare, 100*s.VerticalShare, s.MedianDegrees)
+	f.add("shapes", "%.0f%% Gabor-like, %.0f%% blobs, %.0f%% Fourier-like, %.0f%% other",
+		100*s.GaborShare, 100*s.BlobShare, 100*s.FourierShare, 100*s.OtherShare)
+	f.add("Gabor fits", "explain a median of %.0f%% of the variance, and %.0f%% or more in %.0f%% of units",
+		100*s.MedianExplained, 100*wellExplained, 100*s.WellFitted)
+	f.add("envelope", "median widths %.1f x %.1f pixels; median spread %.2f of the patch's",
+		s.MedianAcross, s.MedianAlong, s.MedianSpread)
+	f.add("frequency", "median %.3f cycles/pixel (%.1f a patch); median bandwidth %.2f octaves",
+		s.MedianFrequency, s.MedianFrequency*float64(side), s.MedianOctaves)
+	f.add("orientation", "%.0f%% horizontal, %.0f%% vertical (chance 8%%); median bandwidth %.0f degrees",
+		100*s.HorizontalShare, 100*s.VerticalShare, s.MedianDegrees)
 	return f
 }
 
@@ -133,8 +141,9 @@ func (t *Tuning) Pictures() []Picture {
 	}
 	explained := sharesOf(valuesOf(t.Units, func(t UnitTuning) float64 { return t.Gabor.Explained }), 0, 1, 20)
 	plots := append(tuningCurvePlots(shown), t.Frequencies.plot("best frequency, cycles / pixel"),
-		t.Orientations.plot("best orientation, degrees from horizontal"), explained.plot("variance that a Gabor function explains"))
-	fits := figure.Sheet{Width: t.Patch, Height: t.Patch, Group: 2}
+		t.Orientations.plot("best orientation, degrees from horizontal"),
+		explained.plot("variance that a Gabor function explains"))
+	fits := mosaic.Sheet{Width: t.Patch, Height: t.Patch, Group: 2}
 	for i, pattern := range kernel.Rows(t.patterns) {
 		fit := slices.Clone(pattern)
 		t.Units[i].Gabor.Draw(fit, t.Patch)

@@ -19,7 +19,8 @@ func stripesAt(x0, y0, angle, frequency, phase, width float64) []float32 {
 	pattern := make([]float32, 16*16)
 	for i := range pattern {
 		x, y := float64(i%16)-x0, float64(i/16)-y0
-		pattern[i] = float32(math.Exp(-(x*x+y*y)/(width*width)) * math.Cos(2*math.Pi*frequency*(x*math.Sin(angle)+y*math.Cos(angle))+phase))
+		pattern[i] = float32(math.Exp(-(x*x+y*y)/(width*width)) * math.Cos(
+			2*math.Pi*frequency*(x*math.Sin(angle)+y*math.Cos(angle))+phase))
 	}
 	return pattern
 }
@@ -27,7 +28,8 @@ func stripesAt(x0, y0, angle, frequency, phase, width float64) []float32 {
 func TestTuningOfKnownShapes(t *testing.T) {
 	noise := gaussianSamples(256, prior.Layout{Columns: 1}).Data
 	got, err := MeasureTuning(t.Context(), windowModel(greyWindow, stripesAt(7.5, 7.5, math.Pi/6, 0.25, 1, 3.5),
-		stripesAt(5, 9, 0, 0, 0, 2), stripesAt(0, 0, math.Pi/2, 0.125, 0, 1e9), noise, make([]float32, 256)), TuningOptions{})
+		stripesAt(5, 9, 0, 0, 0, 2), stripesAt(0, 0, math.Pi/2, 0.125, 0, 1e9), noise,
+		make([]float32, 256)), TuningOptions{})
 	wantFinite(t, got, err)
 	for i, want := range []Shape{ShapeGabor, ShapeBlob, ShapeFourier, ShapeOther, ShapeOther} {
 		if got.Units[i].Shape != want {
@@ -50,7 +52,8 @@ func TestTuningOfKnownShapes(t *testing.T) {
 func pooledModel(size int, patterns ...[]float32) *prior.Model {
 	filters := windowModel(greyWindow, patterns...).Params.(*prior.Features).Filters
 	return &prior.Model{Params: &prior.Linear{Layout: greyWindow.Layout(), Basis: filters.Transpose(),
-		Transform: prior.Transform{Filters: filters, Components: filters.Rows, Densities: []prior.Density{{Dims: size}}}}}
+		Transform: prior.Transform{Filters: filters, Components: filters.Rows,
+			Densities: []prior.Density{{Dims: size}}}}}
 }
 
 func TestOnlyQuadraturePairsAreInvariant(t *testing.T) {
@@ -58,7 +61,8 @@ func TestOnlyQuadraturePairsAreInvariant(t *testing.T) {
 		var patterns [][]float32
 		for k := range 12 {
 			x, y, angle, frequency := float64(5+k%4*2), float64(5+k/4*3), float64(k)*math.Pi/12, 0.25+0.05*float64(k%3)
-			patterns = append(patterns, stripesAt(x, y, angle, frequency, float64(k), 3), stripesAt(x, y, angle, frequency, float64(k)+shift, 3))
+			patterns = append(patterns, stripesAt(x, y, angle, frequency, float64(k), 3),
+				stripesAt(x, y, angle, frequency, float64(k)+shift, 3))
 		}
 		got, err := MeasurePhaseInvariance(t.Context(), pooledModel(2, patterns...), TuningOptions{})
 		wantFinite(t, got, err)
@@ -75,7 +79,8 @@ func TestPlantedMap(t *testing.T) {
 	grid, rng := prior.NewGrid(64, 1), rand.New(rand.NewPCG(1, 1))
 	for i := range 64 {
 		sin, cos := math.Sincos(float64(i/8) * math.Pi / 4)
-		patterns = append(patterns, stripesAt(7.5+2*cos, 7.5+2*sin, float64(i%8)*math.Pi/8, 0.2+0.1*float64(min(1, i/8)), 7*rng.Float64(), 3))
+		patterns = append(patterns, stripesAt(7.5+2*cos, 7.5+2*sin, float64(i%8)*math.Pi/8,
+			0.2+0.1*float64(min(1, i/8)), 7*rng.Float64(), 3))
 	}
 	m := windowModel(greyWindow, patterns...)
 	m.Params.(*prior.Features).Grid = &grid
@@ -112,9 +117,11 @@ func TestPlantedColours(t *testing.T) {
 
 func TestAnyPatternsGiveFiniteNumbers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := prior.Window{Side: rapid.IntRange(2, 3).Draw(t, "side"), Planes: 3, Views: 2 * rapid.IntRange(0, 1).Draw(t, "stereo")}
+		w := prior.Window{Side: rapid.IntRange(2, 3).Draw(t, "side"), Planes: 3,
+			Views: 2 * rapid.IntRange(0, 1).Draw(t, "stereo")}
 		values := rapid.SampledFrom([]float32{0, 0, 0, 1, -1, 1e-30, 1e20})
-		m := windowModel(w, rapid.SliceOfN(rapid.SliceOfN(values, w.Layout().Columns, w.Layout().Columns), 2, 3).Draw(t, "patterns")...)
+		m := windowModel(w, rapid.SliceOfN(rapid.SliceOfN(values, w.Layout().Columns, w.Layout().Columns), 2, 3).Draw(t,
+			"patterns")...)
 		m.Params.(*prior.Features).Grid = new(prior.NewGrid(m.Params.(*prior.Features).Units(), 1))
 		topography, err := MeasureTopography(t.Context(), m, TuningOptions{})
 		wantFinite(t, topography, err)

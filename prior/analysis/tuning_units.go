@@ -59,7 +59,8 @@ type UnitTuning struct {
 func (u units) spatial(vectors prior.Matrix) (patterns prior.Matrix, side int, err error) {
 	w := u.Geometry()
 	if w.Side == 0 {
-		if w.Side, w.Planes = int(math.Sqrt(float64(u.Columns))), 1; w.Side*w.Side != u.Columns || w.Side < 2 {
+		w.Side, w.Planes = int(math.Sqrt(float64(u.Columns))), 1
+		if w.Side*w.Side != u.Columns || w.Side < 2 {
 			return patterns, 0, fmt.Errorf("%v are no square patches: use a model of images or video", u.Layout)
 		}
 	}
@@ -116,7 +117,8 @@ func tunePatterns(ctx context.Context, patterns prior.Matrix, side int) ([]UnitT
 		start.Frequency = t.Frequency
 		t.Spread, t.Gabor = spread, start.FitTo(patterns.Row(i), side)
 		// Faint tails widen the moments, and so can lead the fit astray.
-		if start.Across, start.Along = start.Across/2, start.Along/2; t.Gabor.Explained < wellExplained {
+		start.Across, start.Along = start.Across/2, start.Along/2
+		if t.Gabor.Explained < wellExplained {
 			start.X, start.Y = strongestPixel(patterns.Row(i), side)
 			if second := start.FitTo(patterns.Row(i), side); second.Explained > t.Gabor.Explained {
 				t.Gabor = second

@@ -5,8 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 )
@@ -25,11 +26,13 @@ type units struct {
 func unitsOf(m *prior.Model) (units, error) {
 	if l, ok := m.Params.(*prior.Linear); ok {
 		n := l.Components
-		return units{l.Layout, l.Filters.Slice(0, n, 0, l.Inputs()), l.Basis.Slice(0, l.Inputs(), 0, n).Transpose(), l.Densities[0].Dims, l.Grid}, nil
+		return units{l.Layout, l.Filters.Slice(0, n, 0, l.Inputs()), l.Basis.Slice(0, l.Inputs(), 0, n).Transpose(),
+			l.Densities[0].Dims, l.Grid}, nil
 	}
 	f, _ := m.Params.(*prior.Features)
 	if f == nil || f.Front != nil && f.Front.Expansion != prior.Plain && f.Front.Expansion != prior.OnOff {
-		return units{}, fmt.Errorf("this %s model has no single set of linear features: use one such as `natprior train --kind ica` makes", m.Kind)
+		return units{}, fmt.Errorf("this %s model has no single set of linear features: "+
+			"use one of the kind ica", m.Kind)
 	}
 	u := units{Layout: f.Layout, filters: f.Filters, group: 1, grid: f.Grid}
 	if f.Basis.Rows > 0 {
@@ -62,13 +65,11 @@ func throughFront(weights, patterns prior.Matrix) prior.Matrix {
 	for i := 0; i < net.Rows && weights.Cols > n; i++ {
 		kernel.Axpy(net.Row(i), weights.Row(i)[n:], -1)
 	}
-	sums := kernel.NewMatrix(net.Rows, patterns.Cols)
-	kernel.Mul(sums, net, patterns)
-	return sums
+	return linalg.Mul(net, patterns)
 }
 
 // sheet lays out vectors, a row for each unit: by subspace, or on the grid.
-func (u units) sheet(vectors prior.Matrix) figure.Sheet {
+func (u units) sheet(vectors prior.Matrix) mosaic.Sheet {
 	sheet := sheetOf(u.Layout, vectors)
 	if u.grid != nil {
 		sheet.Columns = u.grid.Cols
@@ -81,15 +82,15 @@ func (u units) sheet(vectors prior.Matrix) figure.Sheet {
 // sheetOf shows each row of vectors, in RGB if it has colour, with its views or
 // frames side by side. Samples of unknown geometry are drawn as squares if their
 // length allows, and as rows otherwise.
-func sheetOf(layout prior.Layout, vectors prior.Matrix) figure.Sheet {
+func sheetOf(layout prior.Layout, vectors prior.Matrix) mosaic.Sheet {
 	w := layout.Geometry()
 	if w.Side == 0 {
 		if w.Side = int(math.Sqrt(float64(layout.Columns))); w.Side*w.Side != layout.Columns {
-			return figure.Sheet{Width: layout.Columns, Height: 1, Patches: kernel.Rows(vectors)}
+			return mosaic.Sheet{Width: layout.Columns, Height: 1, Patches: kernel.Rows(vectors)}
 		}
 		w.Planes = 1
 	}
-	sheet := figure.Sheet{Width: w.Tiles()*(w.Side+1) - 1, Height: w.Side}
+	sheet := mosaic.Sheet{Width: w.Tiles()*(w.Side+1) - 1, Height: w.Side}
 	planes := func(x []float32) [][]float32 { return slices.Collect(slices.Chunk(x, w.Side*w.Side)) }
 	rgb := kernel.NewMatrix(w.Planes*w.Side, w.Side)
 	for _, vector := range kernel.Rows(vectors) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/mosaic"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
@@ -56,7 +57,8 @@ type Flatness struct {
 }
 
 func (f Flatness) inWords() string {
-	return fmt.Sprintf("power has slope %.2f at low frequencies, and %.2g of that level at the highest", f.LowSlope, f.HighLevel)
+	return fmt.Sprintf("power has slope %.2f at low frequencies, and %.2g of that level at the highest",
+		f.LowSlope, f.HighLevel)
 }
 
 // flatnessOf takes for low the frequencies from one on up to half the cutoff, or an octave.
@@ -117,7 +119,8 @@ func MeasureWhitening(ctx context.Context, set *dataset.Set, opts WhiteningOptio
 		return nil, err
 	}
 	w.Unfiltered, w.Before = images.PowerCurve, flatnessOf(images.PowerCurve, 1/float64(side), w.Cutoff)
-	w.Symmetric, w.NoiseAware = w.apply(w.Matrix.Row(side/2*(side+1)), images), w.apply(w.design(images.PowerCurve), images)
+	w.Symmetric = w.apply(w.Matrix.Row(side/2*(side+1)), images)
+	w.NoiseAware = w.apply(w.design(images.PowerCurve), images)
 	return w, nil
 }
 
@@ -167,7 +170,8 @@ func shiftSimilarity(matrix prior.Matrix, side int) (mean float64) {
 	centre, count := around(side/2, side/2), side-2*reach
 	for i := range count * count {
 		other := around(reach+i%count, reach+i/count)
-		mean += floats.Dot(asFloat64s(centre), asFloat64s(other)) / max(kernel.Norm(centre)*kernel.Norm(other), leastPower)
+		mean += floats.Dot(asFloat64s(centre), asFloat64s(other)) / max(kernel.Norm(centre)*kernel.Norm(other),
+			leastPower)
 	}
 	return mean / float64(count*count)
 }
@@ -176,9 +180,11 @@ func shiftSimilarity(matrix prior.Matrix, side int) (mean float64) {
 func (w *Whitening) Facts() []Fact {
 	var f facts
 	f.add("unfiltered", "%s", w.Before.inWords())
-	f.add("symmetric", "surround %.2f of the centre, at radius %d; rows match shifted copies at %.3f", w.Symmetric.Surround, w.Symmetric.SurroundRadius, w.ShiftSimilarity)
+	f.add("symmetric", "surround %.2f of the centre, at radius %d; rows match shifted copies at %.3f",
+		w.Symmetric.Surround, w.Symmetric.SurroundRadius, w.ShiftSimilarity)
 	f.add("", "%s", w.Symmetric.inWords())
-	f.add("noise-aware", "surround %.2f of the centre, at radius %d; cutoff %.3g cycles a pixel", w.NoiseAware.Surround, w.NoiseAware.SurroundRadius, w.Cutoff)
+	f.add("noise-aware", "surround %.2f of the centre, at radius %d; cutoff %.3g cycles a pixel",
+		w.NoiseAware.Surround, w.NoiseAware.SurroundRadius, w.Cutoff)
 	f.add("", "%s", w.NoiseAware.inWords())
 	return append(f, w.fact())
 }
@@ -192,13 +198,16 @@ func (w *Whitening) Pictures() []Picture {
 		floats.Scale(1/max(row[side/2], leastPower), row)
 		return figure.Series{Name: name, Style: figure.Marked, X: offsets, Y: row}
 	}
-	filtered := powerPlot("After filtering", "pixel", w.Symmetric.Filtered.series("symmetric"), w.NoiseAware.Filtered.series("noise-aware"))
+	filtered := powerPlot("After filtering", "pixel", w.Symmetric.Filtered.series("symmetric"),
+		w.NoiseAware.Filtered.series("noise-aware"))
 	filtered.YMin, filtered.YMax = 1e-3, 30
 	return append(plotPictures("whitening", 3,
 		figure.Plot{Title: "Kernels, central row", XLabel: "pixels from the centre", YLabel: "weight / centre's",
 			Series: []figure.Series{profile("symmetric", w.Symmetric), profile("noise-aware", w.NoiseAware)}},
 		powerPlot("Before filtering", "pixel", w.Unfiltered.series("")), filtered),
-		sheetPicture("kernels", figure.Sheet{Width: side, Height: side, Columns: 2,
+		sheetPicture("kernels", mosaic.Sheet{Width: side, Height: side, Columns: 2,
 			Patches: [][]float32{slices.Concat(w.Symmetric.Kernel...), slices.Concat(w.NoiseAware.Kernel...)}}),
-		sheetPicture("matrix-rows", figure.Sheet{Width: side, Height: side, Columns: side, Patches: kernel.Rows(w.Matrix)}))
+		sheetPicture("matrix-rows", mosaic.Sheet{
+			Width: side, Height: side, Columns: side, Patches: kernel.Rows(w.Matrix),
+		}))
 }

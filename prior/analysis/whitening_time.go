@@ -57,7 +57,9 @@ type TemporalWhitening struct {
 
 // MeasureTemporalWhitening designs the filter of minimum phase from the power of
 // pixels' time courses, and applies it to them.
-func MeasureTemporalWhitening(ctx context.Context, clips *dataset.Clips, opts TemporalWhiteningOptions) (*TemporalWhitening, error) {
+func MeasureTemporalWhitening(
+	ctx context.Context, clips *dataset.Clips, opts TemporalWhiteningOptions,
+) (*TemporalWhitening, error) {
 	frames, err := opts.Frames, checkBlockLength("number of frames", opts.Frames)
 	if frames == 0 {
 		frames, err = fittingLength(func(n int) (float64, error) { return clips.Volume(ctx, 1, n) })
@@ -65,7 +67,8 @@ func MeasureTemporalWhitening(ctx context.Context, clips *dataset.Clips, opts Te
 	if err != nil {
 		return nil, err
 	}
-	courses, err := dataset.DrawBlocks(ctx, clips, prior.Window{Side: 1, Frames: frames}, 1, cmp.Or(opts.Samples, DefaultCourses), opts.Seed)
+	courses, err := dataset.DrawBlocks(ctx, clips, prior.Window{Side: 1, Frames: frames}, 1,
+		cmp.Or(opts.Samples, DefaultCourses), opts.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +77,8 @@ func MeasureTemporalWhitening(ctx context.Context, clips *dataset.Clips, opts Te
 	}
 	w := &TemporalWhitening{Samples: courses.Rows, Frames: frames, Rate: cmp.Or(clips.Rate(), usualRate)}
 	cutoff := cmp.Or(opts.Cutoff/w.Rate, spectral.TemporalCutoff)
-	if w.Cutoff = cutoff * w.Rate; !(cutoff > 0 && cutoff <= 0.5) {
+	w.Cutoff = cutoff * w.Rate
+	if !(cutoff > 0 && cutoff <= 0.5) {
 		return nil, fmt.Errorf("the cutoff must be above 0 and at most %.4g Hz, half the frame rate", w.Rate/2)
 	}
 	power := spectral.CoursePower(courses)
@@ -88,7 +92,8 @@ func MeasureTemporalWhitening(ctx context.Context, clips *dataset.Clips, opts Te
 		}
 	}
 	w.Unfiltered, w.Filtered = courseCurve(power), courseCurve(spectral.CoursePower(filtered))
-	w.Flatness, w.Before = flatnessOf(w.Filtered, w.Filtered.Frequency[0], cutoff), flatnessOf(w.Unfiltered, w.Unfiltered.Frequency[0], cutoff)
+	w.Flatness = flatnessOf(w.Filtered, w.Filtered.Frequency[0], cutoff)
+	w.Before = flatnessOf(w.Unfiltered, w.Unfiltered.Frequency[0], cutoff)
 
 	const points = 512
 	response := make([]complex128, points)
@@ -96,7 +101,8 @@ func MeasureTemporalWhitening(ctx context.Context, clips *dataset.Clips, opts Te
 		response[lag] = complex(tap, 0)
 	}
 	spectral.NewFFT(points).Forward(response)
-	w.gain = figure.Series{X: floats.Span(make([]float64, points/2+1), 0, w.Rate/2), Y: valuesOf(response[:points/2+1], cmplx.Abs)}
+	w.gain = figure.Series{X: floats.Span(make([]float64, points/2+1), 0, w.Rate/2),
+		Y: valuesOf(response[:points/2+1], cmplx.Abs)}
 	peak := floats.MaxIdx(w.gain.Y)
 	w.Peak, w.StillGain = w.gain.X[peak], w.gain.Y[0]/max(w.gain.Y[peak], leastPower)
 	return w, nil
@@ -114,7 +120,8 @@ func courseCurve(power []float64) PowerCurve {
 // Facts implements [Result].
 func (w *TemporalWhitening) Facts() []Fact {
 	var f facts
-	f.add("filter", "%d taps, cutoff %.3g Hz; the gain peaks at %.2g Hz, and is %.2g of that at 0 Hz", len(w.Taps), w.Cutoff, w.Peak, w.StillGain)
+	f.add("filter", "%d taps, cutoff %.3g Hz; the gain peaks at %.2g Hz, and is %.2g of that at 0 Hz",
+		len(w.Taps), w.Cutoff, w.Peak, w.StillGain)
 	f.add("unfiltered", "%s", w.Before.inWords())
 	f.add("filtered", "%s", w.inWords())
 	f.add("time courses", "%d of %d frames, at %.4g Hz", w.Samples, w.Frames, w.Rate)
@@ -129,7 +136,9 @@ func (w *TemporalWhitening) Pictures() []Picture {
 	}
 	lags := floats.Span(make([]float64, len(w.Taps)), 0, 1000*float64(len(w.Taps)-1)/w.Rate)
 	return plotPictures("temporal-whitening", 2,
-		figure.Plot{Title: "Filter", XLabel: "milliseconds into the past", YLabel: "weight", Series: []figure.Series{{Style: figure.Marked, X: lags, Y: w.Taps}}},
-		figure.Plot{Title: "Amplitude response", XLabel: "cycles a second", YLabel: "gain", Series: []figure.Series{w.gain}},
+		figure.Plot{Title: "Filter", XLabel: "milliseconds into the past", YLabel: "weight",
+			Series: []figure.Series{{Style: figure.Marked, X: lags, Y: w.Taps}}},
+		figure.Plot{Title: "Amplitude response", XLabel: "cycles a second", YLabel: "gain",
+			Series: []figure.Series{w.gain}},
 		inHertz("Before filtering", w.Unfiltered), inHertz("After filtering", w.Filtered))
 }

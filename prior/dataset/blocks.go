@@ -29,7 +29,9 @@ const (
 // frames that lie lag apart, each window.Side pixels square and listed row by row.
 // Its values are luminance with full scale 1, dequantized as in [DrawPatches],
 // and keep their mean. No block crosses a cut, or touches a black bar or a hole.
-func DrawBlocks(ctx context.Context, clips *Clips, window prior.Window, lag, count int, seed uint64) (prior.Matrix, error) {
+func DrawBlocks(
+	ctx context.Context, clips *Clips, window prior.Window, lag, count int, seed uint64,
+) (prior.Matrix, error) {
 	b, err := evenBlocks(ctx, clips, window, lag, count, seed)
 	if err != nil {
 		return prior.Matrix{}, err
@@ -40,7 +42,10 @@ func DrawBlocks(ctx context.Context, clips *Clips, window prior.Window, lag, cou
 // EachBlock passes visit the blocks of [DrawBlocks] in their order, without
 // holding them all. visit may change the block, but not keep it. EachBlock stops
 // at visit's first error.
-func EachBlock(ctx context.Context, clips *Clips, window prior.Window, lag, count int, seed uint64, visit func(block []float32) error) error {
+func EachBlock(
+	ctx context.Context, clips *Clips, window prior.Window, lag, count int, seed uint64,
+	visit func(block []float32) error,
+) error {
 	b, err := evenBlocks(ctx, clips, window, lag, count, seed)
 	if err != nil {
 		return err
@@ -89,7 +94,8 @@ func evenBlocks(ctx context.Context, clips *Clips, window prior.Window, lag, cou
 
 // newBlocks chooses up to count blocks of the frames at offsets, which rise from 0.
 func newBlocks(ctx context.Context, clips *Clips, side int, offsets []int, count int, seed uint64) (*blocks, error) {
-	b := &blocks{side: side, offsets: offsets, span: offsets[len(offsets)-1] + 1, size: len(offsets) * side * side, seed: seed, starts: []int{0}}
+	b := &blocks{side: side, offsets: offsets, span: offsets[len(offsets)-1] + 1, size: len(offsets) * side * side,
+		seed: seed, starts: []int{0}}
 	f, err := clips.read(ctx, side, b.span)
 	if err != nil {
 		return nil, err
@@ -106,9 +112,10 @@ func newBlocks(ctx context.Context, clips *Clips, side int, offsets []int, count
 	}
 	all := b.starts[len(b.stretches)]
 	if count = min(count, all); count > maxBlocks {
-		return nil, fmt.Errorf("at most %d blocks can be drawn: use fewer --samples", maxBlocks)
+		return nil, fmt.Errorf("at most %d blocks can be drawn: use fewer samples", maxBlocks)
 	}
-	if b.choose(count, all); len(b.places) == 0 {
+	b.choose(count, all)
+	if len(b.places) == 0 {
 		return nil, errors.New("every block of the video has transparent or missing pixels")
 	}
 	return b, nil
@@ -118,7 +125,8 @@ func (b *blocks) addStretches(p *piece) {
 	for _, s := range p.clip.shots {
 		first, end := max(s.first, p.first)-p.first, min(s.end-p.first, len(p.frames))
 		corners := s.picture.Intersect(p.area).Sub(p.area.Min)
-		if corners.Max = corners.Max.Sub(image.Pt(b.side-1, b.side-1)); end-first >= b.span && !corners.Empty() {
+		corners.Max = corners.Max.Sub(image.Pt(b.side-1, b.side-1))
+		if end-first >= b.span && !corners.Empty() {
 			b.stretches = append(b.stretches, stretch{p.clip, p.frames[first:end], corners})
 			b.starts = append(b.starts, b.starts[len(b.starts)-1]+(end-first-b.span+1)*corners.Dx()*corners.Dy())
 		}
@@ -135,7 +143,8 @@ func (b *blocks) choose(count, all int) {
 	for i := 0; i < min(all, maxTries*count) && len(b.places) < count; i++ {
 		j := i + rng.IntN(all-i)
 		place := j + moved[j]
-		if moved[j] = i + moved[i] - j; !holes || b.read(block, place, nil) {
+		moved[j] = i + moved[i] - j
+		if !holes || b.read(block, place, nil) {
 			b.places = append(b.places, place)
 		}
 	}
@@ -145,10 +154,10 @@ func (b *blocks) choose(count, all int) {
 // Calls of fill run at the same time, and may change the block.
 func (b *blocks) matrix(ctx context.Context, cols int, fill func(row, block []float32)) (prior.Matrix, error) {
 	if len(b.places) > maxValues/cols {
-		return prior.Matrix{}, errors.New("the blocks take more than 8 GB: use fewer --samples")
+		return prior.Matrix{}, errors.New("the blocks take more than 8 GB: use fewer samples")
 	}
 	if err := ram.Check(4 * float64(len(b.places)*cols)); err != nil {
-		return prior.Matrix{}, fmt.Errorf("%w: use fewer --samples, or smaller ones", err)
+		return prior.Matrix{}, fmt.Errorf("%w: use fewer samples, or smaller ones", err)
 	}
 	x, rows := kernel.NewMatrix(len(b.places), cols), 1+blockJob/b.size
 	jobs := (x.Rows + rows - 1) / rows

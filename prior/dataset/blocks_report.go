@@ -13,14 +13,16 @@ func (b *blocks) explainNone(clips []*clip) error {
 		return errors.New("the video has no frames")
 	}
 	longest := slices.MaxFunc(clips, func(a, b *clip) int { return len(a.changes) - len(b.changes) })
-	return errors.New(cmp.Or(b.unfit(longest), "the blocks are too large to be kept of so much video: use fewer --frames, or a smaller --lag"))
+	return errors.New(cmp.Or(b.unfit(longest),
+		"the blocks are too large to be kept of so much video: use fewer frames, or a smaller lag"))
 }
 
 // unfit says why a clip holds no block, if that is so.
 func (b *blocks) unfit(c *clip) string {
 	longest, lit := 0, false
 	for _, s := range c.shots {
-		if lit = lit || !s.picture.Empty(); min(s.picture.Dx(), s.picture.Dy()) >= b.side {
+		lit = lit || !s.picture.Empty()
+		if min(s.picture.Dx(), s.picture.Dy()) >= b.side {
 			longest = max(longest, s.end-s.first)
 		}
 	}
@@ -34,7 +36,8 @@ func (b *blocks) unfit(c *clip) string {
 	case longest == 0:
 		return fmt.Sprintf("the picture of %s is smaller than a block of %dx%[2]d pixels", c.name, b.side)
 	case len(c.shots) > 1:
-		return fmt.Sprintf("the longest shot of %s has %d frames, too few for a block that spans %d", c.name, longest, b.span)
+		return fmt.Sprintf("the longest shot of %s has %d frames, too few for a block that spans %d",
+			c.name, longest, b.span)
 	}
 	return fmt.Sprintf("%s has %d frames, too few for a block that spans %d", c.name, longest, b.span)
 }

@@ -59,7 +59,8 @@ func TestBlocksAreCutOnceFromEachPlace(t *testing.T) {
 	const width, height, length = 7, 5, 9
 	clips := ClipsOf(countingClip(width, height, length))
 	rapid.Check(t, func(t *rapid.T) {
-		side, frames, lag := rapid.IntRange(1, 5).Draw(t, "side"), rapid.IntRange(1, 3).Draw(t, "frames"), rapid.IntRange(1, 4).Draw(t, "lag")
+		side, frames := rapid.IntRange(1, 5).Draw(t, "side"), rapid.IntRange(1, 3).Draw(t, "frames")
+		lag := rapid.IntRange(1, 4).Draw(t, "lag")
 		window, count := prior.Window{Side: side, Frames: frames}, rapid.IntRange(1, 400).Draw(t, "count")
 		x, err := DrawBlocks(t.Context(), clips, window, lag, count, 3)
 		if want := min(count, (width-side+1)*(height-side+1)*(length-(frames-1)*lag)); err != nil || x.Rows != want {
@@ -73,7 +74,8 @@ func TestBlocksAreCutOnceFromEachPlace(t *testing.T) {
 			}
 			seen[first] = true
 			for i, v := range block {
-				if want := first + float64(i%side+width*(i/side%side+height*lag*(i/side/side))); math.Abs(65535*float64(v)-want) > 1.01 {
+				if want := first + float64(i%side+width*(i/side%side+height*lag*(i/side/side))); math.Abs(
+					65535*float64(v)-want) > 1.01 {
 					t.Fatalf("value %d is %v, want %v", i, 65535*v, want)
 				}
 			}
@@ -121,13 +123,15 @@ func TestFormsOfVideoGiveTheSameBlocks(t *testing.T) {
 	}
 	want := mustDrawBlocks(t, ClipsOf(clip), 4, 3, 300)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	for _, path := range []string{filepath.Join(folder, "frames"), filepath.Join(folder, "pages.tif"), clipFile(t, "unnamed", append(y4mOf("", clip), "FRAME\ncut"...))} {
+	for _, path := range []string{filepath.Join(folder, "frames"), filepath.Join(folder, "pages.tif"),
+		clipFile(t, "unnamed", append(y4mOf("", clip), "FRAME\ncut"...))} {
 		if got := mustDrawBlocks(t, NewClips(path), 4, 3, 300); !slices.Equal(got.Data, want.Data) {
 			t.Errorf("%s gives other blocks", path)
 		}
 	}
 	both := NewClips(folder)
-	if mustDrawBlocks(t, both, 4, 3, 1); len(both.Hashes()) != 2 || both.Rate() != 0 {
+	mustDrawBlocks(t, both, 4, 3, 1)
+	if len(both.Hashes()) != 2 || both.Rate() != 0 {
 		t.Errorf("a folder of two clips has hashes %v and rate %v", both.Hashes(), both.Rate())
 	}
 }
@@ -154,7 +158,8 @@ func TestLongVideoIsThinnedEvenly(t *testing.T) {
 	var thirds [3]int
 	for _, block := range kernel.Rows(mustDrawBlocks(t, clips, 1, 11, 900)) {
 		first := int(math.Round(255 * float64(block[0])))
-		if thirds[(first-50)/50]++; int(math.Round(255*float64(block[10]))) != first+1 {
+		thirds[(first-50)/50]++
+		if int(math.Round(255*float64(block[10]))) != first+1 {
 			t.Fatalf("the frames of %v are not consecutive", block)
 		}
 	}
@@ -173,7 +178,8 @@ func TestUnfitVideoIsExplained(t *testing.T) {
 		"smaller than a block":        countingClip(5, 20, 9),
 		"has a frame of 20x20 pixels": append(testimage.Pan(16, 9, 1), testimage.Pan(20, 1, 1)...),
 	} {
-		if _, err := DrawBlocks(t.Context(), ClipsOf(clip), prior.Window{Side: 11, Frames: 9}, 1, 10, 0); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := DrawBlocks(t.Context(), ClipsOf(clip), prior.Window{Side: 11, Frames: 9}, 1, 10,
+			0); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -182,7 +188,8 @@ func TestUnfitVideoIsExplained(t *testing.T) {
 func BenchmarkDrawBlocks(b *testing.B) {
 	path := clipFile(b, "a.y4m", y4mOf("", testimage.Pan(720, 50, 1)))
 	for b.Loop() {
-		if _, err := DrawBlocks(b.Context(), NewClips(path), prior.Window{Side: 11, Frames: 9}, 1, 20_000, 1); err != nil {
+		if _, err := DrawBlocks(b.Context(), NewClips(path), prior.Window{Side: 11, Frames: 9},
+			1, 20_000, 1); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -194,7 +201,8 @@ func FuzzClips(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		clips := NewClips(clipFile(t, "a.y4m", stream))
 		clips.MaxPixels, clips.budget = 1<<16, 4000
-		if x, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 2, Frames: 2}, 1, 5, 1); err == nil && (x.Rows == 0 || !Finite(x.Data)) {
+		if x, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 2, Frames: 2}, 1, 5, 1); err == nil &&
+			(x.Rows == 0 || !Finite(x.Data)) {
 			t.Fatalf("got %v", x)
 		}
 	})
@@ -203,7 +211,8 @@ func FuzzClips(f *testing.F) {
 func TestUnrelatedPicturesAreNoClip(t *testing.T) {
 	folder := t.TempDir()
 	for i := range 4 {
-		if err := testimage.Write(filepath.Join(folder, fmt.Sprint("IMG_", i, ".png")), testimage.Photo(48, 48, 1, 0, uint64(i))); err != nil {
+		if err := testimage.Write(filepath.Join(folder, fmt.Sprint("IMG_", i, ".png")),
+			testimage.Photo(48, 48, 1, 0, uint64(i))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -211,7 +220,8 @@ func TestUnrelatedPicturesAreNoClip(t *testing.T) {
 		clips := NewClips(folder)
 		clips.AllowUnrelated = allowed
 		_, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 4, Frames: 2}, 1, 10, 0)
-		if allowed != (err == nil) || err != nil && !strings.Contains(err.Error(), "IMG_0.png and the images after it are unrelated") {
+		if allowed != (err == nil) || err != nil &&
+			!strings.Contains(err.Error(), "IMG_0.png and the images after it are unrelated") {
 			t.Errorf("allowed %v: %v", allowed, err)
 		}
 	}

@@ -18,6 +18,9 @@ import (
 	"github.com/natprior/natprior/raster/y4m"
 )
 
+// ErrUnrelated is the error that [Clips.AllowUnrelated] turns off.
+var ErrUnrelated = errors.New("unrelated pictures, not the frames of a clip: if they belong together, give them as Y4M")
+
 // Clips are video, of which only luminance is used. A clip is a Y4M file or
 // stream, an image file with several pages, or the images of one folder whose
 // names differ only in their numbers, in the order of those.
@@ -119,8 +122,7 @@ func (c *Clips) read(ctx context.Context, side, span int) (*footage, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(f.clips[streams:], (*clip).unrelated); i >= 0 && !c.AllowUnrelated {
-		return nil, fmt.Errorf("%s and the images after it are unrelated pictures, not the frames of a clip: "+
-			"give video (if they do belong together, as Y4M, or to train with --video)", f.clips[streams+i].name)
+		return nil, fmt.Errorf("%s and the images after it are %w", f.clips[streams+i].name, ErrUnrelated)
 	}
 	for _, clip := range f.clips {
 		clip.findShots()
@@ -197,7 +199,8 @@ func (c *Clips) readStills(ctx context.Context, f *footage, files []*source) err
 			}
 			for _, frame := range frames[i] {
 				if size := current.size; len(current.changes) > 0 && frame.Bounds().Max != size {
-					return fmt.Errorf("%s has a frame of %dx%d pixels, but the clip that starts with %s has %dx%d: keep each clip in a folder of its own",
+					return fmt.Errorf("%s has a frame of %dx%d pixels, but the clip that starts with %s has %dx%d: "+
+						"keep each clip in a folder of its own",
 						file.name(), frame.Width, frame.Height, current.name, size.X, size.Y)
 				}
 				f.add(current, frame)

@@ -63,7 +63,8 @@ func fixate(views [2]Image, count int, rng *rand.Rand) ([]gaze, float64) {
 func (g *gaze) align(views [2]Image, radius int, shifts image.Rectangle) {
 	g.shift, g.match = image.Point{}, 0
 	side, corner := 2*radius+1, g.point.Sub(image.Pt(radius, radius))
-	area := image.Rectangle{shifts.Min, shifts.Max.Add(image.Pt(side-1, side-1))}.Add(corner).Intersect(views[1].Bounds())
+	area := image.Rectangle{shifts.Min, shifts.Max.Add(image.Pt(side-1, side-1))}.Add(corner).Intersect(
+		views[1].Bounds())
 	window, strip := kernel.NewMatrix(side, side), kernel.NewMatrix(area.Dy(), area.Dx())
 	if min(strip.Rows, strip.Cols) < side || !views[0].Read(window.Data, corner.X, corner.Y, side, side) {
 		return
@@ -79,7 +80,8 @@ func (g *gaze) align(views [2]Image, radius int, shifts image.Rectangle) {
 	// A window that varies by less than its steps matches anything.
 	floor := float64(side*side) * math.Pow(float64(views[0].Step), 2)
 
-	products, sums, squares := make([]float32, strip.Cols-side+1), make([]float64, strip.Cols), make([]float64, strip.Cols)
+	products, sums := make([]float32, strip.Cols-side+1), make([]float64, strip.Cols)
+	squares := make([]float64, strip.Cols)
 	for y := 0; y+side <= strip.Rows; y++ {
 		clear(products)
 		clear(sums)

@@ -70,7 +70,8 @@ func (f *footage) add(c *clip, frame Image) {
 	if t == 0 {
 		f.pieces = append(f.pieces, &piece{clip: c, area: frame.Bounds()})
 	}
-	if f.extend(f.pieces[len(f.pieces)-1], frame); f.held <= f.budget {
+	f.extend(f.pieces[len(f.pieces)-1], frame)
+	if f.held <= f.budget {
 		return
 	}
 	whole := f.pieces

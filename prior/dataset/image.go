@@ -119,7 +119,8 @@ func spacing(m *raster.Image) int {
 }
 
 func isGrey(m *raster.Image) bool {
-	return m.Channels == 3 && equalChannels(m.U8, m.Samples()) && equalChannels(m.U16, m.Samples()) && equalChannels(m.F32, m.Samples())
+	return m.Channels == 3 && equalChannels(m.U8, m.Samples()) && equalChannels(m.U16, m.Samples()) &&
+		equalChannels(m.F32, m.Samples())
 }
 
 func equalChannels[T uint8 | uint16 | float32](pixels []T, samples int) bool {

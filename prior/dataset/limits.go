@@ -17,7 +17,7 @@ const (
 // held and those that are about to be.
 func checkMemory(held, coming float64, inputs int) error {
 	if ram.Check((sampleCopies*(held+coming)-held)*4*float64(inputs)) != nil {
-		return fmt.Errorf("%w: use fewer --samples, or smaller ones", ram.ErrShort)
+		return fmt.Errorf("%w: use fewer samples, or smaller ones", ram.ErrShort)
 	}
 	return nil
 }

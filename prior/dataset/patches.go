@@ -127,7 +127,8 @@ func (s *sampler) run(ctx context.Context) error {
 		}
 	}
 	if len(s.training) == 0 {
-		return fmt.Errorf("no image holds a whole %dx%[1]d patch: use larger images or a smaller --patch", s.layout.Patch)
+		return fmt.Errorf("no image holds a whole %dx%[1]d patch: use larger images or a smaller patch",
+			s.layout.Patch)
 	}
 	if s.layout.Planes == 0 {
 		colour := 0
@@ -137,7 +138,7 @@ func (s *sampler) run(ctx context.Context) error {
 		s.layout.Planes = 1 + 2*min(1, 2*colour/len(s.training))
 	}
 	if err := s.layout.Check(); err != nil {
-		return fmt.Errorf("%w: use a smaller --patch, or --grey", err)
+		return fmt.Errorf("%w: use a smaller patch, or grey", err)
 	}
 	return nil
 }
@@ -176,7 +177,7 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 			s.hashes = append(s.hashes, m.Hash)
 		}
 		if len(cuttings) > 0 && len(s.training) > maxValues/len(cuttings[0].values) {
-			return errors.New("the patches take more than 8 GB: use fewer --samples")
+			return errors.New("the patches take more than 8 GB: use fewer samples")
 		}
 		if first && s.Inspect != nil {
 			s.Inspect(file, images[0])

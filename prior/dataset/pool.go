@@ -99,7 +99,8 @@ func FillPools[T any](ctx context.Context, set *Set, opts PoolOptions[T]) (learn
 		return nil, nil, err
 	}
 	if len(learn.Pieces) == 0 {
-		return nil, nil, errors.New("the images are almost wholly transparent or not finite: crop them to their content")
+		return nil, nil, errors.New("the images are almost wholly transparent or not finite: " +
+			"crop them to their content")
 	}
 	learn.sumAreas()
 	heldOut.sumAreas()

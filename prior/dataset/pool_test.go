@@ -73,7 +73,8 @@ func TestFindPairs(t *testing.T) {
 func TestPartnersAreCutAlike(t *testing.T) {
 	var pairs []FilePair
 	for i, folder := 0, t.TempDir(); i < 3; i++ {
-		pair := FilePair{Noisy: filepath.Join(folder, fmt.Sprint(i, "n")), Partner: filepath.Join(folder, fmt.Sprint(i, "p"))}
+		pair := FilePair{Noisy: filepath.Join(folder, fmt.Sprint(i, "n")),
+			Partner: filepath.Join(folder, fmt.Sprint(i, "p"))}
 		noisy, negative := testimage.Photo(50, 40, 3, 3, uint64(i)), testimage.Photo(50, 40+i/2, 3, 3, uint64(i))
 		for j, v := range negative.U8 {
 			negative.U8[j] = ^v

@@ -31,7 +31,8 @@ func ReadSamples(path string, limit int) (samples prior.Matrix, dropped int, err
 		}
 	}
 	if dropped == samples.Rows {
-		return prior.Matrix{}, dropped, fmt.Errorf("%s: every row holds NaN or an infinity: remove or fill the columns that do", path)
+		return prior.Matrix{}, dropped, fmt.Errorf(
+			"%s: every row holds NaN or an infinity: remove or fill the columns that do", path)
 	}
 	return samples.Slice(0, samples.Rows-dropped, 0, samples.Cols), dropped, nil
 }
@@ -52,9 +53,10 @@ func readRows(file *os.File, limit int) (prior.Matrix, error) {
 	}
 	switch {
 	case h.Cols > prior.MaxInputs:
-		return prior.Matrix{}, fmt.Errorf("its rows have %d values, above the limit of %d: is each sample a row?", h.Cols, prior.MaxInputs)
+		return prior.Matrix{}, fmt.Errorf("its rows have %d values, above the limit of %d: is each sample a row?",
+			h.Cols, prior.MaxInputs)
 	case rows > maxValues/h.Cols:
-		return prior.Matrix{}, fmt.Errorf("the matrix takes more than 8 GB: use at most %d --samples", maxValues/h.Cols)
+		return prior.Matrix{}, fmt.Errorf("the matrix takes more than 8 GB: use at most %d samples", maxValues/h.Cols)
 	}
 	if err := checkMemory(0, float64(rows), h.Cols); err != nil {
 		return prior.Matrix{}, err

@@ -75,7 +75,8 @@ func (o SequenceOptions) temporalFilter(ctx context.Context, clips *Clips) ([]fl
 	if o.Unfiltered || taps < 2 {
 		return []float64{1}, nil
 	}
-	courses, err := DrawBlocks(ctx, clips, prior.Window{Side: 1, Frames: min(courseFrames, shot&^1)}, 1, courseCount, o.Seed)
+	courses, err := DrawBlocks(ctx, clips, prior.Window{Side: 1, Frames: min(courseFrames, shot&^1)},
+		1, courseCount, o.Seed)
 	if err != nil {
 		return nil, err
 	}

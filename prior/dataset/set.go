@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/natprior/natprior/internal/parallel"
@@ -37,13 +38,14 @@ type Set struct {
 
 	sources []*source
 	owners  map[string]string // the name of the first image with each hash
+	scales  map[float64]bool  // the full scales of the usable images
 	usable  int               // files found usable so far
 }
 
 // NewSet returns the set of the files at paths and in the folders at paths.
 // "-" is standard input.
 func NewSet(paths ...string) *Set {
-	s := &Set{owners: map[string]string{}}
+	s := &Set{owners: map[string]string{}, scales: map[float64]bool{}}
 	for _, file := range walk.Files(paths) {
 		s.sources = append(s.sources, &source{File: file})
 	}
@@ -163,12 +165,13 @@ func (s *Set) admit(f *source, images []Image, faults []error) {
 		case duplicate:
 			faults = append(faults, fmt.Errorf("%s: a duplicate of %s", image.Name, owner))
 		default:
-			s.owners[image.Hash] = image.Name
+			s.owners[image.Hash], s.scales[image.FullScale()] = image.Name, true
 			image.Image, image.Partner, image.HeldOut = nil, nil, s.usable%holdOutPeriod == holdOutPhase
 			members[page], usable = image, true
 		}
 	}
-	if f.seen = true; usable {
+	f.seen = true
+	if usable {
 		f.members = members
 		s.usable++
 	}
@@ -195,4 +198,13 @@ func (s *Set) Hashes(heldOut bool) []string {
 		}
 	}
 	return hashes
+}
+
+// FullScale returns the stored value that stands for 1.0 in the images read so far,
+// or zero if they differ in that.
+func (s *Set) FullScale() float64 {
+	if len(s.scales) != 1 {
+		return 0
+	}
+	return slices.Collect(maps.Keys(s.scales))[0]
 }

@@ -51,7 +51,8 @@ func TestSetPassesOverWhatItCannotUse(t *testing.T) {
 	if !slices.EqualFunc(skipped, []string{"a2.png: a duplicate", "b2.png: constant", "c2.png: "}, strings.HasPrefix) {
 		t.Errorf("skipped %q", skipped)
 	}
-	if got := set.Hashes(true); !slices.Equal(got, []string{Hash(deadLeaves(4, 20, 1))}) || len(set.Hashes(false)) != 5 {
+	if got := set.Hashes(true); !slices.Equal(got, []string{Hash(deadLeaves(4, 20, 1))}) ||
+		len(set.Hashes(false)) != 5 {
 		t.Errorf("held out %v", got)
 	}
 }

@@ -57,7 +57,8 @@ func probe(i, side int) int { return (2*i + 1) * side / (2 * probes) }
 func (c *clip) watch(frame Image) {
 	pixel := [][]float32{{0}}
 	at := func(x, y int) float64 {
-		if frame.ReadRow(pixel, x, y); !(math.Abs(float64(pixel[0][0])) < maxValue) {
+		frame.ReadRow(pixel, x, y)
+		if !(math.Abs(float64(pixel[0][0])) < maxValue) {
 			return 0
 		}
 		return float64(pixel[0][0]*c.gain + c.offset)
@@ -72,7 +73,8 @@ func (c *clip) watch(frame Image) {
 	// Bars are the same on both sides of a cut, and would hide it.
 	var before, now []float64
 	for i, v := range c.glimpse {
-		if image.Pt(probe(i%probes, c.size.X), probe(i/probes, c.size.Y)).In(picture.Union(c.pictures[len(c.pictures)-1])) {
+		if image.Pt(probe(i%probes, c.size.X), probe(i/probes, c.size.Y)).In(
+			picture.Union(c.pictures[len(c.pictures)-1])) {
 			before, now = append(before, v), append(now, glimpse[i])
 		}
 	}

@@ -77,7 +77,9 @@ func NewPairs(paths ...string) (*Pairs, error) {
 func PairsOf(pairs ...[2]*raster.Image) *Pairs {
 	p := new(Pairs)
 	for i, pair := range pairs {
-		p.views = append(p.views, [2]*source{inMemory(fmt.Sprint("left view ", i+1), pair[0]), inMemory(fmt.Sprint("right view ", i+1), pair[1])})
+		p.views = append(p.views, [2]*source{
+			inMemory(fmt.Sprint("left view ", i+1), pair[0]), inMemory(fmt.Sprint("right view ", i+1), pair[1]),
+		})
 	}
 	return p
 }
@@ -117,7 +119,8 @@ func DrawPairs(ctx context.Context, pairs *Pairs, side, count int, seed uint64) 
 		noise := rand.NewPCG(seed, uint64(i)+1)
 		gazes, match := fixate(views, max(pairFixations, allFixations/len(pairs.views)), rand.New(noise))
 		if match < poorMatch {
-			pairs.note("%s and %s hardly match (correlation %.2f): are they views of one scene?", views[0].Name, views[1].Name, match)
+			pairs.note("%s and %s hardly match (correlation %.2f): are they views of one scene?",
+				views[0].Name, views[1].Name, match)
 		}
 		end := drawn + (count-drawn)/(len(pairs.views)-i)
 		for j, g := range gazes {
@@ -129,7 +132,8 @@ func DrawPairs(ctx context.Context, pairs *Pairs, side, count int, seed uint64) 
 		pairs.hashes = append(pairs.hashes, views[0].Hash, views[1].Hash)
 	}
 	if drawn == 0 {
-		return prior.Matrix{}, fmt.Errorf("no pair holds a whole %dx%[1]d patch: use larger images or a smaller --patch", side)
+		return prior.Matrix{}, fmt.Errorf("no pair holds a whole %dx%[1]d patch: "+
+			"use larger images or a smaller patch", side)
 	}
 	x = x.Slice(0, drawn, 0, x.Cols)
 	pairs.Eyes.shuffle(x, rand.New(rand.NewPCG(seed, 0)))
@@ -180,7 +184,8 @@ func (p *Pairs) load(ctx context.Context, files [2]*source, side int) (views [2]
 	var faults [2]error
 	parallel.For(2, func(_, i int) {
 		pages, err := files[i].decode(raster.DecodeOptions{MaxPixels: p.MaxPixels})
-		if faults[i] = err; err != nil {
+		faults[i] = err
+		if err != nil {
 			return
 		}
 		if views[i], err = examine(luminance(pages[0])); err != nil {
@@ -195,7 +200,7 @@ func (p *Pairs) load(ctx context.Context, files [2]*source, side int) (views [2]
 		err = fmt.Errorf("the views of a stereo pair must have the same size, but %s is %dx%d and %s is %dx%d",
 			left.Name, left.Width, left.Height, right.Name, right.Width, right.Height)
 	case min(left.Width, left.Height) < side:
-		err = fmt.Errorf("%s is smaller than a patch of %dx%[2]d pixels: use a smaller --patch", left.Name, side)
+		err = fmt.Errorf("%s is smaller than a patch of %dx%[2]d pixels: use a smaller patch", left.Name, side)
 	}
 	return views, err
 }
@@ -204,7 +209,8 @@ func (p *Pairs) load(ctx context.Context, files [2]*source, side int) (views [2]
 // so many, and returns their number.
 func (g gaze) cut(x prior.Matrix, views [2]Image, side int, noise *rand.PCG) (drawn int) {
 	reach := image.Pt(gazeSide/2, gazeSide/2)
-	area := image.Rectangle{g.point.Sub(reach), g.point.Add(reach)}.Intersect(views[0].Bounds()).Intersect(views[1].Bounds().Sub(g.shift))
+	area := image.Rectangle{g.point.Sub(reach), g.point.Add(reach)}.Intersect(views[0].Bounds()).Intersect(
+		views[1].Bounds().Sub(g.shift))
 	across, down, rng := max(0, area.Dx()-side+1), max(0, area.Dy()-side+1), rand.New(noise)
 	count := min(x.Rows, across*down)
 	for try := 0; drawn < count && try < maxTries*count; try++ {

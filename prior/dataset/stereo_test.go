@@ -38,7 +38,8 @@ func TestFixationAlignsTheViews(t *testing.T) {
 			return false
 		}))) / 300
 	}
-	got := []float64{aligned("", 0, 0.5, 0.25), aligned(NearerEyes, 2, 0.5, 0.25), aligned(IdenticalEyes, 0, 1, 0), 1 - aligned(UnrelatedEyes, 0, 0.5, 0.25)}
+	got := []float64{aligned("", 0, 0.5, 0.25), aligned(NearerEyes, 2, 0.5, 0.25), aligned(IdenticalEyes, 0, 1, 0),
+		1 - aligned(UnrelatedEyes, 0, 0.5, 0.25)}
 	if slices.Min(got) < 0.97 {
 		t.Errorf("the shares of patches that are as they should be: %v", got)
 	}

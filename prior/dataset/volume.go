@@ -26,6 +26,8 @@ func (c *Clips) Volume(ctx context.Context, side, span int) (pixels float64, _ e
 // Its blocks then change by their dequantization alone.
 func (c *Clips) Still() bool {
 	return c.footage != nil && !slices.ContainsFunc(c.footage.pieces, func(p *piece) bool {
-		return slices.ContainsFunc(p.frames, func(frame Image) bool { return Hash(frame.Image) != Hash(p.frames[0].Image) })
+		return slices.ContainsFunc(p.frames, func(frame Image) bool {
+			return Hash(frame.Image) != Hash(p.frames[0].Image)
+		})
 	})
 }

@@ -50,7 +50,7 @@ func (r *run) adam(usual int, parameters []parameter, newWorker func() partGradi
 		state, size = append(state, q.start), size+len(q.start.Data)
 	}
 	if ram.Check(4*(adamJobs+2)*float64(size)) != nil {
-		return nil, fmt.Errorf("%w: ask for fewer --components", ram.ErrShort)
+		return nil, fmt.Errorf("%w: ask for fewer components", ram.ErrShort)
 	}
 	p, err := r.beginWith(string(r.Kind), slices.Concat(state, zeros(), zeros())...)
 	if err != nil {
@@ -100,7 +100,8 @@ func (q parameter) step(value, mean, square, gradient matrix, p *phase) {
 		kernel.Axpy(gradient.Row(k), value.Row(k), -kernel.Dot(gradient.Row(k), value.Row(k)))
 	}
 	kernel.Combine(mean.Data, mean.Data, gradient.Data, adamMomentum, 1-adamMomentum)
-	kernel.Adam(gradient.Data, square.Data, gradient.Data, mean.Data, min(adamMemory, float32(p.Step)/float32(p.Step+1)), 1e-8)
+	kernel.Adam(gradient.Data, square.Data, gradient.Data, mean.Data,
+		min(adamMemory, float32(p.Step)/float32(p.Step+1)), 1e-8)
 	kernel.Axpy(value.Data, gradient.Data, float32(-q.rate*min(1, (1-p.Share)/coolShare)))
 	q.project(value)
 }

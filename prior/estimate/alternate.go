@@ -1,9 +1,8 @@
 package estimate
 
 import (
-	"math"
-
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 )
 
@@ -60,7 +59,7 @@ func (x *relaxation) sweep(w, c matrix, sweeps int, project projection, scratch 
 		for top := 0; top < w.Rows; top += relaxRows {
 			bottom := min(w.Rows, top+relaxRows)
 			scratch.Resize(bottom-top, w.Cols)
-			kernel.MulPlus(*scratch, rows(c, top, bottom), rows(x.far, top, bottom), w)
+			kernel.MulPlus(*scratch, linalg.RowRange(c, top, bottom), linalg.RowRange(x.far, top, bottom), w)
 			for k := top; k < bottom; k++ {
 				best := scratch.Row(k - top)
 				for j, weight := range x.near.Row(k)[:k-top] {
@@ -69,27 +68,6 @@ func (x *relaxation) sweep(w, c matrix, sweeps int, project projection, scratch 
 				project(w.Row(k), best)
 			}
 		}
-	}
-}
-
-// squaredLength is kernel.SumOfSquares, at the speed of float32 where that holds it.
-func squaredLength(v []float32) float64 {
-	if square := float64(kernel.Dot(v, v)); square > 1e-20 && square < 1e30 {
-		return square
-	}
-	return kernel.SumOfSquares(v)
-}
-
-// toUnitNorm is the projection on the sphere. It leaves dst alone if v is zero.
-func toUnitNorm(dst, v []float32) {
-	if square := squaredLength(v); square > 1e-70 {
-		kernel.Scale(dst, v, float32(1/math.Sqrt(square)))
-	}
-}
-
-func normalizeRows(m matrix) {
-	for k := range m.Rows {
-		toUnitNorm(m.Row(k), m.Row(k))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -65,23 +66,25 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 			batch[i] = (p.Step*len(batch) + i) % len(o.byComponent)
 		}
 		m := o.evaluate(v, batch, false)
-		relative := times(m.gradient, v.Transpose())
+		relative := linalg.Mul(m.gradient, v.Transpose())
 		for i := 0; i < n && o.separate(); i++ {
 			p.Values[i] = keepExcess*p.Values[i] + m.slopes[i] - float64(relative.Row(i)[i])
 			if p.Values[i] < 0 {
 				kernel.Scale(relative.Row(i), relative.Row(i), -1)
 			}
 		}
-		gradient := combine(1, relative, -1, relative.Transpose())
+		gradient := linalg.Combine(1, relative, -1, relative.Transpose())
 		kernel.Combine(mean.Data, mean.Data, gradient.Data, keepGradient, 1-keepGradient)
-		kernel.Adam(step.Data, square.Data, gradient.Data, mean.Data, min(keepSquare, float32(p.Step)/float32(p.Step+1)), 1e-5)
+		kernel.Adam(step.Data, square.Data, gradient.Data, mean.Data,
+			min(keepSquare, float32(p.Step)/float32(p.Step+1)), 1e-5)
 		rate := min(hotPair/float64(n), hotFilter/math.Sqrt(float64(n))) * min(1, (1-p.Share)/coolShare)
 		v = turnBy(v, step, float32(rate))
 
 		p.Step++
 		p.Objective += (floats.Sum(m.values)/float64(n) - p.Objective) / float64(min(p.Step, 20))
-		if p.Share, p.Done = float64(p.Step)/float64(steps), p.Step >= steps; p.Done {
-			p.matrices = []matrix{orthogonalize(v)}
+		p.Share, p.Done = float64(p.Step)/float64(steps), p.Step >= steps
+		if p.Done {
+			p.matrices = []matrix{linalg.Orthogonalize(v)}
 		} else {
 			p.matrices[0] = v
 		}
@@ -93,9 +96,9 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 // step does that, unless many pairs turn the same way, as in the chroma of JPEG
 // photographs: then it would overshoot further each time.
 func turnBy(v, step matrix, rate float32) matrix {
-	v = combine(1, v, -rate, times(step, v))
-	if next, distance := towardOrthogonal(v); distance < 1 {
+	v = linalg.Combine(1, v, -rate, linalg.Mul(step, v))
+	if next, distance := linalg.NewtonSchulz(v); distance < 1 {
 		return next
 	}
-	return orthogonalize(v)
+	return linalg.Orthogonalize(v)
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 )
 
 const (
@@ -24,9 +25,9 @@ func arrange(v, z matrix, pools pooling, rng *rand.Rand) matrix {
 	n := v.Rows
 	// shared counts the pools that two places have in common.
 	membership, shared := kernel.NewMatrix(pools.pools(n), n), kernel.NewMatrix(n, n)
-	pools.pool(membership, identity(n), new(matrix))
+	pools.pool(membership, linalg.Identity(n), new(matrix))
 	kernel.MulTA(shared, membership, membership)
-	alike := magnitudeCorrelations(times(v, rows(z, 0, min(z.Rows, arrangeSamples)).Transpose()))
+	alike := magnitudeCorrelations(linalg.Mul(v, linalg.RowRange(z, 0, min(z.Rows, arrangeSamples)).Transpose()))
 	order := make([]int, n)
 	for i := range n {
 		order[i], shared.Row(i)[i], alike.Row(i)[i] = i, 0, 0
@@ -57,7 +58,7 @@ func arrange(v, z matrix, pools pooling, rng *rand.Rand) matrix {
 			alike.Data[i+a], alike.Data[i+b] = alike.Data[i+b], alike.Data[i+a]
 		}
 	}
-	return permute(v, order)
+	return linalg.PickRows(v, order)
 }
 
 // magnitudeCorrelations returns the correlations between the rows of |y|, and
@@ -72,5 +73,5 @@ func magnitudeCorrelations(y matrix) matrix {
 		kernel.Affine(row, row, 1, -float32(sum/float64(len(row))))
 		kernel.Scale(row, row, float32(1/math.Sqrt(kernel.SumOfSquares(row)+1e-12)))
 	}
-	return times(y, y.Transpose())
+	return linalg.Mul(y, y.Transpose())
 }

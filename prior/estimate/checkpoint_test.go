@@ -26,7 +26,8 @@ func FuzzResume(f *testing.F) {
 	runs := []Options{
 		{}, {Method: FastICA}, {Method: Deflation}, {Method: Likelihood}, {Kind: prior.KindISA, Subspace: 2},
 		{Kind: prior.KindMixture, Classes: 2}, {Kind: prior.KindMixture, Classes: 2, Dims: 2},
-		{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF}, {Kind: prior.KindTwoLayer}, {Kind: prior.KindAutoregressive},
+		{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF}, {Kind: prior.KindTwoLayer},
+		{Kind: prior.KindAutoregressive},
 	}
 	path := filepath.Join(f.TempDir(), "run")
 	arrays := map[[2]uint8][]prior.Array{}
@@ -36,7 +37,8 @@ func FuzzResume(f *testing.F) {
 			ctx, interrupt := context.WithCancel(f.Context())
 			r, calls := &run{Options: runs[i].withDefaults(), ctx: ctx}, uint8(0)
 			r.Progress = func(prior.Progress) {
-				if calls++; calls == stop {
+				calls++
+				if calls == stop {
 					interrupt()
 				}
 			}
@@ -47,7 +49,9 @@ func FuzzResume(f *testing.F) {
 			arrays[[2]uint8{uint8(i), stop}] = r.arrays()
 			last := r.state.Phases[len(r.state.Phases)-1]
 			for _, spoil := range []func(){
-				func() {}, func() { last.Samples = 1000 }, func() { last.Values = nil }, func() { last.Shapes = last.Shapes[:1] },
+				func() {}, func() { last.Samples = 1000 }, func() { last.Values = nil }, func() {
+					last.Shapes = last.Shapes[:1]
+				},
 			} {
 				sound := *last
 				spoil()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/gabor"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -32,11 +33,14 @@ var cellBands = map[int][]float64{1: {0.21}, 3: {0.1, 0.21, 0.42}}
 func complexCells(side, bands int) *prior.Front {
 	across := min(side/cellSpacing, cellsAcross)
 	place := func(i int) float64 { return (float64(i)+0.5)*float64(side)/float64(across) - 0.5 }
-	front := &prior.Front{Expansion: prior.Energies, Filters: kernel.NewMatrix(2*bands*across*across*cellAngles, side*side)}
+	front := &prior.Front{Expansion: prior.Energies,
+		Filters: kernel.NewMatrix(2*bands*across*across*cellAngles, side*side)}
 	for _, frequency := range cellBands[bands] {
 		for i := range across * across * cellAngles {
-			c := prior.Cell{X: place(i / cellAngles % across), Y: place(i / cellAngles / across), Angle: math.Pi * float64(i%cellAngles) / cellAngles, Frequency: frequency}
-			g := gabor.Function{X: c.X, Y: c.Y, Angle: c.Angle, Frequency: frequency, Across: cellWidth / frequency, Along: cellAspect * cellWidth / frequency}
+			c := prior.Cell{X: place(i / cellAngles % across), Y: place(i / cellAngles / across),
+				Angle: math.Pi * float64(i%cellAngles) / cellAngles, Frequency: frequency}
+			g := gabor.Function{X: c.X, Y: c.Y, Angle: c.Angle, Frequency: frequency, Across: cellWidth / frequency,
+				Along: cellAspect * cellWidth / frequency}
 			g.DrawPair(front.Filters.Row(2*len(front.Cells)), front.Filters.Row(2*len(front.Cells)+1), side)
 			front.Cells = append(front.Cells, c)
 		}
@@ -50,13 +54,14 @@ func (r *run) complex(x matrix, layout prior.Layout) (*prior.Features, error) {
 		return nil, fmt.Errorf("complex cells look at grey patches of single images, not at %v", layout)
 	}
 	if layout.Patch < 2*cellSpacing {
-		return nil, fmt.Errorf("complex cells need a --patch of at least %d", 2*cellSpacing)
+		return nil, fmt.Errorf("complex cells need a patch of at least %d", 2*cellSpacing)
 	}
 	r.Bands, r.Method = cmp.Or(r.Bands, 3), cmp.Or(r.Method, LBFGS)
 	if r.Method != Likelihood {
 		r.Nonlinearity = cmp.Or(r.Nonlinearity, RobustSkew)
 	}
-	f := &prior.Features{Layout: layout, Form: prior.FormLinear, Mean: make([]float32, x.Cols), Front: complexCells(layout.Patch, r.Bands)}
+	f := &prior.Features{Layout: layout, Form: prior.FormLinear, Mean: make([]float32, x.Cols),
+		Front: complexCells(layout.Patch, r.Bands)}
 	for _, patch := range kernel.Rows(x) {
 		f.Front.Floor += flatShare * kernel.Norm(patch) / float64(layout.Patch*x.Rows)
 	}
@@ -77,7 +82,7 @@ func (r *run) complex(x matrix, layout prior.Layout) (*prior.Features, error) {
 	if err != nil {
 		return nil, err
 	}
-	filters, features := times(v, w.filters), times(dual, w.features)
+	filters, features := linalg.Mul(v, w.filters), linalg.Mul(dual, w.features)
 	for i, a := range kernel.Rows(features) {
 		if slices.Max(a) < -slices.Min(a) {
 			kernel.Scale(a, a, -1)
@@ -85,7 +90,8 @@ func (r *run) complex(x matrix, layout prior.Layout) (*prior.Features, error) {
 		}
 	}
 	order := byEnergy(features, 1)
-	f.Filters, f.Basis, f.Front.Offset = permute(filters, order), permute(features, order).Transpose(), kernel.View(1, c.Cols, w.mean)
+	f.Filters, f.Basis = linalg.PickRows(filters, order), linalg.PickRows(features, order).Transpose()
+	f.Front.Offset = kernel.View(1, c.Cols, w.mean)
 	return f, nil
 }
 
@@ -101,7 +107,7 @@ func standardizeCells(c matrix, front *prior.Front) {
 	}
 	for k := range gains {
 		gain := 1 / math.Sqrt(max(squares[k]-sums[k]*sums[k], 1e-12))
-		pair := rows(front.Filters, 2*k, 2*k+2).Data
+		pair := linalg.RowRange(front.Filters, 2*k, 2*k+2).Data
 		kernel.Scale(pair, pair, float32(math.Sqrt(gain)))
 		gains[k] = float32(gain)
 	}

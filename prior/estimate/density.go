@@ -113,8 +113,11 @@ func maximize(likelihood func(prior.Density) float64, start prior.Density, floor
 	if high == 0 {
 		x = x[:1]
 	}
-	problem := optimize.Problem{Func: func(x []float64) float64 { return min(-likelihood(density(x)), math.MaxFloat32) }}
-	settings := optimize.Settings{FuncEvaluations: 300, Converger: &optimize.FunctionConverge{Absolute: 1e-5, Iterations: 12}}
+	problem := optimize.Problem{Func: func(x []float64) float64 {
+		return min(-likelihood(density(x)), math.MaxFloat32)
+	}}
+	settings := optimize.Settings{FuncEvaluations: 300,
+		Converger: &optimize.FunctionConverge{Absolute: 1e-5, Iterations: 12}}
 	if result, _ := optimize.Minimize(problem, x, &settings, &optimize.NelderMead{SimplexSize: 0.3}); result != nil {
 		x = result.X
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/lasso"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"gonum.org/v1/gonum/floats"
 )
@@ -73,11 +74,11 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 	d := newDictionaryFit(u)
 	start, rng := kernel.NewMatrix(r.Components, u.Cols), r.random("start")
 	u.read(start, 0)
-	normalizeRows(start)
+	linalg.NormalizeRows(start)
 	for i := range start.Data {
 		start.Data[i] += float32(startNoise * rng.NormFloat64() / math.Sqrt(float64(u.Cols)))
 	}
-	normalizeRows(start)
+	linalg.NormalizeRows(start)
 	p, err := r.beginWith("small batches", start, kernel.NewMatrix(r.Components, r.Components))
 	if err != nil {
 		return matrix{}, err
@@ -95,8 +96,9 @@ func (r *run) dictionary(u unitSamples) (matrix, error) {
 		before, rate := features.Clone(), float32(firstRate(features, batch, u.Rows)*(1-done))
 		d.improve(features, descent, gram)
 		kernel.Combine(features.Data, features.Data, before.Data, rate, 1-rate)
-		normalizeRows(features)
-		if p.Step++; p.Step%renewalSteps == 0 && done < roughShare {
+		linalg.NormalizeRows(features)
+		p.Step++
+		if p.Step%renewalSteps == 0 && done < roughShare {
 			d.renew(features, gram, first, littleWorth, boldness*float64(batch)/float64(u.Rows))
 		}
 		p.Objective, p.Share, p.Converged = objective, float64(p.Step)/float64(steps), true
@@ -132,7 +134,8 @@ func (r *run) finishDictionary(d *dictionaryFit, start matrix) (matrix, error) {
 		return matrix{}, err
 	}
 	features, last, best := p.matrices[0], p.matrices[1], p.matrices[2]
-	slack := math.Pow(float64(max(d.Rows, fullSamples))/evenSamples*d.density(), 2) * max(1, float64(len(best.Data))/evenSize)
+	slack := math.Pow(float64(max(d.Rows, fullSamples))/evenSamples*d.density(), 2) * max(1,
+		float64(len(best.Data))/evenSize)
 	plan := schedule{all: d.Rows, tolerance: slack * r.Tolerance}
 	for p.Samples = d.Rows; !p.Done; {
 		objective, descent, gram := d.measure(features, 0, d.Rows, fineResponses)
@@ -143,7 +146,7 @@ func (r *run) finishDictionary(d *dictionaryFit, start matrix) (matrix, error) {
 			kernel.Copy(best, features)
 			d.improve(features, descent, gram)
 			extrapolate(features, last, min(dictionaryMomentum, float32(p.Step)/float32(p.Step+3)))
-			normalizeRows(features)
+			linalg.NormalizeRows(features)
 			d.renew(features, gram, 0, 0, 0)
 		}
 		// A large set cannot wait for a whole trail.
@@ -161,7 +164,9 @@ func (r *run) finishDictionary(d *dictionaryFit, start matrix) (matrix, error) {
 
 // measure finds the responses to count samples from first on. It returns their mean
 // objective, and the sums of s (x - Fᵀs)ᵀ, which is the direction of descent, and of s sᵀ.
-func (d *dictionaryFit) measure(features matrix, first, count int, tolerance float32) (objective float64, descent, gram matrix) {
+func (d *dictionaryFit) measure(
+	features matrix, first, count int, tolerance float32,
+) (objective float64, descent, gram matrix) {
 	units, n := features.Rows, features.Cols
 	d.basis.Set(features.Transpose())
 	d.misfit, d.costs = slices.Grow(d.misfit[:0], count)[:count], slices.Grow(d.costs[:0], count)[:count]
@@ -176,7 +181,8 @@ func (d *dictionaryFit) measure(features matrix, first, count int, tolerance flo
 			d.costs[top+i], d.misfit[top+i] = c.account(part, features, i, float64(d.penalty))
 		}
 	})
-	return floats.Sum(d.costs) / float64(count) * d.unit * d.unit, sums.Slice(0, units, 0, n), sums.Slice(0, units, n, n+units)
+	return floats.Sum(d.costs) / float64(count) * d.unit * d.unit, sums.Slice(0, units, 0,
+		n), sums.Slice(0, units, n, n+units)
 }
 
 // improve moves each feature in turn to where it suits the responses best. It
@@ -184,7 +190,7 @@ func (d *dictionaryFit) measure(features matrix, first, count int, tolerance flo
 func (d *dictionaryFit) improve(features, descent, gram matrix) {
 	kernel.MulAdd(descent, gram, features)
 	d.set(gram)
-	d.sweep(features, descent, 1, toUnitNorm, &d.scratch)
+	d.sweep(features, descent, 1, linalg.ToUnitNorm, &d.scratch)
 }
 
 // account adds sample i to the sums, and returns its cost and its misfit. It leaves
@@ -214,7 +220,7 @@ func (c *dictionaryCoder) account(sums, features matrix, i int, penalty float64)
 // misfit. A feature's worth is half the energy of its responses, less the share that
 // the most similar one before it could take over.
 func (d *dictionaryFit) renew(features, gram matrix, first int, ofMedian, ofMisfit float64) {
-	worth, cosines := make([]float64, gram.Rows), times(features, features.Transpose())
+	worth, cosines := make([]float64, gram.Rows), linalg.Mul(features, features.Transpose())
 	for k := range worth {
 		var shared float32
 		for _, cosine := range cosines.Row(k)[:k] {
@@ -226,11 +232,12 @@ func (d *dictionaryFit) renew(features, gram matrix, first int, ofMedian, ofMisf
 	floats.ArgsortStable(worth, order)
 	for i, k := range order {
 		worst := floats.MaxIdx(d.misfit)
-		if d.misfit[worst] <= leastMisfit*d.costs[worst] || worth[i] > max(ofMedian*worth[len(worth)/2], ofMisfit*d.misfit[worst]) {
+		if d.misfit[worst] <= leastMisfit*d.costs[worst] ||
+			worth[i] > max(ofMedian*worth[len(worth)/2], ofMisfit*d.misfit[worst]) {
 			return
 		}
-		d.read(rows(features, k, k+1), first+worst)
-		toUnitNorm(features.Row(k), features.Row(k))
+		d.read(linalg.RowRange(features, k, k+1), first+worst)
+		linalg.ToUnitNorm(features.Row(k), features.Row(k))
 		d.misfit[worst] = 0
 	}
 }

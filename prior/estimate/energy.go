@@ -33,7 +33,8 @@ func energyLearners() map[prior.Kind]learner {
 // that of the dimensions unless one was asked for.
 func (r *run) whitenForFilters(x matrix, layout prior.Layout, excess int) (whitening, error) {
 	if r.Components > 0 && r.Components < r.Dims {
-		return whitening{}, fmt.Errorf("%d filters give no density in %d dimensions: ask for more --components or fewer --dims", r.Components, r.Dims)
+		return whitening{}, fmt.Errorf("%d filters give no density in %d dimensions: "+
+			"ask for more components or fewer dimensions", r.Components, r.Dims)
 	}
 	w, err := r.whiten(x, layout, min(energyDims, cmp.Or(r.Components, energyDims)))
 	r.Components = cmp.Or(r.Components, min(excess*r.Dims, prior.MaxUnits))

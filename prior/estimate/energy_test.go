@@ -29,22 +29,23 @@ func unitRows(m matrix) matrix {
 
 func zerosLike(values []matrix) (zeros []matrix) {
 	for _, v := range values {
-		zeros = append(zeros, scaled(0, v))
+		zeros = append(zeros, linalg.Scaled(0, v))
 	}
 	return zeros
 }
 
 func TestScoreMatchingGradientsMatchFiniteDifferences(t *testing.T) {
 	rng, random := rand.New(rand.NewPCG(1, 1)), new(run).random
-	z, cosines := gaussianMatrix(rng, 50, 4), rows(linalg.Cosines(3), 1, 9)
-	unit := func(rows, cols int) matrix { return unitRows(gaussianMatrix(rng, rows, cols)) }
+	z, cosines := linalg.Gaussian(rng, 50, 4), linalg.RowRange(linalg.Cosines(3), 1, 9)
+	unit := func(rows, cols int) matrix { return unitRows(linalg.Gaussian(rng, rows, cols)) }
 	for name, c := range map[string]struct {
 		objective partGradient
 		values    []matrix
 	}{
 		"energy":     {(&energyMatching{z: z}).gradient, []matrix{unit(6, 4), unit(1, 6)}},
 		"two layers": {(&poolMatching{z: z, random: random}).gradient, []matrix{unit(5, 4), unit(3, 5), unit(1, 3)}},
-		"field": {(&fieldMatching{crops: gaussianMatrix(rng, 4, 81), side: 9, patch: 3, gain: 0.5, cosines: cosines, random: random}).gradient,
+		"field": {(&fieldMatching{crops: linalg.Gaussian(rng, 4, 81), side: 9, patch: 3, gain: 0.5,
+			cosines: cosines, random: random}).gradient,
 			[]matrix{unit(3, 8), unit(1, 3)}},
 	} {
 		gradients, unused := zerosLike(c.values), zerosLike(c.values)
@@ -57,7 +58,8 @@ func TestScoreMatchingGradientsMatchFiniteDifferences(t *testing.T) {
 					return c.objective(unused, c.values, 1)
 				}
 				const h = 0.004
-				if got, want := float64(gradients[i].Data[j]), (at(h)-at(-h))/(2*h); math.Abs(got-want) > 2e-3*(1+math.Abs(want)) {
+				if got, want := float64(gradients[i].Data[j]),
+					(at(h)-at(-h))/(2*h); math.Abs(got-want) > 2e-3*(1+math.Abs(want)) {
 					t.Errorf("%s: derivative %d of parameter %d is %g, want %g", name, j, i, got, want)
 				}
 			}
@@ -90,7 +92,7 @@ func unnormalized(f *prior.Features, u []float64) (energy float64) {
 // energyDerivatives returns the gradient and the Laplacian of that, by finite differences.
 func energyDerivatives(f *prior.Features, at []float32) (gradient []float64, laplacian float64) {
 	const h = 1e-3
-	u := toDense(kernel.View(1, len(at), at)).RawRowView(0)
+	u := linalg.ToDense(kernel.View(1, len(at), at)).RawRowView(0)
 	centre := unnormalized(f, u)
 	for j, v := range u {
 		u[j] = v + h
@@ -104,7 +106,7 @@ func energyDerivatives(f *prior.Features, at []float32) (gradient []float64, lap
 }
 
 func TestRecordedObjectiveIsThatOfTheStoredDensity(t *testing.T) {
-	x := gaussianMatrix(rand.New(rand.NewPCG(2, 2)), 256, 3)
+	x := linalg.Gaussian(rand.New(rand.NewPCG(2, 2)), 256, 3)
 	kernel.Product(x.Data, x.Data, x.Data)
 	for _, kind := range matchedKinds[:2] {
 		m, err := Fit(t.Context(), x, prior.Layout{Columns: 3}, Options{Kind: kind, Components: 5, Tolerance: 1e-3})
@@ -125,7 +127,7 @@ func TestRecordedObjectiveIsThatOfTheStoredDensity(t *testing.T) {
 // The gradient of a Gaussian's energy is C⁻¹ (x - mean), which is z after whitening.
 func TestScoreMatchingFindsTheGaussian(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
-	x := times(gaussianMatrix(rng, 4000, 4), gaussianMatrix(rng, 4, 4))
+	x := linalg.Mul(linalg.Gaussian(rng, 4000, 4), linalg.Gaussian(rng, 4, 4))
 	kernel.Affine(x.Data, x.Data, 1, 5)
 	m, err := Fit(t.Context(), x, prior.Layout{Columns: 4}, Options{Kind: prior.KindEnergy, Tolerance: 1e-3})
 	if err != nil {
@@ -139,7 +141,7 @@ func TestScoreMatchingFindsTheGaussian(t *testing.T) {
 			kernel.Axpy(cross.Row(j), u, float32(g)/float32(z.Rows))
 		}
 	}
-	if miss := distance(cross, identity(4)) / 2; miss > 0.1 {
+	if miss := distance(cross, linalg.Identity(4)) / 2; miss > 0.1 {
 		t.Errorf("the gradient's slopes are %.2f", cross.Data)
 	}
 	if j := m.Training.Objective; j < -2.05 || j > -1.8 {
@@ -170,7 +172,8 @@ func TestEnergyRecoversMoreFiltersThanDimensions(t *testing.T) {
 	if err != nil || !m.Training.Converged {
 		t.Fatal(m, err)
 	}
-	cosines := times(planted, unitRows(times(m.Params.(*prior.Features).Filters, m.Params.(*prior.Features).Front.Filters)).Transpose())
+	cosines := linalg.Mul(planted,
+		unitRows(linalg.Mul(m.Params.(*prior.Features).Filters, m.Params.(*prior.Features).Front.Filters)).Transpose())
 	for k, row := range kernel.Rows(cosines) {
 		if best := max(slices.Max(row), -slices.Min(row)); best < 0.995 {
 			t.Errorf("filter %d is found with cosine %.3f", k, best)
@@ -181,20 +184,22 @@ func TestEnergyRecoversMoreFiltersThanDimensions(t *testing.T) {
 func TestTwoLayersRecoverPlantedPools(t *testing.T) {
 	const n, size = 9, 3
 	rng := rand.New(rand.NewPCG(5, 5))
-	sources, mixing := gaussianMatrix(rng, 6000, n), combine(1, gaussianMatrix(rng, n, n), 4, randomRotation(n, rng))
+	sources := linalg.Gaussian(rng, 6000, n)
+	mixing := linalg.Combine(1, linalg.Gaussian(rng, n, n), 4, linalg.RandomRotation(n, rng))
 	for group := range slices.Chunk(sources.Data, size) {
 		kernel.Scale(group, group, float32(rng.ExpFloat64()))
 	}
-	m, err := Fit(t.Context(), times(sources, mixing.Transpose()), prior.Layout{Columns: n}, Options{Kind: prior.KindTwoLayer, Tolerance: 1e-4})
+	m, err := Fit(t.Context(), linalg.Mul(sources, mixing.Transpose()), prior.Layout{Columns: n},
+		Options{Kind: prior.KindTwoLayer, Tolerance: 1e-4})
 	if err != nil || !m.Training.Converged {
 		t.Fatal(m, err)
 	}
 	f := m.Params.(*prior.Features)
-	shares := unitRows(times(times(f.Filters, f.Front.Filters), mixing))
+	shares := unitRows(linalg.Mul(linalg.Mul(f.Filters, f.Front.Filters), mixing))
 	kernel.Product(shares.Data, shares.Data, shares.Data)
 	// A pool is found if all its sources, and no others, feed one of the model's.
 	var found [n / size]bool
-	for _, pool := range kernel.Rows(times(scaled(energyFloor, f.Coupling), shares)) {
+	for _, pool := range kernel.Rows(linalg.Mul(linalg.Scaled(energyFloor, f.Coupling), shares)) {
 		g := strongest(pool) / size
 		own := pool[g*size:][:size]
 		found[g] = found[g] || own[0]+own[1]+own[2] > 0.95 && slices.Min(own) > 0.2
@@ -211,12 +216,14 @@ func TestFieldRecoversAPlantedFilter(t *testing.T) {
 	rng, crops := rand.New(rand.NewPCG(6, 6)), kernel.NewMatrix(1000, side*side)
 	for _, crop := range kernel.Rows(crops) {
 		for i := range crop {
-			if crop[i] = float32(3 * rng.NormFloat64()); i >= side && i%side > 0 {
+			crop[i] = float32(3 * rng.NormFloat64())
+			if i >= side && i%side > 0 {
 				crop[i] = crop[i-side-1] + float32(0.1*rng.NormFloat64()*rng.ExpFloat64()*rng.ExpFloat64())
 			}
 		}
 	}
-	m, err := Fit(t.Context(), crops, prior.Layout{Patch: side, Planes: 1}, Options{Kind: prior.KindMRF, Patch: 2, Components: 1, Tolerance: 1e-3})
+	m, err := Fit(t.Context(), crops, prior.Layout{Patch: side, Planes: 1},
+		Options{Kind: prior.KindMRF, Patch: 2, Components: 1, Tolerance: 1e-3})
 	if err != nil || !m.Training.Converged {
 		t.Fatal(m, err)
 	}
@@ -259,10 +266,12 @@ func TestScoreMatchingGivesASoundModelOfAwkwardSamples(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, rng := rapid.IntRange(1, 6).Draw(t, "columns"), drawRandom(t)
 		rank := rapid.IntRange(1, n).Draw(t, "rank")
-		x := times(gaussianMatrix(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank), gaussianMatrix(rng, rank, n))
-		x = scaled(rapid.SampledFrom([]float32{1, 1e-15, 1e15}).Draw(t, "unit"), x)
+		x := linalg.Mul(linalg.Gaussian(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank),
+			linalg.Gaussian(rng, rank, n))
+		x = linalg.Scaled(rapid.SampledFrom([]float32{1, 1e-15, 1e15}).Draw(t, "unit"), x)
 		clear(x.Data[n : n*rapid.IntRange(1, x.Rows).Draw(t, "equal rows")])
-		opts := Options{Kind: rapid.SampledFrom(matchedKinds[:2]).Draw(t, "kind"), Components: rapid.IntRange(0, 8).Draw(t, "components"), Steps: 6}
+		opts := Options{Kind: rapid.SampledFrom(matchedKinds[:2]).Draw(t, "kind"),
+			Components: rapid.IntRange(0, 8).Draw(t, "components"), Steps: 6}
 		if opts.Kind == prior.KindTwoLayer {
 			opts.Pools = rapid.IntRange(0, 10).Draw(t, "pools")
 		}
@@ -275,17 +284,17 @@ func TestScoreMatchingGivesASoundModelOfAwkwardSamples(t *testing.T) {
 }
 
 func TestScoreMatchingSaysWhatToChange(t *testing.T) {
-	x := gaussianMatrix(rand.New(rand.NewPCG(7, 7)), 100, 36)
+	x := linalg.Gaussian(rand.New(rand.NewPCG(7, 7)), 100, 36)
 	samples, patches := prior.Layout{Columns: 36}, prior.Layout{Patch: 6, Planes: 1}
 	for want, c := range map[string]struct {
 		layout prior.Layout
 		opts   Options
 	}{
-		"more --components":    {samples, Options{Kind: prior.KindEnergy, Dims: 9, Components: 8}},
-		"a folder of images":   {samples, Options{Kind: prior.KindMRF}},
-		"takes no --dims":      {patches, Options{Kind: prior.KindMRF, Patch: 3, Dims: 4}},
-		"crops of at least 13": {patches, Options{Kind: prior.KindMRF}},
-		"a smaller --patch":    {patches, Options{Kind: prior.KindMRF, Patch: 30}},
+		"more components":         {samples, Options{Kind: prior.KindEnergy, Dims: 9, Components: 8}},
+		"a folder of images":      {samples, Options{Kind: prior.KindMRF}},
+		"no number of dimensions": {patches, Options{Kind: prior.KindMRF, Patch: 3, Dims: 4}},
+		"crops of at least 13":    {patches, Options{Kind: prior.KindMRF}},
+		"a smaller patch":         {patches, Options{Kind: prior.KindMRF, Patch: 30}},
 	} {
 		if _, err := Fit(t.Context(), x, c.layout, c.opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

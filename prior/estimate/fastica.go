@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
 )
@@ -48,7 +49,7 @@ func (r *run) symmetricFastICA(o *objective, start func() matrix) (matrix, error
 		}
 		v, sum := fixedPoint(o, p.matrices[0])
 		if kernel.SumOfSquares(v.Data) > 0 {
-			v = orthogonalize(v)
+			v = linalg.Orthogonalize(v)
 		} else {
 			v = p.matrices[0]
 		}
@@ -73,14 +74,14 @@ func (r *run) deflationFastICA(o *objective, start func() matrix) (matrix, error
 		if err := r.pause(p); err != nil {
 			return matrix{}, err
 		}
-		row, value, converged := deflate(rows(v, k, k+1).Clone(), rows(v, 0, k)), 0.0, false
+		row, value, converged := deflate(linalg.RowRange(v, k, k+1).Clone(), linalg.RowRange(v, 0, k)), 0.0, false
 		for step := 0; step < r.Steps && !converged; step++ {
 			if err := r.ctx.Err(); err != nil {
 				return matrix{}, err
 			}
 			var next matrix
 			next, value = fixedPoint(o, row)
-			if next = deflate(next, rows(v, 0, k)); !dataset.Finite(next.Data) {
+			if next = deflate(next, linalg.RowRange(v, 0, k)); !dataset.Finite(next.Data) {
 				next = row
 			}
 			row, converged = next, turned(next, row) <= turnTolerance*r.Tolerance
@@ -100,7 +101,7 @@ func deflate(row, found matrix) matrix {
 		for j := range found.Rows {
 			kernel.Axpy(row.Data, found.Row(j), -kernel.Dot(row.Data, found.Row(j)))
 		}
-		row = scaled(float32(1/kernel.Norm(row.Data)), row)
+		row = linalg.Scaled(float32(1/kernel.Norm(row.Data)), row)
 	}
 	return row
 }

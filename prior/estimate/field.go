@@ -41,11 +41,14 @@ func fieldCrop(patch int) int { return min(5*patch-3, 64) }
 func (r *run) field(x matrix, layout prior.Layout) (*prior.Features, error) {
 	switch {
 	case layout.Planes != 1:
-		return nil, fmt.Errorf("a random field learns from grey crops of single images, not from %v: give it a folder of images, or use --kind energy", layout)
+		return nil, fmt.Errorf("a random field learns from grey crops of single images, not from %v: "+
+			"give it a folder of images, or use the kind energy", layout)
 	case r.Dims != 0:
-		return nil, errors.New("a random field is not whitened, so it takes no --dims: --components sets the number of filters")
+		return nil, errors.New("a random field is not whitened, so it takes no number of dimensions: " +
+			"its filters are counted as components")
 	case r.Patch > maxFieldPatch:
-		return nil, fmt.Errorf("a random field's filters can be at most %d pixels wide: use a smaller --patch", maxFieldPatch)
+		return nil, fmt.Errorf("a random field's filters can be at most %d pixels wide: use a smaller patch",
+			maxFieldPatch)
 	case layout.Patch < 2*r.Patch-1:
 		return nil, fmt.Errorf("filters of %d pixels need crops of at least %d, not %v", r.Patch, 2*r.Patch-1, layout)
 	}
@@ -55,19 +58,22 @@ func (r *run) field(x matrix, layout prior.Layout) (*prior.Features, error) {
 		return nil, errors.New("the images are flat, or their values too large or too small for float32 arithmetic")
 	}
 	r.Components = cmp.Or(r.Components, min(fieldFilters, small.Dims()))
-	cosines, start := rows(linalg.Cosines(r.Patch), 1, small.Inputs()), r.randomFilters(r.Components, small.Dims())
+	cosines := linalg.RowRange(linalg.Cosines(r.Patch), 1, small.Inputs())
+	start := r.randomFilters(r.Components, small.Dims())
 	root := math.Sqrt(float64(small.Dims()))
 	values, err := r.adam(fieldSteps, []parameter{
-		{start: scaled(float32(fieldStart/root), start), rate: fieldTurn / root},
+		{start: linalg.Scaled(float32(fieldStart/root), start), rate: fieldTurn / root},
 		logWeights(r.Components, 0.5/(fieldStart*fieldStart*float64(r.Components))),
 	}, func() partGradient {
-		return (&fieldMatching{crops: x, side: layout.Patch, patch: r.Patch, gain: float32(1 / noise), cosines: cosines, random: r.random}).gradient
+		return (&fieldMatching{crops: x, side: layout.Patch, patch: r.Patch, gain: float32(1 / noise),
+			cosines: cosines, random: r.random}).gradient
 	})
 	if err != nil {
 		return nil, err
 	}
 	return &prior.Features{Layout: small, Form: prior.FormField, Mean: make([]float32, small.Inputs()),
-		Filters: scaled(float32(1/noise), times(values[0], cosines)), Weights: weightsOf(values[1]), Noise: noise}, nil
+		Filters: linalg.Scaled(float32(1/noise), linalg.Mul(values[0], cosines)),
+		Weights: weightsOf(values[1]), Noise: noise}, nil
 }
 
 // patchDeviation returns the root mean square of the crops' patches, each less its mean.

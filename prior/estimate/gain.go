@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -22,7 +23,7 @@ func ControlGain(x prior.Matrix, layout prior.Layout) prior.Matrix {
 	}
 	scale := float32(math.Sqrt(before / max(after, 1/maxValue)))
 	for i, row := range s.order {
-		s.load(rows(controlled, row, row+1), i, scale)
+		s.load(linalg.RowRange(controlled, row, row+1), i, scale)
 		kernel.Axpy(controlled.Row(row), s.mean, 1)
 	}
 	return controlled

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
@@ -30,7 +31,8 @@ func (r *run) overcomplete(x matrix, layout prior.Layout) (*prior.Features, erro
 		if err != nil {
 			return nil, err
 		}
-		f.Mean, f.Front = w.mean, &prior.Front{Expansion: prior.Plain, Filters: w.filters, Basis: w.features.Transpose()}
+		f.Mean = w.mean
+		f.Front = &prior.Front{Expansion: prior.Plain, Filters: w.filters, Basis: w.features.Transpose()}
 		x, r.Penalty = w.z, cmp.Or(r.Penalty, 1)
 	}
 	if r.Penalty == 0 {
@@ -76,7 +78,8 @@ func (r *run) nonNegative(x matrix, layout prior.Layout) (*prior.Features, error
 			}
 		}
 	case r.Dims > 0:
-		return nil, errors.New("NMF takes these values as they are, since whitening would make some negative: leave out --dims, and set the number of features with --components")
+		return nil, errors.New("NMF takes these values as they are, since whitening would make some negative: " +
+			"set the number of components, not that of dimensions")
 	}
 	if err := checkNonNegative(x, layout); err != nil {
 		return nil, err
@@ -102,8 +105,9 @@ func (r *run) onOffFront(x matrix, layout prior.Layout) (*prior.Front, error) {
 		return nil, err
 	}
 	axes := w.features.Clone()
-	normalizeRows(axes)
-	return &prior.Front{Expansion: prior.OnOff, Filters: times(axes.Transpose(), w.filters), Basis: times(w.features.Transpose(), axes)}, nil
+	linalg.NormalizeRows(axes)
+	return &prior.Front{Expansion: prior.OnOff, Filters: linalg.Mul(axes.Transpose(), w.filters),
+		Basis: linalg.Mul(w.features.Transpose(), axes)}, nil
 }
 
 // usualParts is the default number of features in NMF: half the pixels of its
@@ -115,9 +119,11 @@ func checkNonNegative(x matrix, layout prior.Layout) error {
 		switch j := slices.IndexFunc(x.Row(i), func(v float32) bool { return v < 0 }); {
 		case j < 0:
 		case layout.Window.Side > 0:
-			return fmt.Errorf("NMF needs values that are not negative, but the pictures have one of %.3g: shift them, or learn from ON and OFF channels, without --keep-mean", x.Row(i)[j])
+			return fmt.Errorf("NMF needs values that are not negative, but the pictures have one of %.3g: "+
+				"shift them, or learn from ON and OFF channels, which do not keep the mean", x.Row(i)[j])
 		default:
-			return fmt.Errorf("NMF needs values that are not negative, but row %d, column %d (counted from 0) holds %g: shift or clip the data, or use --kind overcomplete", i, j, x.Row(i)[j])
+			return fmt.Errorf("NMF needs values that are not negative, but row %d, column %d (counted from 0) holds "+
+				"%g: shift or clip the data, or use the kind overcomplete", i, j, x.Row(i)[j])
 		}
 	}
 	return nil
@@ -128,7 +134,7 @@ func checkNonNegative(x matrix, layout prior.Layout) error {
 func checkFactorMemory(units, inputs, held int) error {
 	sums := float64(units*(units+inputs)) * float64(8+parallel.Workers(math.MaxInt))
 	if ram.Check(4*(sums+float64(held)*float64(3*units+inputs))) != nil {
-		return fmt.Errorf("%w: use fewer --components or --samples", ram.ErrShort)
+		return fmt.Errorf("%w: use fewer components or samples", ram.ErrShort)
 	}
 	return nil
 }
@@ -146,7 +152,7 @@ type unitSamples struct {
 func (r *run) nearUnit(x matrix) (unitSamples, error) {
 	var sum float64
 	for i := range x.Rows {
-		sum += squaredLength(x.Row(i))
+		sum += linalg.SquaredNorm(x.Row(i))
 	}
 	typical := math.Sqrt(sum / float64(x.Rows*x.Cols))
 	switch {

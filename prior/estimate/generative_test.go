@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -24,7 +25,7 @@ import (
 // features, one a row. Parts have few values, and nothing in them is negative.
 func sparseMixtures(count, units, n int, parts bool) (x, features matrix) {
 	rng := rand.New(rand.NewPCG(3, 3))
-	features, s := gaussianMatrix(rng, units, n), gaussianMatrix(rng, count, units)
+	features, s := linalg.Gaussian(rng, units, n), linalg.Gaussian(rng, count, units)
 	for i, v := range s.Data {
 		if parts {
 			s.Data[i] = max(v, -v)
@@ -37,9 +38,9 @@ func sparseMixtures(count, units, n int, parts bool) (x, features matrix) {
 		if parts {
 			kernel.Relu(feature, feature)
 		}
-		toUnitNorm(feature, feature)
+		linalg.ToUnitNorm(feature, feature)
 	}
-	return times(s, features), features
+	return linalg.Mul(s, features), features
 }
 
 func fitMatrix(t testing.TB, x matrix, opts Options) *prior.Model {
@@ -54,7 +55,8 @@ func fitMatrix(t testing.TB, x matrix, opts Options) *prior.Model {
 // generativeObjective computes the objective of a model from its responses.
 func generativeObjective(m *prior.Model, x matrix) float64 {
 	s, _ := m.Responses(x)
-	sum := math.Pow(distance(m.Params.(*prior.Features).Input(x), times(s, m.Params.(*prior.Features).Basis.Transpose())), 2) / 2
+	sum := math.Pow(distance(m.Params.(*prior.Features).Input(x),
+		linalg.Mul(s, m.Params.(*prior.Features).Basis.Transpose())), 2) / 2
 	for _, v := range s.Data {
 		sum += m.Params.(*prior.Features).Penalty * math.Abs(float64(v))
 	}
@@ -91,7 +93,7 @@ func TestGenerativeKindsRecoverPlantedFeatures(t *testing.T) {
 	} {
 		x, planted := sparseMixtures(600, opts.Components, 18, opts.Kind == prior.KindNMF)
 		m := fitMatrix(t, x, opts)
-		for k, cosines := range kernel.Rows(times(planted, m.Params.(*prior.Features).Basis)) {
+		for k, cosines := range kernel.Rows(linalg.Mul(planted, m.Params.(*prior.Features).Basis)) {
 			if best := max(slices.Max(cosines), -slices.Min(cosines)); best < 0.99 || best > 1.0001 {
 				t.Errorf("%+v: feature %d is matched to %.3f", opts.settings(), k, best)
 			}
@@ -105,11 +107,12 @@ func TestGenerativeKindsRecoverPlantedFeatures(t *testing.T) {
 
 func TestDictionaryGradientMatchesFiniteDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	x, features, along := gaussianMatrix(rng, 200, 6), scaled(0.4, gaussianMatrix(rng, 9, 6)), gaussianMatrix(rng, 9, 6)
+	x, features := linalg.Gaussian(rng, 200, 6), linalg.Scaled(0.4, linalg.Gaussian(rng, 9, 6))
+	along := linalg.Gaussian(rng, 9, 6)
 	d := newDictionaryFit(unitSamples{x, rng.Perm(x.Rows), 1, 0.5})
 	const h = 2e-3
-	above, _, _ := d.measure(combine(1, features, h, along), 0, x.Rows, 1e-4)
-	below, _, _ := d.measure(combine(1, features, -h, along), 0, x.Rows, 1e-4)
+	above, _, _ := d.measure(linalg.Combine(1, features, h, along), 0, x.Rows, 1e-4)
+	below, _, _ := d.measure(linalg.Combine(1, features, -h, along), 0, x.Rows, 1e-4)
 	_, descent, _ := d.measure(features, 0, x.Rows, 1e-4)
 	got, want := -float64(kernel.Dot(descent.Clone().Data, along.Data))/float64(x.Rows), (above-below)/(2*h)
 	if math.Abs(got-want) > 5e-3*math.Abs(want) {
@@ -120,7 +123,7 @@ func TestDictionaryGradientMatchesFiniteDifferences(t *testing.T) {
 func TestSparsenessProjectionIsTheNearestAllowedVector(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, sparseness := rapid.IntRange(2, 60).Draw(t, "n"), rapid.Float64Range(0.01, 0.99).Draw(t, "sparseness")
-		vectors, project := gaussianMatrix(drawRandom(t), 10, n), toSparseness(n, sparseness)
+		vectors, project := linalg.Gaussian(drawRandom(t), 10, n), toSparseness(n, sparseness)
 		v := vectors.Row(0)
 		if levels := rapid.IntRange(0, 3).Draw(t, "levels"); levels > 0 { // with ties
 			for i := range v {
@@ -130,7 +133,8 @@ func TestSparsenessProjectionIsTheNearestAllowedVector(t *testing.T) {
 		allowed := kernel.NewMatrix(vectors.Rows, n)
 		for i, p := range kernel.Rows(allowed) {
 			project(p, slices.Clone(vectors.Row(i)))
-			if slices.Min(p) < 0 || !(math.Abs(kernel.Norm(p)-1) < 1e-4 && math.Abs(hoyerSparseness(p)-sparseness) < 5e-3) {
+			if slices.Min(p) < 0 ||
+				!(math.Abs(kernel.Norm(p)-1) < 1e-4 && math.Abs(hoyerSparseness(p)-sparseness) < 5e-3) {
 				t.Fatalf("%v has sparseness %g", p, hoyerSparseness(p))
 			}
 			if kernel.Dot(p, v) > kernel.Dot(allowed.Row(0), v)+5e-3*float32(kernel.Norm(v)) {
@@ -153,7 +157,8 @@ func TestNMFHoldsTheSparsenessOfItsFeatures(t *testing.T) {
 func TestGenerativeModelsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 	images := pictures(2, 40, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for _, opts := range []Options{{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF}, {Kind: prior.KindNMF, Sparseness: 0.8}} {
+	for _, opts := range []Options{{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF},
+		{Kind: prior.KindNMF, Sparseness: 0.8}} {
 		opts.Patch, opts.Samples, opts.Steps = 4, 1000, 12
 		runtime.GOMAXPROCS(1)
 		want := fileOf(t, train(t, opts, images...))
@@ -169,7 +174,8 @@ func TestGenerativeModelsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 			}
 			m, err := Train(ctx, dataset.SetOf(images...), opts)
 			stop()
-			if opts.Resume = true; errors.Is(err, context.Canceled) && stops < 20 {
+			opts.Resume = true
+			if errors.Is(err, context.Canceled) && stops < 20 {
 				continue
 			}
 			if err != nil || stops == 0 || !bytes.Equal(fileOf(t, m), want) {
@@ -185,9 +191,11 @@ func TestGenerativeKindsIgnoreTheUnitOfTheData(t *testing.T) {
 	for _, kind := range []prior.Kind{prior.KindOvercomplete, prior.KindNMF} {
 		want := fitMatrix(t, x, Options{Kind: kind, Steps: 20}).Params.(*prior.Features)
 		for _, unit := range []float32{0x1p-70, 0x1p70} {
-			got := fitMatrix(t, scaled(unit, x), Options{Kind: kind, Steps: 20}).Params.(*prior.Features)
-			if d := distance(got.Basis, want.Basis); d > 1e-3 || math.Abs(got.Penalty/float64(unit)-want.Penalty) > 1e-6 {
-				t.Errorf("%s in units of %g: the basis differs by %g, and the penalty is %g", kind, unit, d, got.Penalty)
+			got := fitMatrix(t, linalg.Scaled(unit, x), Options{Kind: kind, Steps: 20}).Params.(*prior.Features)
+			if d := distance(got.Basis, want.Basis); d > 1e-3 ||
+				math.Abs(got.Penalty/float64(unit)-want.Penalty) > 1e-6 {
+				t.Errorf("%s in units of %g: the basis differs by %g, and the penalty is %g",
+					kind, unit, d, got.Penalty)
 			}
 		}
 	}
@@ -196,21 +204,26 @@ func TestGenerativeKindsIgnoreTheUnitOfTheData(t *testing.T) {
 func TestAwkwardSamplesGiveASoundGenerativeModel(t *testing.T) {
 	ctx := t.Context()
 	rapid.Check(t, func(t *rapid.T) {
-		x := gaussianMatrix(drawRandom(t), rapid.IntRange(1, 30).Draw(t, "rows"), rapid.IntRange(1, 9).Draw(t, "columns"))
+		x := linalg.Gaussian(drawRandom(t), rapid.IntRange(1, 30).Draw(t, "rows"),
+			rapid.IntRange(1, 9).Draw(t, "columns"))
 		kernel.Clamp(x.Data, x.Data, rapid.SampledFrom([]float32{0, 2}).Draw(t, "lowest"), 9)
 		clear(x.Data[:x.Cols*rapid.IntRange(0, x.Rows).Draw(t, "zero rows")])
 		x.Data[0] += rapid.SampledFrom([]float32{1e-9, 1, 1e9}).Draw(t, "outlier")
-		opts := Options{Kind: prior.KindOvercomplete, Steps: 15, Components: rapid.IntRange(0, 20).Draw(t, "components"),
-			Penalty: rapid.SampledFrom([]float64{0, 1e-9, 1, 1e20}).Draw(t, "penalty")}
-		if sparseness := rapid.SampledFrom([]float64{0, 0, 0.01, 0.99}); rapid.Bool().Draw(t, "nmf") {
-			opts.Kind, opts.Sparseness, opts.BasisSparseness = prior.KindNMF, sparseness.Draw(t, "of responses"), sparseness.Draw(t, "of features")
+		opts := Options{Kind: prior.KindOvercomplete, Steps: 15,
+			Components: rapid.IntRange(0, 20).Draw(t, "components"),
+			Penalty:    rapid.SampledFrom([]float64{0, 1e-9, 1, 1e20}).Draw(t, "penalty")}
+		sparseness := rapid.SampledFrom([]float64{0, 0, 0.01, 0.99})
+		if rapid.Bool().Draw(t, "nmf") {
+			opts.Kind, opts.Sparseness = prior.KindNMF, sparseness.Draw(t, "of responses")
+			opts.BasisSparseness = sparseness.Draw(t, "of features")
 		}
 		m, err := Fit(ctx, x, prior.Layout{Columns: x.Cols}, opts)
 		if err != nil {
 			t.Fatal(err)
 		}
 		fileOf(t, m)
-		if got, silent := generativeObjective(m, x), kernel.SumOfSquares(x.Data)/2/float64(x.Rows); !(got <= 1.001*silent) {
+		if got, silent := generativeObjective(m,
+			x), kernel.SumOfSquares(x.Data)/2/float64(x.Rows); !(got <= 1.001*silent) {
 			t.Fatalf("the objective is %g, and %g with no responses", got, silent)
 		}
 	})
@@ -218,7 +231,8 @@ func TestAwkwardSamplesGiveASoundGenerativeModel(t *testing.T) {
 
 func TestNMFRefusesWhatIsNegativeButNotBlack(t *testing.T) {
 	x := kernel.View(2, 3, []float32{1, 2, 3, 4, 5, -6})
-	if _, err := Fit(t.Context(), x, prior.Layout{Columns: 3}, Options{Kind: prior.KindNMF}); !strings.Contains(fmt.Sprint(err), "row 1, column 2") {
+	if _, err := Fit(t.Context(), x, prior.Layout{Columns: 3},
+		Options{Kind: prior.KindNMF}); !strings.Contains(fmt.Sprint(err), "row 1, column 2") {
 		t.Errorf("a negative value: %v", err)
 	}
 	dot := raster.New(12, 12, 1, false, raster.Uint8)
@@ -230,12 +244,15 @@ func TestNMFRefusesWhatIsNegativeButNotBlack(t *testing.T) {
 }
 
 func BenchmarkGenerative(b *testing.B) {
-	patches, err := dataset.DrawPatches(b.Context(), dataset.SetOf(pictures(4, 256, 1)...), dataset.PatchOptions{Layout: prior.Layout{Patch: 8}, Count: 20000})
+	patches, err := dataset.DrawPatches(b.Context(), dataset.SetOf(pictures(4, 256, 1)...),
+		dataset.PatchOptions{Layout: prior.Layout{Patch: 8}, Count: 20000})
 	if err != nil {
 		b.Fatal(err)
 	}
 	for name, opts := range map[string]Options{
-		"overcomplete": {Kind: prior.KindOvercomplete}, "nmf": {Kind: prior.KindNMF}, "sparse nmf": {Kind: prior.KindNMF, Sparseness: 0.85},
+		"overcomplete": {Kind: prior.KindOvercomplete}, "nmf": {Kind: prior.KindNMF}, "sparse nmf": {
+			Kind: prior.KindNMF, Sparseness: 0.85,
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -32,7 +32,8 @@ func init() {
 }
 
 // normalized are the kinds that have a likelihood.
-var normalized = []prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindPCA, prior.KindMixture, prior.KindDCT, prior.KindSpherical}
+var normalized = []prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindPCA,
+	prior.KindMixture, prior.KindDCT, prior.KindSpherical}
 
 // learnedKinds returns the kinds that Train and Fit learn.
 func learnedKinds() []prior.Kind {

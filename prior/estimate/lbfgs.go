@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -67,7 +68,7 @@ func (r *run) descend(name string, o *objective, free bool, tolerance float64, v
 	plan := schedule{first: samplesPerComponent * v.Rows, all: o.bySample.Rows, tolerance: tolerance}
 	d := descent{objective: o, free: free}
 	d.phase, err = r.begin(name, func(p *phase) {
-		p.Samples, p.matrices = plan.start(), []matrix{v, identity(v.Rows)}
+		p.Samples, p.matrices = plan.start(), []matrix{v, linalg.Identity(v.Rows)}
 		p.Values = append([]float64{0}, slices.Repeat([]float64{1}, v.Rows)...)
 	}, func(p *phase) bool {
 		return p.square(v.Rows) && (p.Done || len(p.matrices)%2 == 0 && len(p.Values) == 1+v.Rows && plan.holds(p))
@@ -94,8 +95,11 @@ func (r *run) descend(name string, o *objective, free bool, tolerance float64, v
 		if next, moved := d.step(at); moved {
 			at, d.matrices[0], d.Values[0] = next, next.v, next.logDet
 			fall = d.fall(at.value / float64(at.v.Rows))
-		} else if d.Objective = at.value / float64(at.v.Rows); len(d.matrices) > 2 {
-			d.matrices, fall = d.matrices[:2], math.Inf(1)
+		} else {
+			d.Objective = at.value / float64(at.v.Rows)
+			if len(d.matrices) > 2 {
+				d.matrices, fall = d.matrices[:2], math.Inf(1)
+			}
 		}
 		fresh = plan.advance(d.phase, fall, r.Steps)
 	}
@@ -108,7 +112,7 @@ func (d *descent) signs() []float64 { return d.Values[1:] }
 // evaluate returns the point v, and on refresh makes a preconditioner for it.
 func (d *descent) evaluate(v matrix, logDet float64, refresh bool) point {
 	p := point{v: v, logDet: logDet, moments: d.objective.evaluate(v, d.objective.first(d.Samples), refresh)}
-	p.relative = times(p.moments.gradient, v.Transpose())
+	p.relative = linalg.Mul(p.moments.gradient, v.Transpose())
 	if refresh && len(d.Trail) == 0 {
 		d.refresh(p)
 	}
@@ -124,9 +128,9 @@ func (d *descent) weigh(p *point) {
 		kernel.Scale(p.gradient.Row(i), p.gradient.Row(i), float32(sign))
 	}
 	if d.free {
-		addDiagonal(p.gradient, -1)
+		linalg.AddDiagonal(p.gradient, -1)
 	} else {
-		p.gradient = combine(0.5, p.gradient, -0.5, p.gradient.Transpose())
+		p.gradient = linalg.Combine(0.5, p.gradient, -0.5, p.gradient.Transpose())
 	}
 }
 
@@ -194,33 +198,33 @@ func (d *descent) direction(gradient matrix) matrix {
 	q = d.precondition(q)
 	if k := len(past) - 2; k >= 0 {
 		y := past[k+1]
-		q = scaled(1/(weights[k+1]*kernel.Dot(y.Data, d.precondition(y).Data)), q)
+		q = linalg.Scaled(1/(weights[k+1]*kernel.Dot(y.Data, d.precondition(y).Data)), q)
 	}
 	for k := 0; k < len(past); k += 2 {
 		s, y := past[k].Data, past[k+1].Data
 		kernel.Axpy(q.Data, s, weights[k]-kernel.Dot(y, q.Data)*weights[k+1])
 	}
-	return scaled(-1, q)
+	return linalg.Scaled(-1, q)
 }
 
 // step looks for a lower point, and remembers the way there.
 func (d *descent) step(from point) (point, bool) {
 	way := d.direction(from.gradient)
 	if turn := math.Sqrt(kernel.SumOfSquares(way.Data) / float64(way.Rows)); turn > maxTurn {
-		way = scaled(float32(maxTurn/turn), way)
+		way = linalg.Scaled(float32(maxTurn/turn), way)
 	}
 	refresh := len(d.Trail) > 0 && d.Step%refreshSteps == 0
 	for range maxHalvings {
-		v := times(exponential(way), from.v)
+		v := linalg.Mul(linalg.Exp(way), from.v)
 		if !d.free {
-			v, _ = towardOrthogonal(v)
+			v, _ = linalg.NewtonSchulz(v)
 		}
-		to := d.evaluate(v, from.logDet+trace(way), refresh)
+		to := d.evaluate(v, from.logDet+linalg.Trace(way), refresh)
 		if !(to.value < from.value) {
-			way = scaled(0.4, way)
+			way = linalg.Scaled(0.4, way)
 			continue
 		}
-		change := combine(1, to.gradient, -1, from.gradient)
+		change := linalg.Combine(1, to.gradient, -1, from.gradient)
 		if kernel.Dot(way.Data, change.Data) > 1e-20 {
 			d.matrices = append(d.matrices, way, change)
 			if len(d.matrices) > 2+2*memory {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/mat"
 )
@@ -43,7 +44,7 @@ func (r *run) rotates() bool {
 func (r *run) unmix(z matrix) (matrix, error) {
 	start := r.randomStart(z.Cols)
 	if !r.rotates() || z.Cols == 1 {
-		return identity(z.Cols), nil
+		return linalg.Identity(z.Cols), nil
 	}
 	o := newObjective(z, contrasts[cmp.Or(r.Nonlinearity, LogCosh)], nil)
 	switch {
@@ -60,7 +61,7 @@ func (r *run) unmix(z matrix) (matrix, error) {
 }
 
 func (r *run) randomStart(n int) func() matrix {
-	return func() matrix { return randomRotation(n, r.random("rotation")) }
+	return func() matrix { return linalg.RandomRotation(n, r.random("rotation")) }
 }
 
 // unmixPooled gives o the kind's pooling, and minimizes it. It starts from the
@@ -76,7 +77,9 @@ func (r *run) unmixPooled(z matrix, ica, o *objective) (matrix, error) {
 	}
 	o.pooling, _, _ = r.structure(z.Cols)
 	o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
-	return r.minimize(string(r.Kind), o, false, r.Tolerance, func() matrix { return arrange(v, z, o.pooling, r.random("arrangement")) })
+	return r.minimize(string(r.Kind), o, false, r.Tolerance, func() matrix {
+		return arrange(v, z, o.pooling, r.random("arrangement"))
+	})
 }
 
 // linear learns a linear model of x from the view learn, whose principal
@@ -84,7 +87,7 @@ func (r *run) unmixPooled(z matrix, ica, o *objective) (matrix, error) {
 func (r *run) linear(x, learn samples, p pca, layout prior.Layout) (*prior.Linear, error) {
 	n := r.Dims
 	filters, features := p.scaled(-1), p.scaled(1)
-	z := learn.project(rows(filters, 0, n))
+	z := learn.project(linalg.RowRange(filters, 0, n))
 	v, err := r.unmix(z)
 	if err != nil {
 		return nil, err
@@ -102,20 +105,20 @@ func (r *run) linear(x, learn samples, p pca, layout prior.Layout) (*prior.Linea
 		l.LogDet += logDet
 	}
 	if r.Kind == prior.KindICA || r.Kind == prior.KindISA {
-		order := byEnergy(times(dual, rows(features, 0, n)), max(1, r.Subspace))
-		v, dual = permute(v, order), permute(dual, order)
+		order := byEnergy(linalg.Mul(dual, linalg.RowRange(features, 0, n)), max(1, r.Subspace))
+		v, dual = linalg.PickRows(v, order), linalg.PickRows(dual, order)
 	}
-	kernel.Copy(filters, times(v, rows(filters, 0, n)))
-	kernel.Copy(features, times(dual, rows(features, 0, n)))
+	kernel.Copy(filters, linalg.Mul(v, linalg.RowRange(filters, 0, n)))
+	kernel.Copy(features, linalg.Mul(dual, linalg.RowRange(features, 0, n)))
 	l.Basis = features.Transpose()
 
 	var responses matrix
 	dropped := slices.Repeat([]float64{1}, filters.Rows-n)
 	if !r.GainControl {
-		responses = times(z, v.Transpose())
+		responses = linalg.Mul(z, v.Transpose())
 	} else {
-		responses = x.project(rows(filters, 0, n))
-		rest := x.project(rows(filters, n, filters.Rows))
+		responses = x.project(linalg.RowRange(filters, 0, n))
+		rest := x.project(linalg.RowRange(filters, n, filters.Rows))
 		for k, d := range fitDensities(rest, subspaces(1).sizes(rest.Cols), prior.Gaussian, nil) {
 			dropped[k] = d.Scale
 		}
@@ -162,11 +165,11 @@ func normalize(v matrix) (_, dual matrix, logDet float64, _ error) {
 		kernel.Scale(v.Row(i), v.Row(i), float32(1/kernel.Norm(v.Row(i))))
 	}
 	var inverse mat.Dense
-	if inverse.Inverse(toDense(v)) != nil {
-		return v, v, 0, errors.New("the filters became dependent: use more --samples or fewer --dims")
+	if inverse.Inverse(linalg.ToDense(v)) != nil {
+		return v, v, 0, errors.New("the filters became dependent: use more samples or fewer dimensions")
 	}
-	logDet, _ = mat.LogDet(toDense(v))
-	return v, fromDense(inverse.T()), logDet, nil
+	logDet, _ = mat.LogDet(linalg.ToDense(v))
+	return v, linalg.FromDense(inverse.T()), logDet, nil
 }
 
 // byEnergy orders whole groups of q rows by falling energy. A last, smaller
@@ -174,7 +177,7 @@ func normalize(v matrix) (_, dual matrix, logDet float64, _ error) {
 func byEnergy(m matrix, q int) (order []int) {
 	groups, energies := make([]int, m.Rows/q), make([]float64, m.Rows/q)
 	for k := range groups {
-		groups[k], energies[k] = k, kernel.SumOfSquares(rows(m, k*q, (k+1)*q).Data)
+		groups[k], energies[k] = k, kernel.SumOfSquares(linalg.RowRange(m, k*q, (k+1)*q).Data)
 	}
 	slices.SortStableFunc(groups, func(a, b int) int { return cmp.Compare(energies[b], energies[a]) })
 	for i := range m.Rows {
@@ -186,20 +189,12 @@ func byEnergy(m matrix, q int) (order []int) {
 	return order
 }
 
-func permute(m matrix, order []int) matrix {
-	p := kernel.NewMatrix(m.Rows, m.Cols)
-	for i, from := range order {
-		copy(p.Row(i), m.Row(from))
-	}
-	return p
-}
-
 // fitChain finds the floor under which the innovations are cheapest to code with
 // Laplace densities, and then fits their densities.
 func fitChain(grid prior.Grid, responses matrix, family prior.Family) *prior.Chain {
 	const searchSamples, fitSamples = 500, 10_000
 	innovate := func(floor float64, n int) (innovations matrix, logDet float64) {
-		innovations = rows(responses, 0, min(n, responses.Rows)).Clone()
+		innovations = linalg.RowRange(responses, 0, min(n, responses.Rows)).Clone()
 		each := grid.Innovate(floor)
 		for i := range innovations.Rows {
 			logDet += each(innovations.Row(i)) / float64(innovations.Rows)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 )
 
 // A matching is the memory for score matching of a density exp(-E(W x))/Z, and
@@ -98,9 +99,5 @@ func weightsOf(logs matrix) matrix {
 
 // randomFilters returns a matrix of Gaussian values.
 func (r *run) randomFilters(count, length int) matrix {
-	m, rng := kernel.NewMatrix(count, length), r.random("filters")
-	for i := range m.Data {
-		m.Data[i] = float32(rng.NormFloat64())
-	}
-	return m
+	return linalg.Gaussian(r.random("filters"), count, length)
 }

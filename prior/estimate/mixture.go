@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
@@ -56,12 +57,13 @@ func student(n int, freedom float64) prior.Density {
 func (f *mixtureFit) seed(classes int) {
 	n := f.z.Cols
 	for k := range classes {
-		sample, scatter := rows(f.z, k, k+1), kernel.NewMatrix(n, n)
+		sample, scatter := linalg.RowRange(f.z, k, k+1), kernel.NewMatrix(n, n)
 		kernel.MulTA(scatter, sample, sample)
-		addDiagonal(scatter, float32(1e-4+trace(scatter)/float64(n)))
+		linalg.AddDiagonal(scatter, float32(1e-4+linalg.Trace(scatter)/float64(n)))
 		f.matrices = append(f.matrices, scatter)
 	}
-	f.Values = slices.Concat(slices.Repeat([]float64{1 / float64(classes)}, classes), slices.Repeat([]float64{4}, classes))
+	f.Values = slices.Concat(slices.Repeat([]float64{1 / float64(classes)}, classes),
+		slices.Repeat([]float64{4}, classes))
 }
 
 // expect sets the distances and responsibilities, and returns the mean negative
@@ -72,10 +74,11 @@ func (f *mixtureFit) expect(r *run) (float64, error) {
 	err := parallel.Try(r.ctx, classes, func(_, k int) error {
 		var factors mat.Cholesky
 		var inverse mat.TriDense
-		if !factors.Factorize(mat.NewSymDense(n, toDense(f.matrices[k]).RawMatrix().Data)) || inverse.InverseTri(factors.RawU()) != nil {
-			return errors.New("a class of the mixture collapsed: use more --samples, or fewer --classes or --dims")
+		if !factors.Factorize(mat.NewSymDense(n, linalg.ToDense(f.matrices[k]).RawMatrix().Data)) ||
+			inverse.InverseTri(factors.RawU()) != nil {
+			return errors.New("a class of the mixture collapsed: use more samples, or fewer classes or dimensions")
 		}
-		whiteners[k], offsets[k] = fromDense(&inverse), math.Log(f.weights()[k])-factors.LogDet()/2
+		whiteners[k], offsets[k] = linalg.FromDense(&inverse), math.Log(f.weights()[k])-factors.LogDet()/2
 		curves[k] = student(n, f.freedoms()[k]).Curve()
 		return nil
 	})
@@ -89,7 +92,7 @@ func (f *mixtureFit) expect(r *run) (float64, error) {
 	scratch := make([]matrix, parallel.Workers(len(sums)))
 	err = parallel.Try(r.ctx, len(sums), func(worker, job int) error {
 		first := job * blockRows
-		block := rows(f.z, first, min(f.Samples, first+blockRows))
+		block := linalg.RowRange(f.z, first, min(f.Samples, first+blockRows))
 		for k, whitener := range whiteners {
 			upperEnergies(f.distances.Row(k)[first:], block, whitener, &scratch[worker])
 		}
@@ -100,7 +103,8 @@ func (f *mixtureFit) expect(r *run) (float64, error) {
 			}
 			highest := floats.Max(joint)
 			for k, v := range joint {
-				if joint[k] = 0; v > highest-20 {
+				joint[k] = 0
+				if v > highest-20 {
 					joint[k] = math.Exp(v - highest)
 				}
 			}
@@ -153,14 +157,16 @@ func (f *mixtureFit) maximize(dims int) {
 		scatter, block, total := kernel.NewMatrix(n, n), kernel.NewMatrix(256, n), 0.0
 		for batch := range slices.Chunk(members, block.Rows) {
 			for j, i := range batch {
-				weight := float64(f.responsibilities.Row(k)[i]) * (d.Shape + float64(dims)) / (d.Shape + float64(distances[i])/unit)
+				weight := float64(f.responsibilities.Row(k)[i]) * (d.Shape + float64(dims)) /
+					(d.Shape + float64(distances[i])/unit)
 				kernel.Scale(block.Row(j), f.z.Row(i), float32(math.Sqrt(weight)))
 				total += weight
 			}
-			kernel.MulTAAdd(scatter, rows(block, 0, len(batch)), rows(block, 0, len(batch)))
+			kernel.MulTAAdd(scatter, linalg.RowRange(block, 0, len(batch)), linalg.RowRange(block, 0, len(batch)))
 		}
-		scatter = scaled(float32(1/total), scatter)
-		addDiagonal(scatter, float32(trace(scatter)/float64(n)*max(roundSamples/f.weights()[k], 1e-5)+1e-12))
+		scatter = linalg.Scaled(float32(1/total), scatter)
+		linalg.AddDiagonal(scatter,
+			float32(linalg.Trace(scatter)/float64(n)*max(roundSamples/f.weights()[k], 1e-5)+1e-12))
 		f.matrices[k], f.freedoms()[k] = scatter, d.Shape
 	})
 	floats.Scale(1/floats.Sum(f.weights()), f.weights())
@@ -193,7 +199,7 @@ func (f *mixtureFit) converge(r *run, name string, start func(*phase)) (err erro
 // mixture learns a mixture of x from the view learn, whose principal components
 // are p.
 func (r *run) mixture(x, learn samples, p pca, layout prior.Layout) (*prior.Mixture, error) {
-	f := &mixtureFit{z: learn.project(rows(p.scaled(-1), 0, r.Dims))}
+	f := &mixtureFit{z: learn.project(linalg.RowRange(p.scaled(-1), 0, r.Dims))}
 	err := f.converge(r, "mixture", func(start *phase) {
 		f.phase = start
 		f.Samples = schedule{first: firstSamples * r.Classes * r.Dims, all: x.Rows}.start()
@@ -212,7 +218,7 @@ func (r *run) mixture(x, learn samples, p pca, layout prior.Layout) (*prior.Mixt
 		f.z = x.project(p.scaled(-1))
 		err = f.converge(r, "completing the mixture", func(start *phase) {
 			start.Samples, start.Values = f.Samples, slices.Clone(f.Values)
-			start.matrices = slices.Repeat([]matrix{identity(f.z.Cols)}, r.Classes)
+			start.matrices = slices.Repeat([]matrix{linalg.Identity(f.z.Cols)}, r.Classes)
 			f.phase = start
 			f.maximize(r.Dims)
 			f.Samples = x.Rows
@@ -237,11 +243,11 @@ func (f *mixtureFit) class(r *run, k int, p pca, layout prior.Layout) (prior.Cla
 	for i, v := range f.matrices[k].Data {
 		covariance[i] = float64(v) * p.deviations[i/n] * p.deviations[i%n] * c.Freedom / (c.Freedom - 2)
 	}
-	variances, axes, err := eigen(r.ctx, covariance, n)
+	variances, axes, err := linalg.Eigen(r.ctx, covariance, n)
 	if err != nil {
 		return c, err
 	}
-	c.Filters = times(axes, p.axes)
+	c.Filters = linalg.Mul(axes, p.axes)
 	noise := noiseIn(c.Filters, r.noise, layout.Patch)
 	if noise != nil {
 		// Noise also thins the tails: it adds variance but no excess kurtosis,
@@ -264,9 +270,10 @@ func (r *run) chooseClasses(layout prior.Layout) error {
 	bySamples, bySize := max(1, r.Samples/(classSamples*r.Dims)), maxMixtureValues/(layout.Inputs()*layout.Inputs())
 	switch r.Classes = cmp.Or(r.Classes, min(DefaultClasses, bySamples, bySize)); {
 	case r.Classes > bySize:
-		return fmt.Errorf("a mixture of %v can have at most %d --classes", layout, bySize)
+		return fmt.Errorf("a mixture of %v can have at most %d classes", layout, bySize)
 	case r.Classes > bySamples:
-		return fmt.Errorf("%d samples are too few for %d classes in %d dimensions: use more --samples, or at most %d --classes", r.Samples, r.Classes, r.Dims, bySamples)
+		return fmt.Errorf("%d samples are too few for %d classes in %d dimensions: use more samples, "+
+			"or at most %d classes", r.Samples, r.Classes, r.Dims, bySamples)
 	}
 	return nil
 }

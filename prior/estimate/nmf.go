@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"gonum.org/v1/gonum/floats"
 )
@@ -59,12 +60,13 @@ func (r *run) factorize(u unitSamples) (matrix, error) {
 	if r.BasisSparseness > 0 {
 		z.onF = toSparseness(u.Cols, r.BasisSparseness)
 	} else if r.Penalty > 0 {
-		z.onF = func(dst, v []float32) { kernel.Relu(v, v); toUnitNorm(dst, v) }
+		z.onF = func(dst, v []float32) { kernel.Relu(v, v); linalg.ToUnitNorm(dst, v) }
 	}
 	padded := func(n int) matrix { return kernel.NewMatrix(r.Components, wholePanels(n)|panelValues) }
 	start := padded(u.Cols)
 	kernel.Copy(start, r.firstParts(u))
-	p, err := r.beginWith(string(r.Kind), start, start.Clone(), padded(u.Rows), padded(u.Rows), kernel.View(1, 2, []float32{firstMomentum, 1}))
+	p, err := r.beginWith(string(r.Kind), start, start.Clone(), padded(u.Rows), padded(u.Rows),
+		kernel.View(1, 2, []float32{firstMomentum, 1}))
 	if err != nil {
 		return matrix{}, err
 	}
@@ -81,7 +83,8 @@ func (r *run) factorize(u unitSamples) (matrix, error) {
 		} else {
 			kernel.Copy(z.f, z.lastF)
 			kernel.Copy(z.s, z.lastS)
-			if *momentum, *ceiling = *momentum*momentumCut, *momentum; *momentum < leastMomentum {
+			*momentum, *ceiling = *momentum*momentumCut, *momentum
+			if *momentum < leastMomentum {
 				fall = 0
 			}
 		}
@@ -91,7 +94,7 @@ func (r *run) factorize(u unitSamples) (matrix, error) {
 			return matrix{}, err
 		}
 	}
-	normalizeRows(z.lastF)
+	linalg.NormalizeRows(z.lastF)
 	return z.unpadded(z.lastF), nil
 }
 
@@ -106,7 +109,7 @@ func newFactorization(u unitSamples) *factorization {
 		z.blocks[b] = kernel.NewMatrix(u.Cols, wholePanels(x.Rows))
 		kernel.TransposeTo(z.blocks[b], *x)
 		for i := range x.Rows {
-			energies[b] += squaredLength(x.Row(i)) / 2
+			energies[b] += linalg.SquaredNorm(x.Row(i)) / 2
 		}
 	})
 	z.energy = floats.Sum(energies)
@@ -123,22 +126,23 @@ func (r *run) firstParts(u unitSamples) matrix {
 	x := kernel.NewMatrix(min(u.Rows, max(startSamples, 8*features.Rows)), u.Cols)
 	u.read(x, 0)
 	// Those beyond the rank of the samples stay random.
-	axes := rows(features, 0, min(features.Rows, x.Rows, x.Cols))
+	axes := linalg.RowRange(features, 0, min(features.Rows, x.Rows, x.Cols))
 	for range startRounds {
-		products := times(times(x, axes.Transpose()).Transpose(), x)
+		products := linalg.Mul(linalg.Mul(x, axes.Transpose()).Transpose(), x)
 		for k, v := range kernel.Rows(products) {
 			for j := range k {
 				kernel.Axpy(v, axes.Row(j), -kernel.Dot(v, axes.Row(j)))
 			}
-			toUnitNorm(axes.Row(k), v)
+			linalg.ToUnitNorm(axes.Row(k), v)
 		}
 	}
 	positive := make([]float32, u.Cols)
 	for _, feature := range kernel.Rows(features) {
-		if kernel.Relu(positive, feature); 2*squaredLength(positive) < squaredLength(feature) {
+		kernel.Relu(positive, feature)
+		if 2*linalg.SquaredNorm(positive) < linalg.SquaredNorm(feature) {
 			kernel.Axpy(positive, feature, -1)
 		}
-		toUnitNorm(feature, positive)
+		linalg.ToUnitNorm(feature, positive)
 	}
 	return features
 }
@@ -171,16 +175,18 @@ func (z *factorization) step(momentum float32, number int) float64 {
 	kernel.Copy(z.drives, z.target)
 	for k := range gram.Rows {
 		if gram.Row(k)[k] == 0 { // an unused feature tries the shape of a sample
-			z.read(z.unpadded(rows(z.f, k, k+1)), number*gram.Rows+k)
+			z.read(z.unpadded(linalg.RowRange(z.f, k, k+1)), number*gram.Rows+k)
 		}
 	}
 	z.set(gram)
-	if sweeps := sweepsAfter(z.Rows, gram.Rows); z.onF != nil {
+	sweeps := sweepsAfter(z.Rows, gram.Rows)
+	if z.onF != nil {
 		z.sweep(z.f, z.drives, sweeps, z.onF, &z.workers[0].rows)
 	} else {
 		parallel.For((z.f.Cols+factorColumns-1)/factorColumns, func(worker, b int) {
 			left, right := b*factorColumns, min(z.f.Cols, (b+1)*factorColumns)
-			z.sweep(z.f.Slice(0, gram.Rows, left, right), z.drives.Slice(0, gram.Rows, left, right), sweeps, kernel.Relu, &z.workers[worker].rows)
+			z.sweep(z.f.Slice(0, gram.Rows, left, right), z.drives.Slice(0, gram.Rows, left, right),
+				sweeps, kernel.Relu, &z.workers[worker].rows)
 		})
 	}
 	objective := z.squaredError(gram)
@@ -198,7 +204,7 @@ func (z *factorization) step(momentum float32, number int) float64 {
 // its rows must be seen whole, each block of samples is fetched from memory only once.
 func (z *factorization) improveResponses(momentum float32) (cross, gram matrix) {
 	units, n := z.f.Rows, z.Cols
-	z.set(times(z.f, z.f.Transpose()))
+	z.set(linalg.Mul(z.f, z.f.Transpose()))
 	if z.onS != nil {
 		z.drives.Resize(units, z.s.Cols)
 		clear(z.drives.Data)
@@ -217,8 +223,8 @@ func (z *factorization) improveResponses(momentum float32) (cross, gram matrix) 
 			}
 			w.turned.Resize(s.Cols, sums.Cols)
 			kernel.TransposeTo(w.turned, s)
-			kernel.MulAdd(rows(sums, 0, n), z.blocks[b], w.turned)
-			kernel.MulAdd(rows(sums, n, n+units), s, w.turned)
+			kernel.MulAdd(linalg.RowRange(sums, 0, n), z.blocks[b], w.turned)
+			kernel.MulAdd(linalg.RowRange(sums, n, n+units), s, w.turned)
 			extrapolate(s, z.part(z.lastS, b), momentum)
 		}
 	})
@@ -241,7 +247,7 @@ func (z *factorization) squaredError(gram matrix) float64 {
 		fit.Resize(x.Rows, x.Cols)
 		kernel.MulTA(*fit, z.unpadded(z.f), z.part(z.lastS, b))
 		kernel.Axpy(fit.Data, x.Data, -1)
-		errors[b] = squaredLength(fit.Data) / 2
+		errors[b] = linalg.SquaredNorm(fit.Data) / 2
 	})
 	return floats.Sum(errors)
 }

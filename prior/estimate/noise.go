@@ -46,7 +46,8 @@ func noiseIn(filters matrix, spectra []prior.Spectrum, patch int) []float64 {
 	sum := make([]float64, filters.Rows)
 	for p := range spectra {
 		// Unit filters keep the squares in range, whatever the unit of the data.
-		plane, energies := filters.Slice(0, filters.Rows, p*patch*patch, (p+1)*patch*patch).Clone(), make([]float64, filters.Rows)
+		plane := filters.Slice(0, filters.Rows, p*patch*patch, (p+1)*patch*patch).Clone()
+		energies := make([]float64, filters.Rows)
 		for i := range energies {
 			if energies[i] = kernel.SumOfSquares(plane.Row(i)); energies[i] > 0 {
 				kernel.Scale(plane.Row(i), plane.Row(i), float32(1/math.Sqrt(energies[i])))

@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"gonum.org/v1/gonum/floats"
 )
@@ -140,7 +141,9 @@ func (o *objective) evaluate(v matrix, chunks []int, withCross bool) moments {
 
 // mean returns, for each sample, the mean of what add sums over some chunks into
 // moments of the given shape.
-func (o *objective) mean(chunks []int, rows, cols int, withCross bool, add func(sum *moments, chunk int, s *objectiveScratch)) moments {
+func (o *objective) mean(
+	chunks []int, rows, cols int, withCross bool, add func(sum *moments, chunk int, s *objectiveScratch),
+) moments {
 	lanes := o.lanes[:max(1, min(len(o.lanes), len(chunks)/laneChunks))]
 	parallel.For(len(lanes), func(worker, lane int) {
 		lanes[lane].reset(rows, cols, withCross)
@@ -172,7 +175,7 @@ var ones = func() (x [chunkSamples]float32) {
 }()
 
 // rowBlock returns the view of the k-th n rows of m.
-func rowBlock(m matrix, k, n int) matrix { return rows(m, k*n, (k+1)*n) }
+func rowBlock(m matrix, k, n int) matrix { return linalg.RowRange(m, k*n, (k+1)*n) }
 
 // respond sets s.y to the responses to a chunk, and gives that shape to the
 // energies and derivatives.
@@ -204,7 +207,8 @@ func (o *objective) accumulate(sum *moments, v matrix, chunk int, s *objectiveSc
 		}
 	}
 	for f := range o.frames {
-		kernel.MulAdd(sum.gradient, rowBlock(s.score, f, n), o.bySample.Slice(first, first+count, f*v.Cols, f*v.Cols+sum.gradient.Cols))
+		kernel.MulAdd(sum.gradient, rowBlock(s.score, f, n),
+			o.bySample.Slice(first, first+count, f*v.Cols, f*v.Cols+sum.gradient.Cols))
 	}
 	for k := 0; withCross && k < s.slope.Rows/n; k++ {
 		s.y.Resize(count, n)

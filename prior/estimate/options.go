@@ -122,7 +122,8 @@ func (o Options) Check() error {
 		o.checkTaken(kind),
 		oneOf("method", o.Method, LBFGS, FastICA, Deflation, Likelihood),
 		oneOf("nonlinearity", o.Nonlinearity, LogCosh, Gauss, Skew, RobustSkew, Kurtosis),
-		oneOf("density", o.Density, prior.Gaussian, prior.Laplace, prior.Logistic, prior.GeneralizedGaussian, prior.PowerLaw, prior.Student))
+		oneOf("density", o.Density, prior.Gaussian, prior.Laplace, prior.Logistic, prior.GeneralizedGaussian,
+			prior.PowerLaw, prior.Student))
 	if err != nil {
 		return err
 	}
@@ -130,19 +131,25 @@ func (o Options) Check() error {
 		broken bool
 		text   string
 	}{
-		{min(o.Samples, o.Dims, o.Subspace, o.Radius, o.Classes, o.Steps, o.Components, o.Pools, o.Frames, o.Lag) < 0, "counts cannot be negative"},
-		{max(o.Components, o.Pools) > prior.MaxUnits, fmt.Sprint("there can be at most ", prior.MaxUnits, " components or pools")},
+		{min(o.Samples, o.Dims, o.Subspace, o.Radius, o.Classes, o.Steps, o.Components, o.Pools, o.Frames, o.Lag) < 0,
+			"counts cannot be negative"},
+		{max(o.Components, o.Pools) > prior.MaxUnits,
+			fmt.Sprint("there can be at most ", prior.MaxUnits, " components or pools")},
 		{o.Bands != 0 && o.Bands != 1 && o.Bands != 3, "the number of bands must be 1 or 3"},
 		{!(o.Penalty >= 0 && o.Penalty < maxValue), "the penalty must be a finite number, zero or more"},
-		{!(min(o.Sparseness, o.BasisSparseness) >= 0 && max(o.Sparseness, o.BasisSparseness) < 1), "a sparseness must be from 0 to below 1"},
+		{!(min(o.Sparseness, o.BasisSparseness) >= 0 && max(o.Sparseness, o.BasisSparseness) < 1),
+			"a sparseness must be from 0 to below 1"},
 		{!(o.Tolerance >= 0 && o.Tolerance < 1), "the tolerance must be between 0 and 1"},
 		{o.Patch != 0 && prior.Layout{Patch: o.Patch, Planes: 1}.Check() != nil, "the patch size must be from 2 to 64"},
 		{o.Radius > prior.MaxRadius, fmt.Sprint("the radius can be at most ", prior.MaxRadius)},
 		{o.Classes > prior.MaxClasses, fmt.Sprint("the number of classes can be at most ", prior.MaxClasses)},
-		{o.Method == Likelihood && cmp.Or(o.Nonlinearity, LogCosh) != LogCosh, "maximum likelihood takes no nonlinearity but logcosh"},
+		{o.Method == Likelihood && cmp.Or(o.Nonlinearity, LogCosh) != LogCosh,
+			"maximum likelihood takes no nonlinearity but logcosh"},
 		{kind == prior.KindMixture && o.Density != "", "a mixture takes no density: its classes are Student densities"},
-		{kind == prior.KindDCT && (o.Dims != 0 || o.GainControl), "the DCT is fixed: it takes neither dimension reduction nor gain control"},
-		{o.Density == prior.Logistic && (kind == prior.KindSpherical || kind == prior.KindISA && o.Subspace != 1), "the logistic density is for single components, not for subspaces"},
+		{kind == prior.KindDCT && (o.Dims != 0 || o.GainControl),
+			"the DCT is fixed: it takes neither dimension reduction nor gain control"},
+		{o.Density == prior.Logistic && (kind == prior.KindSpherical || kind == prior.KindISA && o.Subspace != 1),
+			"the logistic density is for single components, not for subspaces"},
 		{o.Resume && o.Checkpoint == "", "resuming needs a checkpoint file"},
 	} {
 		if rule.broken {
@@ -162,7 +169,8 @@ func oneOf[T ~string](name string, value T, allowed ...T) error {
 // withDefaults fills in what does not depend on the data.
 func (o Options) withDefaults() Options {
 	o.Kind = cmp.Or(o.Kind, prior.KindICA)
-	o.Patch, o.Samples = cmp.Or(o.Patch, learners[o.Kind].patch, DefaultPatch), cmp.Or(o.Samples, learners[o.Kind].samples)
+	o.Patch = cmp.Or(o.Patch, learners[o.Kind].patch, DefaultPatch)
+	o.Samples = cmp.Or(o.Samples, learners[o.Kind].samples)
 	switch o.Kind {
 	case prior.KindICA:
 		o.Method, o.Nonlinearity = cmp.Or(o.Method, LBFGS), cmp.Or(o.Nonlinearity, LogCosh)

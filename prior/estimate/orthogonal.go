@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 )
@@ -33,24 +34,26 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 	filters := p.axes.Clone()
 	if r.rotates() && n > 1 {
 		unit := floats.Norm(p.deviations, 2) * math.Sqrt(orthogonalFloor/float64(len(p.deviations)))
-		z := x.project(scaled(float32(1/unit), rows(filters, 0, n)))
+		z := x.project(linalg.Scaled(float32(1/unit), linalg.RowRange(filters, 0, n)))
 		pools, _, _ := r.structure(n)
 		logarithm := func(score, slope, c []float32) float32 { return kernel.Logarithm(score, slope, c, 1) }
 		name := "orthogonal basis" + []string{"", " of U", " of V"}[plane]
-		v, err := r.minimize(name, newObjective(z, logarithm, pools), false, orthogonalTolerance*r.Tolerance, func() matrix {
-			if l.Planes > 1 || n < l.Components {
-				return identity(n)
-			}
-			return orthogonalize(times(rows(l.Filters, 0, n), rows(filters, 0, n).Transpose()))
-		})
+		v, err := r.minimize(name, newObjective(z, logarithm, pools), false,
+			orthogonalTolerance*r.Tolerance, func() matrix {
+				if l.Planes > 1 || n < l.Components {
+					return linalg.Identity(n)
+				}
+				return linalg.Orthogonalize(linalg.Mul(linalg.RowRange(l.Filters, 0, n),
+					linalg.RowRange(filters, 0, n).Transpose()))
+			})
 		if err != nil {
 			return prior.Transform{}, err
 		}
-		kernel.Copy(filters, times(v, rows(filters, 0, n)))
+		kernel.Copy(filters, linalg.Mul(v, linalg.RowRange(filters, 0, n)))
 	}
 	var noise []float64
 	if r.noise != nil {
 		noise = noiseIn(filters, r.noise[plane:plane+1], l.Patch)
 	}
-	return r.describe(filters, x.project(rows(filters, 0, n)), p.deviations[n:], noise), nil
+	return r.describe(filters, x.project(linalg.RowRange(filters, 0, n)), p.deviations[n:], noise), nil
 }

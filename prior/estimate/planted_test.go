@@ -8,19 +8,24 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
+	"pgregory.net/rapid"
 )
 
 // unmixed learns a model of mixed sources, and returns for each component the
 // share of its energy that comes from each source.
-func unmixed(t *testing.T, n, samples int, opts Options, draw func(rng *rand.Rand, s []float32)) (*prior.Model, matrix) {
+func unmixed(
+	t *testing.T, n, samples int, opts Options, draw func(rng *rand.Rand, s []float32),
+) (*prior.Model, matrix) {
 	t.Helper()
 	rng := rand.New(rand.NewPCG(5, 5))
-	sources, mixing := kernel.NewMatrix(samples, n), combine(1, gaussianMatrix(rng, n, n), 4, randomRotation(n, rng))
+	sources := kernel.NewMatrix(samples, n)
+	mixing := linalg.Combine(1, linalg.Gaussian(rng, n, n), 4, linalg.RandomRotation(n, rng))
 	for i := range samples {
 		draw(rng, sources.Row(i))
 	}
-	x := times(sources, mixing.Transpose())
+	x := linalg.Mul(sources, mixing.Transpose())
 	kernel.Affine(x.Data, x.Data, 1, 30)
 	m, err := Fit(t.Context(), x, prior.Layout{Columns: n}, opts)
 	if err != nil {
@@ -29,7 +34,7 @@ func unmixed(t *testing.T, n, samples int, opts Options, draw func(rng *rand.Ran
 	if !m.Training.Converged {
 		t.Error(m.Training.Ending)
 	}
-	shares := times(m.Params.(*prior.Linear).Filters, mixing)
+	shares := linalg.Mul(m.Params.(*prior.Linear).Filters, mixing)
 	for i := range n {
 		row := shares.Row(i)
 		kernel.Scale(row, row, float32(1/kernel.Norm(row)))
@@ -48,7 +53,8 @@ func TestICARecoversPlantedSources(t *testing.T) {
 	}
 	sparseAndFlat := func(rng *rand.Rand, s []float32) {
 		for i := range s {
-			if s[i] = 3.5 * (rng.Float32() - 0.5); i%2 == 0 {
+			s[i] = 3.5 * (rng.Float32() - 0.5)
+			if i%2 == 0 {
 				s[i] = float32(rng.ExpFloat64()-rng.ExpFloat64()) * 0.7
 			}
 		}
@@ -137,13 +143,15 @@ func TestMixtureRecoversPlantedClasses(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	truth := &prior.Mixture{Layout: prior.Layout{Columns: n}, Mean: make([]float32, n)}
 	for _, weight := range []float64{0.7, 0.3} {
-		truth.Classes = append(truth.Classes, prior.Class{Weight: weight, Freedom: freedom, Filters: randomRotation(n, rng), Scales: []float32{8, 4, 2, 1, 0.5, 0.25}})
+		truth.Classes = append(truth.Classes, prior.Class{Weight: weight, Freedom: freedom,
+			Filters: linalg.RandomRotation(n, rng), Scales: []float32{8, 4, 2, 1, 0.5, 0.25}})
 	}
-	x := gaussianMatrix(rng, 10_000, n)
+	x := linalg.Gaussian(rng, 10_000, n)
 	for i := range x.Rows {
-		c, s := truth.Classes[i%10/7], rows(x, i, i+1)
+		c, s := truth.Classes[i%10/7], linalg.RowRange(x, i, i+1)
 		kernel.Product(s.Data, s.Data, c.Scales)
-		kernel.Copy(s, scaled(float32(math.Sqrt((freedom-2)/kernel.SumOfSquares(gaussianMatrix(rng, 1, freedom).Data))), times(s, c.Filters)))
+		kernel.Copy(s, linalg.Scaled(float32(math.Sqrt(
+			(freedom-2)/kernel.SumOfSquares(linalg.Gaussian(rng, 1, freedom).Data))), linalg.Mul(s, c.Filters)))
 	}
 	m, err := Fit(t.Context(), x, truth.Layout, Options{Kind: prior.KindMixture, Classes: 2})
 	if err != nil {
@@ -151,7 +159,8 @@ func TestMixtureRecoversPlantedClasses(t *testing.T) {
 	}
 	for k, c := range m.Params.(*prior.Mixture).Classes {
 		want := truth.Classes[k]
-		if math.Abs(c.Weight-want.Weight) > 0.02 || math.Abs(c.Freedom-freedom) > 0.7 || math.Abs(float64(c.Scales[0])-8) > 0.5 ||
+		if math.Abs(c.Weight-want.Weight) > 0.02 || math.Abs(c.Freedom-freedom) > 0.7 ||
+			math.Abs(float64(c.Scales[0])-8) > 0.5 ||
 			turned(c.Filters, want.Filters) > 0.01 {
 			t.Errorf("class %d has weight %.3f, freedom %.2f and scales %.2f", k, c.Weight, c.Freedom, c.Scales)
 		}
@@ -167,10 +176,11 @@ func TestDensitiesAreRecoveredThroughNoise(t *testing.T) {
 	for _, q := range []int{1, 4} {
 		for _, noise := range []float64{0, 4} {
 			// A Gaussian times the root of a gamma variate is a spherical Laplace.
-			x := gaussianMatrix(rng, 40_000, q)
+			x := linalg.Gaussian(rng, 40_000, q)
 			for i := range x.Rows {
-				scale := 2 * math.Sqrt(kernel.SumOfSquares(gaussianMatrix(rng, 1, q+1).Data)/float64(q+1))
-				kernel.Combine(x.Row(i), x.Row(i), gaussianMatrix(rng, 1, q).Data, float32(scale), float32(math.Sqrt(noise)))
+				scale := 2 * math.Sqrt(kernel.SumOfSquares(linalg.Gaussian(rng, 1, q+1).Data)/float64(q+1))
+				kernel.Combine(x.Row(i), x.Row(i), linalg.Gaussian(rng, 1, q).Data, float32(scale),
+					float32(math.Sqrt(noise)))
 			}
 			d := fitDensities(x, []int{q}, prior.GeneralizedGaussian, slices.Repeat([]float64{noise}, q))[0]
 			if math.Abs(d.Scale-2) > 0.06 || math.Abs(d.Shape-1) > 0.1 {
@@ -185,19 +195,27 @@ func TestDensitiesAreRecoveredThroughNoise(t *testing.T) {
 func TestMaximumLikelihoodIsInfomax(t *testing.T) {
 	const n = 4
 	rng := rand.New(rand.NewPCG(6, 6))
-	x := gaussianMatrix(rng, 2000, n)
-	kernel.Product(x.Data, x.Data, gaussianMatrix(rng, x.Rows, n).Data)
+	x := linalg.Gaussian(rng, 2000, n)
+	kernel.Product(x.Data, x.Data, linalg.Gaussian(rng, x.Rows, n).Data)
 	r := &run{Options: Options{Method: Likelihood, Tolerance: 1e-7, Steps: 100}.withDefaults(), ctx: t.Context()}
 	v, err := r.unmix(x)
 	if err != nil {
 		t.Fatal(err)
 	}
-	u := times(x, scaled(2, v).Transpose())
+	u := linalg.Mul(x, linalg.Scaled(2, v).Transpose())
 	scores := u.Clone()
 	for i, value := range u.Data {
 		scores.Data[i] = float32(math.Tanh(float64(value)/2)) / float32(x.Rows)
 	}
-	if got := times(scores.Transpose(), u); distance(got, identity(n)) > 2e-3 {
+	if got := linalg.Mul(scores.Transpose(), u); distance(got, linalg.Identity(n)) > 2e-3 {
 		t.Errorf("E[tanh(u/2) uᵀ] is %.3f, not the identity", got.Data)
 	}
+}
+
+func distance(a, b matrix) float64 {
+	return math.Sqrt(kernel.SumOfSquares(linalg.Combine(1, a, -1, b).Data))
+}
+
+func drawRandom(t *rapid.T) *rand.Rand {
+	return rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 }

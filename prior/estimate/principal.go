@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
 // PrincipalAxes returns the principal components of the rows of x, which are as
 // for [Fit]: orthonormal axes, one a row, and the falling variances along them.
 // Directions in which the samples vary by no more than rounding are left out.
-func PrincipalAxes(ctx context.Context, x prior.Matrix, layout prior.Layout) (axes prior.Matrix, variances []float64, _ error) {
+func PrincipalAxes(
+	ctx context.Context, x prior.Matrix, layout prior.Layout,
+) (axes prior.Matrix, variances []float64, _ error) {
 	if err := layout.Check(); err != nil {
 		return axes, nil, err
 	}
@@ -24,5 +27,5 @@ func PrincipalAxes(ctx context.Context, x prior.Matrix, layout prior.Layout) (ax
 	for _, d := range p.deviations[:max(1, p.rank)] {
 		variances = append(variances, d*d)
 	}
-	return rows(p.axes, 0, len(variances)), variances, nil
+	return linalg.RowRange(p.axes, 0, len(variances)), variances, nil
 }

@@ -65,7 +65,9 @@ type phase struct {
 
 // square reports whether there are matrices, and all have the given side.
 func (p *phase) square(side int) bool {
-	return len(p.matrices) > 0 && !slices.ContainsFunc(p.matrices, func(m matrix) bool { return m.Rows != side || m.Cols != side })
+	return len(p.matrices) > 0 && !slices.ContainsFunc(p.matrices, func(m matrix) bool {
+		return m.Rows != side || m.Cols != side
+	})
 }
 
 // random returns the numbers for one purpose, which do not depend on what other
@@ -95,9 +97,10 @@ func (r *run) open(x matrix) error {
 	room := file.Size() / 4 // values
 	return checkpoint.Load(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
 		if saved.Version != runVersion {
-			return nil, errors.New("it was made by another release or another kind of training: --force without --resume starts again")
+			return nil, errors.New("it was made by another release or another kind of training")
 		}
-		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed || saved.Samples != r.state.Samples {
+		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed ||
+			saved.Samples != r.state.Samples {
 			return nil, checkpoint.ErrOtherRun
 		}
 		for i, p := range saved.Phases {
@@ -132,7 +135,8 @@ func (r *run) arrays() (arrays []prior.Array) {
 // begin returns the next phase: as start makes it, or from the checkpoint if
 // sound accepts that one.
 func (r *run) begin(name string, start func(*phase), sound func(*phase) bool) (*phase, error) {
-	if r.next++; r.next > len(r.state.Phases) {
+	r.next++
+	if r.next > len(r.state.Phases) {
 		p := &phase{Name: name}
 		start(p)
 		r.state.Phases = append(r.state.Phases, p)
@@ -149,7 +153,9 @@ func (r *run) begin(name string, start func(*phase), sound func(*phase) bool) (*
 // shapes.
 func (r *run) beginWith(name string, matrices ...matrix) (*phase, error) {
 	return r.begin(name, func(p *phase) { p.matrices = matrices }, func(p *phase) bool {
-		return slices.EqualFunc(p.matrices, matrices, func(a, b matrix) bool { return a.Rows == b.Rows && a.Cols == b.Cols })
+		return slices.EqualFunc(p.matrices, matrices, func(a, b matrix) bool {
+			return a.Rows == b.Rows && a.Cols == b.Cols
+		})
 	})
 }
 
@@ -157,10 +163,12 @@ func (r *run) beginWith(name string, matrices ...matrix) (*phase, error) {
 // that is due, and returns an error if the run is to stop.
 func (r *run) pause(p *phase) error {
 	if p.Step > 0 {
-		r.Progress.Send(prior.Progress{Stage: p.Name, Step: p.Step, Total: int(float64(p.Step) / min(1, max(p.Share, 1e-3))), Objective: p.Objective})
+		r.Progress.Send(prior.Progress{Stage: p.Name, Step: p.Step,
+			Total: int(float64(p.Step) / min(1, max(p.Share, 1e-3))), Objective: p.Objective})
 	}
 	if math.IsNaN(p.Objective) || math.IsInf(p.Objective, 0) {
-		return errors.New("the optimizer broke down on these samples: try fewer --dims, or the default method and nonlinearity")
+		return errors.New("the optimizer broke down on these samples: try fewer dimensions, " +
+			"or the default method and nonlinearity")
 	}
 	if r.ctx.Err() != nil {
 		return r.ctx.Err()

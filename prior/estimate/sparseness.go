@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 )
 
 // toSparseness returns the projection of the first n values of a row on the vectors
@@ -18,7 +19,7 @@ func toSparseness(n int, sparseness float64) projection {
 	sum, room := math.Sqrt(float64(n))-sparseness*(math.Sqrt(float64(n))-1), make([]float32, n)
 	return func(dst, v []float32) {
 		dst, v = dst[:n], v[:n]
-		toUnitNorm(v, v)
+		linalg.ToUnitNorm(v, v)
 		threshold, ok := sparseThreshold(room, v, sum)
 		for tilt := 1e-6; !ok && tilt < 10; tilt *= 10 {
 			// Among equal values there is no nearest vector: the first ones win.
@@ -28,7 +29,7 @@ func toSparseness(n int, sparseness float64) projection {
 			threshold, ok = sparseThreshold(room, v, sum)
 		}
 		kernel.Shrink(v, v, -math.MaxFloat32, threshold)
-		toUnitNorm(dst, v)
+		linalg.ToUnitNorm(dst, v)
 	}
 }
 
@@ -44,7 +45,8 @@ func sparseThreshold(room, v []float32, sum float64) (threshold float32, ok bool
 		count := float64(len(set))
 		mean := total / count
 		variance := squares/count - mean*mean
-		if mean += float64(set[0]); count <= sum*sum {
+		mean += float64(set[0])
+		if count <= sum*sum {
 			return threshold, count < float64(len(v))
 		} else if variance <= 1e-10*mean*mean {
 			return threshold, false

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
@@ -59,14 +60,15 @@ func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (se
 		s.layout, s.step, unbroken = prior.Layout{Patch: w.Side, Planes: w.Planes}, 1, w.Frames
 	}
 	if (unbroken-1)/s.step < length-1 {
-		return s, fmt.Errorf("%d rows are too few for %d that lie %d apart: give a longer sequence, or a smaller --lag or --frames", unbroken, length, s.step)
+		return s, fmt.Errorf("%d rows are too few for %d that lie %d apart: give a longer sequence, "+
+			"or a smaller lag or frames", unbroken, length, s.step)
 	}
 	// The frames are held centred and white, and the spans both ways round.
 	size := s.layout.Inputs()
 	count := x.Rows * (x.Cols / size)
 	spans := count / unbroken * (unbroken - (length-1)*s.step)
 	if err := ram.Check(4 * float64(size) * (2*float64(count) + 2*float64(spans)*float64(length))); err != nil {
-		return s, fmt.Errorf("%w: ask for fewer --samples or --frames", err)
+		return s, fmt.Errorf("%w: ask for fewer samples or frames", err)
 	}
 	frames := kernel.View(count, size, x.Clone().Data)
 	for i := range count {
@@ -119,12 +121,12 @@ func (s sequence) objective() *objective {
 // rows of v.
 func (s sequence) units(v matrix) *prior.Features {
 	return &prior.Features{Layout: s.layout, Form: prior.FormLinear, Mean: s.mean,
-		Filters: times(v, s.filters), Basis: times(v, s.features).Transpose()}
+		Filters: linalg.Mul(v, s.filters), Basis: linalg.Mul(v, s.features).Transpose()}
 }
 
 // strongestFirst orders the rows of v by the energy of their features, as in ICA.
 func (s sequence) strongestFirst(v matrix) matrix {
-	return permute(v, byEnergy(times(v, s.features), 1))
+	return linalg.PickRows(v, byEnergy(linalg.Mul(v, s.features), 1))
 }
 
 // bubbles is topographic ICA whose neighbourhoods also reach over r.Frames frames.
@@ -134,7 +136,7 @@ func (r *run) bubbles(x matrix, layout prior.Layout) (*prior.Features, error) {
 	if err != nil {
 		return nil, err
 	}
-	z := rows(s.z, 0, len(s.starts))
+	z := linalg.RowRange(s.z, 0, len(s.starts))
 	v, err := r.unmixPooled(z, newObjective(z, kernel.LogCosh, nil), s.objective())
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/mat"
 )
@@ -79,8 +80,8 @@ func (p persistence) joint(values []float64, s *objectiveScratch, withCross bool
 	if withCross {
 		s.slope.Resize(3*n, b.Cols)
 		s.energy.Resize(3*n, b.Cols)
-		kernel.Product(rows(s.slope, 0, 2*n).Data, s.poolSlope.Data, s.score.Data)
-		kernel.Product(rows(s.energy, 0, 2*n).Data, s.y.Data, s.y.Data)
+		kernel.Product(linalg.RowRange(s.slope, 0, 2*n).Data, s.poolSlope.Data, s.score.Data)
+		kernel.Product(linalg.RowRange(s.energy, 0, 2*n).Data, s.y.Data, s.y.Data)
 		for i := range n {
 			both, weight := s.slope.Row(2*n+i), float32(1)
 			if p.coupling.Rows > 0 {
@@ -106,10 +107,10 @@ func (p persistence) regress(o *objective, v matrix, chunks []int) {
 		kernel.MulAdd(sum.gradient, b, s.y)
 	}).gradient
 	k0, k1 := rowBlock(k, 0, n), rowBlock(k, 1, n)
-	addDiagonal(k0, couplingRidge*float32(max(1, trace(k0)/10)))
+	linalg.AddDiagonal(k0, couplingRidge*float32(max(1, linalg.Trace(k0)/10)))
 	var transposed mat.Dense
-	if transposed.Solve(toDense(k0), toDense(k1).T()) == nil {
-		kernel.Copy(p.coupling, fromDense(transposed.T()))
+	if transposed.Solve(linalg.ToDense(k0), linalg.ToDense(k1).T()) == nil {
+		kernel.Copy(p.coupling, linalg.FromDense(transposed.T()))
 	}
 }
 
@@ -136,7 +137,7 @@ func (r *run) autoregressive(x matrix, layout prior.Layout) (*prior.Features, er
 		return nil, err
 	}
 	// M changes in place, in a phase of its own, so that a checkpoint holds it.
-	held, err := r.beginWith("coupling", identity(r.Dims))
+	held, err := r.beginWith("coupling", linalg.Identity(r.Dims))
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +149,7 @@ func (r *run) autoregressive(x matrix, layout prior.Layout) (*prior.Features, er
 		return nil, err
 	}
 	v = s.strongestFirst(v)
-	f, exact := s.units(v), persistence{magnitude(1e-12), identity(r.Dims)}
+	f, exact := s.units(v), persistence{magnitude(1e-12), linalg.Identity(r.Dims)}
 	exact.regress(o, v, o.first(len(s.starts)))
 	f.Coupling = exact.coupling
 	return f, nil

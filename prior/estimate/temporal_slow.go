@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -36,26 +37,29 @@ func (r *run) slowFeatures(x matrix, layout prior.Layout) (*prior.Features, erro
 	if err != nil {
 		return nil, err
 	}
-	front := &prior.Front{Expansion: expansion, Filters: identity(r.Dims)}
+	front := &prior.Front{Expansion: expansion, Filters: linalg.Identity(r.Dims)}
 	switch size := front.Size(); {
 	case size > prior.MaxInputs:
-		return nil, fmt.Errorf("%d dimensions have %d terms, over the limit of %d: ask for fewer --dims", r.Dims, size, prior.MaxInputs)
+		return nil, fmt.Errorf("%d dimensions have %d terms, over the limit of %d: ask for fewer dimensions",
+			r.Dims, size, prior.MaxInputs)
 	case size >= len(s.starts):
-		return nil, fmt.Errorf("%d pairs are too few for %d terms: give more data or --samples, or ask for fewer --dims", len(s.starts), size)
+		return nil, fmt.Errorf("%d pairs are too few for %d terms: give more data or samples, "+
+			"or ask for fewer dimensions", len(s.starts), size)
 	}
 	v, err := r.slowest(s, front)
 	if err != nil {
 		return nil, err
 	}
 	if r.Components = cmp.Or(r.Components, min(usualUnits, v.Rows)); r.Components > v.Rows {
-		return nil, fmt.Errorf("these samples have only %d uncorrelated features: ask for fewer --components", v.Rows)
+		return nil, fmt.Errorf("these samples have only %d uncorrelated features: ask for fewer components", v.Rows)
 	}
 	if r.Sparse {
-		if v, err = r.sparsest(s, front, rows(v, 0, min(v.Rows, sparseReach*r.Components))); err != nil {
+		if v, err = r.sparsest(s, front, linalg.RowRange(v, 0, min(v.Rows, sparseReach*r.Components))); err != nil {
 			return nil, err
 		}
 	}
-	if v = rows(v, 0, r.Components); !r.Quadratic {
+	v = linalg.RowRange(v, 0, r.Components)
+	if !r.Quadratic {
 		return s.units(v), nil
 	}
 	front.Filters, front.Basis = s.filters, s.features.Transpose()
@@ -75,18 +79,20 @@ func (s sequence) changes(front *prior.Front, i, j int) matrix {
 // takes white frames, and is given the offset that centres its output.
 func (r *run) slowest(s sequence, front *prior.Front) (matrix, error) {
 	n, size := s.z.Cols, front.Size()
-	white := identity(size)
+	white := linalg.Identity(size)
 	if front.Expansion == prior.Quadratic {
 		// The squares have mean 1, and all other terms mean 0.
 		front.Offset = kernel.NewMatrix(1, size)
 		for k, at := 0, n; k < n; k, at = k+1, at+n-k {
 			front.Offset.Data[at] = 1
 		}
-		c, err := r.meanProducts("products", s.z.Rows, size, func(i, j int) matrix { return front.Apply(rows(s.z, i, j), make([]float32, n)) })
+		c, err := r.meanProducts("products", s.z.Rows, size, func(i, j int) matrix {
+			return front.Apply(linalg.RowRange(s.z, i, j), make([]float32, n))
+		})
 		if err != nil {
 			return matrix{}, err
 		}
-		variances, axes, err := eigen(r.ctx, c, size)
+		variances, axes, err := linalg.Eigen(r.ctx, c, size)
 		if err != nil {
 			return matrix{}, err
 		}
@@ -96,19 +102,20 @@ func (r *run) slowest(s sequence, front *prior.Front) (matrix, error) {
 				p.deviations = append(p.deviations, math.Sqrt(variance))
 			}
 		}
-		white = rows(p.scaled(-1), 0, len(p.deviations))
+		white = linalg.RowRange(p.scaled(-1), 0, len(p.deviations))
 	}
 	c, err := r.meanProducts("changes", len(s.starts), size, func(i, j int) matrix { return s.changes(front, i, j) })
 	if err != nil {
 		return matrix{}, err
 	}
 	// The slowest have the largest eigenvalues of the changes' negated covariance.
-	negated := times(times(scaled(-1, white), fromDense(mat.NewDense(size, size, c))), white.Transpose())
-	_, v, err := eigen(r.ctx, toDense(negated).RawMatrix().Data, white.Rows)
+	negated := linalg.Mul(linalg.Mul(linalg.Scaled(-1, white), linalg.FromDense(mat.NewDense(size, size, c))),
+		white.Transpose())
+	_, v, err := linalg.Eigen(r.ctx, linalg.ToDense(negated).RawMatrix().Data, white.Rows)
 	if err != nil {
 		return matrix{}, err
 	}
-	return times(v, white), nil
+	return linalg.Mul(v, white), nil
 }
 
 // meanProducts returns the mean of u uᵀ over count vectors of the given size, of
@@ -135,8 +142,8 @@ func (r *run) sparsest(s sequence, front *prior.Front, w matrix) (matrix, error)
 	d, kept, columns := kernel.NewMatrix(len(s.starts), w.Rows), r.Components, w.Transpose()
 	var squares float64
 	for i := 0; i < d.Rows && r.ctx.Err() == nil; i += expandRows {
-		part := rows(d, i, min(d.Rows, i+expandRows))
-		kernel.Copy(part, times(s.changes(front, i, i+part.Rows), columns))
+		part := linalg.RowRange(d, i, min(d.Rows, i+expandRows))
+		kernel.Copy(part, linalg.Mul(s.changes(front, i, i+part.Rows), columns))
 		for k := range part.Rows {
 			squares += kernel.SumOfSquares(part.Row(k)[:kept])
 		}
@@ -144,13 +151,13 @@ func (r *run) sparsest(s sequence, front *prior.Front, w matrix) (matrix, error)
 	kernel.Scale(d.Data, d.Data, float32(1/math.Sqrt(max(squares/float64(d.Rows*kept), leastExpanded))))
 	o := newObjective(d, nil, nil)
 	o.joint = leadingLogCosh(kept)
-	v, err := r.descend(string(r.Kind), o, false, r.Tolerance, identity(w.Rows))
+	v, err := r.descend(string(r.Kind), o, false, r.Tolerance, linalg.Identity(w.Rows))
 	if err != nil {
 		return matrix{}, err
 	}
-	v, order := rows(v, 0, kept), make([]int, kept)
+	v, order := linalg.RowRange(v, 0, kept), make([]int, kept)
 	floats.ArgsortStable(o.evaluate(v, o.first(d.Rows), false).values, order)
-	return times(permute(v, order), w), nil
+	return linalg.Mul(linalg.PickRows(v, order), w), nil
 }
 
 // leadingLogCosh returns the joint that sums log cosh over the first kept responses.

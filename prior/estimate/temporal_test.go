@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
@@ -23,20 +24,23 @@ import (
 )
 
 var temporalForms = map[string]Options{
-	"coherence": {Kind: prior.KindCoherence}, "autoregressive": {Kind: prior.KindAutoregressive}, "bubbles": {Kind: prior.KindBubbles},
-	"sfa": {Kind: prior.KindSFA}, "sparse": {Kind: prior.KindSFA, Sparse: true},
-	"quadratic": {Kind: prior.KindSFA, Quadratic: true}, "sparse quadratic": {Kind: prior.KindSFA, Quadratic: true, Sparse: true},
+	"coherence": {Kind: prior.KindCoherence}, "autoregressive": {Kind: prior.KindAutoregressive},
+	"bubbles": {Kind: prior.KindBubbles},
+	"sfa":     {Kind: prior.KindSFA}, "sparse": {Kind: prior.KindSFA, Sparse: true},
+	"quadratic": {Kind: prior.KindSFA, Quadratic: true}, "sparse quadratic": {
+		Kind: prior.KindSFA, Quadratic: true, Sparse: true,
+	},
 }
 
 // plantedCourse returns sources, of which step makes each row from the one before,
 // and their mixture.
 func plantedCourse(n, frames int, step func(rng *rand.Rand, now, before []float32)) (sources, x matrix) {
 	rng := rand.New(rand.NewPCG(8, 8))
-	sources = gaussianMatrix(rng, frames, n)
+	sources = linalg.Gaussian(rng, frames, n)
 	for i := 1; i < sources.Rows; i++ {
 		step(rng, sources.Row(i), sources.Row(i-1))
 	}
-	x = times(sources, combine(1, gaussianMatrix(rng, n, n), 12, randomRotation(n, rng)))
+	x = linalg.Mul(sources, linalg.Combine(1, linalg.Gaussian(rng, n, n), 12, linalg.RandomRotation(n, rng)))
 	kernel.Affine(x.Data, x.Data, 1, 30)
 	return sources, x
 }
@@ -53,9 +57,11 @@ func fitCourse(t *testing.T, x, truth matrix, opts Options) (*prior.Model, matri
 		t.Error(m.Training.Ending)
 	}
 	responses, _ := m.Responses(x)
-	s, want, shares := toDense(responses.Transpose()), toDense(truth.Transpose()), kernel.NewMatrix(responses.Cols, truth.Cols)
+	s, want := linalg.ToDense(responses.Transpose()), linalg.ToDense(truth.Transpose())
+	shares := kernel.NewMatrix(responses.Cols, truth.Cols)
 	for i := range shares.Rows {
-		if mean, deviation := stat.MeanStdDev(s.RawRowView(i), nil); math.Abs(mean) > 0.01 || math.Abs(deviation-1) > 0.01 {
+		if mean, deviation := stat.MeanStdDev(s.RawRowView(i), nil); math.Abs(mean) > 0.01 ||
+			math.Abs(deviation-1) > 0.01 {
 			t.Errorf("unit %d has mean %.3f and deviation %.3f", i, mean, deviation)
 		}
 		for j := range shares.Cols {
@@ -83,10 +89,13 @@ func lastingMagnitudes(rng *rand.Rand, now, before []float32) {
 
 func TestCoherenceRecoversWhatLastsInMagnitudeAlone(t *testing.T) {
 	sources, x := plantedCourse(6, 6000, lastingMagnitudes)
-	for opts, recovers := range map[*Options]bool{{}: true, {Lag: 2}: true, {Lag: 100}: false, {Shuffled: true}: false} {
+	for opts, recovers := range map[*Options]bool{
+		{}: true, {Lag: 2}: true, {Lag: 100}: false, {Shuffled: true}: false,
+	} {
 		opts.Kind = prior.KindCoherence
 		if _, shares := fitCourse(t, x, sources, *opts); worstMatch(shares) > 0.97 != recovers {
-			t.Errorf("lag %d, shuffled %t: the worst unit has %.2f of its source", opts.Lag, opts.Shuffled, worstMatch(shares))
+			t.Errorf("lag %d, shuffled %t: the worst unit has %.2f of its source",
+				opts.Lag, opts.Shuffled, worstMatch(shares))
 		}
 	}
 }
@@ -122,7 +131,8 @@ func TestBubblesPutWhatBurstsTogetherSideBySide(t *testing.T) {
 	}
 	sources, x := plantedCourse(grid.Cells, 6000, func(rng *rand.Rand, now, _ []float32) {
 		for i := range bursts {
-			if bursts[i] *= 0.75; rng.IntN(100) == 0 {
+			bursts[i] *= 0.75
+			if rng.IntN(100) == 0 {
 				bursts[i]++
 			}
 		}
@@ -144,8 +154,10 @@ func TestBubblesPutWhatBurstsTogetherSideBySide(t *testing.T) {
 		}
 	}
 	// Chance would keep a third.
-	if share := float64(kept) / float64(8*grid.Cells); share < 0.6 || worstMatch(shares) < 0.9 || *m.Params.(*prior.Features).Grid != grid {
-		t.Errorf("%.2f of the neighbours are so among the sources, and the worst unit has %.2f of its source", share, worstMatch(shares))
+	if share := float64(kept) / float64(8*grid.Cells); share < 0.6 || worstMatch(shares) < 0.9 ||
+		*m.Params.(*prior.Features).Grid != grid {
+		t.Errorf("%.2f of the neighbours are so among the sources, and the worst unit has %.2f of its source",
+			share, worstMatch(shares))
 	}
 }
 
@@ -172,7 +184,8 @@ func TestSparseSFASeparatesEquallySlowSources(t *testing.T) {
 		}
 	})
 	for _, sparse := range []bool{false, true} {
-		_, shares := fitCourse(t, x, sources.Slice(0, x.Rows, 0, 4), Options{Kind: prior.KindSFA, Components: 4, Sparse: sparse})
+		_, shares := fitCourse(t, x, sources.Slice(0, x.Rows, 0, 4),
+			Options{Kind: prior.KindSFA, Components: 4, Sparse: sparse})
 		if worstMatch(shares) > 0.97 != sparse {
 			t.Errorf("sparse %t: the worst unit has %.2f of its source", sparse, worstMatch(shares))
 		}
@@ -193,7 +206,8 @@ func TestQuadraticSFAFindsTheEnergyOfAQuadraturePair(t *testing.T) {
 		energy.Data[i] = float32(kernel.SumOfSquares(sources.Row(i)[:2]))
 	}
 	for _, sparse := range []bool{false, true} {
-		if _, shares := fitCourse(t, x, energy, Options{Kind: prior.KindSFA, Quadratic: true, Sparse: sparse, Components: 3}); shares.Data[0] < 0.97 {
+		if _, shares := fitCourse(t, x, energy,
+			Options{Kind: prior.KindSFA, Quadratic: true, Sparse: sparse, Components: 3}); shares.Data[0] < 0.97 {
 			t.Errorf("sparse %t: the slowest unit has %.2f of the energy", sparse, shares.Data[0])
 		}
 	}
@@ -202,7 +216,7 @@ func TestQuadraticSFAFindsTheEnergyOfAQuadraturePair(t *testing.T) {
 func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 	const n, i, j, h = 11, 1, 7, 0.02
 	rng := rand.New(rand.NewPCG(1, 1))
-	v, pairs := randomRotation(n, rng), gaussianMatrix(rng, 300, n+padded(n))
+	v, pairs := linalg.RandomRotation(n, rng), linalg.Gaussian(rng, 300, n+padded(n))
 	for _, pair := range kernel.Rows(pairs) {
 		kernel.Combine(pair[n:2*n], pair[n:], pair, 0.6, 0.8)
 	}
@@ -211,12 +225,12 @@ func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 		o.joint = joint
 		return o
 	}
-	bubbles := objectiveOfFrames(gaussianMatrix(rng, 300, 2*n+padded(n)), 3, n)
+	bubbles := objectiveOfFrames(linalg.Gaussian(rng, 300, 2*n+padded(n)), 3, n)
 	bubbles.pooling = neighbourhoods(prior.NewGrid(n, 1))
 	bubbles.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
 	for name, o := range map[string]*objective{
 		"coherence":      joined(pairs, 2, persistence{strength: kernel.LogCoshEach}.joint),
-		"autoregressive": joined(pairs, 2, persistence{magnitude(0.1), randomRotation(n, rng)}.joint),
+		"autoregressive": joined(pairs, 2, persistence{magnitude(0.1), linalg.RandomRotation(n, rng)}.joint),
 		"sparse":         joined(pairs, 1, leadingLogCosh(4)),
 		"bubbles":        bubbles,
 	} {
@@ -226,14 +240,16 @@ func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 			return floats.Sum(o.evaluate(w, o.first(300), false).values)
 		}
 		m := o.evaluate(v, o.first(300), true)
-		relative := times(m.gradient, v.Transpose())
+		relative := linalg.Mul(m.gradient, v.Transpose())
 		first := float64(relative.Row(i)[j] - relative.Row(j)[i])
-		if want := (turned(h) - turned(-h)) / (2 * h); math.Abs(first-want) > 1e-4+0.01*math.Abs(want) || math.Abs(want) < 1e-3 {
+		if want := (turned(h) - turned(-h)) / (2 * h); math.Abs(first-want) > 1e-4+0.01*math.Abs(want) ||
+			math.Abs(want) < 1e-3 {
 			t.Errorf("%s: derivative %g, want %g", name, first, want)
 		}
 		// The others leave out the terms that join two different units.
 		second := float64(m.cross.Row(i)[j] + m.cross.Row(j)[i] - relative.Row(i)[i] - relative.Row(j)[j])
-		if want := (turned(h) + turned(-h) - 2*turned(0)) / (h * h); (name == "coherence" || name == "sparse") && math.Abs(second-want) > 5e-3 {
+		if want := (turned(h) + turned(-h) - 2*turned(0)) / (h * h); (name == "coherence" || name == "sparse") &&
+			math.Abs(second-want) > 5e-3 {
 			t.Errorf("%s: second derivative %g, want %g", name, second, want)
 		}
 	}
@@ -259,14 +275,16 @@ func TestTemporalKindsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 			steps := 0
 			opts.Progress = func(p prior.Progress) {
 				if p.Objective != 0 {
-					if steps++; steps == 4 {
+					steps++
+					if steps == 4 {
 						stop()
 					}
 				}
 			}
 			m, err := fit(ctx)
 			stop()
-			if opts.Resume = true; errors.Is(err, context.Canceled) && stops < 100 {
+			opts.Resume = true
+			if errors.Is(err, context.Canceled) && stops < 100 {
 				continue
 			}
 			if err != nil || stops == 0 && want.Training.Steps > 0 || !bytes.Equal(fileOf(t, m), fileOf(t, want)) {
@@ -282,10 +300,12 @@ func TestAwkwardSequencesGiveASoundModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		opts := temporalForms[rapid.SampledFrom(slices.Sorted(maps.Keys(temporalForms))).Draw(t, "form")]
 		opts.Steps, opts.Lag = 8, rapid.IntRange(0, 9).Draw(t, "lag")
-		layout := rapid.SampledFrom([]prior.Layout{{Columns: 1}, {Columns: 5}, prior.Window{Side: 2, Planes: 1, Frames: 3}.Layout()}).Draw(t, "layout")
+		layout := rapid.SampledFrom([]prior.Layout{{Columns: 1}, {Columns: 5},
+			prior.Window{Side: 2, Planes: 1, Frames: 3}.Layout()}).Draw(t, "layout")
 		n, rng := layout.Columns, drawRandom(t)
 		rank := rapid.IntRange(1, n).Draw(t, "rank")
-		x := times(gaussianMatrix(rng, rapid.IntRange(1, 200).Draw(t, "rows"), rank), gaussianMatrix(rng, rank, n))
+		x := linalg.Mul(linalg.Gaussian(rng, rapid.IntRange(1, 200).Draw(t, "rows"), rank),
+			linalg.Gaussian(rng, rank, n))
 		if rapid.Bool().Draw(t, "two values") {
 			for i, v := range x.Data {
 				x.Data[i] = float32(math.Copysign(1, float64(v)))
@@ -301,7 +321,8 @@ func TestAwkwardSequencesGiveASoundModel(t *testing.T) {
 			return
 		}
 		fileOf(t, m)
-		if s, err := m.Responses(x.Slice(0, x.Rows, 0, m.Layout().Inputs())); err != nil || !dataset.Finite(s.Data) || !dataset.Finite(m.Params.(*prior.Features).Coupling.Data) {
+		if s, err := m.Responses(x.Slice(0, x.Rows, 0, m.Layout().Inputs())); err != nil || !dataset.Finite(s.Data) ||
+			!dataset.Finite(m.Params.(*prior.Features).Coupling.Data) {
 			t.Fatalf("responses or coupling are not finite; error %v", err)
 		}
 	})

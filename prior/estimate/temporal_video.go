@@ -38,7 +38,7 @@ func (r *run) drawSequences(clips *Clips) (x matrix, w prior.Window, _ error) {
 		w.Frames = cmp.Or(r.Frames, bubbleFrames)
 	}
 	if w.Frames < 2 {
-		return x, w, errors.New("change needs at least two --frames")
+		return x, w, errors.New("change needs at least two frames")
 	}
 	x, filtered, err := dataset.DrawSequences(r.ctx, clips, dataset.SequenceOptions{
 		Window: w, Lag: r.Lag, Count: r.Samples, Seed: r.Seed, Unfiltered: r.Unfiltered, Progress: r.Progress,

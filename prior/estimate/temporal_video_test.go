@@ -28,7 +28,8 @@ func TestSequencesAreWhitenedInTimeAndNormalized(t *testing.T) {
 		var products float64
 		for _, pair := range kernel.Rows(x) {
 			products += float64(kernel.Dot(pair[:36], pair[36:]))
-			if sum, norm := kernel.Dot(pair[36:], ones[:]), kernel.Norm(pair[36:]); math.Abs(float64(sum)) > 1e-4 || norm > 1 || norm < 0.3 {
+			if sum, norm := kernel.Dot(pair[36:], ones[:]), kernel.Norm(pair[36:]); math.Abs(float64(sum)) > 1e-4 ||
+				norm > 1 || norm < 0.3 {
 				t.Fatalf("a frame has sum %g and norm %g", sum, norm)
 			}
 		}
@@ -40,12 +41,14 @@ func TestSequencesAreWhitenedInTimeAndNormalized(t *testing.T) {
 
 func TestShortClipsGetAShorterFilterOrAnError(t *testing.T) {
 	for frames := 1; frames <= 7; frames++ {
-		m, err := TrainVideo(t.Context(), ClipsOf(testimage.Flicker(16, frames, 0.9)), Options{Kind: prior.KindSFA, Patch: 3})
+		m, err := TrainVideo(t.Context(), ClipsOf(testimage.Flicker(16, frames, 0.9)),
+			Options{Kind: prior.KindSFA, Patch: 3})
 		if frames == 1 {
 			if err == nil || !strings.Contains(err.Error(), "only one frame") {
 				t.Errorf("one frame: error %v", err)
 			}
-		} else if err != nil || m.Layout() != (prior.Layout{Patch: 3, Planes: 1}) || m.Training.Settings.Unfiltered != (frames < 4) {
+		} else if err != nil || m.Layout() != (prior.Layout{Patch: 3, Planes: 1}) ||
+			m.Training.Settings.Unfiltered != (frames < 4) {
 			t.Errorf("%d frames: error %v", frames, err)
 		}
 	}
@@ -53,7 +56,8 @@ func TestShortClipsGetAShorterFilterOrAnError(t *testing.T) {
 
 func TestSpaceTimeFeaturesMoveWithTheVideo(t *testing.T) {
 	const side = 5
-	m, err := TrainVideo(t.Context(), ClipsOf(testimage.Pan(48, 20, 1)), Options{Patch: side, Frames: 2, Dims: 12, Samples: 3000, Tolerance: 1e-3})
+	m, err := TrainVideo(t.Context(), ClipsOf(testimage.Pan(48, 20, 1)),
+		Options{Patch: side, Frames: 2, Dims: 12, Samples: 3000, Tolerance: 1e-3})
 	if err != nil {
 		t.Fatal(err)
 	}

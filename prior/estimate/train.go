@@ -36,7 +36,8 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 		draw.Layout = window.Layout()
 	}
 	var measured [][]prior.Spectrum
-	if files := set.Files(); r.Noise != nil && scored && !r.KeepMean {
+	files := set.Files()
+	if r.Noise != nil && scored && !r.KeepMean {
 		draw.Inspect = func(file int, image dataset.Image) {
 			if len(measured)*files > file*noiseImages {
 				return
@@ -131,9 +132,10 @@ func (r *run) centre(x matrix, layout prior.Layout) samples {
 func (r *run) chooseDims(samples int, layout prior.Layout, usual int) error {
 	switch r.Dims = cmp.Or(r.Dims, min(usual, layout.Dims())); {
 	case r.Dims > layout.Dims():
-		return fmt.Errorf("%v have only %d dimensions: ask for fewer --dims", layout, layout.Dims())
+		return fmt.Errorf("%v have only %d dimensions: ask for fewer dimensions", layout, layout.Dims())
 	case samples <= r.Dims:
-		return fmt.Errorf("%d samples are too few for %d dimensions: give more data or --samples, or ask for a smaller --patch or fewer --dims", samples, r.Dims)
+		return fmt.Errorf("%d samples are too few for %d dimensions: give more data or samples, "+
+			"or ask for a smaller patch or fewer dimensions", samples, r.Dims)
 	}
 	return nil
 }
@@ -177,7 +179,8 @@ func (r *run) record() prior.Training {
 		t.Ending = "needed no iteration"
 	}
 	for _, p := range r.state.Phases {
-		if t.Steps += p.Step; p.Name == string(r.Kind) {
+		t.Steps += p.Step
+		if p.Name == string(r.Kind) {
 			t.Objective = p.Objective
 		}
 		if !p.Converged && t.Converged {

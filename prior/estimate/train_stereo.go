@@ -22,9 +22,10 @@ func TrainStereo(ctx context.Context, pairs *Pairs, opts Options) (*prior.Model,
 		return nil, fmt.Errorf("the kind %s learns from video, not from stereo pairs", opts.Kind)
 	}
 	window := prior.Window{Side: cmp.Or(opts.Patch, DefaultStereoPatch), Planes: 1, Views: 2}
-	m, err := trainWindows(ctx, window, DefaultSamples, window.Layout().Columns*5/16, opts, func(count int) (prior.Matrix, error) {
-		return dataset.DrawPairs(ctx, pairs, window.Side, count, opts.Seed)
-	})
+	m, err := trainWindows(ctx, window, DefaultSamples, window.Layout().Columns*5/16, opts,
+		func(count int) (prior.Matrix, error) {
+			return dataset.DrawPairs(ctx, pairs, window.Side, count, opts.Seed)
+		})
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
@@ -23,7 +24,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-var allKinds = []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindMixture, prior.KindDCT, prior.KindSpherical}
+var allKinds = []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA,
+	prior.KindMixture, prior.KindDCT, prior.KindSpherical}
 
 func pictures(n, size, channels int) (images []*raster.Image) {
 	for i := range n {
@@ -61,7 +63,8 @@ func TestRicherModelsAreLikelierOnHeldOutImages(t *testing.T) {
 	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindMixture} {
 		m := train(t, Options{Kind: kind, Patch: 5, Samples: 12_000, Tolerance: 1e-4}, images...)
 		held := m.Training.HeldOut
-		if held.Score <= last || held.Images != 1 || len(m.Training.Images) != 4 || slices.Contains(m.Training.Images, dataset.Hash(images[4])) {
+		if held.Score <= last || held.Images != 1 || len(m.Training.Images) != 4 ||
+			slices.Contains(m.Training.Images, dataset.Hash(images[4])) {
 			t.Errorf("%s: %+v after %.3f, learned from %v", kind, held, last, m.Training.Images)
 		}
 		last = held.Score
@@ -85,15 +88,17 @@ func TestFlatPatchesLeaveTheLikelihoodBounded(t *testing.T) {
 func TestLinearModelsAreConsistent(t *testing.T) {
 	for _, channels := range []int{1, 3} {
 		images := pictures(2, 48, channels)
-		for _, opts := range []Options{{}, {Method: Likelihood}, {Kind: prior.KindPCA, Dims: 5}, {Kind: prior.KindISA, Dims: 10, GainControl: true}, {Kind: prior.KindTICA}} {
+		for _, opts := range []Options{{}, {Method: Likelihood}, {Kind: prior.KindPCA, Dims: 5},
+			{Kind: prior.KindISA, Dims: 10, GainControl: true}, {Kind: prior.KindTICA}} {
 			l := train(t, quick(opts), images...).Params.(*prior.Linear)
-			logDet, _ := mat.LogDet(toDense(times(l.Filters, l.Filters.Transpose())))
-			if d := distance(times(l.Filters, l.Basis), identity(l.Dims())); l.Planes != channels || d > 1e-3 || math.Abs(logDet/2-l.LogDet) > 0.01 {
+			logDet, _ := mat.LogDet(linalg.ToDense(linalg.Mul(l.Filters, l.Filters.Transpose())))
+			if d := distance(linalg.Mul(l.Filters, l.Basis), linalg.Identity(l.Dims())); l.Planes != channels ||
+				d > 1e-3 || math.Abs(logDet/2-l.LogDet) > 0.01 {
 				t.Errorf("%+v: filters times basis is %g from I; log det %g, want %g", opts, d, l.LogDet, logDet/2)
 			}
 			for _, plane := range l.Orthogonal {
 				whole := kernel.View(16, 16, slices.Concat(plane.Filters.Data, slices.Repeat([]float32{0.25}, 16)))
-				if d := distance(times(whole, whole.Transpose()), identity(16)); d > 1e-4 {
+				if d := distance(linalg.Mul(whole, whole.Transpose()), linalg.Identity(16)); d > 1e-4 {
 					t.Errorf("%+v: with the constant, the orthogonal basis is %g from orthonormal", opts, d)
 				}
 			}
@@ -104,7 +109,8 @@ func TestLinearModelsAreConsistent(t *testing.T) {
 func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 	images := pictures(3, 48, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for _, opts := range []Options{{}, {Method: FastICA}, {Method: Deflation}, {Kind: prior.KindTICA}, {Kind: prior.KindMixture, Dims: 8, Classes: 3}} {
+	for _, opts := range []Options{{}, {Method: FastICA}, {Method: Deflation}, {Kind: prior.KindTICA},
+		{Kind: prior.KindMixture, Dims: 8, Classes: 3}} {
 		opts = quick(opts)
 		opts.Steps = 20
 		runtime.GOMAXPROCS(1)
@@ -117,14 +123,16 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 			steps := 0
 			opts.Progress = func(p prior.Progress) {
 				if p.Objective != 0 {
-					if steps++; steps == 9 {
+					steps++
+					if steps == 9 {
 						stop()
 					}
 				}
 			}
 			m, err := Train(ctx, dataset.SetOf(images...), opts)
 			stop()
-			if opts.Resume = true; errors.Is(err, context.Canceled) && stops < 100 {
+			opts.Resume = true
+			if errors.Is(err, context.Canceled) && stops < 100 {
 				continue
 			}
 			if err != nil || stops == 0 || !bytes.Equal(fileOf(t, m), want) {
@@ -132,7 +140,8 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 			}
 			break
 		}
-		if _, err := Train(t.Context(), dataset.SetOf(images[1:]...), opts); err == nil || !strings.Contains(err.Error(), "other inputs") {
+		if _, err := Train(t.Context(), dataset.SetOf(images[1:]...), opts); err == nil ||
+			!strings.Contains(err.Error(), "other inputs") {
 			t.Errorf("resuming on other images: %v", err)
 		}
 	}
@@ -141,11 +150,13 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 func TestStorageDoesNotChangeTheModel(t *testing.T) {
 	images := pictures(2, 40, 1)
 	want := fileOf(t, train(t, quick(Options{}), images...))
-	if got := fileOf(t, train(t, quick(Options{}), testimage.AsRGB(images[0]), testimage.AsRGB(images[1]))); !bytes.Equal(got, want) {
+	if got := fileOf(t, train(t, quick(Options{}), testimage.AsRGB(images[0]),
+		testimage.AsRGB(images[1]))); !bytes.Equal(got, want) {
 		t.Error("grey stored as RGB gives another model")
 	}
 	images = pictures(2, 90, 1)
-	if m := train(t, quick(Options{}), slices.Repeat(images, 20)...); m.Training.Settings.Samples != 3000 || len(m.Training.Images) != 2 {
+	if m := train(t, quick(Options{}), slices.Repeat(images, 20)...); m.Training.Settings.Samples != 3000 ||
+		len(m.Training.Images) != 2 {
 		t.Errorf("duplicates gave %d samples of %d images", m.Training.Settings.Samples, len(m.Training.Images))
 	}
 }
@@ -154,12 +165,14 @@ func TestHolesAreNotLearnedFrom(t *testing.T) {
 	float, hidden := deadLeaves(1, 60, 1).Convert(raster.Float32), raster.New(60, 60, 1, true, raster.Uint8)
 	for i := range float.F32 {
 		hidden.U8[2*i], hidden.U8[2*i+1] = uint8(100+i%3), 255
-		if float.F32[i] = 0.5 + float32(i%3)/255; i%97 == 0 {
+		float.F32[i] = 0.5 + float32(i%3)/255
+		if i%97 == 0 {
 			float.F32[i] = []float32{float32(math.NaN()), float32(math.Inf(1)), -math.MaxFloat32}[i%3]
 			hidden.U8[2*i], hidden.U8[2*i+1] = 255, 0
 		}
 	}
-	patches, err := dataset.DrawPatches(t.Context(), dataset.SetOf(float, hidden), dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
+	patches, err := dataset.DrawPatches(t.Context(), dataset.SetOf(float, hidden),
+		dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
 	if err != nil || patches.Rows != 2000 || !dataset.Finite(patches.Data) || slices.Max(patches.Data) > 3./255 {
 		t.Errorf("%d patches, error %v", patches.Rows, err)
 	}
@@ -174,7 +187,8 @@ func TestUnitOfFloatsDoesNotMatter(t *testing.T) {
 				images[i] = m.Convert(raster.Float32)
 				kernel.Scale(images[i].F32, images[i].F32, float32(unit))
 			}
-			scores = append(scores, train(t, quick(Options{Kind: kind}), images...).Training.HeldOut.Score+math.Log2(unit)*15/16)
+			scores = append(scores, train(t, quick(Options{Kind: kind}),
+				images...).Training.HeldOut.Score+math.Log2(unit)*15/16)
 		}
 		if slices.Max(scores)-slices.Min(scores) > 0.2 {
 			t.Errorf("%s: scores %.3f", kind, scores)
@@ -189,10 +203,11 @@ func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
 	var noisy []*raster.Image
 	for _, m := range clean {
 		m = m.Convert(raster.Float32)
-		kernel.Axpy(m.F32, gaussianMatrix(rng, 1, len(m.F32)).Data, sigma)
+		kernel.Axpy(m.F32, linalg.Gaussian(rng, 1, len(m.F32)).Data, sigma)
 		noisy = append(noisy, m)
 	}
-	patches, _ := dataset.DrawPatches(t.Context(), dataset.SetOf(clean...), dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
+	patches, _ := dataset.DrawPatches(t.Context(), dataset.SetOf(clean...),
+		dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
 	for _, kind := range []prior.Kind{prior.KindICA, prior.KindISA, prior.KindMixture} {
 		opts := Options{Kind: kind, Patch: 4, Samples: 10_000, Tolerance: 1e-3}
 		naive, _ := train(t, opts, noisy...).Score(patches.Matrix)
@@ -210,8 +225,9 @@ func TestErrorsSayWhatToChange(t *testing.T) {
 	for want, set := range map[string]*Set{
 		"at least one readable image": NewSet(t.TempDir()),
 		"not constant":                dataset.SetOf(raster.New(20, 20, 1, false, raster.Uint8)),
-		"a smaller --patch":           dataset.SetOf(deadLeaves(1, 40, 1).Crop(raster.New(40, 7, 1, false, raster.Uint8).Bounds())),
-		"25 samples are too few":      dataset.SetOf(deadLeaves(1, 12, 1)),
+		"a smaller patch": dataset.SetOf(
+			deadLeaves(1, 40, 1).Crop(raster.New(40, 7, 1, false, raster.Uint8).Bounds())),
+		"25 samples are too few": dataset.SetOf(deadLeaves(1, 12, 1)),
 	} {
 		if _, err := Train(t.Context(), set, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -224,7 +240,8 @@ func TestAwkwardSamplesGiveASoundModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, rng := rapid.IntRange(1, 9).Draw(t, "columns"), drawRandom(t)
 		rank := rapid.IntRange(1, n).Draw(t, "rank")
-		x := times(gaussianMatrix(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank), gaussianMatrix(rng, rank, n))
+		x := linalg.Mul(linalg.Gaussian(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank),
+			linalg.Gaussian(rng, rank, n))
 		for j := range n {
 			scale := rapid.SampledFrom([]float32{1, 1, 1e-4, 1e5, 0}).Draw(t, "scale")
 			for i := range x.Rows {
@@ -233,7 +250,8 @@ func TestAwkwardSamplesGiveASoundModel(t *testing.T) {
 		}
 		clear(x.Data[n : n*rapid.IntRange(1, x.Rows).Draw(t, "equal rows")])
 		x.Data[0]++
-		opts := Options{Kind: rapid.SampledFrom(allKinds[:5]).Draw(t, "kind"), GainControl: rapid.Bool().Draw(t, "gain control"), Steps: 15}
+		opts := Options{Kind: rapid.SampledFrom(allKinds[:5]).Draw(t, "kind"),
+			GainControl: rapid.Bool().Draw(t, "gain control"), Steps: 15}
 		if opts.Kind == prior.KindICA {
 			opts.Method = rapid.SampledFrom([]Method{LBFGS, FastICA, Deflation, Likelihood}).Draw(t, "method")
 		}
@@ -252,7 +270,8 @@ func TestAwkwardSamplesGiveASoundModel(t *testing.T) {
 }
 
 func BenchmarkTrain(b *testing.B) {
-	patches, err := dataset.DrawPatches(b.Context(), dataset.SetOf(pictures(4, 256, 1)...), dataset.PatchOptions{Layout: prior.Layout{Patch: 8}, Count: DefaultSamples})
+	patches, err := dataset.DrawPatches(b.Context(), dataset.SetOf(pictures(4, 256, 1)...),
+		dataset.PatchOptions{Layout: prior.Layout{Patch: 8}, Count: DefaultSamples})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -277,7 +296,8 @@ func TestStereoModelsDoNotDependOnThreads(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for i := range models {
 		runtime.GOMAXPROCS(1 + 2*i)
-		m, err := TrainStereo(t.Context(), PairsOf(testimage.ShiftedViews(48, 32, 1)), Options{Patch: 4, Samples: 1000, Tolerance: 1e-3})
+		m, err := TrainStereo(t.Context(), PairsOf(testimage.ShiftedViews(48, 32, 1)),
+			Options{Patch: 4, Samples: 1000, Tolerance: 1e-3})
 		if err != nil || m.Params.(*prior.Linear).Components != 10 || len(m.Training.Images) != 2 {
 			t.Fatal(m, err)
 		}
@@ -303,7 +323,8 @@ func TestGreyOptionEqualsGreySet(t *testing.T) {
 
 func TestFitRefusesAMatrixWithoutStride(t *testing.T) {
 	x := prior.Matrix{Rows: 50, Cols: 2, Data: make([]float32, 100)}
-	if _, err := Fit(t.Context(), x, prior.Layout{Columns: 2}, Options{}); !strings.Contains(fmt.Sprint(err), "stride") {
+	if _, err := Fit(t.Context(), x, prior.Layout{Columns: 2}, Options{}); !strings.Contains(fmt.Sprint(err),
+		"stride") {
 		t.Errorf("got %v", err)
 	}
 }

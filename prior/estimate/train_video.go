@@ -58,7 +58,9 @@ func trainBlocks(ctx context.Context, clips *Clips, opts Options) (*prior.Model,
 
 // trainWindows learns from the samples that draw returns, by default so many and
 // in so many dimensions.
-func trainWindows(ctx context.Context, window prior.Window, samples, dims int, opts Options, draw func(count int) (matrix, error)) (*prior.Model, error) {
+func trainWindows(
+	ctx context.Context, window prior.Window, samples, dims int, opts Options, draw func(count int) (matrix, error),
+) (*prior.Model, error) {
 	layout := window.Layout()
 	switch opts.Kind {
 	case prior.KindDCT, prior.KindMRF, prior.KindComplex:

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/prior"
 )
 
@@ -32,27 +33,28 @@ func (r *run) twoLayer(x matrix, layout prior.Layout) (*prior.Features, error) {
 	}
 	r.Pools = cmp.Or(r.Pools, (r.Components+1)/2)
 	independent, err := r.anneal("ica, annealing", annealSteps, newObjective(w.z, kernel.LogCosh, nil), func() matrix {
-		return randomRotation(r.Dims, r.random("rotation"))
+		return linalg.RandomRotation(r.Dims, r.random("rotation"))
 	})
 	if err != nil {
 		return nil, err
 	}
 	filters, roots := r.randomFilters(r.Components, r.Dims), kernel.NewMatrix(r.Pools, r.Components)
-	kernel.Copy(rows(filters, 0, r.Dims), independent)
+	kernel.Copy(linalg.RowRange(filters, 0, r.Dims), independent)
 	kernel.Affine(roots.Data, roots.Data, 0, float32(math.Sqrt((1-poolSeed)/float64(r.Components))))
 	for i := range roots.Rows {
 		roots.Row(i)[i%roots.Cols] = float32(math.Sqrt(poolSeed))
 	}
 	values, err := r.adam(twoLayerSteps, []parameter{
-		unitFilters(filters, firstTurn), unitFilters(roots, poolTurn), logWeights(r.Pools, float64(r.Dims)/float64(r.Pools)),
+		unitFilters(filters, firstTurn), unitFilters(roots, poolTurn), logWeights(r.Pools,
+			float64(r.Dims)/float64(r.Pools)),
 	}, func() partGradient { return (&poolMatching{z: w.z, random: r.random}).gradient })
 	if err != nil {
 		return nil, err
 	}
 	pooling := values[1].Clone()
 	kernel.Product(pooling.Data, pooling.Data, pooling.Data)
-	f := w.energy(layout, values[0], scaled(float32(math.Sqrt(energyFloor)), weightsOf(values[2])))
-	f.Coupling = scaled(1/energyFloor, pooling)
+	f := w.energy(layout, values[0], linalg.Scaled(float32(math.Sqrt(energyFloor)), weightsOf(values[2])))
+	f.Coupling = linalg.Scaled(1/energyFloor, pooling)
 	return f, nil
 }
 

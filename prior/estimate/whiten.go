@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
@@ -157,7 +158,7 @@ func principalComponents(ctx context.Context, s samples, layout prior.Layout) (p
 	for i := range layout.Planes * pixels {
 		floats.AddConst(-total/float64(n), c[i*n+i/pixels*pixels:][:pixels])
 	}
-	values, vectors, err := eigen(ctx, c, n)
+	values, vectors, err := linalg.Eigen(ctx, c, n)
 	if err != nil {
 		return pca{}, err
 	}
@@ -198,7 +199,8 @@ func (r *run) whiten(x matrix, layout prior.Layout, usual int) (whitening, error
 	if err != nil {
 		return whitening{}, err
 	}
-	w := whitening{order: s.order, mean: s.mean, filters: rows(p.scaled(-1), 0, r.Dims), features: rows(p.scaled(1), 0, r.Dims)}
+	w := whitening{order: s.order, mean: s.mean, filters: linalg.RowRange(p.scaled(-1), 0, r.Dims),
+		features: linalg.RowRange(p.scaled(1), 0, r.Dims)}
 	w.z = s.project(w.filters)
 	return w, nil
 }

@@ -1,4 +1,4 @@
-package estimate
+package linalg
 
 import (
 	"context"
@@ -10,14 +10,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// eigen returns the eigenvalues of the symmetric n x n matrix a, falling, and
+// Eigen returns the eigenvalues of the symmetric n x n matrix a, falling, and
 // its eigenvectors, one a row. It overwrites a.
 //
 // This is Householder reduction and the implicit QL method. The values are
 // computed in float64, and the vectors, which are most of the work, in float32
-// rows on the vector kernels. gonum's EigenSym turns columns instead, which takes
+// RowRange on the vector kernels. gonum's EigenSym turns columns instead, which takes
 // many times as long on large patches and cannot be interrupted.
-func eigen(ctx context.Context, a []float64, n int) ([]float64, matrix, error) {
+func Eigen(ctx context.Context, a []float64, n int) ([]float64, matrix, error) {
 	diagonal, beside, vectors, err := tridiagonalize(ctx, a, n)
 	if err == nil {
 		err = diagonalize(ctx, diagonal, beside, vectors)
@@ -29,7 +29,7 @@ func eigen(ctx context.Context, a []float64, n int) ([]float64, matrix, error) {
 	floats.ArgsortStable(diagonal, order)
 	slices.Reverse(diagonal)
 	slices.Reverse(order)
-	return diagonal, permute(vectors, order), nil
+	return diagonal, PickRows(vectors, order), nil
 }
 
 // tridiagonalize returns the diagonals of q a qᵀ, and q. beside[i] joins i and
@@ -65,7 +65,7 @@ func tridiagonalize(ctx context.Context, a []float64, n int) (diagonal, beside [
 			floats.AddScaled(row, -2*w[i], u[i:])
 		}
 	}
-	q = identity(n)
+	q = Identity(n)
 	for k := n - 2; k >= 0; k-- {
 		u := make([]float32, n-k-1)
 		for i, v := range from(k, k+1) {
@@ -102,7 +102,8 @@ func diagonalize(ctx context.Context, d, e []float64, vectors matrix) error {
 		for i := end - 1; i >= top; i-- {
 			bulge, b := sin*e[i], cos*e[i]
 			e[i+1] = math.Hypot(bulge, g)
-			if sin, cos = 0, 1; e[i+1] > 0 {
+			sin, cos = 0, 1
+			if e[i+1] > 0 {
 				sin, cos = bulge/e[i+1], g/e[i+1]
 			}
 			g = d[i+1] - carry

@@ -1,4 +1,5 @@
-package figure
+// Package mosaic draws sheets of patches.
+package mosaic
 
 import (
 	"errors"
@@ -60,7 +61,8 @@ func (s Sheet) Image() (*image.RGBA, error) {
 	}
 	corner := func(i int) image.Point {
 		column, row := i%columns, i/columns
-		return image.Pt(column*(s.Width*zoom+gap)+(column/group)*apart, row*(s.Height*zoom+gap+apart)).Add(image.Pt(gap+apart, gap+apart))
+		return image.Pt(column*(s.Width*zoom+gap)+(column/group)*apart, row*(s.Height*zoom+gap+apart)).Add(
+			image.Pt(gap+apart, gap+apart))
 	}
 	last := corner(rows*columns - 1)
 	out := image.NewRGBA(image.Rect(0, 0, last.X+s.Width*zoom+gap+apart, last.Y+s.Height*zoom+gap+apart))
@@ -85,7 +87,8 @@ func (s Sheet) Image() (*image.RGBA, error) {
 			}
 			at := corner(i).Add(image.Pt(k%s.Width, k/s.Width).Mul(zoom))
 			square := image.Rectangle{Min: at, Max: at.Add(image.Pt(zoom, zoom))}
-			draw.Draw(out, square, image.NewUniform(color.RGBA{shade(0), shade(1), shade(2), 255}), image.Point{}, draw.Src)
+			draw.Draw(out, square, image.NewUniform(color.RGBA{shade(0), shade(1), shade(2), 255}),
+				image.Point{}, draw.Src)
 		}
 	}
 	return out, nil
