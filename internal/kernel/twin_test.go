@@ -111,7 +111,7 @@ var kernels = kerneltest.Table{
 			d.IntegerResult(uint64(Cheapest(quarters(d, 8*n+8, 2), quarters(d, 8*n+8, 2))))
 		},
 		"steepest": func(d data, n int) {
-			m := 16*n + 16
+			m := min(16*n+16, MaxCoordinates)
 			d.IntegerResult(uint64(Steepest(quarters(d, m, 5), quarters(d, m, 5), quarters(d, m, 5), 0.5, -1, 2)))
 		},
 

@@ -2,96 +2,122 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"go/types"
 	"math"
 	"slices"
 )
 
-// The 8×8 DCT goes down the columns with whole rows as operands, where the
-// symmetry of the cosines halves the work, and then along the rows as a product.
-
 func dctKernels() {
-	kernel("inverseDCT", func() { withLanes(8, inverseDCT) })
+	kernel("inverseDCT", inverseDCT)
 	kernel("forwardDCT", forwardDCT)
 }
 
-// cosine returns the k-th vector of the orthonormal DCT at x.
-func cosine(k, x int) float32 {
-	return float32(math.Cos(float64((2*x+1)*k)*math.Pi/16) * math.Sqrt(float64(min(k, 1)+1)/8))
+// A block is 8×8 values in registers, row by row.
+type block []vector
+
+// moved returns the vector v of the block whose element e is element from(e) of b.
+func (b block) moved(v int, from func(e int) int) vector {
+	return shuffle(func(lane int) int { return from(v*lanes + lane) }, b...)
 }
 
-// weighted returns the sum of terms[i] times weight(i).
-func weighted(terms []vector, weight func(i int) float32) vector {
-	sum := mul(terms[0], constant(weight(0)))
-	for i := 1; i < len(terms); i++ {
-		addProduct(sum, terms[i], constant(weight(i)))
-	}
-	return sum
+func newBlock(value func(v int) vector) block { return several(64/lanes, value) }
+
+// An axis is the distance between neighbours in a column or a row of a block.
+type axis int
+
+const vertical, horizontal axis = 8, 1
+
+func (a axis) place(e int) int     { return e / int(a) % 8 }
+func (a axis) at(e, place int) int { return e + (place-a.place(e))*int(a) }
+func (a axis) factors(v int, factor func(place int) float32) vector {
+	return table(func(lane int) int { return int(math.Float32bits(factor(a.place(v*lanes + lane)))) })
 }
 
-// alongRows hands each row of start + block times a matrix to done.
-func alongRows(block pointer, start float32, matrix func(k, column int) float32, done func(r int, row []vector)) {
-	var weights [8][]vector
-	for k := range weights {
-		weights[k] = several(8/lanes, func(v int) vector {
-			return table(func(lane int) int { return int(math.Float32bits(matrix(k, v*lanes+lane))) })
-		})
-	}
-	for r := range 8 {
-		sums := several(8/lanes, func(int) vector { return constant(start).variable() })
-		for k, row := range weights {
-			addMultiples(sums, block.plus(8*r+k), row)
+// The DCT of eight values is a butterfly, then a product of 4×4 on each half. That
+// leaves the even frequencies in the first half, and the odd ones in the second.
+var frequencyAt, placeOfFrequency = [8]int{0, 2, 4, 6, 1, 3, 5, 7}, [8]int{0, 4, 1, 5, 2, 6, 3, 7}
+
+// reordered applies an order to both axes.
+func reordered(order [8]int) func(e int) int {
+	return func(e int) int { return 8*order[e/8] + order[e%8] }
+}
+
+// cosine returns the orthonormal DCT's weight between the place of a frequency and
+// the place x in its half.
+func cosine(place, x int) float32 {
+	k := frequencyAt[place]
+	weight := math.Cos(float64((2*x+1)*k)*math.Pi/16) * math.Sqrt(float64(min(k, 1)+1)/8)
+	return float32(weight * float64(1-2*(x/4)))
+}
+
+// butterfly sets x[i], x[7-i] = x[i] + x[7-i], x[i] - x[7-i] for i below 4.
+func (b block) butterfly(a axis) block {
+	return newBlock(func(v int) vector {
+		signs := a.factors(v, func(place int) float32 { return float32(1 - 2*(place/4)) })
+		return fma(b[v], signs, b.moved(v, func(e int) int { return a.at(e, 7-a.place(e)) }))
+	})
+}
+
+// mixHalves sets x[i] to the sum of weight(i, j) x[j] over the j in the same half.
+func (b block) mixHalves(a axis, weight func(i, j int) float32) block {
+	terms := map[string]vector{} // that several vectors need
+	return newBlock(func(v int) (sum vector) {
+		for t := range 4 {
+			from := func(e int) int { return a.at(e, a.place(e)&4+t) }
+			key := fmt.Sprint(eachLane(func(lane int) int { return from(v*lanes + lane) }))
+			if terms[key].register == nil {
+				terms[key] = b.moved(v, from)
+			}
+			weights := a.factors(v, func(i int) float32 { return weight(i, i&4+t) })
+			if t == 0 {
+				sum = mul(terms[key], weights)
+			} else {
+				addProduct(sum, terms[key], weights)
+			}
 		}
-		done(r, sums)
-	}
+		return sum
+	})
 }
 
 func inverseDCT() {
-	block, levels, steps := scratch(types.Float32, 64), slice("levels"), slice("steps")
-	for x := 0; x < 8; x += lanes {
-		var rows [2][]vector // of even and odd frequencies
-		for k := range 8 {
-			rows[k%2] = append(rows[k%2], mul(toFloat(load(levels.plus(8*k+x))), load(steps.plus(8*k+x))))
-		}
-		for y := range 4 {
-			even := weighted(rows[0], func(i int) float32 { return cosine(2*i, y) })
-			odd := weighted(rows[1], func(i int) float32 { return cosine(2*i+1, y) })
-			store(block.plus(8*y+x), add(even, odd))
-			store(block.plus(8*(7-y)+x), sub(even, odd))
-		}
-	}
-	dst, stride, low, high := slice("dst").variable(), arg("stride"), constant(0), constant(255)
-	alongRows(block, 128, cosine, func(_ int, row []vector) {
-		storeRun(dst, several(len(row), func(v int) vector { return rounded(clamp(row[v], low, high)) }))
-		dst.advance(stride)
+	levels, steps := slice("levels"), slice("steps")
+	scaled := newBlock(func(v int) vector {
+		return mul(toFloat(load(levels.plus(v*lanes))), load(steps.plus(v*lanes)))
 	})
+	b := newBlock(func(v int) vector { return scaled.moved(v, reordered(frequencyAt)) })
+	for _, a := range []axis{vertical, horizontal} {
+		b = b.mixHalves(a, func(x, place int) float32 { return cosine(place, x) }).butterfly(a)
+	}
+	bytes, dst, stride := scratch(types.Uint8, 64), slice("dst").variable(), arg("stride")
+	middle, low, high := constant(128), constant(0), constant(255)
+	for v, values := range b {
+		store(bytes.plus(v*lanes), rounded(clamp(add(values, middle), low, high)))
+	}
+	for r := range 8 {
+		storeInteger(dst.as(types.Int), loadInteger(bytes.as(types.Int).plus(r)))
+		dst.advance(stride)
+	}
 }
 
 func forwardDCT() {
-	block := scratch(types.Float32, 64)
+	var rows block // with eight values in a vector at most
 	withLanes(8, func() {
-		src, gains := rowsFrom(slice("src"), arg("stride"), 8), slice("gains")
-		for x := 0; x < 8; x += lanes {
-			var folded [2][]vector // for even and odd frequencies
-			for y := range 4 {
-				top, bottom := load(src[y].plus(x)), load(src[7-y].plus(x))
-				folded[0], folded[1] = append(folded[0], add(top, bottom)), append(folded[1], sub(top, bottom))
-			}
-			for k := range 8 {
-				store(block.plus(8*k+x), weighted(folded[k%2], func(y int) float32 { return cosine(k, y) }))
-			}
+		for _, row := range rowsFrom(slice("src"), arg("stride"), 8) {
+			rows = append(rows, loadRun(row, 8/lanes)...)
 		}
-		alongRows(block, 0, func(x, k int) float32 { return cosine(k, x) }, func(r int, row []vector) {
-			for v, sum := range row {
-				store(block.plus(8*r+v*lanes), rounded(mul(sum, load(gains.plus(8*r+v*lanes)))))
-			}
-		})
 	})
-	byRow, order, levels, nonzero := loadRun(block, 64/lanes), zigzag(), slice("levels"), number(0).variable()
-	for k := 0; k < 64; k += lanes {
-		v := shuffle(func(lane int) int { return order[k+lane] }, byRow...)
-		store(levels.plus(k), v)
-		nonzero.set(nonzero.or(signBits(or(v, subInt(zero(), v))).shiftLeft(k)))
+	b := newBlock(func(v int) vector { return rows.moved(v, func(e int) int { return e/8*max(lanes, 8) + e%8 }) })
+	for _, a := range []axis{vertical, horizontal} {
+		b = b.butterfly(a).mixHalves(a, cosine)
+	}
+	gains, natural := slice("gains"), reordered(placeOfFrequency)
+	byRow := newBlock(func(v int) vector { return rounded(mul(b.moved(v, natural), load(gains.plus(v*lanes)))) })
+	order, levels, nonzero := zigzag(), slice("levels"), number(0).variable()
+	for v := range byRow {
+		level := byRow.moved(v, func(e int) int { return order[e] })
+		store(levels.plus(v*lanes), level)
+		nonzero.set(nonzero.or(signBits(or(level, subInt(zero(), level))).shiftLeft(v * lanes)))
 	}
 	result(nonzero)
 }

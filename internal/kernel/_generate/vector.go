@@ -37,6 +37,9 @@ func bits(n int) vector {
 // table returns the constant whose lane i is the integer value(i).
 func table(value func(lane int) int) vector {
 	values := eachLane(value)
+	if slices.Min(values) == slices.Max(values) {
+		return bits(values[0])
+	}
 	return vectorInvariant(fmt.Sprint(values), func() vector { return current.load(current.pool.add(values...), nil) })
 }
 

@@ -161,15 +161,14 @@ func x86Comparison(operation string, a, b vector) (string, []any) {
 	return "VPCMPGTD", []any{b, a}
 }
 
-// permute has a quicker instruction for lanes that stay within their 128 bits.
+// permute has a quicker instruction for an order that each 128 bits repeat.
 func (x x86) permute(v vector, order []int) vector {
-	indices := table(func(lane int) int { return order[lane] })
 	for lane, from := range order {
-		if lane/4 != from/4 {
-			return x.vector("VPERMPS", v, indices)
+		if from != lane&^3+order[lane%4]%4 {
+			return x.vector("VPERMPS", v, table(func(lane int) int { return order[lane] }))
 		}
 	}
-	return x.vector("VPERMILPS", indices, v)
+	return x.vector("VPSHUFD", number(order[0]|order[1]<<2|order[2]<<4|order[3]<<6), v)
 }
 
 func (x x86) addProduct(sum, a, b vector) { x.op("VFMADD231PS", b, a, sum) }

@@ -20,7 +20,10 @@ type Data struct {
 	tb      testing.TB
 	regions [][]byte
 	buffers []buffer
-	next    int // benchmarks go through the same buffers again
+	// A benchmark goes through the same buffers again. They lie on the heap, since a
+	// masked load is slow beside a guard.
+	benchmark bool
+	next      int
 }
 
 type buffer struct {
@@ -33,8 +36,6 @@ const (
 	marginBytes = 64
 	marginByte  = 0xa5
 )
-
-func newData(tb testing.TB) *Data { return &Data{tb: tb} }
 
 // Values returns n values of random.
 func Values[T float32 | int32 | int16 | int8 | uint8](d *Data, n int, random func(*rand.Rand) T) []T {
@@ -55,6 +56,10 @@ func Values[T float32 | int32 | int16 | int8 | uint8](d *Data, n int, random fun
 }
 
 func (d *Data) addBuffer(size int, floats bool) {
+	if d.benchmark {
+		d.buffers = append(d.buffers, buffer{bytes: make([]byte, size)})
+		return
+	}
 	if len(d.regions) == len(d.buffers) {
 		d.regions = append(d.regions, guardedRegion(d.tb, regionBytes))
 	}

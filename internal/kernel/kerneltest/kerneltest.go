@@ -52,7 +52,7 @@ func (table Table) Check(t *testing.T) {
 		}
 	}
 	t.Run("encodings", checkEncodings)
-	d := newData(t)
+	d := &Data{tb: t}
 	OnEachTarget(t, func(t *testing.T) {
 		for name, c := range cases {
 			largest := d.run(c, maxSize, isa.Active)
@@ -80,7 +80,7 @@ func startsAlike(small, large []buffer) bool {
 // Time benchmarks each kernel on each target, at the size n.
 func (table Table) Time(b *testing.B, n int) {
 	defer func(best isa.Target) { isa.Active = best }(isa.Active)
-	cases, d := table.all(), newData(b)
+	cases, d := table.all(), &Data{benchmark: true}
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		for _, isa.Active = range isa.Available {
 			b.Run(name+"/"+isa.Active.String(), func(b *testing.B) {

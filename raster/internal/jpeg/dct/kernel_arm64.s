@@ -4,1591 +4,2295 @@
 
 #include "textflag.h"
 
-TEXT ·inverseDCTNEON(SB), 0, $320-48
-	MOVD $scratch-257(SP), R0
+TEXT ·inverseDCTNEON(SB), 0, $128-48
+	MOVD levels+32(FP), R0
+	MOVD steps+40(FP), R1
+	FMOVD 0(R0), F0
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 0(R1), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVD 8(R0), F1
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(R1), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVD 16(R0), F2
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 32(R1), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVD 24(R0), F3
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	FMOVD 32(R0), F4
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	FMOVQ 64(R1), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVD 40(R0), F5
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	FMOVQ 80(R1), F6
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	FMOVD 48(R0), F6
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	FMOVQ 96(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	FMOVD 56(R0), F7
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	FMOVQ 112(R1), F8
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	FMOVD 64(R0), F8
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	FMOVQ 128(R1), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	FMOVD 72(R0), F9
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	FMOVQ 144(R1), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	FMOVD 80(R0), F10
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	FMOVQ 160(R1), F11
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	FMOVD 88(R0), F11
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	FMOVQ 176(R1), F12
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	FMOVD 96(R0), F12
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	FMOVQ 192(R1), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	FMOVD 104(R0), F13
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	FMOVQ 208(R1), F14
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	FMOVD 112(R0), F14
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	FMOVQ 224(R1), F15
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+	FMOVD 120(R0), F15
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	FMOVQ 240(R1), F16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e100010 // tbl v16.16b, {v0.16b}, v16.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e111030 // tbx v16.16b, {v1.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e110000 // tbl v0.16b, {v0.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e111020 // tbx v0.16b, {v1.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	WORD $0x4e010081 // tbl v1.16b, {v4.16b}, v1.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1110a1 // tbx v1.16b, {v5.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e110084 // tbl v4.16b, {v4.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1110a4 // tbx v4.16b, {v5.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x4e050105 // tbl v5.16b, {v8.16b}, v5.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e111125 // tbx v5.16b, {v9.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e110108 // tbl v8.16b, {v8.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e111128 // tbx v8.16b, {v9.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x4e090189 // tbl v9.16b, {v12.16b}, v9.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1111a9 // tbx v9.16b, {v13.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e11018c // tbl v12.16b, {v12.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1111ac // tbx v12.16b, {v13.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e0d004d // tbl v13.16b, {v2.16b}, v13.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e11106d // tbx v13.16b, {v3.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e110042 // tbl v2.16b, {v2.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e111062 // tbx v2.16b, {v3.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x4e0300c3 // tbl v3.16b, {v6.16b}, v3.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1110e3 // tbx v3.16b, {v7.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1100c6 // tbl v6.16b, {v6.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1110e6 // tbx v6.16b, {v7.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x4e070147 // tbl v7.16b, {v10.16b}, v7.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e111167 // tbx v7.16b, {v11.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e11014a // tbl v10.16b, {v10.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e11116a // tbx v10.16b, {v11.16b}, v17.16b
+	MOVD $pool<>+0(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e0b01cb // tbl v11.16b, {v14.16b}, v11.16b
+	MOVD $pool<>+16(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1111eb // tbx v11.16b, {v15.16b}, v17.16b
+	MOVD $pool<>+32(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1101ce // tbl v14.16b, {v14.16b}, v17.16b
+	MOVD $pool<>+48(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e1111ee // tbx v14.16b, {v15.16b}, v17.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e31cc2f // fmla v15.4s, v1.4s, v17.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e31ccaf // fmla v15.4s, v5.4s, v17.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e31cd2f // fmla v15.4s, v9.4s, v17.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x6e31dc11 // fmul v17.4s, v0.4s, v17.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x4e32cc91 // fmla v17.4s, v4.4s, v18.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x4e32cd11 // fmla v17.4s, v8.4s, v18.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x4e32cd91 // fmla v17.4s, v12.4s, v18.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x6e32de12 // fmul v18.4s, v16.4s, v18.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x4e33cc32 // fmla v18.4s, v1.4s, v19.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x4e33ccb2 // fmla v18.4s, v5.4s, v19.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x4e33cd32 // fmla v18.4s, v9.4s, v19.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x6e33dc13 // fmul v19.4s, v0.4s, v19.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x4e34cc93 // fmla v19.4s, v4.4s, v20.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x4e34cd13 // fmla v19.4s, v8.4s, v20.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x4e34cd93 // fmla v19.4s, v12.4s, v20.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x6e34de14 // fmul v20.4s, v16.4s, v20.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x4e35cc34 // fmla v20.4s, v1.4s, v21.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x4e35ccb4 // fmla v20.4s, v5.4s, v21.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x4e35cd34 // fmla v20.4s, v9.4s, v21.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x6e35dc15 // fmul v21.4s, v0.4s, v21.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cc95 // fmla v21.4s, v4.4s, v22.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cd15 // fmla v21.4s, v8.4s, v22.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cd95 // fmla v21.4s, v12.4s, v22.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cc30 // fmla v16.4s, v1.4s, v22.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21ccb0 // fmla v16.4s, v5.4s, v1.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cd30 // fmla v16.4s, v9.4s, v1.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cc80 // fmla v0.4s, v4.4s, v1.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cd00 // fmla v0.4s, v8.4s, v1.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cd80 // fmla v0.4s, v12.4s, v1.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e24cce1 // fmla v1.4s, v7.4s, v4.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e24cd61 // fmla v1.4s, v11.4s, v4.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e25cd44 // fmla v4.4s, v10.4s, v5.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e25cdc4 // fmla v4.4s, v14.4s, v5.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cc65 // fmla v5.4s, v3.4s, v8.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x6e28dc48 // fmul v8.4s, v2.4s, v8.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e29cdc8 // fmla v8.4s, v14.4s, v9.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	MOVD $pool<>+108(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e2ccc69 // fmla v9.4s, v3.4s, v12.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e2ccce9 // fmla v9.4s, v7.4s, v12.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e2ccd69 // fmla v9.4s, v11.4s, v12.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x6e2cdc4c // fmul v12.4s, v2.4s, v12.4s
+	MOVD $pool<>+108(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cccc // fmla v12.4s, v6.4s, v22.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cd4c // fmla v12.4s, v10.4s, v22.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cdcc // fmla v12.4s, v14.4s, v22.4s
+	MOVD $pool<>+112(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x6e36ddad // fmul v13.4s, v13.4s, v22.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cc6d // fmla v13.4s, v3.4s, v22.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e23cced // fmla v13.4s, v7.4s, v3.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	MOVD $pool<>+112(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e23ccc2 // fmla v2.4s, v6.4s, v3.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e23cd42 // fmla v2.4s, v10.4s, v3.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e23cdc2 // fmla v2.4s, v14.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V13.B16, V6.B16
+	WORD $0x4e23cde6 // fmla v6.4s, v15.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V2.B16, V7.B16
+	WORD $0x4e23ce27 // fmla v7.4s, v17.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V9.B16, V10.B16
+	WORD $0x4e23ce4a // fmla v10.4s, v18.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V12.B16, V11.B16
+	WORD $0x4e23ce6b // fmla v11.4s, v19.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V5.B16, V14.B16
+	WORD $0x4e23ce8e // fmla v14.4s, v20.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V8.B16, V22.B16
+	WORD $0x4e23ceb6 // fmla v22.4s, v21.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V1.B16, V23.B16
+	WORD $0x4e23ce17 // fmla v23.4s, v16.4s, v3.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V3.S4]
+	VMOV V4.B16, V24.B16
+	WORD $0x4e23cc18 // fmla v24.4s, v0.4s, v3.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e23cc30 // fmla v16.4s, v1.4s, v3.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cc80 // fmla v0.4s, v4.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21ccb4 // fmla v20.4s, v5.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cd15 // fmla v21.4s, v8.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cd32 // fmla v18.4s, v9.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cd93 // fmla v19.4s, v12.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cdaf // fmla v15.4s, v13.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e21cc51 // fmla v17.4s, v2.4s, v1.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e0100c1 // tbl v1.16b, {v6.16b}, v1.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e0200c2 // tbl v2.16b, {v6.16b}, v2.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e0200c2 // tbl v2.16b, {v6.16b}, v2.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e0200c2 // tbl v2.16b, {v6.16b}, v2.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e0200e2 // tbl v2.16b, {v7.16b}, v2.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e0300e3 // tbl v3.16b, {v7.16b}, v3.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e0300e3 // tbl v3.16b, {v7.16b}, v3.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e0300e3 // tbl v3.16b, {v7.16b}, v3.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e030143 // tbl v3.16b, {v10.16b}, v3.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e040144 // tbl v4.16b, {v10.16b}, v4.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e040144 // tbl v4.16b, {v10.16b}, v4.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e040144 // tbl v4.16b, {v10.16b}, v4.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e040164 // tbl v4.16b, {v11.16b}, v4.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e050165 // tbl v5.16b, {v11.16b}, v5.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F6
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e050165 // tbl v5.16b, {v11.16b}, v5.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F6
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e050165 // tbl v5.16b, {v11.16b}, v5.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F6
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e0501c5 // tbl v5.16b, {v14.16b}, v5.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e0601c6 // tbl v6.16b, {v14.16b}, v6.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e0601c6 // tbl v6.16b, {v14.16b}, v6.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e0601c6 // tbl v6.16b, {v14.16b}, v6.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e0602c6 // tbl v6.16b, {v22.16b}, v6.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e0702c7 // tbl v7.16b, {v22.16b}, v7.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e0702c7 // tbl v7.16b, {v22.16b}, v7.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e0702c7 // tbl v7.16b, {v22.16b}, v7.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e0702e7 // tbl v7.16b, {v23.16b}, v7.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e0802e8 // tbl v8.16b, {v23.16b}, v8.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e0802e8 // tbl v8.16b, {v23.16b}, v8.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e0802e8 // tbl v8.16b, {v23.16b}, v8.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e080308 // tbl v8.16b, {v24.16b}, v8.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090309 // tbl v9.16b, {v24.16b}, v9.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090209 // tbl v9.16b, {v16.16b}, v9.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a020a // tbl v10.16b, {v16.16b}, v10.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e2bcd49 // fmla v9.4s, v10.4s, v11.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a020a // tbl v10.16b, {v16.16b}, v10.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e2bcd49 // fmla v9.4s, v10.4s, v11.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a020a // tbl v10.16b, {v16.16b}, v10.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e2bcd49 // fmla v9.4s, v10.4s, v11.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a000a // tbl v10.16b, {v0.16b}, v10.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b000b // tbl v11.16b, {v0.16b}, v11.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b000b // tbl v11.16b, {v0.16b}, v11.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b0000 // tbl v0.16b, {v0.16b}, v11.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e2bcc0a // fmla v10.4s, v0.4s, v11.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e000280 // tbl v0.16b, {v20.16b}, v0.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b028b // tbl v11.16b, {v20.16b}, v11.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e2ccd60 // fmla v0.4s, v11.4s, v12.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b028b // tbl v11.16b, {v20.16b}, v11.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e2ccd60 // fmla v0.4s, v11.4s, v12.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b028b // tbl v11.16b, {v20.16b}, v11.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e2ccd60 // fmla v0.4s, v11.4s, v12.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b02ab // tbl v11.16b, {v21.16b}, v11.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c02ac // tbl v12.16b, {v21.16b}, v12.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c024c // tbl v12.16b, {v18.16b}, v12.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d024d // tbl v13.16b, {v18.16b}, v13.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x4e2ecdac // fmla v12.4s, v13.4s, v14.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d024d // tbl v13.16b, {v18.16b}, v13.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x4e2ecdac // fmla v12.4s, v13.4s, v14.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d024d // tbl v13.16b, {v18.16b}, v13.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x4e2ecdac // fmla v12.4s, v13.4s, v14.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d026d // tbl v13.16b, {v19.16b}, v13.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e026e // tbl v14.16b, {v19.16b}, v14.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e30cdcd // fmla v13.4s, v14.4s, v16.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e026e // tbl v14.16b, {v19.16b}, v14.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e30cdcd // fmla v13.4s, v14.4s, v16.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e026e // tbl v14.16b, {v19.16b}, v14.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e30cdcd // fmla v13.4s, v14.4s, v16.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e01ee // tbl v14.16b, {v15.16b}, v14.16b
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e1001f0 // tbl v16.16b, {v15.16b}, v16.16b
+	MOVD $pool<>+144(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e1001f0 // tbl v16.16b, {v15.16b}, v16.16b
+	MOVD $pool<>+176(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e1001ef // tbl v15.16b, {v15.16b}, v16.16b
+	MOVD $pool<>+208(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e30cdee // fmla v14.4s, v15.4s, v16.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e0f022f // tbl v15.16b, {v17.16b}, v15.16b
+	MOVD $pool<>+224(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e100230 // tbl v16.16b, {v17.16b}, v16.16b
+	MOVD $pool<>+240(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce0f // fmla v15.4s, v16.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e100230 // tbl v16.16b, {v17.16b}, v16.16b
+	MOVD $pool<>+256(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce0f // fmla v15.4s, v16.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e100230 // tbl v16.16b, {v17.16b}, v16.16b
+	MOVD $pool<>+272(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e110051 // tbl v17.16b, {v2.16b}, v17.16b
+	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V16.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e120021 // tbl v1.16b, {v1.16b}, v18.16b
+	WORD $0x4e30cc41 // fmla v1.4s, v2.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e100090 // tbl v16.16b, {v4.16b}, v16.16b
+	WORD $0x4e22cc70 // fmla v16.4s, v3.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e120063 // tbl v3.16b, {v3.16b}, v18.16b
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x4e0400c4 // tbl v4.16b, {v6.16b}, v4.16b
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e1200a5 // tbl v5.16b, {v5.16b}, v18.16b
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F6
+	WORD $0x4e060106 // tbl v6.16b, {v8.16b}, v6.16b
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e1200e7 // tbl v7.16b, {v7.16b}, v18.16b
+	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x4e080148 // tbl v8.16b, {v10.16b}, v8.16b
+	WORD $0x4e22cd28 // fmla v8.4s, v9.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e120129 // tbl v9.16b, {v9.16b}, v18.16b
+	WORD $0x4e22cd49 // fmla v9.4s, v10.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x4e0a016a // tbl v10.16b, {v11.16b}, v10.16b
+	WORD $0x4e22cc0a // fmla v10.4s, v0.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e120000 // tbl v0.16b, {v0.16b}, v18.16b
+	WORD $0x4e22cd60 // fmla v0.4s, v11.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e0b01ab // tbl v11.16b, {v13.16b}, v11.16b
+	WORD $0x4e22cd8b // fmla v11.4s, v12.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e12018c // tbl v12.16b, {v12.16b}, v18.16b
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e0d01ed // tbl v13.16b, {v15.16b}, v13.16b
+	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e1201ce // tbl v14.16b, {v14.16b}, v18.16b
+	WORD $0x4e22cdee // fmla v14.4s, v15.4s, v2.4s
+	MOVD $scratch-65(SP), R0
 	AND $-64, R0, R0
-	MOVD levels+32(FP), R1
-	MOVD steps+40(FP), R2
-	FMOVD 0(R1), F0
-	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 0(R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVD 16(R1), F1
-	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 32(R2), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVD 32(R1), F2
-	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 64(R2), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVD 48(R1), F3
-	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 96(R2), F4
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	FMOVD 64(R1), F4
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	FMOVQ 128(R2), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	FMOVD 80(R1), F5
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	FMOVQ 160(R2), F6
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	FMOVD 96(R1), F6
-	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	FMOVQ 192(R2), F7
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	FMOVD 112(R1), F7
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	FMOVQ 224(R2), F8
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	MOVD $pool<>+0(SB), R3
-	VLD1R (R3), [V8.S4]
-	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
-	MOVD $pool<>+4(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
-	MOVD $pool<>+0(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	MOVD $pool<>+8(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	MOVD $pool<>+12(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
-	MOVD $pool<>+16(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	MOVD $pool<>+20(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	MOVD $pool<>+24(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R0)
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 224(R0)
-	MOVD $pool<>+0(SB), R3
-	VLD1R (R3), [V8.S4]
-	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
-	MOVD $pool<>+8(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
-	MOVD $pool<>+28(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	MOVD $pool<>+32(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	MOVD $pool<>+16(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
-	MOVD $pool<>+36(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	MOVD $pool<>+40(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	MOVD $pool<>+44(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 32(R0)
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 192(R0)
-	MOVD $pool<>+0(SB), R3
-	VLD1R (R3), [V8.S4]
-	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
-	MOVD $pool<>+48(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
-	MOVD $pool<>+28(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	MOVD $pool<>+4(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	MOVD $pool<>+20(SB), R3
-	VLD1R (R3), [V9.S4]
-	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
-	MOVD $pool<>+40(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	MOVD $pool<>+24(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	MOVD $pool<>+16(SB), R3
-	VLD1R (R3), [V10.S4]
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 64(R0)
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 160(R0)
-	MOVD $pool<>+0(SB), R3
-	VLD1R (R3), [V8.S4]
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	MOVD $pool<>+32(SB), R3
-	VLD1R (R3), [V8.S4]
-	WORD $0x4e28cc40 // fmla v0.4s, v2.4s, v8.4s
-	MOVD $pool<>+0(SB), R3
-	VLD1R (R3), [V2.S4]
-	WORD $0x4e22cc80 // fmla v0.4s, v4.4s, v2.4s
-	MOVD $pool<>+48(SB), R3
-	VLD1R (R3), [V2.S4]
-	WORD $0x4e22ccc0 // fmla v0.4s, v6.4s, v2.4s
-	MOVD $pool<>+24(SB), R3
-	VLD1R (R3), [V2.S4]
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	MOVD $pool<>+44(SB), R3
-	VLD1R (R3), [V2.S4]
-	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
-	MOVD $pool<>+16(SB), R3
-	VLD1R (R3), [V2.S4]
-	WORD $0x4e22cca1 // fmla v1.4s, v5.4s, v2.4s
-	MOVD $pool<>+40(SB), R3
-	VLD1R (R3), [V2.S4]
-	WORD $0x4e22cce1 // fmla v1.4s, v7.4s, v2.4s
-	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
-	FMOVQ F2, 96(R0)
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 128(R0)
-	FMOVD 8(R1), F0
-	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
-	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVD 24(R1), F1
-	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 48(R2), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVD 40(R1), F2
-	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 80(R2), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVD 56(R1), F3
-	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 112(R2), F4
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	FMOVD 72(R1), F4
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	FMOVQ 144(R2), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	FMOVD 88(R1), F5
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	FMOVQ 176(R2), F6
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	FMOVD 104(R1), F6
-	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	FMOVQ 208(R2), F7
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	FMOVD 120(R1), F7
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	FMOVQ 240(R2), F8
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V8.S4]
-	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
-	MOVD $pool<>+4(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	MOVD $pool<>+8(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	MOVD $pool<>+12(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	MOVD $pool<>+20(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	MOVD $pool<>+24(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 16(R0)
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 240(R0)
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V8.S4]
-	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
-	MOVD $pool<>+8(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
-	MOVD $pool<>+28(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	MOVD $pool<>+32(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
-	MOVD $pool<>+36(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	MOVD $pool<>+40(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	MOVD $pool<>+44(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 48(R0)
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 208(R0)
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V8.S4]
-	WORD $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
-	MOVD $pool<>+48(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc48 // fmla v8.4s, v2.4s, v9.4s
-	MOVD $pool<>+28(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	MOVD $pool<>+4(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
-	MOVD $pool<>+20(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x6e29dc29 // fmul v9.4s, v1.4s, v9.4s
-	MOVD $pool<>+40(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	MOVD $pool<>+24(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V10.S4]
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 80(R0)
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ F8, 176(R0)
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V8.S4]
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	MOVD $pool<>+32(SB), R1
-	VLD1R (R1), [V8.S4]
-	WORD $0x4e28cc40 // fmla v0.4s, v2.4s, v8.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x4e22cc80 // fmla v0.4s, v4.4s, v2.4s
-	MOVD $pool<>+48(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x4e22ccc0 // fmla v0.4s, v6.4s, v2.4s
-	MOVD $pool<>+24(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	MOVD $pool<>+44(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x4e22cca1 // fmla v1.4s, v5.4s, v2.4s
-	MOVD $pool<>+40(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x4e22cce1 // fmla v1.4s, v7.4s, v2.4s
-	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
-	FMOVQ F2, 112(R0)
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 144(R0)
 	MOVD dst_base+0(FP), R1
 	MOVD $0(R1), R1
 	MOVD stride+24(FP), R2
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MOVD $pool<>+52(SB), R3
-	VLD1R (R3), [V1.S4]
-	MOVD $pool<>+64(SB), R3
-	FMOVQ 0(R3), F2
-	MOVD $pool<>+64(SB), R3
-	FMOVQ 0(R3), F3
-	MOVD $pool<>+80(SB), R3
-	FMOVQ 0(R3), F4
-	MOVD $pool<>+96(SB), R3
-	FMOVQ 0(R3), F5
-	MOVD $pool<>+112(SB), R3
-	FMOVQ 0(R3), F6
-	MOVD $pool<>+128(SB), R3
-	FMOVQ 0(R3), F7
-	MOVD $pool<>+144(SB), R3
-	FMOVQ 0(R3), F8
-	MOVD $pool<>+160(SB), R3
-	FMOVQ 0(R3), F9
-	MOVD $pool<>+176(SB), R3
-	FMOVQ 0(R3), F10
-	MOVD $pool<>+176(SB), R3
-	FMOVQ 0(R3), F11
-	MOVD $pool<>+192(SB), R3
-	FMOVQ 0(R3), F12
-	MOVD $pool<>+208(SB), R3
-	FMOVQ 0(R3), F13
-	MOVD $pool<>+224(SB), R3
-	FMOVQ 0(R3), F14
-	MOVD $pool<>+240(SB), R3
-	FMOVQ 0(R3), F15
-	MOVD $pool<>+256(SB), R3
-	FMOVQ 0(R3), F16
-	MOVD $pool<>+272(SB), R3
-	FMOVQ 0(R3), F17
-	MOVD $pool<>+288(SB), R3
+	MOVD $pool<>+304(SB), R3
+	VLD1R (R3), [V2.S4]
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+	MOVD $pool<>+308(SB), R3
 	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 0(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 4(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 8(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 12(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 16(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 20(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 24(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 28(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 32(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 36(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 40(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 44(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 48(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 52(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 56(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 60(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 64(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 68(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 72(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 76(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 80(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 84(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 88(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 92(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 96(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 100(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 104(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 108(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 112(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 116(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 120(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 124(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 128(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 132(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 136(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 140(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 144(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 148(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 152(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 156(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 160(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 164(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 168(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 172(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 176(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 180(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 184(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 188(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 192(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 196(R0), F20
-	WORD $0x4f941092 // fmla v18.4s, v4.4s, v20.s[0]
-	WORD $0x4f9410b3 // fmla v19.4s, v5.4s, v20.s[0]
-	FMOVS 200(R0), F20
-	WORD $0x4f9410d2 // fmla v18.4s, v6.4s, v20.s[0]
-	WORD $0x4f9410f3 // fmla v19.4s, v7.4s, v20.s[0]
-	FMOVS 204(R0), F20
-	WORD $0x4f941112 // fmla v18.4s, v8.4s, v20.s[0]
-	WORD $0x4f941133 // fmla v19.4s, v9.4s, v20.s[0]
-	FMOVS 208(R0), F20
-	WORD $0x4f941152 // fmla v18.4s, v10.4s, v20.s[0]
-	WORD $0x4f941173 // fmla v19.4s, v11.4s, v20.s[0]
-	FMOVS 212(R0), F20
-	WORD $0x4f941192 // fmla v18.4s, v12.4s, v20.s[0]
-	WORD $0x4f9411b3 // fmla v19.4s, v13.4s, v20.s[0]
-	FMOVS 216(R0), F20
-	WORD $0x4f9411d2 // fmla v18.4s, v14.4s, v20.s[0]
-	WORD $0x4f9411f3 // fmla v19.4s, v15.4s, v20.s[0]
-	FMOVS 220(R0), F20
-	WORD $0x4f941212 // fmla v18.4s, v16.4s, v20.s[0]
-	WORD $0x4f941233 // fmla v19.4s, v17.4s, v20.s[0]
-	WORD $0x4e20c652 // fmaxnm v18.4s, v18.4s, v0.4s
-	WORD $0x4ea1c652 // fminnm v18.4s, v18.4s, v1.4s
-	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
-	WORD $0x4e20c673 // fmaxnm v19.4s, v19.4s, v0.4s
-	WORD $0x4ea1c673 // fminnm v19.4s, v19.4s, v1.4s
-	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
-	WORD $0x0e612a52 // xtn v18.4h, v18.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 0(R1)
-	WORD $0x0e612a72 // xtn v18.4h, v19.4s
-	WORD $0x0e212a52 // xtn v18.8b, v18.8h
-	FMOVS F18, 4(R1)
-	ADD R2, R1, R1
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+288(SB), R3
-	VLD1R (R3), [V19.S4]
-	FMOVS 224(R0), F20
-	WORD $0x4f941052 // fmla v18.4s, v2.4s, v20.s[0]
-	WORD $0x4f941073 // fmla v19.4s, v3.4s, v20.s[0]
-	FMOVS 228(R0), F2
-	WORD $0x4f821092 // fmla v18.4s, v4.4s, v2.s[0]
-	WORD $0x4f8210b3 // fmla v19.4s, v5.4s, v2.s[0]
-	FMOVS 232(R0), F2
-	WORD $0x4f8210d2 // fmla v18.4s, v6.4s, v2.s[0]
-	WORD $0x4f8210f3 // fmla v19.4s, v7.4s, v2.s[0]
-	FMOVS 236(R0), F2
-	WORD $0x4f821112 // fmla v18.4s, v8.4s, v2.s[0]
-	WORD $0x4f821133 // fmla v19.4s, v9.4s, v2.s[0]
-	FMOVS 240(R0), F2
-	WORD $0x4f821152 // fmla v18.4s, v10.4s, v2.s[0]
-	WORD $0x4f821173 // fmla v19.4s, v11.4s, v2.s[0]
-	FMOVS 244(R0), F2
-	WORD $0x4f821192 // fmla v18.4s, v12.4s, v2.s[0]
-	WORD $0x4f8211b3 // fmla v19.4s, v13.4s, v2.s[0]
-	FMOVS 248(R0), F2
-	WORD $0x4f8211d2 // fmla v18.4s, v14.4s, v2.s[0]
-	WORD $0x4f8211f3 // fmla v19.4s, v15.4s, v2.s[0]
-	FMOVS 252(R0), F2
-	WORD $0x4f821212 // fmla v18.4s, v16.4s, v2.s[0]
-	WORD $0x4f821233 // fmla v19.4s, v17.4s, v2.s[0]
-	WORD $0x4e20c642 // fmaxnm v2.4s, v18.4s, v0.4s
-	WORD $0x4ea1c442 // fminnm v2.4s, v2.4s, v1.4s
-	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD $0x4e20c660 // fmaxnm v0.4s, v19.4s, v0.4s
-	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD $0x0e612841 // xtn v1.4h, v2.4s
+	WORD $0x4e22d631 // fadd v17.4s, v17.4s, v2.4s
+	WORD $0x4e2fc631 // fmaxnm v17.4s, v17.4s, v15.4s
+	WORD $0x4eb2c631 // fminnm v17.4s, v17.4s, v18.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e612a31 // xtn v17.4h, v17.4s
+	WORD $0x0e212a31 // xtn v17.8b, v17.8h
+	FMOVS F17, 0(R0)
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
 	WORD $0x0e212821 // xtn v1.8b, v1.8h
-	FMOVS F1, 0(R1)
+	FMOVS F1, 4(R0)
+	WORD $0x4e22d601 // fadd v1.4s, v16.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 8(R0)
+	WORD $0x4e22d461 // fadd v1.4s, v3.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 12(R0)
+	WORD $0x4e22d481 // fadd v1.4s, v4.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 16(R0)
+	WORD $0x4e22d4a1 // fadd v1.4s, v5.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 20(R0)
+	WORD $0x4e22d4c1 // fadd v1.4s, v6.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 24(R0)
+	WORD $0x4e22d4e1 // fadd v1.4s, v7.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 28(R0)
+	WORD $0x4e22d501 // fadd v1.4s, v8.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 32(R0)
+	WORD $0x4e22d521 // fadd v1.4s, v9.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 36(R0)
+	WORD $0x4e22d541 // fadd v1.4s, v10.4s, v2.4s
+	WORD $0x4e2fc421 // fmaxnm v1.4s, v1.4s, v15.4s
+	WORD $0x4eb2c421 // fminnm v1.4s, v1.4s, v18.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x0e612821 // xtn v1.4h, v1.4s
+	WORD $0x0e212821 // xtn v1.8b, v1.8h
+	FMOVS F1, 40(R0)
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e2fc400 // fmaxnm v0.4s, v0.4s, v15.4s
+	WORD $0x4eb2c400 // fminnm v0.4s, v0.4s, v18.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
 	WORD $0x0e212800 // xtn v0.8b, v0.8h
-	FMOVS F0, 4(R1)
+	FMOVS F0, 44(R0)
+	WORD $0x4e22d560 // fadd v0.4s, v11.4s, v2.4s
+	WORD $0x4e2fc400 // fmaxnm v0.4s, v0.4s, v15.4s
+	WORD $0x4eb2c400 // fminnm v0.4s, v0.4s, v18.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e212800 // xtn v0.8b, v0.8h
+	FMOVS F0, 48(R0)
+	WORD $0x4e22d580 // fadd v0.4s, v12.4s, v2.4s
+	WORD $0x4e2fc400 // fmaxnm v0.4s, v0.4s, v15.4s
+	WORD $0x4eb2c400 // fminnm v0.4s, v0.4s, v18.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e212800 // xtn v0.8b, v0.8h
+	FMOVS F0, 52(R0)
+	WORD $0x4e22d5a0 // fadd v0.4s, v13.4s, v2.4s
+	WORD $0x4e2fc400 // fmaxnm v0.4s, v0.4s, v15.4s
+	WORD $0x4eb2c400 // fminnm v0.4s, v0.4s, v18.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e212800 // xtn v0.8b, v0.8h
+	FMOVS F0, 56(R0)
+	WORD $0x4e22d5c0 // fadd v0.4s, v14.4s, v2.4s
+	WORD $0x4e2fc400 // fmaxnm v0.4s, v0.4s, v15.4s
+	WORD $0x4eb2c400 // fminnm v0.4s, v0.4s, v18.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x0e612800 // xtn v0.4h, v0.4s
+	WORD $0x0e212800 // xtn v0.8b, v0.8h
+	FMOVS F0, 60(R0)
+	MOVD 0(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 8(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 16(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 24(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 32(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 40(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 48(R0), R3
+	MOVD R3, 0(R1)
+	ADD R2, R1, R1
+	MOVD 56(R0), R0
+	MOVD R0, 0(R1)
 	ADD R2, R1, R1
 	RET
 
-TEXT ·forwardDCTNEON(SB), 0, $320-56
-	MOVD $scratch-257(SP), R0
-	AND $-64, R0, R0
-	MOVD src_base+8(FP), R1
-	MOVD stride+32(FP), R2
-	MOVD $3, R3
-	MUL R3, R2, R3
-	MOVD $0(R1), R1
-	ADD R3<<2, R1, R4
-	ADD R2<<2, R4, R4
-	MOVD gains+40(FP), R5
-	FMOVQ 0(R1), F0
-	ADD R3<<2, R4, R6
-	FMOVQ 0(R6), F1
-	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	ADD R2<<2, R1, R6
-	FMOVQ 0(R6), F1
-	ADD R2<<3, R4, R6
-	FMOVQ 0(R6), F3
-	WORD $0x4e23d424 // fadd v4.4s, v1.4s, v3.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	ADD R2<<3, R1, R6
-	FMOVQ 0(R6), F3
-	ADD R2<<2, R4, R6
-	FMOVQ 0(R6), F5
-	WORD $0x4e25d466 // fadd v6.4s, v3.4s, v5.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	ADD R3<<2, R1, R6
-	FMOVQ 0(R6), F5
-	FMOVQ 0(R4), F7
-	WORD $0x4e27d4a8 // fadd v8.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	MOVD $pool<>+0(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	MOVD $pool<>+0(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	MOVD $pool<>+0(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	MOVD $pool<>+0(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	FMOVQ F7, 0(R0)
-	MOVD $pool<>+12(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc07 // fmul v7.4s, v0.4s, v7.4s
-	MOVD $pool<>+16(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
-	MOVD $pool<>+20(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	MOVD $pool<>+24(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ F7, 32(R0)
-	MOVD $pool<>+4(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	MOVD $pool<>+8(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	MOVD $pool<>+48(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	MOVD $pool<>+32(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	FMOVQ F7, 64(R0)
-	MOVD $pool<>+16(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc07 // fmul v7.4s, v0.4s, v7.4s
-	MOVD $pool<>+36(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
-	MOVD $pool<>+40(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	MOVD $pool<>+44(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ F7, 96(R0)
-	MOVD $pool<>+0(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	MOVD $pool<>+28(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	MOVD $pool<>+28(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	MOVD $pool<>+0(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	FMOVQ F7, 128(R0)
-	MOVD $pool<>+20(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc07 // fmul v7.4s, v0.4s, v7.4s
-	MOVD $pool<>+40(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
-	MOVD $pool<>+24(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	MOVD $pool<>+16(SB), R6
-	VLD1R (R6), [V9.S4]
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ F7, 160(R0)
-	MOVD $pool<>+8(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	MOVD $pool<>+32(SB), R6
-	VLD1R (R6), [V7.S4]
-	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
-	MOVD $pool<>+4(SB), R6
-	VLD1R (R6), [V4.S4]
-	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
-	MOVD $pool<>+48(SB), R6
-	VLD1R (R6), [V4.S4]
-	WORD $0x4e24cd02 // fmla v2.4s, v8.4s, v4.4s
-	FMOVQ F2, 192(R0)
-	MOVD $pool<>+24(SB), R6
-	VLD1R (R6), [V2.S4]
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	MOVD $pool<>+44(SB), R6
-	VLD1R (R6), [V2.S4]
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	MOVD $pool<>+16(SB), R6
-	VLD1R (R6), [V1.S4]
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	MOVD $pool<>+40(SB), R6
-	VLD1R (R6), [V1.S4]
-	WORD $0x4e21cca0 // fmla v0.4s, v5.4s, v1.4s
-	FMOVQ F0, 224(R0)
-	FMOVQ 16(R1), F0
-	ADD R3<<2, R4, R6
-	FMOVQ 16(R6), F1
-	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	ADD R2<<2, R1, R6
-	FMOVQ 16(R6), F1
-	ADD R2<<3, R4, R6
-	FMOVQ 16(R6), F3
-	WORD $0x4e23d424 // fadd v4.4s, v1.4s, v3.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	ADD R2<<3, R1, R6
-	FMOVQ 16(R6), F3
-	ADD R2<<2, R4, R2
-	FMOVQ 16(R2), F5
-	WORD $0x4e25d466 // fadd v6.4s, v3.4s, v5.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	ADD R3<<2, R1, R1
-	FMOVQ 16(R1), F5
-	FMOVQ 16(R4), F7
-	WORD $0x4e27d4a8 // fadd v8.4s, v5.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	FMOVQ F7, 16(R0)
-	MOVD $pool<>+12(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc07 // fmul v7.4s, v0.4s, v7.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
-	MOVD $pool<>+20(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	MOVD $pool<>+24(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ F7, 48(R0)
-	MOVD $pool<>+4(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	MOVD $pool<>+8(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	MOVD $pool<>+48(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	MOVD $pool<>+32(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	FMOVQ F7, 80(R0)
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc07 // fmul v7.4s, v0.4s, v7.4s
-	MOVD $pool<>+36(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
-	MOVD $pool<>+40(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	MOVD $pool<>+44(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ F7, 112(R0)
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
-	MOVD $pool<>+28(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
-	MOVD $pool<>+28(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	MOVD $pool<>+0(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	FMOVQ F7, 144(R0)
-	MOVD $pool<>+20(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc07 // fmul v7.4s, v0.4s, v7.4s
-	MOVD $pool<>+40(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
-	MOVD $pool<>+24(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cc67 // fmla v7.4s, v3.4s, v9.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V9.S4]
-	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
-	FMOVQ F7, 176(R0)
-	MOVD $pool<>+8(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	MOVD $pool<>+32(SB), R1
-	VLD1R (R1), [V7.S4]
-	WORD $0x4e27cc82 // fmla v2.4s, v4.4s, v7.4s
-	MOVD $pool<>+4(SB), R1
-	VLD1R (R1), [V4.S4]
-	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
-	MOVD $pool<>+48(SB), R1
-	VLD1R (R1), [V4.S4]
-	WORD $0x4e24cd02 // fmla v2.4s, v8.4s, v4.4s
-	FMOVQ F2, 208(R0)
-	MOVD $pool<>+24(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	MOVD $pool<>+44(SB), R1
-	VLD1R (R1), [V2.S4]
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	MOVD $pool<>+16(SB), R1
-	VLD1R (R1), [V1.S4]
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	MOVD $pool<>+40(SB), R1
-	VLD1R (R1), [V1.S4]
-	WORD $0x4e21cca0 // fmla v0.4s, v5.4s, v1.4s
-	FMOVQ F0, 240(R0)
-	MOVD $pool<>+304(SB), R1
-	FMOVQ 0(R1), F0
-	MOVD $pool<>+320(SB), R1
-	FMOVQ 0(R1), F1
-	MOVD $pool<>+336(SB), R1
-	FMOVQ 0(R1), F2
-	MOVD $pool<>+352(SB), R1
-	FMOVQ 0(R1), F3
-	MOVD $pool<>+368(SB), R1
-	FMOVQ 0(R1), F4
-	MOVD $pool<>+384(SB), R1
-	FMOVQ 0(R1), F5
-	MOVD $pool<>+400(SB), R1
-	FMOVQ 0(R1), F6
-	MOVD $pool<>+416(SB), R1
-	FMOVQ 0(R1), F7
-	MOVD $pool<>+432(SB), R1
-	FMOVQ 0(R1), F8
-	MOVD $pool<>+448(SB), R1
-	FMOVQ 0(R1), F9
-	MOVD $pool<>+464(SB), R1
-	FMOVQ 0(R1), F10
-	MOVD $pool<>+480(SB), R1
-	FMOVQ 0(R1), F11
-	MOVD $pool<>+496(SB), R1
-	FMOVQ 0(R1), F12
-	MOVD $pool<>+512(SB), R1
-	FMOVQ 0(R1), F13
-	MOVD $pool<>+528(SB), R1
-	FMOVQ 0(R1), F14
-	MOVD $pool<>+544(SB), R1
-	FMOVQ 0(R1), F15
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 0(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 4(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 8(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 12(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 16(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 20(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 24(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 28(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 0(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 0(R0)
-	FMOVQ 16(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 16(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 32(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 36(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 40(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 44(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 48(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 52(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 56(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 60(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 32(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 32(R0)
-	FMOVQ 48(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 48(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 64(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 68(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 72(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 76(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 80(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 84(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 88(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 92(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 64(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 64(R0)
-	FMOVQ 80(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 80(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 96(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 100(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 104(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 108(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 112(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 116(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 120(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 124(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 96(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 96(R0)
-	FMOVQ 112(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 112(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 128(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 132(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 136(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 140(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 144(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 148(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 152(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 156(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 128(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 128(R0)
-	FMOVQ 144(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 144(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 160(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 164(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 168(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 172(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 176(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 180(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 184(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 188(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 160(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 160(R0)
-	FMOVQ 176(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 176(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 192(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 196(R0), F18
-	WORD $0x4f921050 // fmla v16.4s, v2.4s, v18.s[0]
-	WORD $0x4f921071 // fmla v17.4s, v3.4s, v18.s[0]
-	FMOVS 200(R0), F18
-	WORD $0x4f921090 // fmla v16.4s, v4.4s, v18.s[0]
-	WORD $0x4f9210b1 // fmla v17.4s, v5.4s, v18.s[0]
-	FMOVS 204(R0), F18
-	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
-	WORD $0x4f9210f1 // fmla v17.4s, v7.4s, v18.s[0]
-	FMOVS 208(R0), F18
-	WORD $0x4f921110 // fmla v16.4s, v8.4s, v18.s[0]
-	WORD $0x4f921131 // fmla v17.4s, v9.4s, v18.s[0]
-	FMOVS 212(R0), F18
-	WORD $0x4f921150 // fmla v16.4s, v10.4s, v18.s[0]
-	WORD $0x4f921171 // fmla v17.4s, v11.4s, v18.s[0]
-	FMOVS 216(R0), F18
-	WORD $0x4f921190 // fmla v16.4s, v12.4s, v18.s[0]
-	WORD $0x4f9211b1 // fmla v17.4s, v13.4s, v18.s[0]
-	FMOVS 220(R0), F18
-	WORD $0x4f9211d0 // fmla v16.4s, v14.4s, v18.s[0]
-	WORD $0x4f9211f1 // fmla v17.4s, v15.4s, v18.s[0]
-	FMOVQ 192(R5), F18
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 192(R0)
-	FMOVQ 208(R5), F16
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	WORD $0x4e21aa10 // fcvtns v16.4s, v16.4s
-	FMOVQ F16, 208(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6f00e411 // movi v17.2d, #0x0
-	FMOVS 224(R0), F18
-	WORD $0x4f921010 // fmla v16.4s, v0.4s, v18.s[0]
-	WORD $0x4f921031 // fmla v17.4s, v1.4s, v18.s[0]
-	FMOVS 228(R0), F0
-	WORD $0x4f801050 // fmla v16.4s, v2.4s, v0.s[0]
-	WORD $0x4f801071 // fmla v17.4s, v3.4s, v0.s[0]
-	FMOVS 232(R0), F0
-	WORD $0x4f801090 // fmla v16.4s, v4.4s, v0.s[0]
-	WORD $0x4f8010b1 // fmla v17.4s, v5.4s, v0.s[0]
-	FMOVS 236(R0), F0
-	WORD $0x4f8010d0 // fmla v16.4s, v6.4s, v0.s[0]
-	WORD $0x4f8010f1 // fmla v17.4s, v7.4s, v0.s[0]
-	FMOVS 240(R0), F0
-	WORD $0x4f801110 // fmla v16.4s, v8.4s, v0.s[0]
-	WORD $0x4f801131 // fmla v17.4s, v9.4s, v0.s[0]
-	FMOVS 244(R0), F0
-	WORD $0x4f801150 // fmla v16.4s, v10.4s, v0.s[0]
-	WORD $0x4f801171 // fmla v17.4s, v11.4s, v0.s[0]
-	FMOVS 248(R0), F0
-	WORD $0x4f801190 // fmla v16.4s, v12.4s, v0.s[0]
-	WORD $0x4f8011b1 // fmla v17.4s, v13.4s, v0.s[0]
-	FMOVS 252(R0), F0
-	WORD $0x4f8011d0 // fmla v16.4s, v14.4s, v0.s[0]
-	WORD $0x4f8011f1 // fmla v17.4s, v15.4s, v0.s[0]
-	FMOVQ 224(R5), F0
-	WORD $0x6e20de00 // fmul v0.4s, v16.4s, v0.4s
-	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
-	FMOVQ F0, 224(R0)
-	FMOVQ 240(R5), F0
-	WORD $0x6e20de20 // fmul v0.4s, v17.4s, v0.4s
-	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
-	FMOVQ F0, 240(R0)
+TEXT ·forwardDCTNEON(SB), NOSPLIT, $0-56
+	MOVD src_base+8(FP), R0
+	MOVD stride+32(FP), R1
+	MOVD $3, R2
+	MUL R2, R1, R2
+	MOVD $0(R0), R0
+	ADD R2<<2, R0, R3
+	ADD R1<<2, R3, R3
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
-	FMOVQ 32(R0), F2
-	FMOVQ 48(R0), F3
-	FMOVQ 64(R0), F4
-	FMOVQ 80(R0), F5
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
-	FMOVQ 128(R0), F8
-	FMOVQ 144(R0), F9
-	FMOVQ 160(R0), F10
-	FMOVQ 176(R0), F11
-	FMOVQ 192(R0), F12
-	FMOVQ 208(R0), F13
-	FMOVQ 224(R0), F14
-	FMOVQ 240(R0), F15
+	ADD R1<<2, R0, R4
+	FMOVQ 0(R4), F2
+	ADD R1<<2, R0, R4
+	FMOVQ 16(R4), F3
+	ADD R1<<3, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R1<<3, R0, R4
+	FMOVQ 16(R4), F5
+	ADD R2<<2, R0, R4
+	FMOVQ 0(R4), F6
+	ADD R2<<2, R0, R0
+	FMOVQ 16(R0), F7
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F9
+	ADD R1<<2, R3, R0
+	FMOVQ 0(R0), F10
+	ADD R1<<2, R3, R0
+	FMOVQ 16(R0), F11
+	ADD R1<<3, R3, R0
+	FMOVQ 0(R0), F12
+	ADD R1<<3, R3, R0
+	FMOVQ 16(R0), F13
+	ADD R2<<2, R3, R0
+	FMOVQ 0(R0), F14
+	ADD R2<<2, R3, R0
+	FMOVQ 16(R0), F15
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V14.B16, V17.B16
+	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V15.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V12.B16, V19.B16
+	WORD $0x4e30cc53 // fmla v19.4s, v2.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V13.B16, V20.B16
+	WORD $0x4e30cc74 // fmla v20.4s, v3.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V10.B16, V21.B16
+	WORD $0x4e30cc95 // fmla v21.4s, v4.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V11.B16, V22.B16
+	WORD $0x4e30ccb6 // fmla v22.4s, v5.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V8.B16, V23.B16
+	WORD $0x4e30ccd7 // fmla v23.4s, v6.4s, v16.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V16.S4]
+	VMOV V9.B16, V24.B16
+	WORD $0x4e30ccf8 // fmla v24.4s, v7.4s, v16.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e30cd06 // fmla v6.4s, v8.4s, v16.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cd82 // fmla v2.4s, v12.4s, v8.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cda3 // fmla v3.4s, v13.4s, v8.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cdc0 // fmla v0.4s, v14.4s, v8.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28cde1 // fmla v1.4s, v15.4s, v8.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x6e28de28 // fmul v8.4s, v17.4s, v8.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e29ce68 // fmla v8.4s, v19.4s, v9.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e29cea8 // fmla v8.4s, v21.4s, v9.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e29cee8 // fmla v8.4s, v23.4s, v9.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x6e29de49 // fmul v9.4s, v18.4s, v9.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e2ace89 // fmla v9.4s, v20.4s, v10.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e2acec9 // fmla v9.4s, v22.4s, v10.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e2acf09 // fmla v9.4s, v24.4s, v10.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e2bce6a // fmla v10.4s, v19.4s, v11.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e2bceaa // fmla v10.4s, v21.4s, v11.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e2bceea // fmla v10.4s, v23.4s, v11.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x6e2bde4b // fmul v11.4s, v18.4s, v11.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e2cce8b // fmla v11.4s, v20.4s, v12.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e2ccecb // fmla v11.4s, v22.4s, v12.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e2ccf0b // fmla v11.4s, v24.4s, v12.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x6e2cde2c // fmul v12.4s, v17.4s, v12.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e2dce6c // fmla v12.4s, v19.4s, v13.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e2dceac // fmla v12.4s, v21.4s, v13.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e2dceec // fmla v12.4s, v23.4s, v13.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x6e2dde4d // fmul v13.4s, v18.4s, v13.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e2ece8d // fmla v13.4s, v20.4s, v14.4s
+	MOVD $pool<>+76(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e2ececd // fmla v13.4s, v22.4s, v14.4s
+	MOVD $pool<>+64(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e2ecf0d // fmla v13.4s, v24.4s, v14.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e2fce6e // fmla v14.4s, v19.4s, v15.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e2fceae // fmla v14.4s, v21.4s, v15.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e2fceee // fmla v14.4s, v23.4s, v15.4s
+	MOVD $pool<>+72(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x6e2fde4f // fmul v15.4s, v18.4s, v15.4s
+	MOVD $pool<>+80(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e30ce8f // fmla v15.4s, v20.4s, v16.4s
+	MOVD $pool<>+68(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e30cecf // fmla v15.4s, v22.4s, v16.4s
+	MOVD $pool<>+84(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e30cf0f // fmla v15.4s, v24.4s, v16.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x6e30dcd0 // fmul v16.4s, v6.4s, v16.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e31cc90 // fmla v16.4s, v4.4s, v17.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e31cc50 // fmla v16.4s, v2.4s, v17.4s
+	MOVD $pool<>+112(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e31cc10 // fmla v16.4s, v0.4s, v17.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x6e31dcf1 // fmul v17.4s, v7.4s, v17.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x4e32ccb1 // fmla v17.4s, v5.4s, v18.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x4e32cc71 // fmla v17.4s, v3.4s, v18.4s
+	MOVD $pool<>+112(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x4e32cc31 // fmla v17.4s, v1.4s, v18.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V18.S4]
+	WORD $0x6e32dcd2 // fmul v18.4s, v6.4s, v18.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x4e33cc92 // fmla v18.4s, v4.4s, v19.4s
+	MOVD $pool<>+108(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x4e33cc52 // fmla v18.4s, v2.4s, v19.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x4e33cc12 // fmla v18.4s, v0.4s, v19.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V19.S4]
+	WORD $0x6e33dcf3 // fmul v19.4s, v7.4s, v19.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x4e34ccb3 // fmla v19.4s, v5.4s, v20.4s
+	MOVD $pool<>+108(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x4e34cc73 // fmla v19.4s, v3.4s, v20.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x4e34cc33 // fmla v19.4s, v1.4s, v20.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V20.S4]
+	WORD $0x6e34dcd4 // fmul v20.4s, v6.4s, v20.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x4e35cc94 // fmla v20.4s, v4.4s, v21.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x4e35cc54 // fmla v20.4s, v2.4s, v21.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x4e35cc14 // fmla v20.4s, v0.4s, v21.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V21.S4]
+	WORD $0x6e35dcf5 // fmul v21.4s, v7.4s, v21.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36ccb5 // fmla v21.4s, v5.4s, v22.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cc75 // fmla v21.4s, v3.4s, v22.4s
+	MOVD $pool<>+104(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cc35 // fmla v21.4s, v1.4s, v22.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x6e36dcc6 // fmul v6.4s, v6.4s, v22.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V22.S4]
+	WORD $0x4e36cc86 // fmla v6.4s, v4.4s, v22.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e22cc06 // fmla v6.4s, v0.4s, v2.4s
+	MOVD $pool<>+100(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6e20dce0 // fmul v0.4s, v7.4s, v0.4s
+	MOVD $pool<>+96(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e22cca0 // fmla v0.4s, v5.4s, v2.4s
+	MOVD $pool<>+92(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	MOVD $pool<>+88(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F2
+	WORD $0x4e020122 // tbl v2.16b, {v9.16b}, v2.16b
+	WORD $0x4e21cd02 // fmla v2.4s, v8.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x4e030103 // tbl v3.16b, {v8.16b}, v3.16b
+	WORD $0x4e21cd23 // fmla v3.4s, v9.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x4e040164 // tbl v4.16b, {v11.16b}, v4.16b
+	WORD $0x4e21cd44 // fmla v4.4s, v10.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x4e050145 // tbl v5.16b, {v10.16b}, v5.16b
+	WORD $0x4e21cd65 // fmla v5.4s, v11.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x4e0701a7 // tbl v7.16b, {v13.16b}, v7.16b
+	WORD $0x4e21cd87 // fmla v7.4s, v12.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x4e080188 // tbl v8.16b, {v12.16b}, v8.16b
+	WORD $0x4e21cda8 // fmla v8.4s, v13.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x4e0901e9 // tbl v9.16b, {v15.16b}, v9.16b
+	WORD $0x4e21cdc9 // fmla v9.4s, v14.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x4e0a01ca // tbl v10.16b, {v14.16b}, v10.16b
+	WORD $0x4e21cdea // fmla v10.4s, v15.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e0b022b // tbl v11.16b, {v17.16b}, v11.16b
+	WORD $0x4e21ce0b // fmla v11.4s, v16.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e0c020c // tbl v12.16b, {v16.16b}, v12.16b
+	WORD $0x4e21ce2c // fmla v12.4s, v17.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e0d026d // tbl v13.16b, {v19.16b}, v13.16b
+	WORD $0x4e21ce4d // fmla v13.4s, v18.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x4e0e024e // tbl v14.16b, {v18.16b}, v14.16b
+	WORD $0x4e21ce6e // fmla v14.4s, v19.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F15
+	WORD $0x4e0f02af // tbl v15.16b, {v21.16b}, v15.16b
+	WORD $0x4e21ce8f // fmla v15.4s, v20.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e100290 // tbl v16.16b, {v20.16b}, v16.16b
+	WORD $0x4e21ceb0 // fmla v16.4s, v21.4s, v1.4s
+	MOVD $pool<>+116(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e110011 // tbl v17.16b, {v0.16b}, v17.16b
+	WORD $0x4e21ccd1 // fmla v17.4s, v6.4s, v1.4s
+	MOVD $pool<>+120(SB), R0
+	VLD1R (R0), [V1.S4]
+	MOVD $pool<>+288(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e1200c6 // tbl v6.16b, {v6.16b}, v18.16b
+	WORD $0x4e21cc06 // fmla v6.4s, v0.4s, v1.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e010041 // tbl v1.16b, {v2.16b}, v1.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc20 // fmla v0.4s, v1.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e010041 // tbl v1.16b, {v2.16b}, v1.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc20 // fmla v0.4s, v1.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e010041 // tbl v1.16b, {v2.16b}, v1.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F2
+	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e010061 // tbl v1.16b, {v3.16b}, v1.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc41 // fmla v1.4s, v2.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc41 // fmla v1.4s, v2.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e030083 // tbl v3.16b, {v4.16b}, v3.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc62 // fmla v2.4s, v3.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e030083 // tbl v3.16b, {v4.16b}, v3.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc62 // fmla v2.4s, v3.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e030083 // tbl v3.16b, {v4.16b}, v3.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4e0300a3 // tbl v3.16b, {v5.16b}, v3.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc83 // fmla v3.4s, v4.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cc83 // fmla v3.4s, v4.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4e0400e4 // tbl v4.16b, {v7.16b}, v4.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e0500e5 // tbl v5.16b, {v7.16b}, v5.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e0500e5 // tbl v5.16b, {v7.16b}, v5.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e0500e5 // tbl v5.16b, {v7.16b}, v5.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x4e27cca4 // fmla v4.4s, v5.4s, v7.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V5.S4]
+	WORD $0x4e050105 // tbl v5.16b, {v8.16b}, v5.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F7
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e070107 // tbl v7.16b, {v8.16b}, v7.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cce5 // fmla v5.4s, v7.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e070107 // tbl v7.16b, {v8.16b}, v7.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cce5 // fmla v5.4s, v7.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e070107 // tbl v7.16b, {v8.16b}, v7.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V7.S4]
+	WORD $0x4e070127 // tbl v7.16b, {v9.16b}, v7.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F8
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e080128 // tbl v8.16b, {v9.16b}, v8.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd07 // fmla v7.4s, v8.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e080128 // tbl v8.16b, {v9.16b}, v8.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd07 // fmla v7.4s, v8.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e080128 // tbl v8.16b, {v9.16b}, v8.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e080148 // tbl v8.16b, {v10.16b}, v8.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F9
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090149 // tbl v9.16b, {v10.16b}, v9.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd28 // fmla v8.4s, v9.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090149 // tbl v9.16b, {v10.16b}, v9.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd28 // fmla v8.4s, v9.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090149 // tbl v9.16b, {v10.16b}, v9.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V9.S4]
+	WORD $0x4e090169 // tbl v9.16b, {v11.16b}, v9.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a016a // tbl v10.16b, {v11.16b}, v10.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd49 // fmla v9.4s, v10.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a016a // tbl v10.16b, {v11.16b}, v10.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd49 // fmla v9.4s, v10.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a016a // tbl v10.16b, {v11.16b}, v10.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x4e2bcd49 // fmla v9.4s, v10.4s, v11.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V10.S4]
+	WORD $0x4e0a018a // tbl v10.16b, {v12.16b}, v10.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F11
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b018b // tbl v11.16b, {v12.16b}, v11.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd6a // fmla v10.4s, v11.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b018b // tbl v11.16b, {v12.16b}, v11.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd6a // fmla v10.4s, v11.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b018b // tbl v11.16b, {v12.16b}, v11.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V11.S4]
+	WORD $0x4e0b01ab // tbl v11.16b, {v13.16b}, v11.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F12
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c01ac // tbl v12.16b, {v13.16b}, v12.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd8b // fmla v11.4s, v12.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c01ac // tbl v12.16b, {v13.16b}, v12.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cd8b // fmla v11.4s, v12.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c01ac // tbl v12.16b, {v13.16b}, v12.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V12.S4]
+	WORD $0x4e0c01cc // tbl v12.16b, {v14.16b}, v12.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d01cd // tbl v13.16b, {v14.16b}, v13.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cdac // fmla v12.4s, v13.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d01cd // tbl v13.16b, {v14.16b}, v13.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cdac // fmla v12.4s, v13.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d01cd // tbl v13.16b, {v14.16b}, v13.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x4e2ecdac // fmla v12.4s, v13.4s, v14.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V13.S4]
+	WORD $0x4e0d01ed // tbl v13.16b, {v15.16b}, v13.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F14
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e01ee // tbl v14.16b, {v15.16b}, v14.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cdcd // fmla v13.4s, v14.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e01ee // tbl v14.16b, {v15.16b}, v14.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cdcd // fmla v13.4s, v14.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e01ee // tbl v14.16b, {v15.16b}, v14.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F15
+	WORD $0x4e2fcdcd // fmla v13.4s, v14.4s, v15.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V14.S4]
+	WORD $0x4e0e020e // tbl v14.16b, {v16.16b}, v14.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F15
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e0f020f // tbl v15.16b, {v16.16b}, v15.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cdee // fmla v14.4s, v15.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e0f020f // tbl v15.16b, {v16.16b}, v15.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32cdee // fmla v14.4s, v15.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e0f020f // tbl v15.16b, {v16.16b}, v15.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x4e30cdee // fmla v14.4s, v15.4s, v16.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V15.S4]
+	WORD $0x4e0f022f // tbl v15.16b, {v17.16b}, v15.16b
+	MOVD $pool<>+320(SB), R0
+	FMOVQ 0(R0), F16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e100230 // tbl v16.16b, {v17.16b}, v16.16b
+	MOVD $pool<>+336(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce0f // fmla v15.4s, v16.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e100230 // tbl v16.16b, {v17.16b}, v16.16b
+	MOVD $pool<>+352(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce0f // fmla v15.4s, v16.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e100230 // tbl v16.16b, {v17.16b}, v16.16b
+	MOVD $pool<>+368(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	MOVD $pool<>+124(SB), R0
+	VLD1R (R0), [V16.S4]
+	WORD $0x4e1000d0 // tbl v16.16b, {v6.16b}, v16.16b
+	MOVD $pool<>+384(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $pool<>+128(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e1100d1 // tbl v17.16b, {v6.16b}, v17.16b
+	MOVD $pool<>+400(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	MOVD $pool<>+160(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e1100d1 // tbl v17.16b, {v6.16b}, v17.16b
+	MOVD $pool<>+416(SB), R0
+	FMOVQ 0(R0), F18
+	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
+	MOVD $pool<>+192(SB), R0
+	VLD1R (R0), [V17.S4]
+	WORD $0x4e1100c6 // tbl v6.16b, {v6.16b}, v17.16b
+	MOVD $pool<>+432(SB), R0
+	FMOVQ 0(R0), F17
+	WORD $0x4e31ccd0 // fmla v16.4s, v6.4s, v17.4s
+	MOVD gains+40(FP), R0
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e060006 // tbl v6.16b, {v0.16b}, v6.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111026 // tbx v6.16b, {v1.16b}, v17.16b
+	FMOVQ 0(R0), F17
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e110000 // tbl v0.16b, {v0.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111020 // tbx v0.16b, {v1.16b}, v17.16b
+	FMOVQ 16(R0), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F1
+	WORD $0x4e010121 // tbl v1.16b, {v9.16b}, v1.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111141 // tbx v1.16b, {v10.16b}, v17.16b
+	FMOVQ 32(R0), F17
+	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e110129 // tbl v9.16b, {v9.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111149 // tbx v9.16b, {v10.16b}, v17.16b
+	FMOVQ 48(R0), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e11106a // tbx v10.16b, {v3.16b}, v17.16b
+	FMOVQ 64(R0), F17
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e110042 // tbl v2.16b, {v2.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111062 // tbx v2.16b, {v3.16b}, v17.16b
+	FMOVQ 80(R0), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F3
+	WORD $0x4e030163 // tbl v3.16b, {v11.16b}, v3.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111183 // tbx v3.16b, {v12.16b}, v17.16b
+	FMOVQ 96(R0), F17
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e11016b // tbl v11.16b, {v11.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e11118b // tbx v11.16b, {v12.16b}, v17.16b
+	FMOVQ 112(R0), F12
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e0c008c // tbl v12.16b, {v4.16b}, v12.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1110ac // tbx v12.16b, {v5.16b}, v17.16b
+	FMOVQ 128(R0), F17
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e110084 // tbl v4.16b, {v4.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1110a4 // tbx v4.16b, {v5.16b}, v17.16b
+	FMOVQ 144(R0), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e0501a5 // tbl v5.16b, {v13.16b}, v5.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1111c5 // tbx v5.16b, {v14.16b}, v17.16b
+	FMOVQ 160(R0), F17
+	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1101ad // tbl v13.16b, {v13.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1111cd // tbx v13.16b, {v14.16b}, v17.16b
+	FMOVQ 176(R0), F14
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F14
+	WORD $0x4e0e00ee // tbl v14.16b, {v7.16b}, v14.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e11110e // tbx v14.16b, {v8.16b}, v17.16b
+	FMOVQ 192(R0), F17
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1100e7 // tbl v7.16b, {v7.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111107 // tbx v7.16b, {v8.16b}, v17.16b
+	FMOVQ 208(R0), F8
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	MOVD $pool<>+448(SB), R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e0801e8 // tbl v8.16b, {v15.16b}, v8.16b
+	MOVD $pool<>+464(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e111208 // tbx v8.16b, {v16.16b}, v17.16b
+	FMOVQ 224(R0), F17
+	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	MOVD $pool<>+480(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e1101ef // tbl v15.16b, {v15.16b}, v17.16b
+	MOVD $pool<>+496(SB), R1
+	FMOVQ 0(R1), F17
+	WORD $0x4e11120f // tbx v15.16b, {v16.16b}, v17.16b
+	FMOVQ 240(R0), F16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
 	MOVD levels+0(FP), R0
 	MOVD $0, R1
-	VMOV V0.B16, V16.B16
-	MOVD $pool<>+560(SB), R2
+	VMOV V6.B16, V16.B16
+	MOVD $pool<>+512(SB), R2
 	FMOVQ 0(R2), F17
-	WORD $0x4e111050 // tbx v16.16b, {v2.16b}, v17.16b
-	MOVD $pool<>+576(SB), R2
+	WORD $0x4e111030 // tbx v16.16b, {v1.16b}, v17.16b
+	MOVD $pool<>+528(SB), R2
 	FMOVQ 0(R2), F17
-	WORD $0x4e111090 // tbx v16.16b, {v4.16b}, v17.16b
+	WORD $0x4e111150 // tbx v16.16b, {v10.16b}, v17.16b
 	WORD $0x0e612a11 // xtn v17.4h, v16.4s
 	FMOVD F17, 0(R0)
 	WORD $0x6f00e411 // movi v17.2d, #0x0
 	WORD $0x6eb08631 // sub v17.4s, v17.4s, v16.4s
 	WORD $0x4eb11e10 // orr v16.16b, v16.16b, v17.16b
 	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4eb1ba10 // addv s16, v16.4s
 	FMOVS F16, R2
 	LSL $0, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+608(SB), R2
-	FMOVQ 0(R2), F16
-	WORD $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
-	MOVD $pool<>+624(SB), R2
-	FMOVQ 0(R2), F16
-	WORD $0x4e101040 // tbx v0.16b, {v2.16b}, v16.16b
-	WORD $0x0e612810 // xtn v16.4h, v0.4s
-	FMOVD F16, 8(R0)
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6ea08610 // sub v16.4s, v16.4s, v0.4s
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
-	FMOVQ 0(R2), F16
-	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
-	WORD $0x4eb1b800 // addv s0, v0.4s
-	FMOVS F0, R2
-	LSL $4, R2, R2
-	ORR R2, R1, R1
-	MOVD $pool<>+640(SB), R2
-	FMOVQ 0(R2), F0
-	WORD $0x4e000080 // tbl v0.16b, {v4.16b}, v0.16b
-	MOVD $pool<>+656(SB), R2
-	FMOVQ 0(R2), F16
-	WORD $0x4e1010c0 // tbx v0.16b, {v6.16b}, v16.16b
 	MOVD $pool<>+560(SB), R2
 	FMOVQ 0(R2), F16
-	WORD $0x4e101100 // tbx v0.16b, {v8.16b}, v16.16b
-	WORD $0x0e612810 // xtn v16.4h, v0.4s
+	WORD $0x4e1000c6 // tbl v6.16b, {v6.16b}, v16.16b
+	MOVD $pool<>+576(SB), R2
+	FMOVQ 0(R2), F16
+	WORD $0x4e101026 // tbx v6.16b, {v1.16b}, v16.16b
+	WORD $0x0e6128d0 // xtn v16.4h, v6.4s
+	FMOVD F16, 8(R0)
+	WORD $0x6f00e410 // movi v16.2d, #0x0
+	WORD $0x6ea68610 // sub v16.4s, v16.4s, v6.4s
+	WORD $0x4eb01cc6 // orr v6.16b, v6.16b, v16.16b
+	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
+	MOVD $pool<>+544(SB), R2
+	FMOVQ 0(R2), F16
+	WORD $0x4e301cc6 // and v6.16b, v6.16b, v16.16b
+	WORD $0x4eb1b8c6 // addv s6, v6.4s
+	FMOVS F6, R2
+	LSL $4, R2, R2
+	ORR R2, R1, R1
+	MOVD $pool<>+592(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e060146 // tbl v6.16b, {v10.16b}, v6.16b
+	MOVD $pool<>+608(SB), R2
+	FMOVQ 0(R2), F16
+	WORD $0x4e101066 // tbx v6.16b, {v3.16b}, v16.16b
+	MOVD $pool<>+512(SB), R2
+	FMOVQ 0(R2), F16
+	WORD $0x4e101186 // tbx v6.16b, {v12.16b}, v16.16b
+	WORD $0x0e6128d0 // xtn v16.4h, v6.4s
 	FMOVD F16, 16(R0)
 	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x6ea08610 // sub v16.4s, v16.4s, v0.4s
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	WORD $0x6ea68610 // sub v16.4s, v16.4s, v6.4s
+	WORD $0x4eb01cc6 // orr v6.16b, v6.16b, v16.16b
+	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F16
-	WORD $0x4e301c00 // and v0.16b, v0.16b, v16.16b
-	WORD $0x4eb1b800 // addv s0, v0.4s
-	FMOVS F0, R2
+	WORD $0x4e301cc6 // and v6.16b, v6.16b, v16.16b
+	WORD $0x4eb1b8c6 // addv s6, v6.4s
+	FMOVS F6, R2
 	LSL $8, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+672(SB), R2
-	FMOVQ 0(R2), F0
-	WORD $0x4e000020 // tbl v0.16b, {v1.16b}, v0.16b
-	MOVD $pool<>+688(SB), R2
+	MOVD $pool<>+624(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e060006 // tbl v6.16b, {v0.16b}, v6.16b
+	MOVD $pool<>+640(SB), R2
 	FMOVQ 0(R2), F16
-	WORD $0x4e101040 // tbx v0.16b, {v2.16b}, v16.16b
-	MOVD $pool<>+704(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e021080 // tbx v0.16b, {v4.16b}, v2.16b
-	WORD $0x0e612802 // xtn v2.4h, v0.4s
-	FMOVD F2, 24(R0)
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6ea08442 // sub v2.4s, v2.4s, v0.4s
-	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
-	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4eb1b800 // addv s0, v0.4s
-	FMOVS F0, R2
+	WORD $0x4e101026 // tbx v6.16b, {v1.16b}, v16.16b
+	MOVD $pool<>+656(SB), R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e011146 // tbx v6.16b, {v10.16b}, v1.16b
+	WORD $0x0e6128c1 // xtn v1.4h, v6.4s
+	FMOVD F1, 24(R0)
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6ea68421 // sub v1.4s, v1.4s, v6.4s
+	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
+	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
+	MOVD $pool<>+544(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4eb1b821 // addv s1, v1.4s
+	FMOVS F1, R2
 	LSL $12, R2, R2
 	ORR R2, R1, R1
-	VMOV V3.B16, V0.B16
-	MOVD $pool<>+720(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e021080 // tbx v0.16b, {v4.16b}, v2.16b
-	MOVD $pool<>+736(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e0210c0 // tbx v0.16b, {v6.16b}, v2.16b
-	MOVD $pool<>+752(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e021100 // tbx v0.16b, {v8.16b}, v2.16b
-	WORD $0x0e612802 // xtn v2.4h, v0.4s
-	FMOVD F2, 32(R0)
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6ea08442 // sub v2.4s, v2.4s, v0.4s
-	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
-	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4eb1b800 // addv s0, v0.4s
-	FMOVS F0, R2
+	VMOV V9.B16, V1.B16
+	MOVD $pool<>+672(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e061141 // tbx v1.16b, {v10.16b}, v6.16b
+	MOVD $pool<>+688(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e061061 // tbx v1.16b, {v3.16b}, v6.16b
+	MOVD $pool<>+704(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e061181 // tbx v1.16b, {v12.16b}, v6.16b
+	WORD $0x0e612826 // xtn v6.4h, v1.4s
+	FMOVD F6, 32(R0)
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x4ea61c21 // orr v1.16b, v1.16b, v6.16b
+	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
+	MOVD $pool<>+544(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4eb1b821 // addv s1, v1.4s
+	FMOVS F1, R2
 	LSL $16, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+768(SB), R2
-	FMOVQ 0(R2), F0
-	WORD $0x4e000100 // tbl v0.16b, {v8.16b}, v0.16b
-	MOVD $pool<>+784(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e021140 // tbx v0.16b, {v10.16b}, v2.16b
-	MOVD $pool<>+800(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e021180 // tbx v0.16b, {v12.16b}, v2.16b
-	WORD $0x0e612802 // xtn v2.4h, v0.4s
-	FMOVD F2, 40(R0)
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6ea08442 // sub v2.4s, v2.4s, v0.4s
-	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
-	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4eb1b800 // addv s0, v0.4s
-	FMOVS F0, R2
+	MOVD $pool<>+720(SB), R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e010181 // tbl v1.16b, {v12.16b}, v1.16b
+	MOVD $pool<>+736(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e0610a1 // tbx v1.16b, {v5.16b}, v6.16b
+	MOVD $pool<>+752(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e0611c1 // tbx v1.16b, {v14.16b}, v6.16b
+	WORD $0x0e612826 // xtn v6.4h, v1.4s
+	FMOVD F6, 40(R0)
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x4ea61c21 // orr v1.16b, v1.16b, v6.16b
+	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
+	MOVD $pool<>+544(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4eb1b821 // addv s1, v1.4s
+	FMOVS F1, R2
 	LSL $20, R2, R2
 	ORR R2, R1, R1
+	MOVD $pool<>+720(SB), R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
 	MOVD $pool<>+768(SB), R2
-	FMOVQ 0(R2), F0
-	WORD $0x4e000020 // tbl v0.16b, {v1.16b}, v0.16b
-	MOVD $pool<>+816(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e021060 // tbx v0.16b, {v3.16b}, v2.16b
-	MOVD $pool<>+800(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e0210a0 // tbx v0.16b, {v5.16b}, v2.16b
-	MOVD $pool<>+832(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e0210c0 // tbx v0.16b, {v6.16b}, v2.16b
-	WORD $0x0e612802 // xtn v2.4h, v0.4s
-	FMOVD F2, 48(R0)
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6ea08442 // sub v2.4s, v2.4s, v0.4s
-	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
-	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4eb1b800 // addv s0, v0.4s
-	FMOVS F0, R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e061121 // tbx v1.16b, {v9.16b}, v6.16b
+	MOVD $pool<>+752(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e061041 // tbx v1.16b, {v2.16b}, v6.16b
+	MOVD $pool<>+784(SB), R2
+	FMOVQ 0(R2), F6
+	WORD $0x4e061061 // tbx v1.16b, {v3.16b}, v6.16b
+	WORD $0x0e612823 // xtn v3.4h, v1.4s
+	FMOVD F3, 48(R0)
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6ea18463 // sub v3.4s, v3.4s, v1.4s
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
+	MOVD $pool<>+544(SB), R2
+	FMOVQ 0(R2), F3
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD $0x4eb1b821 // addv s1, v1.4s
+	FMOVS F1, R2
 	LSL $24, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+848(SB), R2
-	FMOVQ 0(R2), F0
-	WORD $0x4e000020 // tbl v0.16b, {v1.16b}, v0.16b
-	MOVD $pool<>+864(SB), R2
+	MOVD $pool<>+800(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011060 // tbx v0.16b, {v3.16b}, v1.16b
-	MOVD $pool<>+880(SB), R2
+	WORD $0x4e010000 // tbl v0.16b, {v0.16b}, v1.16b
+	MOVD $pool<>+816(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0110a0 // tbx v0.16b, {v5.16b}, v1.16b
-	MOVD $pool<>+576(SB), R2
+	WORD $0x4e011120 // tbx v0.16b, {v9.16b}, v1.16b
+	MOVD $pool<>+832(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0110e0 // tbx v0.16b, {v7.16b}, v1.16b
+	WORD $0x4e011040 // tbx v0.16b, {v2.16b}, v1.16b
+	MOVD $pool<>+528(SB), R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e011160 // tbx v0.16b, {v11.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 56(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $28, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+848(SB), R2
+	MOVD $pool<>+800(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e000100 // tbl v0.16b, {v8.16b}, v0.16b
-	MOVD $pool<>+864(SB), R2
+	WORD $0x4e000180 // tbl v0.16b, {v12.16b}, v0.16b
+	MOVD $pool<>+816(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011140 // tbx v0.16b, {v10.16b}, v1.16b
-	MOVD $pool<>+880(SB), R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e011180 // tbx v0.16b, {v12.16b}, v1.16b
-	MOVD $pool<>+576(SB), R2
+	WORD $0x4e0110a0 // tbx v0.16b, {v5.16b}, v1.16b
+	MOVD $pool<>+832(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e0111c0 // tbx v0.16b, {v14.16b}, v1.16b
+	MOVD $pool<>+528(SB), R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e011100 // tbx v0.16b, {v8.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 64(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $32, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+896(SB), R2
+	MOVD $pool<>+848(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e000120 // tbl v0.16b, {v9.16b}, v0.16b
-	MOVD $pool<>+912(SB), R2
+	WORD $0x4e000080 // tbl v0.16b, {v4.16b}, v0.16b
+	MOVD $pool<>+864(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011140 // tbx v0.16b, {v10.16b}, v1.16b
-	MOVD $pool<>+928(SB), R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e011180 // tbx v0.16b, {v12.16b}, v1.16b
-	MOVD $pool<>+944(SB), R2
+	WORD $0x4e0110a0 // tbx v0.16b, {v5.16b}, v1.16b
+	MOVD $pool<>+880(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e0111c0 // tbx v0.16b, {v14.16b}, v1.16b
+	MOVD $pool<>+896(SB), R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e011100 // tbx v0.16b, {v8.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 72(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $36, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+960(SB), R2
+	MOVD $pool<>+912(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e000060 // tbl v0.16b, {v3.16b}, v0.16b
-	MOVD $pool<>+976(SB), R2
+	WORD $0x4e000120 // tbl v0.16b, {v9.16b}, v0.16b
+	MOVD $pool<>+928(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0110a0 // tbx v0.16b, {v5.16b}, v1.16b
-	MOVD $pool<>+944(SB), R2
+	WORD $0x4e011040 // tbx v0.16b, {v2.16b}, v1.16b
+	MOVD $pool<>+896(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0110e0 // tbx v0.16b, {v7.16b}, v1.16b
+	WORD $0x4e011160 // tbx v0.16b, {v11.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 80(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $40, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+992(SB), R2
+	MOVD $pool<>+944(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e0000e0 // tbl v0.16b, {v7.16b}, v0.16b
-	MOVD $pool<>+1008(SB), R2
+	WORD $0x4e000160 // tbl v0.16b, {v11.16b}, v0.16b
+	MOVD $pool<>+960(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011120 // tbx v0.16b, {v9.16b}, v1.16b
-	MOVD $pool<>+560(SB), R2
+	WORD $0x4e011080 // tbx v0.16b, {v4.16b}, v1.16b
+	MOVD $pool<>+512(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011160 // tbx v0.16b, {v11.16b}, v1.16b
-	MOVD $pool<>+1024(SB), R2
+	WORD $0x4e0111a0 // tbx v0.16b, {v13.16b}, v1.16b
+	MOVD $pool<>+976(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011180 // tbx v0.16b, {v12.16b}, v1.16b
+	WORD $0x4e0111c0 // tbx v0.16b, {v14.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 88(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $44, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+1040(SB), R2
+	MOVD $pool<>+992(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e000160 // tbl v0.16b, {v11.16b}, v0.16b
-	MOVD $pool<>+1056(SB), R2
+	WORD $0x4e0001a0 // tbl v0.16b, {v13.16b}, v0.16b
+	MOVD $pool<>+1008(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0111a0 // tbx v0.16b, {v13.16b}, v1.16b
-	MOVD $pool<>+1072(SB), R2
+	WORD $0x4e0110e0 // tbx v0.16b, {v7.16b}, v1.16b
+	MOVD $pool<>+1024(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0111c0 // tbx v0.16b, {v14.16b}, v1.16b
+	WORD $0x4e011100 // tbx v0.16b, {v8.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 96(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $48, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+1088(SB), R2
+	MOVD $pool<>+1040(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e0000e0 // tbl v0.16b, {v7.16b}, v0.16b
-	MOVD $pool<>+1104(SB), R2
+	WORD $0x4e000160 // tbl v0.16b, {v11.16b}, v0.16b
+	MOVD $pool<>+1056(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011120 // tbx v0.16b, {v9.16b}, v1.16b
-	MOVD $pool<>+1120(SB), R2
+	WORD $0x4e011080 // tbx v0.16b, {v4.16b}, v1.16b
+	MOVD $pool<>+1072(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e011160 // tbx v0.16b, {v11.16b}, v1.16b
+	WORD $0x4e0111a0 // tbx v0.16b, {v13.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
 	FMOVD F1, 104(R0)
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $52, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+1136(SB), R2
+	MOVD $pool<>+1088(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e0001a0 // tbl v0.16b, {v13.16b}, v0.16b
-	MOVD $pool<>+1152(SB), R2
+	WORD $0x4e0000e0 // tbl v0.16b, {v7.16b}, v0.16b
+	MOVD $pool<>+1104(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e0111e0 // tbx v0.16b, {v15.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
@@ -1597,20 +2301,20 @@ TEXT ·forwardDCTNEON(SB), 0, $320-56
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R2
+	MOVD $pool<>+544(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
 	FMOVS F0, R2
 	LSL $56, R2, R2
 	ORR R2, R1, R1
-	MOVD $pool<>+848(SB), R2
+	MOVD $pool<>+800(SB), R2
 	FMOVQ 0(R2), F0
-	WORD $0x4e000160 // tbl v0.16b, {v11.16b}, v0.16b
-	MOVD $pool<>+1168(SB), R2
+	WORD $0x4e0001a0 // tbl v0.16b, {v13.16b}, v0.16b
+	MOVD $pool<>+1120(SB), R2
 	FMOVQ 0(R2), F1
-	WORD $0x4e0111a0 // tbx v0.16b, {v13.16b}, v1.16b
-	MOVD $pool<>+1184(SB), R2
+	WORD $0x4e0110e0 // tbx v0.16b, {v7.16b}, v1.16b
+	MOVD $pool<>+1136(SB), R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e0111e0 // tbx v0.16b, {v15.16b}, v1.16b
 	WORD $0x0e612801 // xtn v1.4h, v0.4s
@@ -1619,7 +2323,7 @@ TEXT ·forwardDCTNEON(SB), 0, $320-56
 	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x4f210400 // sshr v0.4s, v0.4s, #31
-	MOVD $pool<>+592(SB), R0
+	MOVD $pool<>+544(SB), R0
 	FMOVQ 0(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4eb1b800 // addv s0, v0.4s
@@ -1629,299 +2333,281 @@ TEXT ·forwardDCTNEON(SB), 0, $320-56
 	MOVD R1, ret+48(FP)
 	RET
 
-DATA pool<>+0(SB)/4, $0x3eb504f3
-DATA pool<>+4(SB)/4, $0x3eec835e
-DATA pool<>+8(SB)/4, $0x3e43ef15
-DATA pool<>+12(SB)/4, $0x3efb14be
-DATA pool<>+16(SB)/4, $0x3ed4db31
-DATA pool<>+20(SB)/4, $0x3e8e39da
-DATA pool<>+24(SB)/4, $0x3dc7c5c2
-DATA pool<>+28(SB)/4, $0xbeb504f3
-DATA pool<>+32(SB)/4, $0xbeec835e
-DATA pool<>+36(SB)/4, $0xbdc7c5c2
-DATA pool<>+40(SB)/4, $0xbefb14be
-DATA pool<>+44(SB)/4, $0xbe8e39da
-DATA pool<>+48(SB)/4, $0xbe43ef15
-DATA pool<>+52(SB)/4, $0x437f0000
+DATA pool<>+0(SB)/4, $0x03020100
+DATA pool<>+4(SB)/4, $0x0b0a0908
+DATA pool<>+8(SB)/4, $0x0b0a0908
+DATA pool<>+12(SB)/4, $0x0f0e0d0c
+DATA pool<>+16(SB)/4, $0x13121110
+DATA pool<>+20(SB)/4, $0x1b1a1918
+DATA pool<>+24(SB)/4, $0x03020100
+DATA pool<>+28(SB)/4, $0x0b0a0908
+DATA pool<>+32(SB)/4, $0x07060504
+DATA pool<>+36(SB)/4, $0x0f0e0d0c
+DATA pool<>+40(SB)/4, $0x0b0a0908
+DATA pool<>+44(SB)/4, $0x0f0e0d0c
+DATA pool<>+48(SB)/4, $0x17161514
+DATA pool<>+52(SB)/4, $0x1f1e1d1c
+DATA pool<>+56(SB)/4, $0x07060504
+DATA pool<>+60(SB)/4, $0x0f0e0d0c
 DATA pool<>+64(SB)/4, $0x3eb504f3
-DATA pool<>+68(SB)/4, $0x3eb504f3
-DATA pool<>+72(SB)/4, $0x3eb504f3
-DATA pool<>+76(SB)/4, $0x3eb504f3
-DATA pool<>+80(SB)/4, $0x3efb14be
-DATA pool<>+84(SB)/4, $0x3ed4db31
-DATA pool<>+88(SB)/4, $0x3e8e39da
-DATA pool<>+92(SB)/4, $0x3dc7c5c2
-DATA pool<>+96(SB)/4, $0xbdc7c5c2
-DATA pool<>+100(SB)/4, $0xbe8e39da
-DATA pool<>+104(SB)/4, $0xbed4db31
-DATA pool<>+108(SB)/4, $0xbefb14be
-DATA pool<>+112(SB)/4, $0x3eec835e
-DATA pool<>+116(SB)/4, $0x3e43ef15
-DATA pool<>+120(SB)/4, $0xbe43ef15
-DATA pool<>+124(SB)/4, $0xbeec835e
-DATA pool<>+128(SB)/4, $0xbeec835e
-DATA pool<>+132(SB)/4, $0xbe43ef15
-DATA pool<>+136(SB)/4, $0x3e43ef15
-DATA pool<>+140(SB)/4, $0x3eec835e
-DATA pool<>+144(SB)/4, $0x3ed4db31
-DATA pool<>+148(SB)/4, $0xbdc7c5c2
-DATA pool<>+152(SB)/4, $0xbefb14be
-DATA pool<>+156(SB)/4, $0xbe8e39da
-DATA pool<>+160(SB)/4, $0x3e8e39da
-DATA pool<>+164(SB)/4, $0x3efb14be
-DATA pool<>+168(SB)/4, $0x3dc7c5c2
-DATA pool<>+172(SB)/4, $0xbed4db31
+DATA pool<>+68(SB)/4, $0x3eec835e
+DATA pool<>+72(SB)/4, $0x3e43ef15
+DATA pool<>+76(SB)/4, $0xbeb504f3
+DATA pool<>+80(SB)/4, $0xbeec835e
+DATA pool<>+84(SB)/4, $0xbe43ef15
+DATA pool<>+88(SB)/4, $0x3dc7c5c2
+DATA pool<>+92(SB)/4, $0xbe8e39da
+DATA pool<>+96(SB)/4, $0x3ed4db31
+DATA pool<>+100(SB)/4, $0xbefb14be
+DATA pool<>+104(SB)/4, $0x3e8e39da
+DATA pool<>+108(SB)/4, $0xbdc7c5c2
+DATA pool<>+112(SB)/4, $0x3efb14be
+DATA pool<>+116(SB)/4, $0x3f800000
+DATA pool<>+120(SB)/4, $0xbf800000
+DATA pool<>+124(SB)/4, $0x03020100
+DATA pool<>+128(SB)/4, $0x07060504
+DATA pool<>+144(SB)/4, $0x3eec835e
+DATA pool<>+148(SB)/4, $0x3e43ef15
+DATA pool<>+152(SB)/4, $0xbe43ef15
+DATA pool<>+156(SB)/4, $0xbeec835e
+DATA pool<>+160(SB)/4, $0x0b0a0908
 DATA pool<>+176(SB)/4, $0x3eb504f3
 DATA pool<>+180(SB)/4, $0xbeb504f3
 DATA pool<>+184(SB)/4, $0xbeb504f3
 DATA pool<>+188(SB)/4, $0x3eb504f3
-DATA pool<>+192(SB)/4, $0x3e8e39da
-DATA pool<>+196(SB)/4, $0xbefb14be
-DATA pool<>+200(SB)/4, $0x3dc7c5c2
-DATA pool<>+204(SB)/4, $0x3ed4db31
-DATA pool<>+208(SB)/4, $0xbed4db31
-DATA pool<>+212(SB)/4, $0xbdc7c5c2
-DATA pool<>+216(SB)/4, $0x3efb14be
-DATA pool<>+220(SB)/4, $0xbe8e39da
-DATA pool<>+224(SB)/4, $0x3e43ef15
-DATA pool<>+228(SB)/4, $0xbeec835e
-DATA pool<>+232(SB)/4, $0x3eec835e
-DATA pool<>+236(SB)/4, $0xbe43ef15
-DATA pool<>+240(SB)/4, $0xbe43ef15
-DATA pool<>+244(SB)/4, $0x3eec835e
-DATA pool<>+248(SB)/4, $0xbeec835e
-DATA pool<>+252(SB)/4, $0x3e43ef15
-DATA pool<>+256(SB)/4, $0x3dc7c5c2
-DATA pool<>+260(SB)/4, $0xbe8e39da
-DATA pool<>+264(SB)/4, $0x3ed4db31
-DATA pool<>+268(SB)/4, $0xbefb14be
-DATA pool<>+272(SB)/4, $0x3efb14be
-DATA pool<>+276(SB)/4, $0xbed4db31
-DATA pool<>+280(SB)/4, $0x3e8e39da
-DATA pool<>+284(SB)/4, $0xbdc7c5c2
-DATA pool<>+288(SB)/4, $0x43000000
-DATA pool<>+304(SB)/4, $0x3eb504f3
-DATA pool<>+308(SB)/4, $0x3efb14be
-DATA pool<>+312(SB)/4, $0x3eec835e
-DATA pool<>+316(SB)/4, $0x3ed4db31
+DATA pool<>+192(SB)/4, $0x0f0e0d0c
+DATA pool<>+208(SB)/4, $0x3e43ef15
+DATA pool<>+212(SB)/4, $0xbeec835e
+DATA pool<>+216(SB)/4, $0x3eec835e
+DATA pool<>+220(SB)/4, $0xbe43ef15
+DATA pool<>+224(SB)/4, $0x3dc7c5c2
+DATA pool<>+228(SB)/4, $0x3e8e39da
+DATA pool<>+232(SB)/4, $0x3ed4db31
+DATA pool<>+236(SB)/4, $0x3efb14be
+DATA pool<>+240(SB)/4, $0xbe8e39da
+DATA pool<>+244(SB)/4, $0xbefb14be
+DATA pool<>+248(SB)/4, $0xbdc7c5c2
+DATA pool<>+252(SB)/4, $0x3ed4db31
+DATA pool<>+256(SB)/4, $0x3ed4db31
+DATA pool<>+260(SB)/4, $0x3dc7c5c2
+DATA pool<>+264(SB)/4, $0xbefb14be
+DATA pool<>+268(SB)/4, $0x3e8e39da
+DATA pool<>+272(SB)/4, $0xbefb14be
+DATA pool<>+276(SB)/4, $0x3ed4db31
+DATA pool<>+280(SB)/4, $0xbe8e39da
+DATA pool<>+284(SB)/4, $0x3dc7c5c2
+DATA pool<>+288(SB)/4, $0x0f0e0d0c
+DATA pool<>+292(SB)/4, $0x0b0a0908
+DATA pool<>+296(SB)/4, $0x07060504
+DATA pool<>+300(SB)/4, $0x03020100
+DATA pool<>+304(SB)/4, $0x43000000
+DATA pool<>+308(SB)/4, $0x437f0000
 DATA pool<>+320(SB)/4, $0x3eb504f3
-DATA pool<>+324(SB)/4, $0x3e8e39da
-DATA pool<>+328(SB)/4, $0x3e43ef15
-DATA pool<>+332(SB)/4, $0x3dc7c5c2
+DATA pool<>+324(SB)/4, $0x3eec835e
+DATA pool<>+328(SB)/4, $0x3eb504f3
+DATA pool<>+332(SB)/4, $0x3e43ef15
 DATA pool<>+336(SB)/4, $0x3eb504f3
-DATA pool<>+340(SB)/4, $0x3ed4db31
-DATA pool<>+344(SB)/4, $0x3e43ef15
-DATA pool<>+348(SB)/4, $0xbdc7c5c2
-DATA pool<>+352(SB)/4, $0xbeb504f3
-DATA pool<>+356(SB)/4, $0xbefb14be
-DATA pool<>+360(SB)/4, $0xbeec835e
-DATA pool<>+364(SB)/4, $0xbe8e39da
+DATA pool<>+340(SB)/4, $0x3e43ef15
+DATA pool<>+344(SB)/4, $0xbeb504f3
+DATA pool<>+348(SB)/4, $0xbeec835e
+DATA pool<>+352(SB)/4, $0x3eb504f3
+DATA pool<>+356(SB)/4, $0xbe43ef15
+DATA pool<>+360(SB)/4, $0xbeb504f3
+DATA pool<>+364(SB)/4, $0x3eec835e
 DATA pool<>+368(SB)/4, $0x3eb504f3
-DATA pool<>+372(SB)/4, $0x3e8e39da
-DATA pool<>+376(SB)/4, $0xbe43ef15
-DATA pool<>+380(SB)/4, $0xbefb14be
-DATA pool<>+384(SB)/4, $0xbeb504f3
-DATA pool<>+388(SB)/4, $0x3dc7c5c2
-DATA pool<>+392(SB)/4, $0x3eec835e
-DATA pool<>+396(SB)/4, $0x3ed4db31
-DATA pool<>+400(SB)/4, $0x3eb504f3
-DATA pool<>+404(SB)/4, $0x3dc7c5c2
-DATA pool<>+408(SB)/4, $0xbeec835e
-DATA pool<>+412(SB)/4, $0xbe8e39da
-DATA pool<>+416(SB)/4, $0x3eb504f3
-DATA pool<>+420(SB)/4, $0x3ed4db31
-DATA pool<>+424(SB)/4, $0xbe43ef15
-DATA pool<>+428(SB)/4, $0xbefb14be
-DATA pool<>+432(SB)/4, $0x3eb504f3
-DATA pool<>+436(SB)/4, $0xbdc7c5c2
-DATA pool<>+440(SB)/4, $0xbeec835e
-DATA pool<>+444(SB)/4, $0x3e8e39da
-DATA pool<>+448(SB)/4, $0x3eb504f3
-DATA pool<>+452(SB)/4, $0xbed4db31
-DATA pool<>+456(SB)/4, $0xbe43ef15
-DATA pool<>+460(SB)/4, $0x3efb14be
-DATA pool<>+464(SB)/4, $0x3eb504f3
-DATA pool<>+468(SB)/4, $0xbe8e39da
-DATA pool<>+472(SB)/4, $0xbe43ef15
-DATA pool<>+476(SB)/4, $0x3efb14be
-DATA pool<>+480(SB)/4, $0xbeb504f3
-DATA pool<>+484(SB)/4, $0xbdc7c5c2
-DATA pool<>+488(SB)/4, $0x3eec835e
-DATA pool<>+492(SB)/4, $0xbed4db31
-DATA pool<>+496(SB)/4, $0x3eb504f3
-DATA pool<>+500(SB)/4, $0xbed4db31
-DATA pool<>+504(SB)/4, $0x3e43ef15
-DATA pool<>+508(SB)/4, $0x3dc7c5c2
-DATA pool<>+512(SB)/4, $0xbeb504f3
-DATA pool<>+516(SB)/4, $0x3efb14be
-DATA pool<>+520(SB)/4, $0xbeec835e
-DATA pool<>+524(SB)/4, $0x3e8e39da
-DATA pool<>+528(SB)/4, $0x3eb504f3
-DATA pool<>+532(SB)/4, $0xbefb14be
-DATA pool<>+536(SB)/4, $0x3eec835e
-DATA pool<>+540(SB)/4, $0xbed4db31
-DATA pool<>+544(SB)/4, $0x3eb504f3
-DATA pool<>+548(SB)/4, $0xbe8e39da
-DATA pool<>+552(SB)/4, $0x3e43ef15
-DATA pool<>+556(SB)/4, $0xbdc7c5c2
-DATA pool<>+560(SB)/4, $0x13121110
-DATA pool<>+564(SB)/4, $0x17161514
-DATA pool<>+568(SB)/4, $0x03020100
-DATA pool<>+572(SB)/4, $0x1f1e1d1c
-DATA pool<>+576(SB)/4, $0x13121110
-DATA pool<>+580(SB)/4, $0x17161514
-DATA pool<>+584(SB)/4, $0x1b1a1918
-DATA pool<>+588(SB)/4, $0x03020100
-DATA pool<>+592(SB)/4, $0x00000001
-DATA pool<>+596(SB)/4, $0x00000002
-DATA pool<>+600(SB)/4, $0x00000004
-DATA pool<>+604(SB)/4, $0x00000008
-DATA pool<>+608(SB)/4, $0x03020100
-DATA pool<>+612(SB)/4, $0x0b0a0908
-DATA pool<>+616(SB)/4, $0x0f0e0d0c
-DATA pool<>+620(SB)/4, $0x0f0e0d0c
-DATA pool<>+624(SB)/4, $0x07060504
-DATA pool<>+628(SB)/4, $0x1b1a1918
-DATA pool<>+632(SB)/4, $0x1f1e1d1c
-DATA pool<>+636(SB)/4, $0x0b0a0908
-DATA pool<>+640(SB)/4, $0x07060504
-DATA pool<>+644(SB)/4, $0x07060504
-DATA pool<>+648(SB)/4, $0x0b0a0908
-DATA pool<>+652(SB)/4, $0x0f0e0d0c
-DATA pool<>+656(SB)/4, $0x17161514
-DATA pool<>+660(SB)/4, $0x03020100
+DATA pool<>+372(SB)/4, $0xbeec835e
+DATA pool<>+376(SB)/4, $0x3eb504f3
+DATA pool<>+380(SB)/4, $0xbe43ef15
+DATA pool<>+384(SB)/4, $0x3dc7c5c2
+DATA pool<>+388(SB)/4, $0xbe8e39da
+DATA pool<>+392(SB)/4, $0x3ed4db31
+DATA pool<>+396(SB)/4, $0xbefb14be
+DATA pool<>+400(SB)/4, $0x3e8e39da
+DATA pool<>+404(SB)/4, $0xbefb14be
+DATA pool<>+408(SB)/4, $0x3dc7c5c2
+DATA pool<>+412(SB)/4, $0x3ed4db31
+DATA pool<>+416(SB)/4, $0x3ed4db31
+DATA pool<>+420(SB)/4, $0xbdc7c5c2
+DATA pool<>+424(SB)/4, $0xbefb14be
+DATA pool<>+428(SB)/4, $0xbe8e39da
+DATA pool<>+432(SB)/4, $0x3efb14be
+DATA pool<>+436(SB)/4, $0x3ed4db31
+DATA pool<>+440(SB)/4, $0x3e8e39da
+DATA pool<>+444(SB)/4, $0x3dc7c5c2
+DATA pool<>+448(SB)/4, $0x03020100
+DATA pool<>+452(SB)/4, $0x07060504
+DATA pool<>+456(SB)/4, $0x07060504
+DATA pool<>+460(SB)/4, $0x0f0e0d0c
+DATA pool<>+464(SB)/4, $0x13121110
+DATA pool<>+468(SB)/4, $0x03020100
+DATA pool<>+472(SB)/4, $0x17161514
+DATA pool<>+476(SB)/4, $0x07060504
+DATA pool<>+480(SB)/4, $0x0b0a0908
+DATA pool<>+484(SB)/4, $0x07060504
+DATA pool<>+488(SB)/4, $0x0f0e0d0c
+DATA pool<>+492(SB)/4, $0x0f0e0d0c
+DATA pool<>+496(SB)/4, $0x1b1a1918
+DATA pool<>+500(SB)/4, $0x0b0a0908
+DATA pool<>+504(SB)/4, $0x1f1e1d1c
+DATA pool<>+508(SB)/4, $0x0f0e0d0c
+DATA pool<>+512(SB)/4, $0x13121110
+DATA pool<>+516(SB)/4, $0x17161514
+DATA pool<>+520(SB)/4, $0x03020100
+DATA pool<>+524(SB)/4, $0x1f1e1d1c
+DATA pool<>+528(SB)/4, $0x13121110
+DATA pool<>+532(SB)/4, $0x17161514
+DATA pool<>+536(SB)/4, $0x1b1a1918
+DATA pool<>+540(SB)/4, $0x03020100
+DATA pool<>+544(SB)/4, $0x00000001
+DATA pool<>+548(SB)/4, $0x00000002
+DATA pool<>+552(SB)/4, $0x00000004
+DATA pool<>+556(SB)/4, $0x00000008
+DATA pool<>+560(SB)/4, $0x03020100
+DATA pool<>+564(SB)/4, $0x0b0a0908
+DATA pool<>+568(SB)/4, $0x0f0e0d0c
+DATA pool<>+572(SB)/4, $0x0f0e0d0c
+DATA pool<>+576(SB)/4, $0x07060504
+DATA pool<>+580(SB)/4, $0x1b1a1918
+DATA pool<>+584(SB)/4, $0x1f1e1d1c
+DATA pool<>+588(SB)/4, $0x0b0a0908
+DATA pool<>+592(SB)/4, $0x07060504
+DATA pool<>+596(SB)/4, $0x07060504
+DATA pool<>+600(SB)/4, $0x0b0a0908
+DATA pool<>+604(SB)/4, $0x0f0e0d0c
+DATA pool<>+608(SB)/4, $0x17161514
+DATA pool<>+612(SB)/4, $0x03020100
+DATA pool<>+616(SB)/4, $0x1b1a1918
+DATA pool<>+620(SB)/4, $0x07060504
+DATA pool<>+624(SB)/4, $0x03020100
+DATA pool<>+628(SB)/4, $0x07060504
+DATA pool<>+632(SB)/4, $0x03020100
+DATA pool<>+636(SB)/4, $0x07060504
+DATA pool<>+640(SB)/4, $0x13121110
+DATA pool<>+644(SB)/4, $0x0f0e0d0c
+DATA pool<>+648(SB)/4, $0x13121110
+DATA pool<>+652(SB)/4, $0x17161514
+DATA pool<>+656(SB)/4, $0x0b0a0908
+DATA pool<>+660(SB)/4, $0x17161514
 DATA pool<>+664(SB)/4, $0x1b1a1918
-DATA pool<>+668(SB)/4, $0x07060504
-DATA pool<>+672(SB)/4, $0x03020100
-DATA pool<>+676(SB)/4, $0x07060504
-DATA pool<>+680(SB)/4, $0x03020100
-DATA pool<>+684(SB)/4, $0x07060504
+DATA pool<>+668(SB)/4, $0x1f1e1d1c
+DATA pool<>+672(SB)/4, $0x13121110
+DATA pool<>+676(SB)/4, $0x0f0e0d0c
+DATA pool<>+680(SB)/4, $0x1b1a1918
+DATA pool<>+684(SB)/4, $0x1f1e1d1c
 DATA pool<>+688(SB)/4, $0x13121110
-DATA pool<>+692(SB)/4, $0x0f0e0d0c
-DATA pool<>+696(SB)/4, $0x13121110
-DATA pool<>+700(SB)/4, $0x17161514
-DATA pool<>+704(SB)/4, $0x0b0a0908
+DATA pool<>+692(SB)/4, $0x17161514
+DATA pool<>+696(SB)/4, $0x0b0a0908
+DATA pool<>+700(SB)/4, $0x1f1e1d1c
+DATA pool<>+704(SB)/4, $0x13121110
 DATA pool<>+708(SB)/4, $0x17161514
 DATA pool<>+712(SB)/4, $0x1b1a1918
-DATA pool<>+716(SB)/4, $0x1f1e1d1c
-DATA pool<>+720(SB)/4, $0x13121110
-DATA pool<>+724(SB)/4, $0x0f0e0d0c
-DATA pool<>+728(SB)/4, $0x1b1a1918
-DATA pool<>+732(SB)/4, $0x1f1e1d1c
-DATA pool<>+736(SB)/4, $0x13121110
+DATA pool<>+716(SB)/4, $0x07060504
+DATA pool<>+720(SB)/4, $0x03020100
+DATA pool<>+724(SB)/4, $0x07060504
+DATA pool<>+728(SB)/4, $0x0b0a0908
+DATA pool<>+732(SB)/4, $0x0b0a0908
+DATA pool<>+736(SB)/4, $0x03020100
 DATA pool<>+740(SB)/4, $0x17161514
-DATA pool<>+744(SB)/4, $0x0b0a0908
-DATA pool<>+748(SB)/4, $0x1f1e1d1c
+DATA pool<>+744(SB)/4, $0x07060504
+DATA pool<>+748(SB)/4, $0x1b1a1918
 DATA pool<>+752(SB)/4, $0x13121110
-DATA pool<>+756(SB)/4, $0x17161514
+DATA pool<>+756(SB)/4, $0x03020100
 DATA pool<>+760(SB)/4, $0x1b1a1918
-DATA pool<>+764(SB)/4, $0x07060504
-DATA pool<>+768(SB)/4, $0x03020100
-DATA pool<>+772(SB)/4, $0x07060504
-DATA pool<>+776(SB)/4, $0x0b0a0908
-DATA pool<>+780(SB)/4, $0x0b0a0908
-DATA pool<>+784(SB)/4, $0x03020100
+DATA pool<>+764(SB)/4, $0x1f1e1d1c
+DATA pool<>+768(SB)/4, $0x13121110
+DATA pool<>+772(SB)/4, $0x17161514
+DATA pool<>+776(SB)/4, $0x07060504
+DATA pool<>+780(SB)/4, $0x1b1a1918
+DATA pool<>+784(SB)/4, $0x0f0e0d0c
 DATA pool<>+788(SB)/4, $0x17161514
-DATA pool<>+792(SB)/4, $0x07060504
-DATA pool<>+796(SB)/4, $0x1b1a1918
-DATA pool<>+800(SB)/4, $0x13121110
-DATA pool<>+804(SB)/4, $0x03020100
-DATA pool<>+808(SB)/4, $0x1b1a1918
-DATA pool<>+812(SB)/4, $0x1f1e1d1c
-DATA pool<>+816(SB)/4, $0x13121110
-DATA pool<>+820(SB)/4, $0x17161514
-DATA pool<>+824(SB)/4, $0x07060504
-DATA pool<>+828(SB)/4, $0x1b1a1918
-DATA pool<>+832(SB)/4, $0x0f0e0d0c
+DATA pool<>+792(SB)/4, $0x1b1a1918
+DATA pool<>+796(SB)/4, $0x1f1e1d1c
+DATA pool<>+800(SB)/4, $0x0f0e0d0c
+DATA pool<>+804(SB)/4, $0x07060504
+DATA pool<>+808(SB)/4, $0x0b0a0908
+DATA pool<>+812(SB)/4, $0x0f0e0d0c
+DATA pool<>+816(SB)/4, $0x1f1e1d1c
+DATA pool<>+820(SB)/4, $0x0b0a0908
+DATA pool<>+824(SB)/4, $0x1b1a1918
+DATA pool<>+828(SB)/4, $0x1f1e1d1c
+DATA pool<>+832(SB)/4, $0x13121110
 DATA pool<>+836(SB)/4, $0x17161514
-DATA pool<>+840(SB)/4, $0x1b1a1918
+DATA pool<>+840(SB)/4, $0x07060504
 DATA pool<>+844(SB)/4, $0x1f1e1d1c
-DATA pool<>+848(SB)/4, $0x0f0e0d0c
+DATA pool<>+848(SB)/4, $0x03020100
 DATA pool<>+852(SB)/4, $0x07060504
 DATA pool<>+856(SB)/4, $0x0b0a0908
-DATA pool<>+860(SB)/4, $0x0f0e0d0c
-DATA pool<>+864(SB)/4, $0x1f1e1d1c
-DATA pool<>+868(SB)/4, $0x0b0a0908
-DATA pool<>+872(SB)/4, $0x1b1a1918
-DATA pool<>+876(SB)/4, $0x1f1e1d1c
+DATA pool<>+860(SB)/4, $0x03020100
+DATA pool<>+864(SB)/4, $0x13121110
+DATA pool<>+868(SB)/4, $0x17161514
+DATA pool<>+872(SB)/4, $0x0f0e0d0c
+DATA pool<>+876(SB)/4, $0x13121110
 DATA pool<>+880(SB)/4, $0x13121110
-DATA pool<>+884(SB)/4, $0x17161514
-DATA pool<>+888(SB)/4, $0x07060504
+DATA pool<>+884(SB)/4, $0x0b0a0908
+DATA pool<>+888(SB)/4, $0x1b1a1918
 DATA pool<>+892(SB)/4, $0x1f1e1d1c
-DATA pool<>+896(SB)/4, $0x03020100
-DATA pool<>+900(SB)/4, $0x07060504
-DATA pool<>+904(SB)/4, $0x0b0a0908
-DATA pool<>+908(SB)/4, $0x03020100
-DATA pool<>+912(SB)/4, $0x13121110
-DATA pool<>+916(SB)/4, $0x17161514
+DATA pool<>+896(SB)/4, $0x07060504
+DATA pool<>+900(SB)/4, $0x17161514
+DATA pool<>+904(SB)/4, $0x1b1a1918
+DATA pool<>+908(SB)/4, $0x1f1e1d1c
+DATA pool<>+912(SB)/4, $0x03020100
+DATA pool<>+916(SB)/4, $0x07060504
 DATA pool<>+920(SB)/4, $0x0f0e0d0c
-DATA pool<>+924(SB)/4, $0x13121110
+DATA pool<>+924(SB)/4, $0x0f0e0d0c
 DATA pool<>+928(SB)/4, $0x13121110
 DATA pool<>+932(SB)/4, $0x0b0a0908
-DATA pool<>+936(SB)/4, $0x1b1a1918
-DATA pool<>+940(SB)/4, $0x1f1e1d1c
-DATA pool<>+944(SB)/4, $0x07060504
-DATA pool<>+948(SB)/4, $0x17161514
-DATA pool<>+952(SB)/4, $0x1b1a1918
-DATA pool<>+956(SB)/4, $0x1f1e1d1c
-DATA pool<>+960(SB)/4, $0x03020100
+DATA pool<>+936(SB)/4, $0x1f1e1d1c
+DATA pool<>+940(SB)/4, $0x0f0e0d0c
+DATA pool<>+944(SB)/4, $0x0b0a0908
+DATA pool<>+948(SB)/4, $0x07060504
+DATA pool<>+952(SB)/4, $0x0b0a0908
+DATA pool<>+956(SB)/4, $0x0f0e0d0c
+DATA pool<>+960(SB)/4, $0x1b1a1918
 DATA pool<>+964(SB)/4, $0x07060504
-DATA pool<>+968(SB)/4, $0x0f0e0d0c
-DATA pool<>+972(SB)/4, $0x0f0e0d0c
+DATA pool<>+968(SB)/4, $0x1b1a1918
+DATA pool<>+972(SB)/4, $0x1f1e1d1c
 DATA pool<>+976(SB)/4, $0x13121110
-DATA pool<>+980(SB)/4, $0x0b0a0908
-DATA pool<>+984(SB)/4, $0x1f1e1d1c
+DATA pool<>+980(SB)/4, $0x17161514
+DATA pool<>+984(SB)/4, $0x1b1a1918
 DATA pool<>+988(SB)/4, $0x0f0e0d0c
-DATA pool<>+992(SB)/4, $0x0b0a0908
+DATA pool<>+992(SB)/4, $0x03020100
 DATA pool<>+996(SB)/4, $0x07060504
 DATA pool<>+1000(SB)/4, $0x0b0a0908
-DATA pool<>+1004(SB)/4, $0x0f0e0d0c
-DATA pool<>+1008(SB)/4, $0x1b1a1918
-DATA pool<>+1012(SB)/4, $0x07060504
-DATA pool<>+1016(SB)/4, $0x1b1a1918
-DATA pool<>+1020(SB)/4, $0x1f1e1d1c
-DATA pool<>+1024(SB)/4, $0x13121110
-DATA pool<>+1028(SB)/4, $0x17161514
+DATA pool<>+1004(SB)/4, $0x07060504
+DATA pool<>+1008(SB)/4, $0x13121110
+DATA pool<>+1012(SB)/4, $0x17161514
+DATA pool<>+1016(SB)/4, $0x03020100
+DATA pool<>+1020(SB)/4, $0x17161514
+DATA pool<>+1024(SB)/4, $0x0b0a0908
+DATA pool<>+1028(SB)/4, $0x0f0e0d0c
 DATA pool<>+1032(SB)/4, $0x1b1a1918
-DATA pool<>+1036(SB)/4, $0x0f0e0d0c
+DATA pool<>+1036(SB)/4, $0x1f1e1d1c
 DATA pool<>+1040(SB)/4, $0x03020100
-DATA pool<>+1044(SB)/4, $0x07060504
+DATA pool<>+1044(SB)/4, $0x0f0e0d0c
 DATA pool<>+1048(SB)/4, $0x0b0a0908
-DATA pool<>+1052(SB)/4, $0x07060504
-DATA pool<>+1056(SB)/4, $0x13121110
-DATA pool<>+1060(SB)/4, $0x17161514
-DATA pool<>+1064(SB)/4, $0x03020100
-DATA pool<>+1068(SB)/4, $0x17161514
-DATA pool<>+1072(SB)/4, $0x0b0a0908
-DATA pool<>+1076(SB)/4, $0x0f0e0d0c
+DATA pool<>+1052(SB)/4, $0x0f0e0d0c
+DATA pool<>+1056(SB)/4, $0x0b0a0908
+DATA pool<>+1060(SB)/4, $0x1f1e1d1c
+DATA pool<>+1064(SB)/4, $0x0f0e0d0c
+DATA pool<>+1068(SB)/4, $0x1f1e1d1c
+DATA pool<>+1072(SB)/4, $0x13121110
+DATA pool<>+1076(SB)/4, $0x17161514
 DATA pool<>+1080(SB)/4, $0x1b1a1918
-DATA pool<>+1084(SB)/4, $0x1f1e1d1c
-DATA pool<>+1088(SB)/4, $0x03020100
-DATA pool<>+1092(SB)/4, $0x0f0e0d0c
+DATA pool<>+1084(SB)/4, $0x0b0a0908
+DATA pool<>+1088(SB)/4, $0x07060504
+DATA pool<>+1092(SB)/4, $0x07060504
 DATA pool<>+1096(SB)/4, $0x0b0a0908
-DATA pool<>+1100(SB)/4, $0x0f0e0d0c
-DATA pool<>+1104(SB)/4, $0x0b0a0908
-DATA pool<>+1108(SB)/4, $0x1f1e1d1c
-DATA pool<>+1112(SB)/4, $0x0f0e0d0c
-DATA pool<>+1116(SB)/4, $0x1f1e1d1c
-DATA pool<>+1120(SB)/4, $0x13121110
-DATA pool<>+1124(SB)/4, $0x17161514
+DATA pool<>+1100(SB)/4, $0x0b0a0908
+DATA pool<>+1104(SB)/4, $0x17161514
+DATA pool<>+1108(SB)/4, $0x03020100
+DATA pool<>+1112(SB)/4, $0x07060504
+DATA pool<>+1116(SB)/4, $0x1b1a1918
+DATA pool<>+1120(SB)/4, $0x1f1e1d1c
+DATA pool<>+1124(SB)/4, $0x0f0e0d0c
 DATA pool<>+1128(SB)/4, $0x1b1a1918
-DATA pool<>+1132(SB)/4, $0x0b0a0908
-DATA pool<>+1136(SB)/4, $0x07060504
-DATA pool<>+1140(SB)/4, $0x07060504
+DATA pool<>+1132(SB)/4, $0x1f1e1d1c
+DATA pool<>+1136(SB)/4, $0x13121110
+DATA pool<>+1140(SB)/4, $0x17161514
 DATA pool<>+1144(SB)/4, $0x0b0a0908
-DATA pool<>+1148(SB)/4, $0x0b0a0908
-DATA pool<>+1152(SB)/4, $0x17161514
-DATA pool<>+1156(SB)/4, $0x03020100
-DATA pool<>+1160(SB)/4, $0x07060504
-DATA pool<>+1164(SB)/4, $0x1b1a1918
-DATA pool<>+1168(SB)/4, $0x1f1e1d1c
-DATA pool<>+1172(SB)/4, $0x0f0e0d0c
-DATA pool<>+1176(SB)/4, $0x1b1a1918
-DATA pool<>+1180(SB)/4, $0x1f1e1d1c
-DATA pool<>+1184(SB)/4, $0x13121110
-DATA pool<>+1188(SB)/4, $0x17161514
-DATA pool<>+1192(SB)/4, $0x0b0a0908
-DATA pool<>+1196(SB)/4, $0x0f0e0d0c
-GLOBL pool<>(SB), RODATA|NOPTR, $1200
+DATA pool<>+1148(SB)/4, $0x0f0e0d0c
+GLOBL pool<>(SB), RODATA|NOPTR, $1152
