@@ -7099,6 +7099,8 @@ TEXT ·splitPixelsNEON(SB), NOSPLIT, $0-104
 	CMP R7, R6
 	BGT l1
 l2:
+	MOVD $1024(R4), R6
+	PRFM (R6), PLDL1KEEP
 	FMOVQ 0(R4), F22
 	WORD $0x4e0002d7 // tbl v23.16b, {v22.16b}, v0.16b
 	WORD $0x6ea0b838 // neg v24.4s, v1.4s
@@ -7315,6 +7317,8 @@ TEXT ·joinPixelsNEON(SB), NOSPLIT, $0-104
 	CMP R7, R6
 	BGT l1
 l2:
+	MOVD $1024(R4), R6
+	PRFM (R6), PLDL1KEEP
 	ADD R5<<2, R0, R6
 	FMOVQ 0(R6), F24
 	ADD R5<<2, R1, R6

@@ -26,10 +26,17 @@ func mixColour(c int, in []vector) vector {
 	return sum
 }
 
+// lookAhead is how many words ahead pixels are fetched. The rows of a tile are too
+// short for the processor to notice them in time.
+const lookAhead = 256
+
 // eachPixelBlock takes four vectors of pixels at a time, whose bytes fill three.
 func eachPixelBlock(bytes string, body func(i integer, packed pointer)) {
 	packed := slice(bytes).as(types.Int32).variable()
 	eachBlock(along("x"), []int{4 * lanes}, func(i integer, _ int) {
+		for line := 0; line < 3*lanes; line += 16 {
+			prefetch(packed.plus(line + lookAhead))
+		}
 		body(i, packed)
 		packed.advance(number(3 * lanes))
 	})

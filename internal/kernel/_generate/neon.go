@@ -98,6 +98,8 @@ func (n neon) storeInteger(p pointer, v integer) {
 	emit(map[int]string{1: "MOVB", 4: "MOVW", 8: "MOVD"}[p.size()]+" %v, %v", v, n.address(p, p.size()))
 }
 
+func (n neon) prefetch(p pointer) { emit("PRFM (%v), PLDL1KEEP", n.addressOf(p)) }
+
 func (neon) jump(label string) { emit("B %s", label) }
 
 func (neon) jumpIf(c condition, label string) {

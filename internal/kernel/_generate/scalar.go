@@ -109,6 +109,9 @@ func loadInteger(p pointer) integer { return current.loadInteger(p) }
 
 func storeInteger(p pointer, v integer) { current.storeInteger(p, v) }
 
+// prefetch asks for the cache line at p, which need not exist.
+func prefetch(p pointer) { current.prefetch(p) }
+
 // strided has the addresses of several rows of 32-bit elements, in few registers.
 type strided []pointer
 

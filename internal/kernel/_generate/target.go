@@ -25,6 +25,7 @@ type backEnd interface {
 	addressOf(p pointer) integer
 	loadInteger(p pointer) integer
 	storeInteger(p pointer, v integer)
+	prefetch(p pointer)
 	jump(label string)
 	jumpIf(c condition, label string)
 	finish()
