@@ -11,11 +11,13 @@ const (
 	// blockDepth keeps a panel of b in or near the first-level cache. Each block
 	// is summed by itself, so all products must be cut at the same depths.
 	blockDepth = 256
-	// blockRows keeps one block of a in the second-level cache.
-	blockRows = 192
+	// blockRows and blockCols keep a block of a and one of b in the second-level cache.
+	blockRows, blockCols = 192, 256
 	// Rows of b this far apart evict one another from the first-level cache,
 	// which makes copying them into panels worth its cost.
 	packStride = 128
+	// The same holds for the columns of a transposed a that are this far apart.
+	farStride = 512
 )
 
 // Mul sets c = a b. In all products c must not overlap a or b.
@@ -130,7 +132,7 @@ func (p *job) run(rows int, pairs bool) {
 	}
 }
 
-var panelPool = sync.Pool{New: func() any { return new(Matrix) }}
+var panelPool = sync.Pool{New: func() any { return new(panels) }}
 
 // panelCols returns the width of the widest register tile.
 func panelCols() int {
@@ -142,26 +144,67 @@ func panelCols() int {
 
 // runPacked copies each block of b, or of its transpose, into contiguous panels.
 func (p *job) runPacked(b *Matrix, transposed bool) {
-	panels, width := panelPool.Get().(*Matrix), panelCols()
-	for k := 0; k < p.depth; k += blockDepth {
-		depth := min(blockDepth, p.depth-k)
-		panels.Resize((p.cols+width-1)/width, depth*width)
-		for i := 0; i < p.rows; i += blockRows {
-			for j := 0; j < p.cols; j += width {
-				q := p.part(i, k, j, blockRows, width)
-				panel := Matrix{depth, q.cols, (q.cols + 15) &^ 15, panels.Row(j / width)}
-				if i == 0 && transposed {
-					TransposeTo(panel, Matrix{q.cols, depth, b.Stride, b.Data[j*b.Stride+k:]})
-				} else if i == 0 {
-					copyRows(panel.Data, panel.Stride, b.Data[k*b.Stride+j:], b.Stride, depth, q.cols)
+	panels := panelPool.Get().(*panels)
+	for j := 0; j < p.cols; j += blockCols {
+		for k := 0; k < p.depth; k += blockDepth {
+			for i := 0; i < p.rows; i += blockRows {
+				block := p.part(i, k, j, blockRows, blockCols)
+				if i == 0 {
+					panels.pack(b, transposed, k, j, block.depth, block.cols)
 				}
-				q.b, q.bRow = &panel.Data[0], panel.Stride
-				tiles(&q)
+				if p.aCol >= farStride {
+					panels.packTransposedA(&block)
+				}
+				panels.multiply(&block)
 			}
 		}
 	}
 	panelPool.Put(panels)
 }
+
+// panels holds copies of the blocks of a product.
+type panels struct {
+	b [blockDepth * blockCols]float32 // runs of columns that follow one another
+	a [blockDepth * packedRow]float32
+}
+
+// packedRow is an odd number of cache lines, which spreads rows over the cache.
+const packedRow = blockRows | 16
+
+// packTransposedA lets a job read a copy of its a, whose columns are contiguous.
+func (s *panels) packTransposedA(p *job) {
+	copyRows(s.a[:], packedRow, unsafe.Slice(p.a, (p.depth-1)*p.aCol+p.rows), p.aCol, p.depth, p.rows)
+	p.a, p.aCol = &s.a[0], packedRow
+}
+
+// pack takes the block of the given size at (k, j).
+func (s *panels) pack(b *Matrix, transposed bool, k, j, depth, cols int) {
+	for x, width := 0, panelCols(); x < cols; x += width {
+		n := min(width, cols-x)
+		if transposed {
+			src := Matrix{n, depth, b.Stride, b.Data[(j+x)*b.Stride+k:]}
+			TransposeTo(Matrix{depth, n, wholeLines(n), s.b[x*depth:]}, src)
+		} else {
+			copyRows(s.b[x*depth:], wholeLines(n), b.Data[k*b.Stride+j+x:], b.Stride, depth, n)
+		}
+	}
+}
+
+// multiply runs a job whose b is the packed block, and uses the job up.
+func (s *panels) multiply(p *job) {
+	c, d, cols := p.c, p.d, p.cols
+	for x, width := 0, panelCols(); x < cols; x += width {
+		p.cols = min(width, cols-x)
+		p.b, p.bRow, p.c = &s.b[x*p.depth], wholeLines(p.cols), offset(c, x)
+		if d != nil {
+			p.d = offset(d, x)
+		}
+		tiles(p)
+	}
+}
+
+// wholeLines rounds a number of values up to fill cache lines.
+func wholeLines(n int) int { return (n + 15) &^ 15 }
 
 func tilesGo(p *job) {
 	var as, bs []float32

@@ -73,7 +73,13 @@ func TestElementsOfAProductDoNotDependOnTheirNeighbours(t *testing.T) {
 	kerneltest.OnEachTarget(t, func(t *testing.T) {
 		all := NewMatrix(a.Rows, b.Cols)
 		Mul(all, a, b)
-		for range 50 {
+		other, spreadOut := NewMatrix(a.Rows, b.Cols), NewMatrix(a.Cols, farStride).Slice(0, a.Cols, 0, a.Rows)
+		TransposeTo(spreadOut, a)
+		MulTA(other, spreadOut, b)
+		if !slices.Equal(other.Data, all.Data) {
+			t.Fatal("the product differs when a is stored transposed")
+		}
+		for range 20 {
 			i, j := rng.IntN(a.Rows), rng.IntN(b.Cols)
 			part := NewMatrix(1+rng.IntN(min(a.Rows-i, 20)), 1+rng.IntN(b.Cols-j))
 			Mul(part, a.Slice(i, i+part.Rows, 0, a.Cols), b.Slice(0, b.Rows, j, j+part.Cols))
@@ -107,7 +113,7 @@ func BenchmarkMultiply(b *testing.B) {
 	}{
 		{"Mul", append(networks, [3]int{1024, 256, 256}, [3]int{1024, 63, 63}, [3]int{1024, 1024, 1024}),
 			func(c, a, b Matrix) func() { return func() { Mul(c, a, b) } }},
-		{"MulTAAdd", append(gradients, [3]int{256, 1024, 256}),
+		{"MulTAAdd", append(gradients, [3]int{256, 1024, 256}, [3]int{1024, 512, 1024}),
 			func(c, a, b Matrix) func() { a = a.Transpose(); return func() { MulTAAdd(c, a, b) } }},
 		{"MulTB", networks, func(c, a, b Matrix) func() { b = b.Transpose(); return func() { MulTB(c, a, b) } }},
 		{"Float32", networks, packed(Float32)},
