@@ -109,6 +109,10 @@ func (x86) finish() {
 	emit("RET")
 }
 
+func (x86) firstLanes(count integer) *register {
+	return greaterInt(spread(count), laneNumbers()).register
+}
+
 var x86Loads = map[types.BasicKind]string{
 	types.Float32: "VMOVUPS", types.Int32: "VMOVUPS",
 	types.Int16: "VPMOVSXWD", types.Int8: "VPMOVSXBD", types.Uint8: "VPMOVZXBD",

@@ -10,10 +10,6 @@ var avx2Target = target{
 // avx2 keeps masks in vectors.
 type avx2 struct{ x86 }
 
-func (avx2) firstLanes(count integer) *register {
-	return greaterInt(spread(count), laneNumbers()).register
-}
-
 func (avx2) masks(size int) bool { return size == 4 }
 
 func (x avx2) load(p pointer, first *register) vector {

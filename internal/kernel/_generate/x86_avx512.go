@@ -18,10 +18,6 @@ var avx512Target = target{
 // avx512 needs the parts F, BW, DQ and VL.
 type avx512 struct{ x86 }
 
-func (avx512) firstLanes(count integer) *register {
-	return greaterInt(spread(count), laneNumbers()).register
-}
-
 func (avx512) masks(int) bool { return true }
 
 func (x avx512) load(p pointer, first *register) vector {
