@@ -65,6 +65,8 @@ func (p *job) describe(c, d, a *Matrix, transposeA bool, depth, cols int) bool {
 	p.rows, p.depth, p.cols, p.c, p.cRow = c.Rows, depth, cols, c.first(), c.Stride
 	if depth > 0 {
 		p.a = a.first()
+	} else {
+		p.aRow = 0 // so that no block's address lies past nil
 	}
 	if d.Data != nil {
 		p.d, p.dRow = d.first(), d.Stride

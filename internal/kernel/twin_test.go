@@ -57,7 +57,8 @@ var kernels = kerneltest.Table{
 			SplitPixels(d.Floats(2*n), d.Floats(2*n), d.Floats(2*n), d.Bytes(6*n), &dyadicColours)
 		},
 		"joinPixels": func(d data, n int) {
-			JoinPixels(d.Bytes(6*n), quarters(d, 2*n, 200), quarters(d, 2*n, 200), quarters(d, 2*n, 200), &dyadicColours)
+			m := 2 * n
+			JoinPixels(d.Bytes(3*m), quarters(d, m, 200), quarters(d, m, 200), quarters(d, m, 200), &dyadicColours)
 		},
 
 		"energy": func(d data, n int) {

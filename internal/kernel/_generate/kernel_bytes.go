@@ -1,6 +1,9 @@
 package main
 
-import "go/types"
+import (
+	"fmt"
+	"go/types"
+)
 
 func byteKernels() {
 	elementwise("widen", func(i integer) { put("dst", i, mul(toFloat(get("src", i)), splat("scale"))) })
@@ -17,7 +20,7 @@ var planes = []string{"x", "y", "z"}
 // mixColour applies row c of the colour matrix to three vectors.
 func mixColour(c int, in []vector) vector {
 	entry := func(j int) vector {
-		return vectorInvariant("m"+planes[c]+"0123"[j:j+1], func() vector { return broadcast(slice("m").plus(4*c + j)) })
+		return vectorInvariant(fmt.Sprint("m", c, j), func() vector { return broadcast(slice("m").plus(4*c + j)) })
 	}
 	sum := entry(3).variable()
 	for j, v := range in {
@@ -50,7 +53,8 @@ func splitPixels() {
 			in := several(3, func(c int) vector {
 				place := func(lane int) int { return 3*(part*lanes+lane) + c - 4*start }
 				word := shuffle(func(lane int) int { return place(lane) / 4 }, words)
-				return toFloat(and(shiftRightBy(word, table(func(lane int) int { return place(lane) % 4 * 8 })), bits(255)))
+				word = shiftRightBy(word, table(func(lane int) int { return place(lane) % 4 * 8 }))
+				return toFloat(and(word, bits(255)))
 			})
 			for c, plane := range planes {
 				store(slice(plane).at(i).plus(part*lanes), mixColour(c, in))

@@ -15,7 +15,8 @@ func codecKernels() {
 	}
 	whole("addRow", func(i integer) { put("dst", i, addInt(get("base", i), mulInt(get("row", i), splat("x")))) })
 	whole("rescale", func(i integer) {
-		put("dst", i, clampInt(shiftRightBy(addInt(get("x", i), splat("half")), splat("shift")), splat("low"), splat("high")))
+		x := shiftRightBy(addInt(get("x", i), splat("half")), splat("shift"))
+		put("dst", i, clampInt(x, splat("low"), splat("high")))
 	})
 	whole("power", func(i integer) {
 		v := clampInt(get("x", i), bits(declared[int]("minPower")), bits(declared[int]("maxPower")))

@@ -4,7 +4,9 @@ import "math"
 
 func vectorKernels() {
 	elementwise("affine", func(i integer) { put("dst", i, fma(splat("a"), get("x", i), splat("b"))) })
-	elementwise("combine", func(i integer) { put("dst", i, fma(splat("b"), get("y", i), mul(splat("a"), get("x", i)))) })
+	elementwise("combine", func(i integer) {
+		put("dst", i, fma(splat("b"), get("y", i), mul(splat("a"), get("x", i))))
+	})
 	elementwise("product", func(i integer) { put("dst", i, mul(get("x", i), get("y", i))) })
 	elementwise("addProduct", func(i integer) { put("dst", i, fma(get("x", i), get("y", i), get("dst", i))) })
 	reduction("dot", 4, func(i integer) vector { return mul(get("x", i), get("y", i)) })

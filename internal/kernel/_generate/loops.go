@@ -10,16 +10,6 @@ func when(c condition, body func()) {
 	place(past)
 }
 
-func either(c condition, yes, no func()) {
-	past := newLabel()
-	when(c, func() {
-		yes()
-		current.jump(past)
-	})
-	no()
-	place(past)
-}
-
 // while runs body as long as the test holds.
 func while(test func() condition, body func()) {
 	when(test(), func() {

@@ -100,8 +100,6 @@ func (n neon) storeInteger(p pointer, v integer) {
 
 func (n neon) prefetch(p pointer) { emit("PRFM (%v), PLDL1KEEP", n.addressOf(p)) }
 
-func (neon) jump(label string) { emit("B %s", label) }
-
 func (neon) jumpIf(c condition, label string) {
 	emit("CMP %v, %v", c.b, c.a)
 	emit("B%s %s", conditionCodes[c.relation], label)
@@ -183,8 +181,6 @@ func (neon) apply(operation string, sources ...vector) vector {
 	}
 	return neonOperations[operation].of(sources...)
 }
-
-func (n neon) floor(v vector) vector { return n.apply("floor", v) }
 
 func (neon) shift(operation string, v vector, n int) vector { return shiftWord(operation, n).of(v) }
 

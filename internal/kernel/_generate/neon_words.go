@@ -53,7 +53,6 @@ var neonOperations = map[string]word{
 	"mul":         spell("fmul", singles, 0x6e20dc00),
 	"div":         spell("fdiv", singles, 0x6e20fc00),
 	"sqrt":        spell("fsqrt", "4s 4s", 0x6ea1f800),
-	"floor":       spell("frintm", "4s 4s", 0x4e219800),
 	"atLeast":     spell("fmaxnm", singles, 0x4e20c400),
 	"atMost":      spell("fminnm", singles, 0x4ea0c400),
 	"greater":     spell("fcmgt", singles, 0x6ea0e400),

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -147,7 +146,7 @@ func compile(blank program, describe func()) (text string, frame int, err error)
 		if len(keys) == 0 {
 			return "", 0, fmt.Errorf("%s needs more registers than %s has", p.twin, p.name)
 		}
-		p.reloaded[slices.MinFunc(keys, func(a, b string) int { return cmp.Compare(p.weights[a], p.weights[b]) })] = true
+		p.reloaded[slices.MinFunc(keys, func(a, b string) int { return p.weights[a] - p.weights[b] })] = true
 	}
 }
 

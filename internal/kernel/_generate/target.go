@@ -26,7 +26,6 @@ type backEnd interface {
 	loadInteger(p pointer) integer
 	storeInteger(p pointer, v integer)
 	prefetch(p pointer)
-	jump(label string)
 	jumpIf(c condition, label string)
 	finish()
 
@@ -45,7 +44,6 @@ type backEnd interface {
 
 	zero() vector
 	apply(operation string, sources ...vector) vector
-	floor(v vector) vector
 	shift(operation string, v vector, n int) vector
 	compare(operation string, a, b vector) mask
 	choose(m mask, yes, no vector) vector

@@ -107,7 +107,6 @@ func sub(a, b vector) vector { return current.apply("sub", a, b) }
 func mul(a, b vector) vector { return current.apply("mul", a, b) }
 func div(a, b vector) vector { return current.apply("div", a, b) }
 func sqrt(a vector) vector   { return current.apply("sqrt", a) }
-func floor(a vector) vector  { return current.floor(a) }
 
 // atLeast, atMost and clamp give the bound for NaN.
 func atLeast(v, low vector) vector     { return current.apply("atLeast", v, low) }

@@ -97,8 +97,6 @@ func (x x86) storeInteger(p pointer, v integer) {
 
 func (x x86) prefetch(p pointer) { x.op("PREFETCHT0", p) }
 
-func (x x86) jump(label string) { x.op("JMP", label) }
-
 func (x x86) jumpIf(c condition, label string) {
 	x.op("CMPQ", c.a, c.b)
 	x.op("J"+conditionCodes[c.relation], label)
@@ -150,9 +148,6 @@ func (x x86) apply(operation string, sources ...vector) vector {
 	}
 	return x.vector(x86Operations[operation], sources[1], sources[0])
 }
-
-// roundDown is the mode of a rounding instruction that gives the floor, quietly.
-const roundDown = 9
 
 func (x x86) shift(operation string, v vector, n int) vector {
 	return x.vector(x86Operations[operation], number(n), v)

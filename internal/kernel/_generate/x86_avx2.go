@@ -48,8 +48,6 @@ func (x avx2) spread(n integer) vector {
 
 func (x avx2) signBits(v vector) integer { return x.integer("VMOVMSKPS", v) }
 
-func (x avx2) floor(v vector) vector { return x.vector("VROUNDPS", number(roundDown), v) }
-
 func (x avx2) compare(operation string, a, b vector) mask {
 	name, sources := x86Comparison(operation, a, b)
 	return mask(x.vector(name, sources...))

@@ -50,8 +50,6 @@ func (x avx512) signBits(v vector) integer {
 	return x.integer("KMOVW", signs)
 }
 
-func (x avx512) floor(v vector) vector { return x.vector("VRNDSCALEPS", number(roundDown), v) }
-
 func (x avx512) compare(operation string, a, b vector) mask {
 	m := mask{newRegister(maskBank)}
 	name, sources := x86Comparison(operation, a, b)
