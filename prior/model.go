@@ -1,8 +1,10 @@
 package prior
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -73,8 +75,9 @@ type Info struct {
 type Training struct {
 	Settings Settings `json:"settings"`
 	Seed     uint64   `json:"seed"`
-	// Steps is the number of optimizer steps taken.
-	Steps int `json:"steps"`
+	// Steps is the number of optimizer steps taken, in all Stages together.
+	Steps  int     `json:"steps"`
+	Stages []Stage `json:"stages,omitempty"`
 	// Converged says whether every optimizer met its tolerance. Ending gives
 	// the reason for stopping in words.
 	Converged bool   `json:"converged"`
@@ -89,6 +92,27 @@ type Training struct {
 	NoiseCorrected bool    `json:"noise_corrected,omitzero"`
 	// Images holds a hash of the pixels of each image that was learned from.
 	Images []string `json:"images,omitempty"`
+}
+
+// A Stage is one optimization of a run. A limit on steps holds for each.
+type Stage struct {
+	Name  string `json:"name"`
+	Steps int    `json:"steps"`
+}
+
+// Effort says how many steps the run took, as "5 stages of up to 50 steps".
+func (t Training) Effort() string {
+	steps, stages := t.Steps, ""
+	if len(t.Stages) > 0 {
+		steps = slices.MaxFunc(t.Stages, func(a, b Stage) int { return a.Steps - b.Steps }).Steps
+	}
+	if len(t.Stages) > 1 {
+		stages = fmt.Sprint(len(t.Stages), " stages of up to ")
+	}
+	if steps == 1 {
+		return stages + "1 step"
+	}
+	return fmt.Sprint(stages, steps, " steps")
 }
 
 // Settings are the choices that a run was made with, defaults filled in.
@@ -128,8 +152,19 @@ type HeldOut struct {
 	Score  float64 `json:"score"`
 	Unit   string  `json:"unit"` // "bits/pixel" for log-likelihood, "dB" for PSNR
 	Images int     `json:"images"`
-	// Baseline is the score of the model that it was compared with, if any.
+	// Baseline is the score of the model that it was compared with, if any. Against
+	// names that, unless it is the built-in model for the job.
 	Baseline float64 `json:"baseline,omitzero"`
+	Against  string  `json:"against,omitzero"`
+}
+
+// String gives the score, and its gain over the baseline.
+func (h *HeldOut) String() string {
+	text := fmt.Sprintf("%.3f %s", h.Score, h.Unit)
+	if h.Baseline != 0 {
+		text += fmt.Sprintf(", %+.2f against %s", h.Score-h.Baseline, cmp.Or(h.Against, "the built-in model"))
+	}
+	return text
 }
 
 // Layout returns what the model describes. It is zero for a model that was
@@ -148,7 +183,7 @@ func (m *Model) Check() error {
 	texts := []string{string(m.Kind), t.Ending, t.Settings.Method, t.Settings.Nonlinearity,
 		string(t.Settings.Density), t.Settings.For, t.Settings.From, t.Settings.Size}
 	if t.HeldOut != nil {
-		texts = append(texts, t.HeldOut.Unit)
+		texts = append(texts, t.HeldOut.Unit, t.HeldOut.Against)
 	}
 	if m.Kind == "" || strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
 		return fmt.Errorf("the description of this %.40q model is not plain text, or names no kind", m.Kind)

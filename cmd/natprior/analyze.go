@@ -93,6 +93,7 @@ func (t topic) act(ctx context.Context, cmd *cli.Command) error {
 			s.modelName = input
 		}
 	}
+	collectOften()
 	result, err := t.run(ctx, s)
 	s.screen.setStatus("")
 	if err != nil {

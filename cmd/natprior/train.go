@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
+	"runtime/debug"
 	"time"
 
 	"github.com/natprior/natprior/internal/atomicfile"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
+	"github.com/natprior/natprior/prior/estimate"
 	"github.com/urfave/cli/v3"
 )
 
@@ -18,6 +19,8 @@ import (
 type training struct {
 	cmd *cli.Command
 	stages
+	job        trainingJob      // without --for, it has only a function to learn with
+	options    estimate.Options // without --for
 	output     string
 	checkpoint string // empty if the output is no ordinary file
 	resume     bool
@@ -41,17 +44,9 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 	if err := t.checkFiles(); err != nil {
 		return err
 	}
-	learn := t.learnKind
-	switch cmd.String("for") {
-	case "denoise":
-		learn = t.learnDenoiser
-	case "compress":
-		learn = t.learnCoder
-	case "synth":
-		learn = t.learnTexture
-	}
+	collectOften()
 	start := time.Now()
-	model, err := learn(ctx)
+	model, err := t.job.learn(t, ctx)
 	savesOnInterrupt.Store(false)
 	t.screen.setStatus("")
 	if ctx.Err() != nil && t.hasCheckpoint() {
@@ -66,43 +61,54 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 	return t.report(model, time.Since(start))
 }
 
-func (t *training) checkUsage() error {
-	job, foreign, rule := t.cmd.String("for"), jobOnlyFlags, "needs --for"
-	if t.cmd.IsSet("for") {
-		foreign, rule = slices.Clone(kindOnlyFlags), "does not go with --for "+job
-		for _, flag := range jobOnlyFlags {
-			if flag != "budget" && !slices.Contains(jobFlags[job], flag) {
-				foreign = append(foreign, flag)
-			}
-		}
-	}
-	switch i := slices.IndexFunc(foreign, t.cmd.IsSet); {
-	case !t.cmd.Args().Present():
+// checkUsage sets the job and the options.
+func (t *training) checkUsage() (err error) {
+	cmd := t.cmd
+	switch {
+	case !cmd.Args().Present():
 		return usagef("name at least one image, folder or .npy file")
 	case t.output == "":
 		return usagef("name the model file with -o, such as -o mine.prior")
 	case t.output == walk.Stdin && t.screen.json:
 		return usagef("--json and -o - cannot share standard output")
-	case t.cmd.IsSet("for") && jobFlags[job] == nil:
-		return usagef("unknown job %q: --for takes denoise, compress or synth", job)
-	case i >= 0:
-		return usagef("--%s %s", foreign[i], rule)
-	case t.cmd.IsSet("budget") && t.cmd.IsSet("steps"):
+	case cmd.IsSet("budget") && cmd.IsSet("steps"):
 		return usagef("give --budget or --steps, not both")
-	case t.cmd.Duration("budget") <= 0:
+	case cmd.Duration("budget") <= 0:
 		return usagef("--budget must be positive")
-	case !slices.Contains([]string{"", "default", "best"}, t.cmd.String("size")):
-		return usagef("unknown size %q: --size takes default or best", t.cmd.String("size"))
-	case !slices.Contains([]string{"", "learned", "dct"}, t.cmd.String("basis")):
-		return usagef("unknown basis %q: --basis takes learned or dct", t.cmd.String("basis"))
 	case hasImageExtension(t.output) || isMatrix(t.output):
 		return usagef("%s is no name for a model: end it in .prior", t.output)
 	}
-	if err := t.options().Check(); err != nil {
-		return usageError{err}
+	var foreign []cli.Flag
+	for _, job := range trainingJobs() {
+		if job.name == cmd.String("for") {
+			t.job = job
+		} else {
+			foreign = append(foreign, job.flags...)
+		}
 	}
-	return nil
+	if !cmd.IsSet("for") {
+		t.job.learn = (*training).learnKind
+		if t.options, err = kindOptions(cmd); err != nil {
+			return usageError{err}
+		}
+		return t.refuse("needs --for", append(namesOf(foreign), "budget")...)
+	}
+	if t.job.learn == nil {
+		return usagef("unknown job %q: --for takes denoise, compress or synth", cmd.String("for"))
+	}
+	return t.refuse("does not go with --for "+t.job.name, namesOf(append(foreign, kindFlags()...))...)
 }
+
+func namesOf(flags []cli.Flag) (names []string) {
+	for _, flag := range flags {
+		names = append(names, flag.Names()[0])
+	}
+	return names
+}
+
+// collectOften keeps garbage from doubling the memory of a large sample. Matrices hold
+// no pointers, so a collection costs next to nothing.
+func collectOften() { debug.SetGCPercent(20) }
 
 // checkFiles finds what would stop the model from being written, before the work.
 func (t *training) checkFiles() error {
@@ -112,8 +118,8 @@ func (t *training) checkFiles() error {
 	if err := atomicfile.Check(t.output, atomicfile.Options{Replace: t.cmd.Bool("force")}); err != nil {
 		return err
 	}
-	// A texture is learned without a checkpoint, so one that is there belongs to another run.
-	if info, err := os.Stat(t.output); t.cmd.String("for") != "synth" && (err != nil || info.Mode().IsRegular()) {
+	// If the job keeps no checkpoint, one that is there belongs to another run.
+	if info, err := os.Stat(t.output); !t.job.quick && (err != nil || info.Mode().IsRegular()) {
 		t.checkpoint = t.output + ".checkpoint"
 	}
 	switch resume := t.cmd.Bool("resume"); {

@@ -18,7 +18,8 @@ var videoFlags = []string{"video", "frames", "lag"}
 // learnKind learns a model of patches, of stereo pairs, of video, or of the rows
 // of a matrix.
 func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
-	opts, inputs := t.options(), t.cmd.Args().Slice()
+	opts, inputs := t.options, t.cmd.Args().Slice()
+	opts.Progress, opts.Checkpoint, opts.Resume = t.show, t.checkpoint, t.resume
 	switch {
 	case slices.ContainsFunc(inputs, isMatrix):
 		return t.learnMatrix(ctx, inputs, opts)

@@ -2,14 +2,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
+	"github.com/natprior/natprior/raster"
 )
 
 // trainResult is what train prints under --json.
@@ -29,7 +31,7 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	record, layout := model.Training, model.Layout()
 	what := fmt.Sprintf("%d %v", record.Settings.Samples, layout)
 	frames := record.Settings.Frames
-	if t.options().Temporal() && layout.Planes > 0 {
+	if t.options.Temporal() && layout.Planes > 0 {
 		what = fmt.Sprintf("%d %v", record.Settings.Samples, prior.Window{Side: layout.Patch, Frames: max(2, frames)})
 	} else if model.Kind == prior.KindMRF {
 		what = count(record.Settings.Samples, "crop")
@@ -41,10 +43,10 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 		what += " of " + images
 	}
 	t.screen.note("learned %s from %s in %.1f s: %s (%s)",
-		model.Kind, what, took.Seconds(), record.Ending, count(record.Steps, "step"))
+		model.Kind, what, took.Seconds(), record.Ending, record.Effort())
 
 	if dims := record.Settings.Dims; model.HasLikelihood() && dims > 0 &&
-		dims < cmp.Or(t.cmd.Int("dims"), layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
+		dims < cmp.Or(t.options.Dims, layout.Dims()) && (t.cmd.IsSet("dims") || layout.Window.Tiles() == 1) {
 		t.screen.note("the samples vary in only %s; the others are modelled as Gaussian", count(dims, "dimension"))
 	}
 	if model.Kind != prior.KindStack && !record.Converged {
@@ -56,27 +58,18 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 			describeSigma(255*record.Noise, t.set.FullScale()))
 	}
 	if held := record.HeldOut; held != nil {
-		line := fmt.Sprintf("on %s: %.3f %s", count(held.Images, "held-out image"), held.Score, held.Unit)
-		if held.Baseline != 0 {
-			line += fmt.Sprintf(", %+.2f against the built-in model", held.Score-held.Baseline)
-		}
-		t.screen.note("%s", line)
+		t.screen.note("on %s: %v", count(held.Images, "held-out image"), held)
 	}
 
-	var command string
-	switch {
-	case t.output == walk.Stdin:
-	case model.Kind == prior.KindCoding:
-		command = "natprior compress IMAGE -m " + escape.Shell(t.output)
-	case layout.Columns > 0 || !t.cmd.IsSet("for") && !model.HasLikelihood() &&
-		!slices.Contains([]prior.Kind{prior.KindOvercomplete, prior.KindEnergy, prior.KindMRF}, model.Kind):
-		command = "natprior inspect " + escape.Shell(t.output) + " -o pictures"
-	case model.Kind == prior.KindTexture:
-		command = "natprior synth -m " + escape.Shell(t.output) + " -o texture.png"
-	default:
-		command = "natprior denoise IMAGE -m " + escape.Shell(t.output)
+	use, command := t.job.use, ""
+	if use == "" {
+		use = "inspect %s -o pictures"
+		if canDenoise(model) {
+			use = "denoise IMAGE -m %s"
+		}
 	}
-	if command != "" {
+	if t.output != walk.Stdin {
+		command = "natprior " + fmt.Sprintf(use, escape.Shell(t.output))
 		t.screen.note("use it with: %s", command)
 	}
 	if !t.screen.json {
@@ -85,4 +78,14 @@ func (t *training) report(model *prior.Model, took time.Duration) error {
 	result := trainResult{t.output, model.Kind, layout, len(record.Images), t.skipped, took.Seconds(), record, command}
 	result.Training.Images = nil
 	return printJSON(t.screen, result)
+}
+
+// canDenoise tries features on one pixel, since only some forms can.
+func canDenoise(model *prior.Model) bool {
+	if model.HasLikelihood() {
+		return model.Layout().Planes > 0
+	}
+	pixel := raster.New(1, 1, 1, false, raster.Uint8)
+	_, err := denoise.Image(context.Background(), pixel, denoise.Options{Model: model, Noise: denoise.WhiteNoise(0)})
+	return err == nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 )
 
 // Eigen returns the eigenvalues of the symmetric n x n matrix a, falling, and
@@ -116,4 +117,16 @@ func diagonalize(ctx context.Context, d, e []float64, vectors matrix) error {
 		e[top], e[end] = g, 0
 	}
 	return nil
+}
+
+// SingularAxes returns the singular values of m, falling, and all its right singular
+// vectors, one a row. It works in float64 throughout, and is much slower than Eigen.
+func SingularAxes(m mat.Matrix) ([]float64, matrix, error) {
+	var svd mat.SVD
+	if !svd.Factorize(m, mat.SVDFullV) {
+		return nil, matrix{}, errors.New("the singular values did not converge")
+	}
+	var v mat.Dense
+	svd.VTo(&v)
+	return svd.Values(nil), FromDense(v.T()), nil
 }

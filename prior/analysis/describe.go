@@ -133,15 +133,11 @@ func (f *facts) training(t prior.Training) {
 		}
 		f.add("settings", "%s", strings.Join(append(list, fmt.Sprint("seed ", t.Seed)), ", "))
 	}
-	f.add("training", "%s; steps %d, objective %.6g", t.Ending, t.Steps, t.Objective)
+	f.add("training", "%s; %s, objective %.6g", t.Ending, t.Effort(), t.Objective)
 	if t.Noise > 0 {
 		f.add("input noise", "sigma %.3g%s", 255*t.Noise, map[bool]string{true: ", allowed for"}[t.NoiseCorrected])
 	}
 	if h := t.HeldOut; h != nil {
-		text := ""
-		if h.Baseline != 0 {
-			text = fmt.Sprintf(", %+.2f against the built-in model", h.Score-h.Baseline)
-		}
-		f.add("held out", "%.3f %s%s; images %d", h.Score, h.Unit, text, h.Images)
+		f.add("held out", "%v; images %d", h, h.Images)
 	}
 }

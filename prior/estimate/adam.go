@@ -2,12 +2,12 @@ package estimate
 
 import (
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/internal/ram"
+	"github.com/natprior/natprior/internal/train"
+	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -29,85 +29,91 @@ type parameter struct {
 // endless stream of samples, and sets its gradient for each parameter.
 type partGradient func(gradients, values []matrix, n int) float64
 
-// adam minimizes an objective by Adam, with a new batch each time and steps
-// that shrink to zero. usual is their number at the default tolerance. Each
-// worker calls newWorker once.
-//
-// The phase's matrices are the parameters, then the running means of their
-// gradients, and then those of the gradients' squares.
+// adam minimizes an objective by Adam, with a new batch each time and steps that shrink
+// to zero. usual is their number at the default tolerance. Each worker calls newWorker once.
 func (r *run) adam(usual int, parameters []parameter, newWorker func() partGradient) ([]matrix, error) {
-	n := len(parameters)
-	zeros := func() (like []matrix) {
-		for _, q := range parameters {
-			like = append(like, kernel.NewMatrix(q.start.Rows, q.start.Cols))
-		}
-		return like
-	}
-	var state []matrix
 	size := 0
 	for _, q := range parameters {
-		q.project(q.start)
-		state, size = append(state, q.start), size+len(q.start.Data)
+		size += len(q.start.Data)
 	}
-	if ram.Check(4*(adamJobs+2)*float64(size)) != nil {
-		return nil, fmt.Errorf("%w: ask for fewer components", ram.ErrShort)
+	if err := checkMemory((adamJobs+3)*size, "components"); err != nil {
+		return nil, err
 	}
-	p, err := r.beginWith(string(r.Kind), slices.Concat(state, zeros(), zeros())...)
+	steps := r.scheduleSteps(usual)
+	job, result, err := train.Run(r.ctx, func() *adamJob {
+		return newAdamJob(r.Kind, parameters, newWorker)
+	}, train.Options{
+		Seed: r.Seed, Steps: min(steps, r.Steps), Checkpoint: r.Checkpoint, Resume: r.Resume, Progress: r.Progress,
+		Settings: fmt.Sprint(r.Kind, r.state.Settings, r.state.Samples),
+	})
 	if err != nil {
 		return nil, err
 	}
-	values, means, squares := p.matrices[:n], p.matrices[n:2*n], p.matrices[2*n:]
-	workers := make([]partGradient, parallel.Workers(adamJobs))
-	for i := range workers {
-		workers[i] = newWorker()
-	}
-	var gradients [adamJobs][]matrix
-	for job := range gradients {
-		gradients[job] = zeros()
-	}
-	steps := min(r.scheduleSteps(usual), r.Steps)
-	for !p.Done {
-		if err := r.pause(p); err != nil {
-			return nil, err
+	p := &phase{Name: string(r.Kind), Step: result.Step, Objective: result.Objective, Converged: steps <= r.Steps}
+	r.state.Phases = append(r.state.Phases, p)
+	return job.values, r.pause(p)
+}
+
+// An adamJob is the [train.Job] of some parameters.
+type adamJob struct {
+	name       prior.Kind
+	parameters []parameter
+	values     []matrix
+	optimizers []*train.Optimizer
+	workers    []partGradient
+	gradients  [adamJobs][]matrix
+	objective  matrix // its running mean
+}
+
+func newAdamJob(name prior.Kind, parameters []parameter, newWorker func() partGradient) *adamJob {
+	j := &adamJob{name: name, parameters: parameters, objective: kernel.NewMatrix(1, 1)}
+	for i, q := range parameters {
+		q.project(q.start)
+		j.values = append(j.values, q.start)
+		j.optimizers = append(j.optimizers, train.NewAdam(prior.Array{Name: fmt.Sprint(i), Matrix: q.start},
+			adamMomentum, adamMemory))
+		for part := range j.gradients {
+			j.gradients[part] = append(j.gradients[part], kernel.NewMatrix(q.start.Rows, q.start.Cols))
 		}
-		var objectives [adamJobs]float64
-		parallel.For(adamJobs, func(worker, job int) {
-			objectives[job] = workers[worker](gradients[job], values, p.Step*adamJobs+job)
-		})
-		parallel.For(n, func(_, i int) {
-			sum := gradients[0][i]
-			for _, other := range gradients[1:] {
-				kernel.Axpy(sum.Data, other[i].Data, 1)
-			}
-			parameters[i].step(values[i], means[i], squares[i], sum, p)
-		})
-		p.Step++
-		p.Objective += (floats.Sum(objectives[:])/adamJobs - p.Objective) / float64(min(p.Step, 20))
-		p.Share, p.Done, p.Converged = float64(p.Step)/float64(steps), p.Step >= steps, steps == r.scheduleSteps(usual)
 	}
-	return values, nil
+	for range parallel.Workers(adamJobs) {
+		j.workers = append(j.workers, newWorker())
+	}
+	return j
 }
 
-// scheduleSteps returns the length of a schedule that is usual steps long at the
-// default tolerance. A tenth of the tolerance doubles it.
-func (r *run) scheduleSteps(usual int) int {
-	return int(min(float64(usual)*math.Pow(2, math.Log10(DefaultTolerance/r.Tolerance)), 1<<30) + 0.5)
+func (j *adamJob) State() []prior.Array {
+	state := []prior.Array{{Name: "objective", Matrix: j.objective}}
+	for _, o := range j.optimizers {
+		state = append(state, o.State()...)
+	}
+	return state
 }
 
-// step moves value against the gradient, which it uses up.
-func (q parameter) step(value, mean, square, gradient matrix, p *phase) {
-	for k := 0; k < value.Rows && q.unit; k++ {
-		kernel.Axpy(gradient.Row(k), value.Row(k), -kernel.Dot(gradient.Row(k), value.Row(k)))
-	}
-	kernel.Combine(mean.Data, mean.Data, gradient.Data, adamMomentum, 1-adamMomentum)
-	kernel.Adam(gradient.Data, square.Data, gradient.Data, mean.Data,
-		min(adamMemory, float32(p.Step)/float32(p.Step+1)), 1e-8)
-	kernel.Axpy(value.Data, gradient.Data, float32(-q.rate*min(1, (1-p.Share)/coolShare)))
-	q.project(value)
+func (j *adamJob) Step(c train.Clock) (stage string, objective float64) {
+	var objectives [adamJobs]float64
+	parallel.For(adamJobs, func(worker, part int) {
+		objectives[part] = j.workers[worker](j.gradients[part], j.values, c.Step*adamJobs+part)
+	})
+	parallel.For(len(j.values), func(_, i int) {
+		q, value, sum := j.parameters[i], j.values[i], j.gradients[0][i]
+		for _, other := range j.gradients[1:] {
+			kernel.Axpy(sum.Data, other[i].Data, 1)
+		}
+		// Of the gradient of a unit row, only the part along the sphere counts.
+		for k := 0; k < value.Rows && q.unit; k++ {
+			kernel.Axpy(sum.Row(k), value.Row(k), -kernel.Dot(sum.Row(k), value.Row(k)))
+		}
+		j.optimizers[i].Step(sum, c.Step, float32(q.rate*min(1, c.Left()/coolShare)))
+		q.project(value)
+	})
+	mean := &j.objective.Data[0]
+	*mean += (float32(floats.Sum(objectives[:])/adamJobs) - *mean) / float32(min(c.Step+1, objectiveMemory))
+	return string(j.name), float64(*mean)
 }
 
 func (q parameter) project(m matrix) {
-	for k := 0; k < m.Rows && q.unit; k++ {
-		kernel.Scale(m.Row(k), m.Row(k), float32(1/kernel.Norm(m.Row(k))))
+	if q.unit {
+		linalg.NormalizeRows(m)
 	}
 }

@@ -1,6 +1,9 @@
 package estimate
 
 import (
+	"errors"
+	"math"
+
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
@@ -105,5 +108,49 @@ func extrapolate(ahead, last matrix, momentum float32) {
 		a, l := ahead.Row(k), last.Row(k)
 		kernel.Rotate(a, l, 0, 1) // a, l = -l, a
 		kernel.Combine(a, l, a, 1+momentum, momentum)
+	}
+}
+
+var penaltySetting = &Setting{
+	Name: "penalty", Usage: "weight `L` of the responses' magnitudes", Default: "by kind", most: maxValue,
+}
+
+// checkFactorMemory reports whether there is memory for the features, for each
+// worker's sums, and, if held is not zero, for so many samples with their responses.
+func checkFactorMemory(units, inputs, held int) error {
+	sums := units * (units + inputs) * (8 + parallel.Workers(math.MaxInt))
+	return checkMemory(sums+held*(3*units+inputs), "components or samples")
+}
+
+// unitSamples are samples in random order, and a power of two near their typical
+// value. Generative models are learned in that unit, so that float32 holds their
+// products.
+type unitSamples struct {
+	matrix
+	order   []int
+	unit    float64
+	penalty float32 // in that unit
+}
+
+func (r *run) nearUnit(x matrix) (unitSamples, error) {
+	var sum float64
+	for i := range x.Rows {
+		sum += linalg.SquaredNorm(x.Row(i))
+	}
+	typical := math.Sqrt(sum / float64(x.Rows*x.Cols))
+	switch {
+	case !(typical > 0):
+		return unitSamples{}, errors.New("the samples are all zero: there is nothing to learn from them")
+	case typical < 1e-25 || typical > 1e25:
+		return unitSamples{}, errors.New("the values are too large or too small for float32 arithmetic: rescale them")
+	}
+	unit := math.Exp2(math.Round(math.Log2(typical)))
+	return unitSamples{x, r.random("order").Perm(x.Rows), unit, float32(min(r.Penalty/unit, 1e15))}, nil
+}
+
+// read sets dst to the samples from first on, in their unit. The first follows the last.
+func (u unitSamples) read(dst matrix, first int) {
+	for i := range dst.Rows {
+		kernel.Scale(dst.Row(i), u.Row(u.order[(first+i)%u.Rows]), float32(1/u.unit))
 	}
 }

@@ -13,9 +13,6 @@ const (
 	// annealSteps is the length of the schedule at the default tolerance. Slower
 	// cooling finds lower minima, so a tenth of the tolerance doubles it.
 	annealSteps = 400
-	// roughSteps find the components that topographic ICA starts from. Finished ones
-	// are arranged by position alone, which scatters the low frequencies over the map.
-	roughSteps = 60
 	// A batch has batchPerComponent samples for each component, and at least
 	// leastBatch. Smaller batches are noisier, and spend more on the steps.
 	batchPerComponent, leastBatch = 8, 512
@@ -27,6 +24,8 @@ const (
 	hotPair, hotFilter = 4.5, 0.5
 	// coolShare is the last part of the schedule, over which steps shrink to zero.
 	coolShare = 0.6
+	// The objective that is reported is a mean over about objectiveMemory batches.
+	objectiveMemory = 20
 	// The shares that running means keep at each step.
 	keepGradient, keepSquare, keepExcess = 0.5, 0.95, 0.9
 )
@@ -81,7 +80,7 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 		v = turnBy(v, step, float32(rate))
 
 		p.Step++
-		p.Objective += (floats.Sum(m.values)/float64(n) - p.Objective) / float64(min(p.Step, 20))
+		p.Objective += (floats.Sum(m.values)/float64(n) - p.Objective) / float64(min(p.Step, objectiveMemory))
 		p.Share, p.Done = float64(p.Step)/float64(steps), p.Step >= steps
 		if p.Done {
 			p.matrices = []matrix{linalg.Orthogonalize(v)}

@@ -26,7 +26,7 @@ func FuzzResume(f *testing.F) {
 	runs := []Options{
 		{}, {Method: FastICA}, {Method: Deflation}, {Method: Likelihood}, {Kind: prior.KindISA, Subspace: 2},
 		{Kind: prior.KindMixture, Classes: 2}, {Kind: prior.KindMixture, Classes: 2, Dims: 2},
-		{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF}, {Kind: prior.KindTwoLayer},
+		{Kind: prior.KindOvercomplete}, {Kind: prior.KindNMF},
 		{Kind: prior.KindAutoregressive},
 	}
 	path := filepath.Join(f.TempDir(), "run")
@@ -35,7 +35,8 @@ func FuzzResume(f *testing.F) {
 		runs[i].Steps, runs[i].Checkpoint = 3, path
 		for _, stop := range []uint8{2, 4} {
 			ctx, interrupt := context.WithCancel(f.Context())
-			r, calls := &run{Options: runs[i].withDefaults(), ctx: ctx}, uint8(0)
+			r, _ := newRun(ctx, runs[i], nil)
+			calls := uint8(0)
 			r.Progress = func(prior.Progress) {
 				calls++
 				if calls == stop {

@@ -25,6 +25,14 @@ const (
 	flatShare = 0.01
 )
 
+func init() {
+	bands := &Setting{Name: "bands", Usage: "`N` frequency bands, 1 or 3", Default: "3", choices: []string{"1", "3"}}
+	register(prior.KindComplex, kind{
+		learn: (*run).complex, takes: append([]*Setting{bands}, icaSettings...), check: checkICA,
+		defaults: Options{Patch: 24, Bands: 3, Method: LBFGS}, input: singleImages, unmix: (*run).ica,
+	})
+}
+
 // cellBands are the frequencies, in cycles a pixel, for each number of bands.
 var cellBands = map[int][]float64{1: {0.21}, 3: {0.1, 0.21, 0.42}}
 
@@ -49,14 +57,13 @@ func complexCells(side, bands int) *prior.Front {
 }
 
 // complex learns the independent components of the outputs of fixed complex cells.
-func (r *run) complex(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) complex(x matrix, layout prior.Layout) (prior.Params, error) {
 	if layout.Planes != 1 {
 		return nil, fmt.Errorf("complex cells look at grey patches of single images, not at %v", layout)
 	}
 	if layout.Patch < 2*cellSpacing {
 		return nil, fmt.Errorf("complex cells need a patch of at least %d", 2*cellSpacing)
 	}
-	r.Bands, r.Method = cmp.Or(r.Bands, 3), cmp.Or(r.Method, LBFGS)
 	if r.Method != Likelihood {
 		r.Nonlinearity = cmp.Or(r.Nonlinearity, RobustSkew)
 	}
@@ -66,7 +73,7 @@ func (r *run) complex(x matrix, layout prior.Layout) (*prior.Features, error) {
 		f.Front.Floor += flatShare * kernel.Norm(patch) / float64(layout.Patch*x.Rows)
 	}
 	if f.Front.Floor < 1/maxValue {
-		return nil, errors.New("the patches are all flat: there is nothing to learn from them")
+		return nil, errors.New("the patches are flat, or their values too small for float32 arithmetic")
 	}
 	c := f.Input(x)
 	standardizeCells(c, f.Front)

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/natprior/natprior/internal/lasso"
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -43,6 +45,47 @@ const (
 	// startNoise is the length of the noise that parts features that start alike.
 	startNoise = 0.1
 )
+
+func init() {
+	register(prior.KindOvercomplete, kind{
+		learn: (*run).overcomplete, takes: []*Setting{componentsSetting, penaltySetting, keepMeanSetting},
+	})
+}
+
+// overcomplete learns a sparse basis of whitened patches, or of plain samples as
+// they are.
+func (r *run) overcomplete(x matrix, layout prior.Layout) (prior.Params, error) {
+	f := &prior.Features{Layout: layout, Form: prior.FormSparse, Mean: make([]float32, x.Cols)}
+	if layout.Geometry().Side > 0 || r.Dims > 0 {
+		w, err := r.whiten(x, layout, layout.Dims())
+		if err != nil {
+			return nil, err
+		}
+		f.Mean = w.mean
+		f.Front = &prior.Front{Expansion: prior.Plain, Filters: w.filters, Basis: w.features.Transpose()}
+		x, r.Penalty = w.z, cmp.Or(r.Penalty, 1)
+	}
+	if r.Penalty == 0 {
+		// Samples that are all alike have only their size to go by.
+		r.Penalty = cmp.Or(typicalValue(r.centre(x, layout)), typicalValue(r.centre(x, prior.Layout{})))
+	}
+	u, err := r.nearUnit(x)
+	if err != nil {
+		return nil, err
+	}
+	r.Components = cmp.Or(r.Components, min(wholePanels(2*x.Cols), prior.MaxUnits))
+	if err := checkFactorMemory(r.Components, x.Cols, 0); err != nil {
+		return nil, err
+	}
+	features, err := r.dictionary(u)
+	f.Basis, f.Penalty = features.Transpose(), r.Penalty
+	return f, err
+}
+
+// typicalValue returns the root mean square of the samples' values.
+func typicalValue(s samples) float64 {
+	return floats.Norm(s.norms(s.Rows), 2) / math.Sqrt(float64(s.Rows*s.Cols))
+}
 
 // A dictionaryFit minimizes the mean of |x - Fᵀs|²/2 + penalty Σ|s| over the
 // responses s to each sample x, and over the rows of F, which have unit norm.

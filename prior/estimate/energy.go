@@ -21,12 +21,11 @@ const (
 	energyTurn = 0.15
 )
 
-func energyLearners() map[prior.Kind]learner {
-	return map[prior.Kind]learner{
-		prior.KindEnergy:   {patch: 16, grey: true, learn: (*run).energy},
-		prior.KindTwoLayer: {patch: 16, grey: true, learn: (*run).twoLayer},
-		prior.KindMRF:      {patch: 7, samples: fieldCrops, grey: true, crop: fieldCrop, learn: (*run).field},
-	}
+func init() {
+	register(prior.KindEnergy, kind{
+		learn: (*run).energy, takes: []*Setting{componentsSetting, gainControlSetting, keepMeanSetting},
+		defaults: Options{Patch: 16}, descends: true,
+	})
 }
 
 // whitenForFilters whitens x, and sets the number of filters, to excess times
@@ -47,7 +46,7 @@ func unitFilters(start matrix, turn float64) parameter {
 }
 
 // energy learns log p(z) = -Σ α[k] log cosh(w[k]·z) - log Z for white z and |w[k]| = 1.
-func (r *run) energy(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) energy(x matrix, layout prior.Layout) (prior.Params, error) {
 	w, err := r.whitenForFilters(x, layout, energyExcess)
 	if err != nil {
 		return nil, err

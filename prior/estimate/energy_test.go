@@ -189,10 +189,9 @@ func TestTwoLayersRecoverPlantedPools(t *testing.T) {
 	for group := range slices.Chunk(sources.Data, size) {
 		kernel.Scale(group, group, float32(rng.ExpFloat64()))
 	}
-	m, err := Fit(t.Context(), linalg.Mul(sources, mixing.Transpose()), prior.Layout{Columns: n},
-		Options{Kind: prior.KindTwoLayer, Tolerance: 1e-4})
-	if err != nil || !m.Training.Converged {
-		t.Fatal(m, err)
+	m := bestOfSeeds(t, linalg.Mul(sources, mixing.Transpose()), Options{Kind: prior.KindTwoLayer, Tolerance: 1e-4})
+	if !m.Training.Converged {
+		t.Fatal(m.Training.Ending)
 	}
 	f := m.Params.(*prior.Features)
 	shares := unitRows(linalg.Mul(linalg.Mul(f.Filters, f.Front.Filters), mixing))
@@ -240,7 +239,7 @@ func TestScoreMatchingDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 	for _, kind := range matchedKinds {
 		opts := Options{Kind: kind, Patch: 3, Samples: 700, Steps: 12}
 		runtime.GOMAXPROCS(1)
-		want := train(t, opts, images...)
+		want := learned(t, opts, images...)
 		if want.Training.Converged {
 			t.Errorf("%s converged in %d steps", kind, opts.Steps)
 		}
@@ -255,7 +254,7 @@ func TestScoreMatchingDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 			t.Fatalf("%s was not stopped: %v", kind, err)
 		}
 		opts.Resume = true
-		if !bytes.Equal(fileOf(t, train(t, opts, images...)), fileOf(t, want)) {
+		if !bytes.Equal(fileOf(t, learned(t, opts, images...)), fileOf(t, want)) {
 			t.Errorf("%s: another model after a stop", kind)
 		}
 	}

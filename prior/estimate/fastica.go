@@ -76,6 +76,7 @@ func (r *run) deflationFastICA(o *objective, start func() matrix) (matrix, error
 		}
 		row, value, converged := deflate(linalg.RowRange(v, k, k+1).Clone(), linalg.RowRange(v, 0, k)), 0.0, false
 		for step := 0; step < r.Steps && !converged; step++ {
+			p.Iterations = max(p.Iterations, step+1)
 			if err := r.ctx.Err(); err != nil {
 				return matrix{}, err
 			}

@@ -32,13 +32,17 @@ const (
 	fieldTurn, fieldStart = 0.08, 0.7
 )
 
-// fieldCrop returns the side of the crops from which filters of a size are learned.
-func fieldCrop(patch int) int { return min(5*patch-3, 64) }
+func init() {
+	register(prior.KindMRF, kind{
+		learn: (*run).field, takes: []*Setting{componentsSetting}, defaults: Options{Patch: 7, Samples: fieldCrops},
+		input: singleImages, descends: true, crop: func(patch int) int { return min(5*patch-3, 64) },
+	})
+}
 
 // field learns log p(I) = -Σ α[k] log(1 + (w[k] * I)²) - log Z, summed over every
 // place, for images I with some noise, from crops x of them. The filters are r.Patch
 // pixels wide, and sum to zero.
-func (r *run) field(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) field(x matrix, layout prior.Layout) (prior.Params, error) {
 	switch {
 	case layout.Planes != 1:
 		return nil, fmt.Errorf("a random field learns from grey crops of single images, not from %v: "+

@@ -16,7 +16,7 @@ func ControlGain(x prior.Matrix, layout prior.Layout) prior.Matrix {
 	if x.Rows == 0 {
 		return controlled
 	}
-	s, _ := new(run).centre(x, layout).gainControlled()
+	s := new(run).centre(x, layout).gainControlled()
 	var before, after float64
 	for i, norm := range s.norms(s.Rows) {
 		before, after = before+math.Pow(norm/float64(s.gains[i]), 2), after+norm*norm

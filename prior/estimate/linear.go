@@ -12,79 +12,48 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// energyFloor smooths sqrt(c) at zero, for pooled energies c of unit-variance
-// components. Lower is closer to a Laplace density, and slower to converge.
-const energyFloor = 0.1
+// densitySetting is taken by the kinds that give a [prior.Linear] model.
+var densitySetting = &Setting{
+	Name: "density", Usage: "`FAMILY` gaussian, laplace, logistic, generalized-gaussian, power-law or student",
+	Default: "the best fit",
+	choices: texts(prior.Gaussian, prior.Laplace, prior.Logistic, prior.GeneralizedGaussian,
+		prior.PowerLaw, prior.Student),
+}
 
-// wideGrid is the number of components from which neighbourhoods are 5x5.
-const wideGrid = 144
+// linearKind completes a kind that whitens, unmixes, and fits densities.
+func linearKind(k kind) kind {
+	k.learn, k.likelihood = (*run).linear, true
+	k.takes = append(k.takes, densitySetting, gainControlSetting, keepMeanSetting)
+	return k
+}
 
 // structure returns the pooling of n components, the sizes of the groups that
 // get a density, and the grid if there is one.
 func (r *run) structure(n int) (pooling, []int, *prior.Grid) {
-	size := subspaces(1)
-	switch r.Kind {
-	case prior.KindISA:
-		size = subspaces(min(r.Subspace, n))
-	case prior.KindSpherical:
-		size = subspaces(n)
-	case prior.KindTICA, prior.KindBubbles:
-		grid := prior.NewGrid(n, cmp.Or(r.Radius, 1+min(1, n/wideGrid)))
-		return neighbourhoods(grid), size.sizes(n), &grid
+	var pools pooling = subspaces(1)
+	if r.kind.pooling != nil {
+		pools = r.kind.pooling(r, n)
 	}
-	return size, size.sizes(n), nil
-}
-
-// rotates reports whether the kind turns the principal components.
-func (r *run) rotates() bool {
-	return slices.Contains([]prior.Kind{prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindComplex}, r.Kind)
+	if grid, ok := pools.(neighbourhoods); ok {
+		return pools, subspaces(1).sizes(n), (*prior.Grid)(&grid)
+	}
+	return pools, pools.(subspaces).sizes(n), nil
 }
 
 // unmix returns the filters V for white samples z.
 func (r *run) unmix(z matrix) (matrix, error) {
-	start := r.randomStart(z.Cols)
-	if !r.rotates() || z.Cols == 1 {
+	if r.kind.unmix == nil || z.Cols == 1 {
 		return linalg.Identity(z.Cols), nil
 	}
-	o := newObjective(z, contrasts[cmp.Or(r.Nonlinearity, LogCosh)], nil)
-	switch {
-	case r.Method == FastICA:
-		return r.symmetricFastICA(o, start)
-	case r.Method == Deflation:
-		return r.deflationFastICA(o, start)
-	case r.Kind == prior.KindISA || r.Kind == prior.KindTICA:
-		return r.unmixPooled(z, o, o)
-	case r.Method == Likelihood:
-		o.contrast = logistic
-	}
-	return r.minimize(string(r.Kind), o, r.Method == Likelihood, r.Tolerance, start)
+	return r.kind.unmix(r, z)
 }
 
-func (r *run) randomStart(n int) func() matrix {
-	return func() matrix { return linalg.RandomRotation(n, r.random("rotation")) }
-}
-
-// unmixPooled gives o the kind's pooling, and minimizes it. It starts from the
-// independent components of z, whose objective is ica, put in a good order.
-func (r *run) unmixPooled(z matrix, ica, o *objective) (matrix, error) {
-	steps := annealSteps
-	if r.Kind == prior.KindTICA {
-		steps = roughSteps
-	}
-	v, err := r.anneal("ica, annealing", steps, ica, r.randomStart(z.Cols))
+// linear learns a linear model.
+func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
+	x, learn, p, err := r.prepare(data, layout, layout.Dims())
 	if err != nil {
-		return matrix{}, err
+		return nil, err
 	}
-	o.pooling, _, _ = r.structure(z.Cols)
-	o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
-	return r.minimize(string(r.Kind), o, false, r.Tolerance, func() matrix {
-		return arrange(v, z, o.pooling, r.random("arrangement"))
-	})
-}
-
-// linear learns a linear model of x from the view learn, whose principal
-// components are p.
-func (r *run) linear(x, learn samples, p pca, layout prior.Layout) (*prior.Linear, error) {
 	n := r.Dims
 	filters, features := p.scaled(-1), p.scaled(1)
 	z := learn.project(linalg.RowRange(filters, 0, n))
@@ -92,10 +61,7 @@ func (r *run) linear(x, learn samples, p pca, layout prior.Layout) (*prior.Linea
 	if err != nil {
 		return nil, err
 	}
-	l := &prior.Linear{Layout: layout, Mean: x.mean}
-	for _, d := range p.deviations {
-		l.LogDet -= math.Log(d)
-	}
+	l := &prior.Linear{Layout: layout, Mean: x.mean, GainControl: learn.epsilon, LogDet: p.logDet()}
 	dual := v // the transpose of its inverse
 	if r.Method == Likelihood {
 		var logDet float64
@@ -104,7 +70,7 @@ func (r *run) linear(x, learn samples, p pca, layout prior.Layout) (*prior.Linea
 		}
 		l.LogDet += logDet
 	}
-	if r.Kind == prior.KindICA || r.Kind == prior.KindISA {
+	if _, _, grid := r.structure(n); r.kind.unmix != nil && grid == nil {
 		order := byEnergy(linalg.Mul(dual, linalg.RowRange(features, 0, n)), max(1, r.Subspace))
 		v, dual = linalg.PickRows(v, order), linalg.PickRows(dual, order)
 	}
@@ -123,7 +89,7 @@ func (r *run) linear(x, learn samples, p pca, layout prior.Layout) (*prior.Linea
 			dropped[k] = d.Scale
 		}
 	}
-	l.Transform = r.describe(filters, responses, dropped, noiseIn(filters, r.noise, layout.Patch))
+	l.Transform = r.describe(filters, responses, dropped, r.noise.in(filters, layout.Patch))
 	if l.Grid != nil {
 		l.Chain = fitChain(*l.Grid, responses, r.Density)
 	}
@@ -187,53 +153,4 @@ func byEnergy(m matrix, q int) (order []int) {
 		order = append(order, i)
 	}
 	return order
-}
-
-// fitChain finds the floor under which the innovations are cheapest to code with
-// Laplace densities, and then fits their densities.
-func fitChain(grid prior.Grid, responses matrix, family prior.Family) *prior.Chain {
-	const searchSamples, fitSamples = 500, 10_000
-	innovate := func(floor float64, n int) (innovations matrix, logDet float64) {
-		innovations = linalg.RowRange(responses, 0, min(n, responses.Rows)).Clone()
-		each := grid.Innovate(floor)
-		for i := range innovations.Rows {
-			logDet += each(innovations.Row(i)) / float64(innovations.Rows)
-		}
-		return innovations, logDet
-	}
-	chain, highest := new(prior.Chain), math.Inf(-1)
-	variance := kernel.SumOfSquares(responses.Data) / float64(len(responses.Data))
-	for floor := 4 * variance; floor > 1e-6*variance; floor /= 3 {
-		innovations, score := innovate(floor, searchSamples)
-		for row := range slices.Chunk(innovations.Transpose().Data, innovations.Rows) {
-			sum := 1 / maxValue
-			for _, v := range row {
-				sum += math.Abs(float64(v))
-			}
-			score -= math.Log(sum)
-		}
-		if score > highest {
-			chain.Floor, highest = floor, score
-		}
-	}
-	innovations, _ := innovate(chain.Floor, fitSamples)
-	chain.Innovations = fitDensities(innovations, subspaces(1).sizes(grid.Cells), family, nil)
-	return chain
-}
-
-// dct fits densities to the cosine basis.
-func (r *run) dct(x samples, layout prior.Layout) (*prior.Linear, error) {
-	if layout.Planes == 0 {
-		return nil, errors.New("the DCT needs image patches, not plain samples")
-	}
-	m, err := prior.DCT(layout.Patch, layout.Planes)
-	if err != nil {
-		return nil, err
-	}
-	l := m.Params.(*prior.Linear)
-	l.Transform = r.describe(l.Filters, x.project(l.Filters), nil, noiseIn(l.Filters, r.noise, l.Patch))
-	for p := range l.Orthogonal {
-		l.Orthogonal[p].Densities = l.Densities[p*(l.Pixels()-1):][:l.Pixels()-1]
-	}
-	return l, nil
 }

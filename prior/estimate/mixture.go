@@ -15,7 +15,16 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
+func init() {
+	register(prior.KindMixture, kind{
+		learn: (*run).mixture, likelihood: true, defaults: Options{Samples: 2 * DefaultSamples},
+		takes: []*Setting{gainControlSetting, keepMeanSetting,
+			{Name: "classes", Usage: "`N` bases", Default: fmt.Sprint(defaultClasses), most: prior.MaxClasses}},
+	})
+}
+
 const (
+	defaultClasses = 16
 	// firstSamples is the number of samples for each class and dimension that
 	// the fit starts on.
 	firstSamples = 10
@@ -196,11 +205,21 @@ func (f *mixtureFit) converge(r *run, name string, start func(*phase)) (err erro
 	return nil
 }
 
-// mixture learns a mixture of x from the view learn, whose principal components
-// are p.
-func (r *run) mixture(x, learn samples, p pca, layout prior.Layout) (*prior.Mixture, error) {
+// mixture learns a mixture of Student densities.
+func (r *run) mixture(data matrix, layout prior.Layout) (prior.Params, error) {
+	x, learn, p, err := r.prepare(data, layout, layout.Dims())
+	if err != nil {
+		return nil, err
+	}
+	if err := r.chooseClasses(layout); err != nil {
+		return nil, err
+	}
+	// Each class has a scatter matrix, a whitener and its axes, and two numbers for each sample.
+	if err := checkMemory(r.Classes*(3*x.Cols*x.Cols+2*x.Rows)+x.Rows*x.Cols, "classes"); err != nil {
+		return nil, err
+	}
 	f := &mixtureFit{z: learn.project(linalg.RowRange(p.scaled(-1), 0, r.Dims))}
-	err := f.converge(r, "mixture", func(start *phase) {
+	err = f.converge(r, "mixture", func(start *phase) {
 		f.phase = start
 		f.Samples = schedule{first: firstSamples * r.Classes * r.Dims, all: x.Rows}.start()
 		f.seed(r.Classes)
@@ -238,17 +257,13 @@ func (r *run) mixture(x, learn samples, p pca, layout prior.Layout) (*prior.Mixt
 
 // class undoes the whitening of class k, and finds its principal axes.
 func (f *mixtureFit) class(r *run, k int, p pca, layout prior.Layout) (prior.Class, error) {
-	n := f.z.Cols
-	c, covariance := prior.Class{Weight: f.weights()[k], Freedom: f.freedoms()[k]}, make([]float64, n*n)
-	for i, v := range f.matrices[k].Data {
-		covariance[i] = float64(v) * p.deviations[i/n] * p.deviations[i%n] * c.Freedom / (c.Freedom - 2)
-	}
-	variances, axes, err := linalg.Eigen(r.ctx, covariance, n)
+	c := prior.Class{Weight: f.weights()[k], Freedom: f.freedoms()[k]}
+	variances, axes, err := p.unwhiten(r.ctx, linalg.Scaled(float32(c.Freedom/(c.Freedom-2)), f.matrices[k]))
 	if err != nil {
 		return c, err
 	}
-	c.Filters = linalg.Mul(axes, p.axes)
-	noise := noiseIn(c.Filters, r.noise, layout.Patch)
+	c.Filters = axes
+	noise := r.noise.in(c.Filters, layout.Patch)
 	if noise != nil {
 		// Noise also thins the tails: it adds variance but no excess kurtosis,
 		// which is 6/(freedom-4).
@@ -256,7 +271,7 @@ func (f *mixtureFit) class(r *run, k int, p pca, layout prior.Layout) (prior.Cla
 		c.Freedom = min(c.Freedom, 4+(c.Freedom-4)*signal*signal)
 	}
 	for i, v := range variances {
-		deviation := math.Sqrt(max(v, 1e-14*variances[0]))
+		deviation := math.Sqrt(v)
 		if noise != nil {
 			deviation = denoised(deviation, noise[i])
 		}
@@ -268,7 +283,7 @@ func (f *mixtureFit) class(r *run, k int, p pca, layout prior.Layout) (prior.Cla
 // chooseClasses checks the number of classes against the data, or picks it.
 func (r *run) chooseClasses(layout prior.Layout) error {
 	bySamples, bySize := max(1, r.Samples/(classSamples*r.Dims)), maxMixtureValues/(layout.Inputs()*layout.Inputs())
-	switch r.Classes = cmp.Or(r.Classes, min(DefaultClasses, bySamples, bySize)); {
+	switch r.Classes = cmp.Or(r.Classes, min(defaultClasses, bySamples, bySize)); {
 	case r.Classes > bySize:
 		return fmt.Errorf("a mixture of %v can have at most %d classes", layout, bySize)
 	case r.Classes > bySamples:

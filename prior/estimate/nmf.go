@@ -1,11 +1,16 @@
 package estimate
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -31,6 +36,89 @@ const (
 	// startRounds of subspace iteration on at least startSamples find the first features.
 	startRounds, startSamples = 3, 1000
 )
+
+func init() {
+	register(prior.KindNMF, kind{
+		learn: (*run).nonNegative, defaults: Options{Patch: 12}, allDims: true,
+		takes: []*Setting{componentsSetting, penaltySetting, keepMeanSetting,
+			{Name: "sparseness", Usage: "sparseness `S` of each unit's responses, below 1",
+				Default: "free", most: 0.9999},
+			{Name: "basis-sparseness", Usage: "sparseness `S` of each feature, below 1",
+				Default: "free", most: 0.9999}},
+	})
+}
+
+// usualParts is the default number of features in NMF: half the pixels of its
+// default patch.
+const usualParts = 72
+
+// nonNegative factorizes the ON and OFF channels of whitened patches, or plain
+// samples as they are.
+func (r *run) nonNegative(x matrix, layout prior.Layout) (prior.Params, error) {
+	f := &prior.Features{Layout: layout, Form: prior.FormNonNegative, Mean: make([]float32, x.Cols), Penalty: r.Penalty}
+	r.Components = cmp.Or(r.Components, max(1, min(x.Cols/2, x.Rows/4, usualParts)))
+	switch {
+	case layout.Columns == 0:
+		var err error
+		if f.Front, err = r.onOffFront(x, layout); err != nil {
+			return nil, err
+		}
+		// Every other patch is negated, as the other kinds too take a patch and its negative
+		// to be equally likely. Otherwise bright specks can claim most of the features.
+		x = f.Input(x)
+		for i := 1; i < x.Rows; i += 2 {
+			on, off := x.Row(i)[:layout.Inputs()], x.Row(i)[layout.Inputs():]
+			for j := range on {
+				on[j], off[j] = off[j], on[j]
+			}
+		}
+	case r.Dims > 0:
+		return nil, errors.New("NMF takes these values as they are, since whitening would make some negative: " +
+			"set the number of components, not that of dimensions")
+	}
+	if err := checkNonNegative(x, layout); err != nil {
+		return nil, err
+	}
+	u, err := r.nearUnit(x)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkFactorMemory(r.Components, x.Cols, x.Rows); err != nil {
+		return nil, err
+	}
+	features, err := r.factorize(u)
+	f.Basis = features.Transpose()
+	return f, err
+}
+
+// onOffFront whitens symmetrically, so that each channel belongs to one pixel. By
+// default it drops the weaker half of the dimensions, without which the channels of
+// neighbouring pixels would have little in common.
+func (r *run) onOffFront(x matrix, layout prior.Layout) (*prior.Front, error) {
+	w, err := r.whiten(x, layout, layout.Inputs()/2)
+	if err != nil {
+		return nil, err
+	}
+	axes := w.features.Clone()
+	linalg.NormalizeRows(axes)
+	return &prior.Front{Expansion: prior.OnOff, Filters: linalg.Mul(axes.Transpose(), w.filters),
+		Basis: linalg.Mul(w.features.Transpose(), axes)}, nil
+}
+
+func checkNonNegative(x matrix, layout prior.Layout) error {
+	for i := range x.Rows {
+		switch j := slices.IndexFunc(x.Row(i), func(v float32) bool { return v < 0 }); {
+		case j < 0:
+		case layout.Window.Side > 0:
+			return fmt.Errorf("NMF needs values that are not negative, but the pictures have one of %.3g: "+
+				"shift them, or learn from ON and OFF channels, which do not keep the mean", x.Row(i)[j])
+		default:
+			return fmt.Errorf("NMF needs values that are not negative, but row %d, column %d (counted from 0) holds "+
+				"%g: shift or clip the data, or use the kind overcomplete", i, j, x.Row(i)[j])
+		}
+	}
+	return nil
+}
 
 // A factorization minimizes |X - SᵀF|²/2 + penalty ΣS, with no value of S or F below
 // zero, by hierarchical alternating least squares with extrapolation.

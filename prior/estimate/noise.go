@@ -1,11 +1,13 @@
 package estimate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/raster"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -18,33 +20,73 @@ const (
 	noisyShare = 0.04
 )
 
-// typicalNoise returns the median, coefficient by coefficient, of the spectra
-// of several images, for a model with the given planes.
-func typicalNoise(measured [][]prior.Spectrum, planes int) []prior.Spectrum {
-	typical, values := make([]prior.Spectrum, planes), make([]float32, len(measured))
-	for p := range typical {
-		for k := range typical[p] {
+// A noise is the spectrum of each plane, in a unit that keeps its variances within float32.
+type noise struct {
+	spectra []prior.Spectrum
+	unit    float64
+}
+
+// measureNoise returns what measure finds in an image, which it sees in that unit.
+func measureNoise(m *raster.Image, measure func(*raster.Image) []prior.Spectrum) noise {
+	const octaves = 32 // from one unit to the next, so that ordinary images keep theirs
+	unit := math.Exp2(octaves * math.Round(math.Log2(m.Range().Span()/m.FullScale())/octaves))
+	if unit != 1 {
+		m = m.Convert(raster.Float32).Clone()
+		for pixel := range slices.Chunk(m.F32, m.Samples()) {
+			for c, v := range pixel[:m.Channels] {
+				pixel[c] = float32(float64(v) / unit)
+			}
+		}
+	}
+	return noise{measure(m), unit}
+}
+
+// typicalNoise returns the median, coefficient by coefficient, of the noise in
+// several images, for a model with the given planes.
+func typicalNoise(measured []noise, planes int) noise {
+	slices.SortStableFunc(measured, func(a, b noise) int { return cmp.Compare(a.unit, b.unit) })
+	typical := noise{make([]prior.Spectrum, planes), measured[(len(measured)-1)/2].unit}
+	values := make([]float64, len(measured))
+	for p := range planes {
+		for k := range typical.spectra[p] {
 			clear(values)
-			for i, image := range measured {
-				if p < len(image) { // the luma of a colour image is √3 times its grey
-					values[i] = image[p][k] * float32(planes) / float32(len(image))
+			for i, n := range measured {
+				if p < len(n.spectra) { // the luma of a colour image is √3 times its grey
+					gain := math.Pow(n.unit/typical.unit, 2) * float64(planes) / float64(len(n.spectra))
+					values[i] = gain * float64(n.spectra[p][k])
 				}
 			}
 			slices.Sort(values)
-			typical[p][k] = values[(len(values)-1)/2]
+			typical.spectra[p][k] = float32(values[(len(values)-1)/2])
 		}
 	}
 	return typical
 }
 
-// noiseIn returns the variance of the noise in the response of each filter,
+// variance returns the mean over the planes.
+func (n noise) variance() (v float64) {
+	for _, spectrum := range n.spectra {
+		v += float64(spectrum.Variance()) * n.unit * n.unit / float64(len(n.spectra))
+	}
+	return v
+}
+
+// plane returns the noise of one plane.
+func (n noise) plane(p int) noise {
+	if n.spectra != nil {
+		n.spectra = n.spectra[p : p+1]
+	}
+	return n
+}
+
+// in returns the variance of the noise in the response of each filter,
 // which spans one plane for each spectrum. It is nil without spectra.
-func noiseIn(filters matrix, spectra []prior.Spectrum, patch int) []float64 {
-	if spectra == nil {
+func (n noise) in(filters matrix, patch int) []float64 {
+	if n.spectra == nil {
 		return nil
 	}
 	sum := make([]float64, filters.Rows)
-	for p := range spectra {
+	for p, spectrum := range n.spectra {
 		// Unit filters keep the squares in range, whatever the unit of the data.
 		plane := filters.Slice(0, filters.Rows, p*patch*patch, (p+1)*patch*patch).Clone()
 		energies := make([]float64, filters.Rows)
@@ -53,8 +95,8 @@ func noiseIn(filters matrix, spectra []prior.Spectrum, patch int) []float64 {
 				kernel.Scale(plane.Row(i), plane.Row(i), float32(1/math.Sqrt(energies[i])))
 			}
 		}
-		for i, v := range spectra[p].Variances(plane, patch) {
-			sum[i] += float64(v) * energies[i]
+		for i, v := range spectrum.Variances(plane, patch) {
+			sum[i] += float64(v) * energies[i] * n.unit * n.unit
 		}
 	}
 	return sum

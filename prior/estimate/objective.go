@@ -22,29 +22,6 @@ const (
 // slope to its derivative.
 type contrast func(score, slope, x []float32) float32
 
-var contrasts = map[Nonlinearity]contrast{
-	LogCosh: kernel.LogCosh, Gauss: kernel.Bell, RobustSkew: kernel.Ramp,
-	Skew: func(score, slope, y []float32) float32 {
-		kernel.Product(score, y, y)
-		kernel.Scale(slope, y, 2)
-		return kernel.Dot(score, y) / 3
-	},
-	Kurtosis: func(score, slope, y []float32) float32 {
-		kernel.Product(slope, y, y)
-		kernel.Product(score, slope, y)
-		kernel.Scale(slope, slope, 3)
-		return kernel.Dot(score, y) / 4
-	},
-}
-
-// logistic is 2 log cosh y, the negative log of a logistic density but for a constant.
-func logistic(score, slope, y []float32) float32 {
-	sum := kernel.LogCosh(score, slope, y)
-	kernel.Scale(score, score, 2)
-	kernel.Scale(slope, slope, 2)
-	return 2 * sum
-}
-
 // An objective is the mean, over samples z, of the sum of a contrast: of each
 // response y = V z if there is no pooling, otherwise of each pooled energy π y².
 // A sample may hold several frames side by side. The same V then acts on each,

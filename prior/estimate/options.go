@@ -4,41 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
-// A Method is a way to estimate ICA.
-type Method string
-
-// The methods.
-const (
-	LBFGS      Method = "lbfgs"     // preconditioned L-BFGS on the rotation group
-	FastICA    Method = "fastica"   // the fixed-point iteration, on all components at once
-	Deflation  Method = "deflation" // the fixed-point iteration, on one component after another
-	Likelihood Method = "ml"        // maximum likelihood with logistic densities, or infomax; not held to orthogonality
-)
-
-// A Nonlinearity is the contrast function G whose mean ICA takes to an extremum.
-type Nonlinearity string
-
-// The nonlinearities.
-const (
-	LogCosh    Nonlinearity = "logcosh"     // log cosh y
-	Gauss      Nonlinearity = "gauss"       // -exp(-y²/2)
-	Skew       Nonlinearity = "skew"        // y³/3
-	RobustSkew Nonlinearity = "robust-skew" // the integral of exp(-y²/2)
-	Kurtosis   Nonlinearity = "kurtosis"    // y⁴/4
-)
-
-// Defaults of [Options].
+// Defaults of [Options], for the kinds that have no others.
 const (
 	DefaultPatch     = 8
-	DefaultSamples   = 50_000 // twice as many for a mixture
-	DefaultSubspace  = 4
-	DefaultClasses   = 16
+	DefaultSamples   = 50_000
 	DefaultSteps     = 1000
 	DefaultTolerance = 1e-5
 )
@@ -116,83 +91,43 @@ type Options struct {
 
 // Check reports whether the options make sense, whatever the data.
 func (o Options) Check() error {
-	kind := cmp.Or(o.Kind, prior.KindICA)
-	err := cmp.Or(
-		oneOf("kind", kind, learnedKinds()...),
-		o.checkTaken(kind),
-		oneOf("method", o.Method, LBFGS, FastICA, Deflation, Likelihood),
-		oneOf("nonlinearity", o.Nonlinearity, LogCosh, Gauss, Skew, RobustSkew, Kurtosis),
-		oneOf("density", o.Density, prior.Gaussian, prior.Laplace, prior.Logistic, prior.GeneralizedGaussian,
-			prior.PowerLaw, prior.Student))
-	if err != nil {
-		return err
+	o.Kind = cmp.Or(o.Kind, prior.KindICA)
+	k := kinds[o.Kind]
+	if k == nil {
+		return fmt.Errorf("unknown kind %q: choose from %s", o.Kind, list(Kinds()))
 	}
-	for _, rule := range []struct {
-		broken bool
-		text   string
-	}{
-		{min(o.Samples, o.Dims, o.Subspace, o.Radius, o.Classes, o.Steps, o.Components, o.Pools, o.Frames, o.Lag) < 0,
-			"counts cannot be negative"},
-		{max(o.Components, o.Pools) > prior.MaxUnits,
-			fmt.Sprint("there can be at most ", prior.MaxUnits, " components or pools")},
-		{o.Bands != 0 && o.Bands != 1 && o.Bands != 3, "the number of bands must be 1 or 3"},
-		{!(o.Penalty >= 0 && o.Penalty < maxValue), "the penalty must be a finite number, zero or more"},
-		{!(min(o.Sparseness, o.BasisSparseness) >= 0 && max(o.Sparseness, o.BasisSparseness) < 1),
-			"a sparseness must be from 0 to below 1"},
-		{!(o.Tolerance >= 0 && o.Tolerance < 1), "the tolerance must be between 0 and 1"},
-		{o.Patch != 0 && prior.Layout{Patch: o.Patch, Planes: 1}.Check() != nil, "the patch size must be from 2 to 64"},
-		{o.Radius > prior.MaxRadius, fmt.Sprint("the radius can be at most ", prior.MaxRadius)},
-		{o.Classes > prior.MaxClasses, fmt.Sprint("the number of classes can be at most ", prior.MaxClasses)},
-		{o.Method == Likelihood && cmp.Or(o.Nonlinearity, LogCosh) != LogCosh,
-			"maximum likelihood takes no nonlinearity but logcosh"},
-		{kind == prior.KindMixture && o.Density != "", "a mixture takes no density: its classes are Student densities"},
-		{kind == prior.KindDCT && (o.Dims != 0 || o.GainControl),
-			"the DCT is fixed: it takes neither dimension reduction nor gain control"},
-		{o.Density == prior.Logistic && (kind == prior.KindSpherical || kind == prior.KindISA && o.Subspace != 1),
-			"the logistic density is for single components, not for subspaces"},
-		{o.Resume && o.Checkpoint == "", "resuming needs a checkpoint file"},
-	} {
-		if rule.broken {
-			return errors.New(rule.text)
+	for _, s := range Settings() {
+		if err := s.check(o); err != nil {
+			return err
 		}
 	}
-	return nil
+	if o.Resume && o.Checkpoint == "" {
+		return errors.New("resuming needs a checkpoint file")
+	}
+	if k.check == nil {
+		return nil
+	}
+	return k.check(o)
 }
 
-func oneOf[T ~string](name string, value T, allowed ...T) error {
-	if value != "" && !slices.Contains(allowed, value) {
-		return fmt.Errorf("unknown %s %q: choose from %v", name, value, allowed)
+// withDefaults gives the settings that are not given their values in each of defaults.
+func (o Options) withDefaults(defaults ...Options) Options {
+	for _, d := range defaults {
+		for _, s := range Settings() {
+			if s.field(&o).IsZero() {
+				s.field(&o).Set(s.field(&d))
+			}
+		}
 	}
-	return nil
-}
-
-// withDefaults fills in what does not depend on the data.
-func (o Options) withDefaults() Options {
-	o.Kind = cmp.Or(o.Kind, prior.KindICA)
-	o.Patch = cmp.Or(o.Patch, learners[o.Kind].patch, DefaultPatch)
-	o.Samples = cmp.Or(o.Samples, learners[o.Kind].samples)
-	switch o.Kind {
-	case prior.KindICA:
-		o.Method, o.Nonlinearity = cmp.Or(o.Method, LBFGS), cmp.Or(o.Nonlinearity, LogCosh)
-	case prior.KindISA:
-		o.Subspace = cmp.Or(o.Subspace, DefaultSubspace)
-	case prior.KindPCA:
-		o.Density = cmp.Or(o.Density, prior.Gaussian)
-	case prior.KindMixture:
-		o.Samples = cmp.Or(o.Samples, 2*DefaultSamples)
-	}
-	o.Samples, o.Steps = cmp.Or(o.Samples, DefaultSamples), cmp.Or(o.Steps, DefaultSteps)
-	o.Tolerance = cmp.Or(o.Tolerance, DefaultTolerance)
 	return o
 }
 
-func (o Options) settings() prior.Settings {
-	return prior.Settings{
-		Samples: o.Samples, Dims: o.Dims, Method: string(o.Method), Nonlinearity: string(o.Nonlinearity),
-		Density: o.Density, Subspace: o.Subspace, Radius: o.Radius, Classes: o.Classes,
-		GainControl: o.GainControl, Tolerance: o.Tolerance, Steps: o.Steps,
-		Components: o.Components, Pools: o.Pools, Bands: o.Bands, Penalty: o.Penalty, Sparseness: o.Sparseness,
-		BasisSparseness: o.BasisSparseness, Frames: o.Frames, Lag: o.Lag, Quadratic: o.Quadratic, Sparse: o.Sparse,
-		Unfiltered: o.Unfiltered, Shuffled: o.Shuffled,
+// settings returns the fields that a model records, which have the same names there.
+func (o Options) settings() (recorded prior.Settings) {
+	for name, field := range reflect.ValueOf(&recorded).Elem().Fields() {
+		if value := reflect.ValueOf(o).FieldByName(name.Name); value.IsValid() {
+			field.Set(value.Convert(name.Type))
+		}
 	}
+	return recorded
 }

@@ -32,7 +32,7 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 	}
 	n := max(1, min(p.rank, (l.Components+l.Planes-1)/l.Planes))
 	filters := p.axes.Clone()
-	if r.rotates() && n > 1 {
+	if r.kind.unmix != nil && n > 1 {
 		unit := floats.Norm(p.deviations, 2) * math.Sqrt(orthogonalFloor/float64(len(p.deviations)))
 		z := x.project(linalg.Scaled(float32(1/unit), linalg.RowRange(filters, 0, n)))
 		pools, _, _ := r.structure(n)
@@ -51,9 +51,6 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 		}
 		kernel.Copy(filters, linalg.Mul(v, linalg.RowRange(filters, 0, n)))
 	}
-	var noise []float64
-	if r.noise != nil {
-		noise = noiseIn(filters, r.noise[plane:plane+1], l.Patch)
-	}
+	noise := r.noise.plane(plane).in(filters, l.Patch)
 	return r.describe(filters, x.project(linalg.RowRange(filters, 0, n)), p.deviations[n:], noise), nil
 }

@@ -197,7 +197,7 @@ func TestMaximumLikelihoodIsInfomax(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 6))
 	x := linalg.Gaussian(rng, 2000, n)
 	kernel.Product(x.Data, x.Data, linalg.Gaussian(rng, x.Rows, n).Data)
-	r := &run{Options: Options{Method: Likelihood, Tolerance: 1e-7, Steps: 100}.withDefaults(), ctx: t.Context()}
+	r, _ := newRun(t.Context(), Options{Method: Likelihood, Tolerance: 1e-7, Steps: 100}, nil)
 	v, err := r.unmix(x)
 	if err != nil {
 		t.Fatal(err)
@@ -218,4 +218,34 @@ func distance(a, b matrix) float64 {
 
 func drawRandom(t *rapid.T) *rand.Rand {
 	return rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+}
+
+func TestUnitsOfColumnsDoNotMatter(t *testing.T) {
+	const n = 12
+	rng := rand.New(rand.NewPCG(4, 4))
+	sources, mixing := linalg.Gaussian(rng, 6000, n), linalg.Gaussian(rng, n+2, n)
+	for i := range sources.Data {
+		sources.Data[i] *= float32(rng.ExpFloat64())
+	}
+	// One column is constant, and another is a sum of the rest.
+	clear(mixing.Row(3))
+	var scores []float64
+	for _, scale := range []float32{1, 1e-6, 1e-10, 1e8} {
+		graded := mixing.Clone()
+		half := linalg.RowRange(graded, 8, n+2).Data
+		kernel.Scale(half, half, scale)
+		m := fitMatrix(t, linalg.Mul(sources, graded.Transpose()), Options{})
+		l := m.Params.(*prior.Linear)
+		shares := unitRows(linalg.Mul(linalg.RowRange(l.Filters, 0, l.Components), graded))
+		kernel.Product(shares.Data, shares.Data, shares.Data)
+		if l.Components != n || worstMatch(shares) < 0.98 {
+			t.Errorf("scale %g: %d components, matched to %.3f", scale, l.Components, worstMatch(shares))
+		}
+		x := linalg.Mul(sources, linalg.RowRange(graded, 4, n+2).Transpose())
+		score, _ := fitMatrix(t, x, Options{Kind: prior.KindMixture, Classes: 2, Tolerance: 1e-4}).Score(x)
+		scores = append(scores, score+0.6*math.Log2(float64(scale)))
+	}
+	if slices.Max(scores)-slices.Min(scores) > 0.03 {
+		t.Errorf("mixtures score %.3f, allowing for the scale", scores)
+	}
 }

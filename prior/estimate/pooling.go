@@ -5,6 +5,10 @@ import (
 	"github.com/natprior/natprior/prior"
 )
 
+// energyFloor smooths sqrt(c) at zero, for pooled energies c of unit-variance
+// components. Lower is closer to a Laplace density, and slower to converge.
+const energyFloor = 0.1
+
 // A pooling says which components' energies are added up before the contrast
 // is taken. Its matrices have one row for each component or pool, and one
 // column for each sample.
@@ -78,4 +82,19 @@ func (g neighbourhoods) pool(dst, src matrix, scratch *matrix) {
 			add(dst, y*g.Cols, *scratch, (y+d+g.Rows)%g.Rows*g.Cols, g.Cols)
 		}
 	}
+}
+
+// unmixPooled gives o the kind's pooling, and minimizes it. It starts from the
+// independent components of z, whose objective is ica, after so many steps
+// and put in a good order.
+func (r *run) unmixPooled(z matrix, ica, o *objective, steps int) (matrix, error) {
+	v, err := r.anneal("ica, annealing", steps, ica, r.randomStart(z.Cols))
+	if err != nil {
+		return matrix{}, err
+	}
+	o.pooling, _, _ = r.structure(z.Cols)
+	o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
+	return r.minimize(string(r.Kind), o, false, r.Tolerance, func() matrix {
+		return arrange(v, z, o.pooling, r.random("arrangement"))
+	})
 }

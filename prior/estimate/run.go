@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -21,7 +22,7 @@ const (
 	// maxPhases is above the number that any kind goes through.
 	maxPhases = 16
 	// runVersion changes whenever the phases or their state do.
-	runVersion = 2
+	runVersion = 3
 	// trailSteps is the number of steps over which the objective's fall is
 	// averaged: more make a chance pause less likely to pass for convergence.
 	trailSteps = 5
@@ -30,11 +31,27 @@ const (
 // A run is one call of Fit: a sequence of optimizations, called phases.
 type run struct {
 	Options
+	kind  *kind
 	ctx   context.Context
-	noise []prior.Spectrum // by plane; nil if the samples are clean
+	noise noise // without spectra if the samples are clean
 	state runState
 	next  int // the phase that begin returns next
 	saved time.Time
+}
+
+// newRun checks the options, and fills in what does not depend on the data. For stereo
+// and video, ofInput gives the defaults that go before those of the kind.
+func newRun(ctx context.Context, opts Options, ofInput func(*kind) Options) (*run, error) {
+	if err := opts.Check(); err != nil {
+		return nil, err
+	}
+	opts.Kind = cmp.Or(opts.Kind, prior.KindICA)
+	k := kinds[opts.Kind]
+	if ofInput != nil {
+		opts = opts.withDefaults(ofInput(k))
+	}
+	usual := Options{Patch: DefaultPatch, Samples: DefaultSamples, Steps: DefaultSteps, Tolerance: DefaultTolerance}
+	return &run{Options: opts.withDefaults(k.defaults, usual), kind: k, ctx: ctx}, nil
 }
 
 // runState is what a checkpoint holds. Everything else is computed again.
@@ -51,6 +68,7 @@ type runState struct {
 type phase struct {
 	Name            string
 	Step            int
+	Iterations      int       // the most that a step took, if a step is a whole search
 	Samples         int       // how many are in use
 	Trail           []float64 // the objective at the last steps on these samples
 	FirstFall       float64   // the largest fall a step on these samples
@@ -87,7 +105,7 @@ func (r *run) open(x matrix) error {
 		_ = binary.Write(sum, binary.LittleEndian, x.Row(i))
 	}
 	r.state.Samples = sum.Sum32()
-	if !r.Resume {
+	if !r.Resume || r.kind.descends {
 		return nil
 	}
 	file, err := os.Stat(r.Checkpoint)
@@ -96,10 +114,8 @@ func (r *run) open(x matrix) error {
 	}
 	room := file.Size() / 4 // values
 	return checkpoint.Load(r.Checkpoint, func(saved runState) ([]prior.Array, error) {
-		if saved.Version != runVersion {
-			return nil, errors.New("it was made by another release or another kind of training")
-		}
-		if saved.Settings != r.state.Settings || saved.Kind != r.Kind || saved.Seed != r.Seed ||
+		if saved.Version != runVersion || saved.Settings != r.state.Settings || saved.Kind != r.Kind ||
+			saved.Seed != r.Seed ||
 			saved.Samples != r.state.Samples {
 			return nil, checkpoint.ErrOtherRun
 		}
@@ -173,13 +189,16 @@ func (r *run) pause(p *phase) error {
 	if r.ctx.Err() != nil {
 		return r.ctx.Err()
 	}
-	if r.Checkpoint == "" || time.Since(r.saved) < checkpoint.Interval {
+	if time.Since(r.saved) < checkpoint.Interval {
 		return nil
 	}
 	return r.save()
 }
 
 func (r *run) save() error {
+	if r.Checkpoint == "" || r.kind.descends {
+		return nil
+	}
 	arrays := r.arrays()
 	r.saved = time.Now()
 	return checkpoint.Save(r.Checkpoint, r.state, arrays)
@@ -244,4 +263,10 @@ func (s schedule) advance(p *phase, fall float64, limit int) bool {
 		return true
 	}
 	return false
+}
+
+// scheduleSteps returns the length of a schedule that is usual steps long at the
+// default tolerance. A tenth of the tolerance doubles it.
+func (r *run) scheduleSteps(usual int) int {
+	return int(min(float64(usual)*math.Pow(2, math.Log10(DefaultTolerance/r.Tolerance)), 1<<30) + 0.5)
 }

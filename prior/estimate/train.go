@@ -7,6 +7,8 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 )
@@ -14,36 +16,34 @@ import (
 // Train learns a model of the patches of a set's images, and scores it on those
 // that are held out. The model is in colour if at least half the images are.
 func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
-	if err := opts.Check(); err != nil {
+	r, err := newRun(ctx, opts, nil)
+	if err != nil {
 		return nil, err
 	}
-	if opts.Temporal() {
-		return nil, fmt.Errorf("the kind %s learns from video, not from single images", opts.Kind)
+	if r.kind.input == sequences {
+		return nil, fmt.Errorf("the kind %s learns from video, not from single images", r.Kind)
 	}
-	r := &run{Options: opts.withDefaults(), ctx: ctx}
-	// Only what has a likelihood is scored, and only what denoises by its densities allows for noise.
-	kind, scored := learners[r.Kind], learners[r.Kind].learn == nil
-	window := prior.Window{Side: r.Patch}
-	if kind.grey {
+	window, scored := prior.Window{Side: r.Patch}, r.kind.likelihood
+	if !scored {
 		window.Planes = 1
 	}
-	if kind.crop != nil {
-		window.Side = kind.crop(r.Patch)
+	if r.kind.crop != nil {
+		window.Side = r.kind.crop(r.Patch)
 	}
 	draw := dataset.PatchOptions{Layout: prior.Layout{Patch: window.Side, Planes: window.Planes},
 		Count: r.Samples, Seed: r.Seed, Grey: r.Grey, HoldOut: scored, Progress: r.Progress}
 	if r.KeepMean {
 		draw.Layout = window.Layout()
 	}
-	var measured [][]prior.Spectrum
+	var measured []noise
 	files := set.Files()
 	if r.Noise != nil && scored && !r.KeepMean {
 		draw.Inspect = func(file int, image dataset.Image) {
 			if len(measured)*files > file*noiseImages {
 				return
 			}
-			if spectra := r.Noise(image.Image); spectra != nil {
-				measured = append(measured, spectra)
+			if n := measureNoise(image.Image, r.Noise); n.spectra != nil && n.variance() < math.MaxFloat64 {
+				measured = append(measured, n)
 			}
 		}
 	}
@@ -52,33 +52,56 @@ func Train(ctx context.Context, set *Set, opts Options) (*prior.Model, error) {
 		return nil, err
 	}
 
-	var noise float64
+	var typical noise
 	if measured != nil {
-		spectra := typicalNoise(measured, patches.Layout.Planes)
-		for _, spectrum := range spectra {
-			noise += float64(spectrum.Variance()) / float64(len(spectra))
-		}
-		if noise > noisyShare*kernel.SumOfSquares(patches.Data)/float64(len(patches.Data)) {
-			r.noise = spectra
-		}
+		typical = typicalNoise(measured, patches.Layout.Planes)
+	}
+	corrected := typical.variance() > noisyShare*kernel.SumOfSquares(patches.Data)/float64(len(patches.Data))
+	if corrected {
+		r.noise = typical
 	}
 	m, err := r.fit(patches.Matrix, patches.Layout)
 	if err != nil {
 		return nil, err
 	}
-	m.Training.Images, m.Training.Noise, m.Training.NoiseCorrected = patches.Hashes, math.Sqrt(noise), r.noise != nil
+	m.Training.Images = patches.Hashes
+	m.Training.Noise, m.Training.NoiseCorrected = math.Sqrt(typical.variance()), corrected
 	// A model of the clean images cannot be judged by the noisy ones.
-	if score, err := m.Score(patches.HeldOut); err == nil && r.noise == nil && !math.IsNaN(score-score) {
-		m.Training.HeldOut = &prior.HeldOut{Score: score, Unit: m.Layout().ScoreUnit(), Images: patches.HeldOutImages}
+	if !corrected {
+		m.Training.HeldOut = r.judge(m, patches)
 	}
-	return m, nil
+	return m, ctx.Err()
+}
+
+// baselineSamples is enough to fit one density to each cosine.
+const baselineSamples = 5000
+
+// judge returns the score of a model on the held-out patches, if it has one. Beside it
+// stands that of the DCT or, where that is no other model, of a Gaussian.
+func (r *run) judge(m *prior.Model, patches dataset.Patches) *prior.HeldOut {
+	score, err := m.Score(patches.HeldOut)
+	if err != nil || math.IsNaN(score-score) {
+		return nil
+	}
+	held := &prior.HeldOut{Score: score, Unit: m.Layout().ScoreUnit(), Images: patches.HeldOutImages}
+	kind, name, x := prior.KindDCT, "the DCT", linalg.RowRange(patches.Matrix, 0, min(patches.Rows, baselineSamples))
+	if r.KeepMean || r.Kind == prior.KindDCT {
+		kind, name, x = prior.KindPCA, "a Gaussian", patches.Matrix
+	}
+	if baseline, err := Fit(r.ctx, x, patches.Layout, Options{Kind: kind}); err == nil && r.Kind != kind {
+		if score, _ := baseline.Score(patches.HeldOut); !math.IsNaN(score - score) {
+			held.Baseline, held.Against = score, name
+		}
+	}
+	return held
 }
 
 // Fit learns a model of the rows of x, which it does not change. They are
 // patches as [dataset.DrawPatches] returns them, or, if layout.Columns is set, plain samples,
 // of which the model records the mean.
 func Fit(ctx context.Context, x prior.Matrix, layout prior.Layout, opts Options) (*prior.Model, error) {
-	if err := cmp.Or(opts.Check(), layout.Check(), layout.CheckRows(x)); err != nil {
+	r, err := newRun(ctx, opts, nil)
+	if err := cmp.Or(err, layout.Check(), layout.CheckRows(x)); err != nil {
 		return nil, err
 	}
 	for i := range x.Rows {
@@ -86,7 +109,7 @@ func Fit(ctx context.Context, x prior.Matrix, layout prior.Layout, opts Options)
 			return nil, fmt.Errorf("sample %d holds NaN or an infinity", i)
 		}
 	}
-	return (&run{Options: opts.withDefaults(), ctx: ctx}).fit(x, layout)
+	return r.fit(x, layout)
 }
 
 func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
@@ -94,8 +117,8 @@ func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 	if err := r.open(x); err != nil {
 		return nil, err
 	}
-	params, err := r.learn(x, layout)
-	if r.ctx.Err() != nil && r.Checkpoint != "" {
+	params, err := r.kind.learn(r, x, layout)
+	if r.ctx.Err() != nil && !r.kind.descends {
 		return nil, cmp.Or(r.save(), r.ctx.Err())
 	}
 	if err != nil {
@@ -140,38 +163,6 @@ func (r *run) chooseDims(samples int, layout prior.Layout, usual int) error {
 	return nil
 }
 
-func (r *run) learn(data matrix, layout prior.Layout) (prior.Params, error) {
-	if learn := learners[r.Kind].learn; learn != nil {
-		return learn(r, data, layout)
-	}
-	if err := r.chooseDims(data.Rows, layout, layout.Dims()); err != nil {
-		return nil, err
-	}
-	x := r.centre(data, layout)
-	if r.Kind == prior.KindDCT {
-		return r.dct(x, layout)
-	}
-	learn, epsilon := x, 0.0
-	if r.GainControl {
-		learn, epsilon = x.gainControlled()
-	}
-	p, err := r.principal(learn, layout)
-	if err != nil {
-		return nil, err
-	}
-	if r.Kind == prior.KindMixture {
-		if err := r.chooseClasses(layout); err != nil {
-			return nil, err
-		}
-		return r.mixture(x, learn, p, layout)
-	}
-	l, err := r.linear(x, learn, p, layout)
-	if err == nil {
-		l.GainControl = epsilon
-	}
-	return l, err
-}
-
 // record says how the run went.
 func (r *run) record() prior.Training {
 	t := prior.Training{Settings: r.settings(), Seed: r.Seed, Converged: true, Ending: "converged"}
@@ -180,6 +171,9 @@ func (r *run) record() prior.Training {
 	}
 	for _, p := range r.state.Phases {
 		t.Steps += p.Step
+		if p.Step > 0 {
+			t.Stages = append(t.Stages, prior.Stage{Name: p.Name, Steps: cmp.Or(p.Iterations, p.Step)})
+		}
 		if p.Name == string(r.Kind) {
 			t.Objective = p.Objective
 		}
@@ -188,4 +182,13 @@ func (r *run) record() prior.Training {
 		}
 	}
 	return t
+}
+
+// checkMemory reports whether there is memory for so many more float32 values, and
+// otherwise what to ask for fewer of.
+func checkMemory(values int, fewer string) error {
+	if err := ram.Check(4 * float64(values)); err != nil {
+		return fmt.Errorf("%w: ask for fewer %s", err, fewer)
+	}
+	return nil
 }

@@ -2,12 +2,14 @@ package estimate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -40,7 +42,7 @@ func quick(o Options) Options {
 	return o
 }
 
-func train(t *testing.T, opts Options, images ...*raster.Image) *prior.Model {
+func learned(t *testing.T, opts Options, images ...*raster.Image) *prior.Model {
 	t.Helper()
 	m, err := Train(t.Context(), dataset.SetOf(images...), opts)
 	if err != nil {
@@ -61,7 +63,7 @@ func fileOf(t rapid.TB, m *prior.Model) []byte {
 func TestRicherModelsAreLikelierOnHeldOutImages(t *testing.T) {
 	images, last := pictures(5, 96, 1), math.Inf(-1)
 	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindMixture} {
-		m := train(t, Options{Kind: kind, Patch: 5, Samples: 12_000, Tolerance: 1e-4}, images...)
+		m := learned(t, Options{Kind: kind, Patch: 5, Samples: 12_000, Tolerance: 1e-4}, images...)
 		held := m.Training.HeldOut
 		if held.Score <= last || held.Images != 1 || len(m.Training.Images) != 4 ||
 			slices.Contains(m.Training.Images, dataset.Hash(images[4])) {
@@ -79,7 +81,7 @@ func TestFlatPatchesLeaveTheLikelihoodBounded(t *testing.T) {
 	}
 	for _, kind := range allKinds {
 		// Removing the mean leaves a little more than one step to each dimension.
-		if score := train(t, quick(Options{Kind: kind}), images...).Training.HeldOut.Score; !(score < 0.1) {
+		if score := learned(t, quick(Options{Kind: kind}), images...).Training.HeldOut.Score; !(score < 0.1) {
 			t.Errorf("%s: %g bits/pixel", kind, score)
 		}
 	}
@@ -90,7 +92,7 @@ func TestLinearModelsAreConsistent(t *testing.T) {
 		images := pictures(2, 48, channels)
 		for _, opts := range []Options{{}, {Method: Likelihood}, {Kind: prior.KindPCA, Dims: 5},
 			{Kind: prior.KindISA, Dims: 10, GainControl: true}, {Kind: prior.KindTICA}} {
-			l := train(t, quick(opts), images...).Params.(*prior.Linear)
+			l := learned(t, quick(opts), images...).Params.(*prior.Linear)
 			logDet, _ := mat.LogDet(linalg.ToDense(linalg.Mul(l.Filters, l.Filters.Transpose())))
 			if d := distance(linalg.Mul(l.Filters, l.Basis), linalg.Identity(l.Dims())); l.Planes != channels ||
 				d > 1e-3 || math.Abs(logDet/2-l.LogDet) > 0.01 {
@@ -114,7 +116,7 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 		opts = quick(opts)
 		opts.Steps = 20
 		runtime.GOMAXPROCS(1)
-		want := fileOf(t, train(t, opts, images...))
+		want := fileOf(t, learned(t, opts, images...))
 
 		runtime.GOMAXPROCS(3)
 		opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
@@ -149,13 +151,13 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 
 func TestStorageDoesNotChangeTheModel(t *testing.T) {
 	images := pictures(2, 40, 1)
-	want := fileOf(t, train(t, quick(Options{}), images...))
-	if got := fileOf(t, train(t, quick(Options{}), testimage.AsRGB(images[0]),
+	want := fileOf(t, learned(t, quick(Options{}), images...))
+	if got := fileOf(t, learned(t, quick(Options{}), testimage.AsRGB(images[0]),
 		testimage.AsRGB(images[1]))); !bytes.Equal(got, want) {
 		t.Error("grey stored as RGB gives another model")
 	}
 	images = pictures(2, 90, 1)
-	if m := train(t, quick(Options{}), slices.Repeat(images, 20)...); m.Training.Settings.Samples != 3000 ||
+	if m := learned(t, quick(Options{}), slices.Repeat(images, 20)...); m.Training.Settings.Samples != 3000 ||
 		len(m.Training.Images) != 2 {
 		t.Errorf("duplicates gave %d samples of %d images", m.Training.Settings.Samples, len(m.Training.Images))
 	}
@@ -187,7 +189,7 @@ func TestUnitOfFloatsDoesNotMatter(t *testing.T) {
 				images[i] = m.Convert(raster.Float32)
 				kernel.Scale(images[i].F32, images[i].F32, float32(unit))
 			}
-			scores = append(scores, train(t, quick(Options{Kind: kind}),
+			scores = append(scores, learned(t, quick(Options{Kind: kind}),
 				images...).Training.HeldOut.Score+math.Log2(unit)*15/16)
 		}
 		if slices.Max(scores)-slices.Min(scores) > 0.2 {
@@ -210,11 +212,11 @@ func TestNoisySetsGiveModelsOfTheCleanImages(t *testing.T) {
 		dataset.PatchOptions{Layout: prior.Layout{Patch: 4}, Count: 2000})
 	for _, kind := range []prior.Kind{prior.KindICA, prior.KindISA, prior.KindMixture} {
 		opts := Options{Kind: kind, Patch: 4, Samples: 10_000, Tolerance: 1e-3}
-		naive, _ := train(t, opts, noisy...).Score(patches.Matrix)
+		naive, _ := learned(t, opts, noisy...).Score(patches.Matrix)
 		spectra := stack.WhiteSpectra(1)[0]
 		kernel.Scale(spectra[0][:], spectra[0][:], sigma*sigma)
 		opts.Noise = func(*raster.Image) []prior.Spectrum { return spectra }
-		m := train(t, opts, noisy...)
+		m := learned(t, opts, noisy...)
 		if corrected, _ := m.Score(patches.Matrix); !m.Training.NoiseCorrected || corrected < naive+0.4 {
 			t.Errorf("%s: clean patches score %.2f, and %.2f without the correction", kind, corrected, naive)
 		}
@@ -315,7 +317,7 @@ func TestGreyOptionEqualsGreySet(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := train(t, quick(Options{Grey: true}), pictures(2, 32, 3)...)
+	got := learned(t, quick(Options{Grey: true}), pictures(2, 32, 3)...)
 	if got.Layout().Planes != 1 || !bytes.Equal(fileOf(t, got), fileOf(t, want)) {
 		t.Errorf("got another model, of %v", got.Layout())
 	}
@@ -326,5 +328,47 @@ func TestFitRefusesAMatrixWithoutStride(t *testing.T) {
 	if _, err := Fit(t.Context(), x, prior.Layout{Columns: 2}, Options{}); !strings.Contains(fmt.Sprint(err),
 		"stride") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoiseIsAllowedForInAnyUnit(t *testing.T) {
+	// Differences between neighbours stand in for an estimator.
+	measure := func(m *raster.Image) []prior.Spectrum {
+		differences := make([]float32, len(m.F32)-1)
+		kernel.Combine(differences, m.F32[1:], m.F32, 1, -1)
+		var s prior.Spectrum
+		kernel.Affine(s[:], s[:], 0, kernel.Dot(differences, differences)/float32(2*len(differences)))
+		return []prior.Spectrum{s}
+	}
+	for _, kind := range []prior.Kind{prior.KindICA, prior.KindMixture, prior.KindDCT} {
+		var want float64
+		for _, unit := range []float32{1, 1e-23, 1e21, 1e25} {
+			image := testimage.Photo(64, 64, 1, 20, 1).Convert(raster.Float32)
+			kernel.Scale(image.F32, image.F32, unit)
+			record := learned(t, quick(Options{Kind: kind, Noise: measure}), image).Training
+			want = cmp.Or(want, record.Noise)
+			if got := record.Noise / float64(unit); !record.NoiseCorrected || math.Abs(got/want-1) > 1e-3 {
+				t.Errorf("%s in units of %g: noise %g, want %g", kind, unit, got, want)
+			}
+		}
+	}
+}
+
+func TestStepsAreLimitedAndCountedForEachStage(t *testing.T) {
+	for _, opts := range []Options{{Kind: prior.KindISA}, {Method: Deflation}} {
+		opts.Steps = 3
+		record := learned(t, quick(opts), pictures(5, 32, 3)...).Training
+		if !strings.HasSuffix(record.Effort(), " stages of up to 3 steps") || record.HeldOut.Against != "the DCT" {
+			t.Errorf("%s; held out %v", record.Effort(), record.HeldOut)
+		}
+	}
+}
+
+func TestEachSettingIsAFieldThatTextCanSet(t *testing.T) {
+	for _, s := range Settings() {
+		var opts Options
+		if err := s.Set(&opts, "1"); err != nil || reflect.ValueOf(opts).IsZero() {
+			t.Errorf("%s: %v", s.Name, err)
+		}
 	}
 }

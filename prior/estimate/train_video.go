@@ -3,85 +3,127 @@ package estimate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 )
 
-// Defaults of [TrainVideo] for ICA and PCA.
 const (
-	DefaultBlockSide   = 11
-	DefaultBlockFrames = 9
-	DefaultBlocks      = 100_000
+	stereoPatch = 16
+	// Blocks of video are smaller for the kinds that take several times as long for a dimension.
+	largeBlockSide, largeBlockFrames = 11, 9
+	smallBlockSide, smallBlockFrames = 8, 5
+	defaultBlocks                    = 100_000
 )
 
-// The other kinds take several times as long for a dimension, and get smaller blocks.
-const smallBlockSide, smallBlockFrames = 8, 5
+// TrainStereo learns a model of the patches of [dataset.DrawPairs]: by default of 16x16
+// pixels, in 5 of every 16 dimensions.
+func TrainStereo(ctx context.Context, pairs *Pairs, opts Options) (*prior.Model, error) {
+	r, err := newRun(ctx, opts, func(*kind) Options { return Options{Patch: stereoPatch} })
+	if err != nil {
+		return nil, err
+	}
+	window := prior.Window{Side: r.Patch, Planes: 1, Views: 2}
+	if err := r.checkWindow(window, 5.0/16); err != nil {
+		return nil, err
+	}
+	x, err := dataset.DrawPairs(ctx, pairs, r.Patch, r.Samples, r.Seed)
+	if err != nil {
+		return nil, err
+	}
+	return r.fitWindows(x, window, pairs.Hashes())
+}
 
 // TrainVideo learns a model of video. The temporal kinds learn how patches change
 // from frame to frame. The others learn from space-time blocks, which keep their
-// means, and by default from half of their dimensions.
-func TrainVideo(ctx context.Context, clips *Clips, opts Options) (m *prior.Model, err error) {
-	if err := opts.Check(); err != nil {
+// means, and by default from half of their dimensions. Those of ICA and PCA are 11x11
+// pixels by 9 frames, and those of the other kinds 8x8 by 5.
+func TrainVideo(ctx context.Context, clips *Clips, opts Options) (*prior.Model, error) {
+	r, err := newRun(ctx, opts, blockDefaults)
+	if err != nil {
 		return nil, err
 	}
-	if opts.Temporal() {
-		m, err = (&run{Options: opts.withDefaults(), ctx: ctx}).trainTemporal(clips)
-	} else {
-		m, err = trainBlocks(ctx, clips, opts)
+	var x matrix
+	window := prior.Window{Side: r.Patch, Planes: 1, Frames: r.Frames}
+	if r.kind.input == sequences {
+		x, window, err = r.drawSequences(clips)
+	} else if err = r.checkWindow(window, 0.5); err == nil {
+		x, err = dataset.DrawBlocks(ctx, clips, window, r.Lag, r.Samples, r.Seed)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.Training.Images = clips.Hashes()
-	return m, nil
+	return r.fitWindows(x, window, clips.Hashes())
 }
 
-func trainBlocks(ctx context.Context, clips *Clips, opts Options) (*prior.Model, error) {
-	side, frames := smallBlockSide, smallBlockFrames
-	if kind := cmp.Or(opts.Kind, prior.KindICA); kind == prior.KindICA || kind == prior.KindPCA {
-		side, frames = DefaultBlockSide, DefaultBlockFrames
+func blockDefaults(k *kind) Options {
+	o := Options{Patch: smallBlockSide, Frames: smallBlockFrames, Lag: 1, Samples: defaultBlocks}
+	switch {
+	case k.input == sequences:
+		return Options{Lag: 1}
+	case k.largeBlocks:
+		o.Patch, o.Frames = largeBlockSide, largeBlockFrames
 	}
-	window := prior.Window{Side: cmp.Or(opts.Patch, side), Planes: 1, Frames: cmp.Or(opts.Frames, frames)}
-	if window.Frames < 2 {
-		return nil, errors.New("a block of video has at least 2 frames")
-	}
-	opts.Lag = cmp.Or(opts.Lag, 1)
-	return trainWindows(ctx, window, DefaultBlocks, window.Layout().Columns/2, opts, func(count int) (matrix, error) {
-		return dataset.DrawBlocks(ctx, clips, window, opts.Lag, count, opts.Seed)
-	})
+	return o
 }
 
-// trainWindows learns from the samples that draw returns, by default so many and
-// in so many dimensions.
-func trainWindows(
-	ctx context.Context, window prior.Window, samples, dims int, opts Options, draw func(count int) (matrix, error),
-) (*prior.Model, error) {
+// checkWindow reports whether the kind can learn from a window, and keeps a share of
+// its dimensions unless their number was given.
+func (r *run) checkWindow(window prior.Window, share float64) error {
 	layout := window.Layout()
-	switch opts.Kind {
-	case prior.KindDCT, prior.KindMRF, prior.KindComplex:
-		return nil, fmt.Errorf("the kind %s learns from single images, not from %v", opts.Kind, layout)
-	case prior.KindNMF, prior.KindPCA:
-	default:
-		opts.Dims = cmp.Or(opts.Dims, dims)
+	switch r.kind.input {
+	case singleImages:
+		return fmt.Errorf("the kind %s learns from single images, not from %v", r.Kind, layout)
+	case sequences:
+		return fmt.Errorf("the kind %s learns from video, not from %v", r.Kind, layout)
 	}
 	if err := layout.Check(); err != nil {
-		return nil, fmt.Errorf("%w: use smaller ones", err)
+		return fmt.Errorf("%w: use smaller ones", err)
 	}
-	count := cmp.Or(opts.Samples, learners[opts.Kind].samples, samples)
-	x, err := draw(count)
-	if err == nil {
-		err = ram.Check(3 * 4 * float64(len(x.Data))) // learning takes up to three more copies
+	if !r.kind.allDims {
+		r.Dims = cmp.Or(r.Dims, int(share*float64(layout.Columns)))
 	}
-	if err != nil {
-		return nil, err
-	}
-	if opts.Kind == prior.KindNMF { // dequantization takes black below zero
+	return nil
+}
+
+func (r *run) fitWindows(x matrix, window prior.Window, hashes []string) (*prior.Model, error) {
+	if r.Kind == prior.KindNMF { // dequantization takes black below zero
 		kernel.Relu(x.Data, x.Data)
 	}
-	return (&run{Options: opts.withDefaults(), ctx: ctx}).fit(x, layout)
+	m, err := r.fit(x, window.Layout())
+	if err == nil {
+		m.Training.Images = hashes
+	}
+	return m, err
+}
+
+// DrawSequences returns blocks of video as the kinds that learn from change take them,
+// and their window: those of [dataset.DrawSequences], with each frame divided by its
+// contrast as in gain control. The options that count are Kind, which is coherence by
+// default, Patch, Samples, Frames, Lag, Unfiltered and Seed.
+func DrawSequences(ctx context.Context, clips *Clips, opts Options) (prior.Matrix, prior.Window, error) {
+	opts.Kind = cmp.Or(opts.Kind, prior.KindCoherence)
+	r, err := newRun(ctx, opts, nil)
+	if err != nil {
+		return prior.Matrix{}, prior.Window{}, err
+	}
+	return r.drawSequences(clips)
+}
+
+func (r *run) drawSequences(clips *Clips) (matrix, prior.Window, error) {
+	w := prior.Window{Side: r.Patch, Planes: 1, Frames: cmp.Or(r.Frames, 2)}
+	x, filtered, err := dataset.DrawSequences(r.ctx, clips, dataset.SequenceOptions{
+		Window: w, Lag: r.Lag, Count: r.Samples, Seed: r.Seed, Unfiltered: r.Unfiltered, Progress: r.Progress,
+	})
+	if err != nil {
+		return x, w, err
+	}
+	r.Unfiltered = !filtered
+	frames := kernel.View(x.Rows*w.Frames, w.Side*w.Side, x.Data)
+	for i, gain := range inOrder(frames).gainControlled().gains {
+		kernel.Scale(frames.Row(i), frames.Row(i), gain)
+	}
+	return x, w, nil
 }

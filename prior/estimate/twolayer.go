@@ -23,18 +23,25 @@ const (
 	poolSeed = 0.3
 )
 
+func init() {
+	pools := &Setting{Name: "pools", Usage: "`N` units in the second layer", Default: "by size", most: prior.MaxUnits}
+	register(prior.KindTwoLayer, kind{
+		learn: (*run).twoLayer, takes: []*Setting{componentsSetting, pools, gainControlSetting, keepMeanSetting},
+		defaults: Options{Patch: 16}, descends: true,
+	})
+}
+
 // twoLayer learns log p(z) = -Σ α[i] sqrt(energyFloor + Σ π[i][k] (v[k]·z)²) - log Z
 // for white z and |v[k]| = 1. Each pool's weights are the squares of a row of
 // unit length, so they are not negative and add up to 1.
-func (r *run) twoLayer(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) twoLayer(x matrix, layout prior.Layout) (prior.Params, error) {
 	w, err := r.whitenForFilters(x, layout, 1)
 	if err != nil {
 		return nil, err
 	}
 	r.Pools = cmp.Or(r.Pools, (r.Components+1)/2)
-	independent, err := r.anneal("ica, annealing", annealSteps, newObjective(w.z, kernel.LogCosh, nil), func() matrix {
-		return linalg.RandomRotation(r.Dims, r.random("rotation"))
-	})
+	independent, err := r.anneal("ica, annealing", annealSteps, newObjective(w.z, kernel.LogCosh, nil),
+		r.randomStart(r.Dims))
 	if err != nil {
 		return nil, err
 	}

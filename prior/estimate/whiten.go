@@ -31,9 +31,11 @@ const (
 // samples is a view of vectors, one a row, as they are to be learned from.
 type samples struct {
 	matrix
-	order []int     // row of each sample
-	mean  []float32 // is subtracted
-	gains []float32 // then multiply each sample, unless nil
+	order   []int     // row of each sample
+	mean    []float32 // is subtracted
+	gains   []float32 // then multiply each sample, unless nil
+	epsilon float64   // of the gain control that they stand for
+	weights []float32 // then multiply each column, unless nil
 }
 
 // load sets dst to the samples from first on, times scale.
@@ -44,6 +46,9 @@ func (s samples) load(dst matrix, first int, scale float32) {
 			gain *= s.gains[first+i]
 		}
 		kernel.Combine(dst.Row(i), s.Row(s.order[first+i]), s.mean, 1, -1)
+		if s.weights != nil {
+			kernel.Product(dst.Row(i), dst.Row(i), s.weights)
+		}
 		kernel.Scale(dst.Row(i), dst.Row(i), gain)
 	}
 }
@@ -64,16 +69,16 @@ func (s samples) norms(n int) []float64 {
 	return norms
 }
 
-// gainControlled returns the view x/(|x|+ε), and ε.
-func (s samples) gainControlled() (samples, float64) {
+// gainControlled returns the view x/(|x|+ε).
+func (s samples) gainControlled() samples {
 	norms := s.norms(s.Rows)
 	sorted := slices.Sorted(slices.Values(norms))
-	epsilon := max(sorted[int(gainQuantile*float64(s.Rows))], 1e-6*sorted[s.Rows-1], 1/maxValue)
+	s.epsilon = max(sorted[int(gainQuantile*float64(s.Rows))], 1e-6*sorted[s.Rows-1], 1/maxValue)
 	s.gains = make([]float32, s.Rows)
 	for i, norm := range norms {
-		s.gains[i] = float32(1 / (norm + epsilon))
+		s.gains[i] = float32(1 / (norm + s.epsilon))
 	}
-	return s, epsilon
+	return s
 }
 
 // project returns the responses of filters, one a row, to each sample.
@@ -135,6 +140,8 @@ type pca struct {
 	// rank counts the leading axes whose variance is more than rounding error.
 	// The others are given the variance of that error.
 	rank int
+	// graded says that they come from [gradedComponents].
+	graded bool
 }
 
 func principalComponents(ctx context.Context, s samples, layout prior.Layout) (pca, error) {
@@ -149,7 +156,7 @@ func principalComponents(ctx context.Context, s samples, layout prior.Layout) (p
 	}
 	total := floats.Sum(variances)
 	switch {
-	case total == 0:
+	case total == 0 && slices.Max(s.norms(s.Rows)) == 0:
 		return pca{}, errors.New("the samples are all the same, as float32: there is nothing to learn from them")
 	case !(total > 1e-50 && total < 1e55):
 		return pca{}, errors.New("the values are too large or too small for float32 arithmetic: rescale them")
@@ -185,17 +192,9 @@ type whitening struct {
 	filters, features matrix // one a row: z = filters (x - mean), and x - mean ≈ featuresᵀ z
 }
 
-// whiten keeps r.Dims dimensions of x, or usual if none were asked for, and fewer
-// if the samples do not vary in so many. It applies gain control if asked to.
+// whiten returns the white samples of [run.prepare].
 func (r *run) whiten(x matrix, layout prior.Layout, usual int) (whitening, error) {
-	if err := r.chooseDims(x.Rows, layout, usual); err != nil {
-		return whitening{}, err
-	}
-	s := r.centre(x, layout)
-	if r.GainControl {
-		s, _ = s.gainControlled()
-	}
-	p, err := r.principal(s, layout)
+	_, s, p, err := r.prepare(x, layout, usual)
 	if err != nil {
 		return whitening{}, err
 	}
@@ -205,12 +204,29 @@ func (r *run) whiten(x matrix, layout prior.Layout, usual int) (whitening, error
 	return w, nil
 }
 
-// principal returns the principal components, and lowers r.Dims to their rank.
-func (r *run) principal(s samples, layout prior.Layout) (pca, error) {
-	r.Progress.Send(prior.Progress{Stage: "whitening", Total: 1})
-	p, err := principalComponents(r.ctx, s, layout)
+// prepare returns the centred samples, the view of them to learn from, which has
+// gain control if that was asked for, and its principal components. It sets r.Dims, to
+// usual if none were asked for, and lowers it if the samples do not vary in so many.
+func (r *run) prepare(data matrix, layout prior.Layout, usual int) (x, learn samples, p pca, err error) {
+	if err = r.chooseDims(data.Rows, layout, usual); err == nil {
+		err = checkMemory(6*data.Cols*data.Cols+data.Rows*r.Dims, "samples, or smaller ones")
+	}
+	if err != nil {
+		return x, learn, p, err
+	}
+	x = r.centre(data, layout)
+	learn = x
+	if r.GainControl {
+		learn = x.gainControlled()
+	}
+	r.Progress.Count("whitening", 0, 1)
+	p, err = principalComponents(r.ctx, learn, layout)
+	// Pixels share one unit, but the columns of a matrix may each have their own.
+	if err == nil && layout.Geometry().Side == 0 && p.deviations[r.Dims-1] < resolution*p.deviations[0] {
+		p, err = gradedComponents(r.ctx, learn, layout, p)
+	}
 	r.Dims = max(1, min(r.Dims, p.rank))
-	return p, err
+	return x, learn, p, err
 }
 
 // scaled returns the axes, each times its deviation to the given power: -1
@@ -221,4 +237,12 @@ func (p pca) scaled(power float64) matrix {
 		kernel.Scale(m.Row(k), m.Row(k), float32(math.Pow(d, power)))
 	}
 	return m
+}
+
+// logDet returns the log determinant of the whitening filters.
+func (p pca) logDet() (sum float64) {
+	for _, d := range p.deviations {
+		sum -= math.Log(d)
+	}
+	return sum
 }

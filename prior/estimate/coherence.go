@@ -17,6 +17,11 @@ const (
 	couplingRidge = 1e-5
 )
 
+func init() {
+	register(prior.KindCoherence, temporalKind(kind{learn: (*run).coherence}))
+	register(prior.KindAutoregressive, temporalKind(kind{learn: (*run).autoregressive}))
+}
+
 // A strength sets value to an even function g of the responses y, and score and
 // slope to its first two derivatives.
 type strength func(value, score, slope, y []float32)
@@ -115,7 +120,7 @@ func (p persistence) regress(o *objective, v matrix, chunks []int) {
 }
 
 // coherence maximizes the mean of Σ log cosh s(t) log cosh s(t - lag).
-func (r *run) coherence(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) coherence(x matrix, layout prior.Layout) (prior.Params, error) {
 	s, err := r.sequence(x, layout, 2, prior.MaxInputs)
 	if err != nil {
 		return nil, err
@@ -131,7 +136,7 @@ func (r *run) coherence(x matrix, layout prior.Layout) (*prior.Features, error) 
 
 // autoregressive learns |s(t)| ≈ M |s(t - lag)|. In turn it fits M by least squares,
 // and turns the filters to maximize Σ M[i][j] cov(|s[i](t)|, |s[j](t - lag)|).
-func (r *run) autoregressive(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) autoregressive(x matrix, layout prior.Layout) (prior.Params, error) {
 	s, err := r.sequence(x, layout, 2, prior.MaxInputs)
 	if err != nil {
 		return nil, err

@@ -7,28 +7,22 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/prior"
 )
 
-const (
-	// The kinds that learn from change take pairs of patches, of this side and number.
-	temporalPatch, temporalPairs = 11, 200_000
-	// Bubbles take blocks of bubbleFrames frames. Longer blocks pool over more time
-	// than a feature stays active in moving pictures.
-	bubbleFrames, bubbleBlocks = 5, 80_000
-)
+// The kinds that learn from change take pairs of patches, of this side and number.
+const temporalPatch, temporalPairs = 11, 200_000
 
-func temporalLearners() map[prior.Kind]learner {
-	kind := func(samples int, learn func(*run, matrix, prior.Layout) (*prior.Features, error)) learner {
-		return learner{patch: temporalPatch, samples: samples, grey: true, temporal: true, learn: learn}
-	}
-	return map[prior.Kind]learner{
-		prior.KindCoherence:      kind(temporalPairs, (*run).coherence),
-		prior.KindAutoregressive: kind(temporalPairs, (*run).autoregressive),
-		prior.KindBubbles:        kind(bubbleBlocks, (*run).bubbles),
-		prior.KindSFA:            kind(temporalPairs, (*run).slowFeatures),
-	}
+var sequenceSettings = []*Setting{
+	{Name: "unfiltered", Usage: "leave out temporal whitening", Video: true},
+	{Name: "shuffled", Usage: "as a control, pair frames at random", Video: true},
+}
+
+// temporalKind completes a kind that learns from change over time.
+func temporalKind(k kind) kind {
+	k.input, k.takes = sequences, append(k.takes, sequenceSettings...)
+	k.defaults.Patch, k.defaults.Samples = temporalPatch, cmp.Or(k.defaults.Samples, temporalPairs)
+	return k
 }
 
 // inOrder returns the view of the rows of x as they are.
@@ -67,8 +61,8 @@ func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (se
 	size := s.layout.Inputs()
 	count := x.Rows * (x.Cols / size)
 	spans := count / unbroken * (unbroken - (length-1)*s.step)
-	if err := ram.Check(4 * float64(size) * (2*float64(count) + 2*float64(spans)*float64(length))); err != nil {
-		return s, fmt.Errorf("%w: ask for fewer samples or frames", err)
+	if err := checkMemory(size*2*(count+spans*length), "samples or frames"); err != nil {
+		return s, err
 	}
 	frames := kernel.View(count, size, x.Clone().Data)
 	for i := range count {
@@ -127,21 +121,4 @@ func (s sequence) units(v matrix) *prior.Features {
 // strongestFirst orders the rows of v by the energy of their features, as in ICA.
 func (s sequence) strongestFirst(v matrix) matrix {
 	return linalg.PickRows(v, byEnergy(linalg.Mul(v, s.features), 1))
-}
-
-// bubbles is topographic ICA whose neighbourhoods also reach over r.Frames frames.
-func (r *run) bubbles(x matrix, layout prior.Layout) (*prior.Features, error) {
-	r.Frames = cmp.Or(layout.Window.Frames, r.Frames, bubbleFrames)
-	s, err := r.sequence(x, layout, r.Frames, prior.MaxInputs)
-	if err != nil {
-		return nil, err
-	}
-	z := linalg.RowRange(s.z, 0, len(s.starts))
-	v, err := r.unmixPooled(z, newObjective(z, kernel.LogCosh, nil), s.objective())
-	if err != nil {
-		return nil, err
-	}
-	f := s.units(v)
-	_, _, f.Grid = r.structure(v.Rows)
-	return f, nil
 }

@@ -26,9 +26,17 @@ const (
 	leastExpanded = 1e-6
 )
 
+func init() {
+	register(prior.KindSFA, temporalKind(kind{learn: (*run).slowFeatures, takes: []*Setting{
+		componentsSetting,
+		{Name: "quadratic", Usage: "learn quadratic functions", Video: true},
+		{Name: "sparse", Usage: "make changes sparse, not small", Video: true},
+	}}))
+}
+
 // slowFeatures finds the uncorrelated functions of unit variance whose mean
 // squared change is least, and puts the slowest first.
-func (r *run) slowFeatures(x matrix, layout prior.Layout) (*prior.Features, error) {
+func (r *run) slowFeatures(x matrix, layout prior.Layout) (prior.Params, error) {
 	usualDims, usualUnits, expansion := prior.MaxInputs, prior.MaxUnits, prior.Plain
 	if r.Quadratic {
 		usualDims, usualUnits, expansion = quadraticDims, quadraticUnits, prior.Quadratic
