@@ -25,7 +25,7 @@ var unchecked = strings.Fields(`
 	codec/
 	denoise/ cmd/natprior/train_denoise.go prior/stack.go prior/noise.go prior/builtin/
 	internal/checkpoint/ internal/pyramid/ internal/shrinkage/ internal/soap/
-	internal/kernel/ internal/nn/ internal/train/ internal/tiling/ internal/stack/
+	internal/kernel/_generate/kernel_network.go internal/nn/ internal/train/ internal/tiling/ internal/stack/
 	raster/ internal/npy/ internal/y4m/
 `)
 
