@@ -52,13 +52,13 @@ type bmpFile struct {
 	colours    palette[uint8]
 }
 
-func (d *decoder) readBMP() error {
+func (d *decoder) readBMP(check func(Info) error) (*Image, error) {
 	f, err := d.readBMPHeader()
 	if err == nil {
-		err = d.admit(f.info)
+		err = check(f.info)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	meta := Metadata{Resolution: perMetre(f.XDense, f.YDense)}
 	if string(f.Space[:]) == "DEBM" && f.ProfileSize > 0 {
@@ -72,19 +72,19 @@ func (d *decoder) readBMP() error {
 	}
 	pix, err := read(bufio.NewReaderSize(io.NewSectionReader(d.r, f.dataOffset, left), 1<<16), left)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if f.Bits <= 8 {
 		pix = lookUp(f.colours, f.info, pix, 0)
 	}
-	m := f.info.image(packed.Samples{U8: pix}, 0)
+	m := f.info.withBytes(pix)
 	// A fourth byte that is all zeros, or all ones, is only padding.
 	if m.Alpha && (m.alphaIsAll(0) || m.alphaIsAll(1)) {
 		m.Alpha = false
 		storage{samples: 4}.interpret(m)
 	}
-	d.add(m, meta)
-	return nil
+	m.Meta = meta
+	return m, nil
 }
 
 func (d *decoder) readBMPHeader() (*bmpFile, error) {
@@ -105,14 +105,16 @@ func (d *decoder) readBMPHeader() (*bmpFile, error) {
 		size = min(size+12+4*int(head[16]/bmpAlphaMasks), len(head)) // the masks follow
 	}
 	if size == bmpCoreHeader {
-		f.Width, f.Height, f.Bits, entry = int32(le.Uint16(head[4:])), int32(le.Uint16(head[6:])), le.Uint16(head[10:]), 3
+		f.Width, f.Height = int32(le.Uint16(head[4:])), int32(le.Uint16(head[6:]))
+		f.Bits, entry = le.Uint16(head[10:]), 3
 	} else if _, err := binary.Decode(padded(slices.Clone(head[:size]), bmpV5Header), le, &f.bmpHeader); err != nil {
 		return nil, err
 	}
 	if err := f.chooseMasks(); err != nil {
 		return nil, err
 	}
-	f.info = Info{Width: int(f.Width), Height: int(max(f.Height, -f.Height)), Channels: 3, Alpha: f.Masks[3] != 0, Lossless: true}
+	f.info = Info{Width: int(f.Width), Height: int(max(f.Height, -f.Height)), Channels: 3,
+		Alpha: f.Masks[3] != 0, Lossless: true}
 	if f.Bits <= 8 {
 		count := 1 << f.Bits
 		if f.Colours > 0 {
@@ -136,7 +138,8 @@ func (f *bmpFile) chooseMasks() error {
 		f.Masks = [4]uint32{31 << 10, 31 << 5, 31}
 	case plain && (f.Bits == 24 || f.Bits == 32):
 		f.Masks = [4]uint32{255 << 16, 255 << 8, 255, 255 << 24 * uint32(f.Bits/32)}
-	case (f.Compression == bmpMasks || f.Compression == bmpAlphaMasks) && f.Bits >= 16 && f.Bits <= 32 && f.Bits%8 == 0 && f.Size != bmpOS2Header:
+	case (f.Compression == bmpMasks || f.Compression == bmpAlphaMasks) && f.Bits >= 16 && f.Bits <= 32 &&
+		f.Bits%8 == 0 && f.Size != bmpOS2Header:
 	default:
 		return fault.Unsupported("it has %d-bit pixels with compression method %d", f.Bits, f.Compression)
 	}
@@ -171,7 +174,7 @@ func (f *bmpFile) readRows(r *bufio.Reader, available int64) ([]uint8, error) {
 			return nil, fault.Corrupt(err)
 		}
 		if f.Bits <= 8 {
-			encoding.Unpack(packed.Samples{U8: f.row(pix, y)}, 0, 1, f.info.Width, stored)
+			encoding.Unpack(f.row(pix, y), 0, 1, f.info.Width, stored)
 		} else {
 			unmask(f.row(pix, y), stored, int(f.Bits/8), masks)
 		}
@@ -228,7 +231,7 @@ func (f *bmpFile) readRuns(r *bufio.Reader, available int64) ([]uint8, error) {
 			return nil, fault.Corrupt(err)
 		}
 		if count = min(count, f.info.Width-x); count > 0 {
-			encoding.Unpack(packed.Samples{U8: f.row(pix, y)}, x, 1, count, stored[:])
+			encoding.Unpack(f.row(pix, y), x, 1, count, stored[:])
 			x += count
 		}
 	}

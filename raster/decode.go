@@ -2,15 +2,10 @@ package raster
 
 import (
 	"bytes"
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"math"
-	"math/bits"
-	"os"
-	"slices"
 
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
@@ -30,11 +25,16 @@ var (
 	ErrBroken = fault.ErrBroken
 	// ErrTooLarge marks an image over the pixel limit.
 	ErrTooLarge = fault.ErrTooLarge
+	// ErrAxes marks an array whose axes are ambiguous, or do not fit [DecodeOptions.Axes].
+	ErrAxes = errors.New("its axes are unclear")
 )
+
+// ErrVideo marks a video. It wraps [ErrNotImage].
+var ErrVideo = fmt.Errorf("%w but a video", ErrNotImage)
 
 // File is the content of an image file.
 type File struct {
-	// Pages holds at least one image. TIFF, PNM and PAM can have more.
+	// Pages holds at least one image. TIFF, FITS, NPY, PNM and PAM can have more.
 	Pages []*Image
 	// Format is the format the file was read from.
 	Format Format
@@ -42,210 +42,84 @@ type File struct {
 	Lossless bool
 	// Omitted names, for the user, the parts of the file that were not read.
 	Omitted []string
+	// Stack says how the pages are arranged. Encode ignores it if it is for
+	// another number of pages, as its zero value is.
+	Stack Stack
 }
 
 // Info describes the first page.
 func (f *File) Info() Info {
-	m := f.Pages[0]
-	return Info{f.Format, m.Width, m.Height, m.Channels, m.Alpha, m.Depth(), f.Lossless}
+	info := f.Pages[0].info()
+	info.Format, info.Lossless = f.Format, f.Lossless
+	return info
 }
 
 // DecodeOptions are the settings of Decode.
 type DecodeOptions struct {
 	// MaxPixels limits the pixels of all pages together. It is checked against
-	// the header, before memory is taken. Zero means DefaultMaxPixels.
+	// the header, before memory is taken. Zero means DefaultMaxPixels, except that
+	// a [Reader] then takes a longer stack if the file is large enough to hold it.
 	MaxPixels int64
+	// Axes names the axes of a NumPy or FITS array, slowest first, as in "tyx" or
+	// "yxc": see [CheckAxes]. It also names those of another file's pages.
+	Axes string
+	// Bayer, unless empty, says that grey pages are mosaics with this pattern.
+	Bayer Bayer
+	// Convert allows other programs to be run, for the files that need one:
+	// HEIC, AVIF, JPEG XL, JPEG 2000, OpenEXR, camera RAW, and rare kinds of
+	// JPEG, TIFF and FITS.
+	Convert bool
 }
 
 // Decode reads an image file, whose format it recognizes by content. It holds
 // the whole file in memory, which ReadFile avoids where it can.
 func Decode(r io.Reader, opts DecodeOptions) (*File, error) {
-	head, err := io.ReadAll(io.LimitReader(r, sniffBytes))
+	head, _, err := readHead(r)
 	if err != nil {
-		return nil, err
-	}
-	if _, err := sniff(string(head)); err != nil {
 		return nil, err
 	}
 	data, err := ram.AppendAll(head, r)
 	if err != nil {
 		return nil, err
 	}
-	d := decoder{r: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), options: opts}
-	return d.decode()
+	d := &decoder{r: sectionOf(data), options: opts}
+	return readAll(d.reader(context.Background()))
+}
+
+// readHead reads as much as tells the format.
+func readHead(r io.Reader) ([]byte, Format, error) {
+	head, err := io.ReadAll(io.LimitReader(r, sniffBytes))
+	if err != nil {
+		return nil, 0, err
+	}
+	format, err := sniff(string(head))
+	return head, format, err
+}
+
+func sectionOf(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
 
 // ReadFile is Decode on the named file. Its errors name the file.
 func ReadFile(path string, opts DecodeOptions) (*File, error) {
-	return (&decoder{options: opts}).decodeFile(path)
+	return readAll(Open(context.Background(), path, opts))
 }
 
-// ReadInfo describes the named file from its header. Its errors are those of
-// ReadFile, but it applies no pixel limit and does not see damage further on.
-func ReadInfo(path string) (Info, error) {
-	d := decoder{headerOnly: true}
-	f, err := d.decodeFile(path)
-	if f != nil {
-		return f.Info(), nil
-	} else if !errors.Is(err, errHeaderRead) {
-		return Info{}, err
-	}
-	return d.first, nil
-}
-
-// errHeaderRead is how ReadInfo stops a decoder.
-var errHeaderRead = errors.New("the header has been read")
-
-// A decoder reads one file.
-type decoder struct {
-	r          *io.SectionReader
-	options    DecodeOptions
-	headerOnly bool
-	file       File
-	first      Info
-	// The pages admitted so far have these pixels, and of their bytes these
-	// are not yet in memory.
-	pages            int
-	pixels, promised float64
-	omissions
-}
-
-// omissions lists what is left out, each thing once.
-type omissions []string
-
-func (o *omissions) omit(what string) {
-	if !slices.Contains(*o, what) {
-		*o = append(*o, what)
-	}
-}
-
-func (o *omissions) omitIf(condition bool, what string) {
-	if condition {
-		o.omit(what)
-	}
-}
-
-func (d *decoder) decodeFile(path string) (f *File, err error) {
-	r, err := os.Open(path)
+func readAll(r *Reader, err error) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	stat, err := r.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if stat.Mode().IsRegular() {
-		d.r = io.NewSectionReader(r, 0, stat.Size())
-		f, err = d.decode()
-	} else {
-		f, err = Decode(r, d.options)
-	}
-	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return f, err
+	return r.ReadAll()
 }
 
-func (d *decoder) decode() (*File, error) {
-	head, err := fault.Read(d.r, 0, min(sniffBytes, d.r.Size()))
-	if err != nil {
-		return nil, err
+// ReadInfo describes the named file from its header. Its errors are those of
+// ReadFile, but it applies no pixel limit, runs no program and does not see
+// damage further on.
+func ReadInfo(path string) (Info, error) {
+	d := &decoder{headerOnly: true}
+	if _, err := d.openFile(context.Background(), path); !errors.Is(err, errHeaderRead) {
+		return Info{}, err
 	}
-	if d.file.Format, err = sniff(string(head)); err != nil {
-		return nil, err
-	}
-	switch d.file.Format {
-	case PNG:
-		err = d.readPNG()
-	case JPEG:
-		err = d.readJPEG()
-	case TIFF:
-		err = d.readTIFF()
-	case WebP:
-		err = d.readWebP()
-	case BMP:
-		err = d.readBMP()
-	default:
-		err = d.readNetpbm()
-	}
-	if err != nil {
-		return nil, fault.In(d.file.Format.String(), err)
-	}
-	f := d.file
-	f.Lossless, f.Omitted = d.first.Lossless, d.omissions
-	return &f, nil
+	return d.first, nil
 }
-
-// admit must accept each page's header before memory is taken for the page.
-func (d *decoder) admit(page Info) error {
-	if page.Width < 1 || page.Height < 1 {
-		return fault.Broken("its size is %dx%d", page.Width, page.Height)
-	}
-	size := fmt.Sprintf("%dx%d is", page.Width, page.Height)
-	if d.pixels > 0 {
-		size = "its pages together are"
-	} else {
-		d.first, d.first.Format = page, d.file.Format
-	}
-	if d.headerOnly {
-		return errHeaderRead
-	}
-	d.pixels += float64(page.Width) * float64(page.Height)
-	if limit := min(float64(cmp.Or(d.options.MaxPixels, DefaultMaxPixels)), addressablePixels); d.pixels > limit {
-		return fmt.Errorf("%s %w of %g megapixels", size, ErrTooLarge, limit/1e6)
-	}
-	if d.pages++; d.pages > fault.MaxPages {
-		return fault.ErrManyPages
-	}
-	d.promised += page.bytes()
-	if err := ram.Check(d.promised + workingCopies*page.bytes()); err != nil {
-		return fmt.Errorf("%s too large: %w", size, err)
-	}
-	return nil
-}
-
-// workingCopies is how many times its own size a page needs besides, first for
-// the decoder's buffers and then for a result.
-const workingCopies = 2
-
-func (i Info) bytes() float64 {
-	samples := i.Channels
-	if i.Alpha {
-		samples++
-	}
-	return float64(i.Width) * float64(i.Height) * float64(samples*i.Depth.Bits()/8)
-}
-
-// addressablePixels keeps every count of a page's bits within an int.
-const addressablePixels = math.MaxInt >> (4 + 7*(bits.UintSize/64))
-
-func (d *decoder) add(m *Image, meta Metadata) {
-	m.Meta, d.promised = meta, 0
-	d.file.Pages = append(d.file.Pages, m)
-}
-
-func (d *decoder) readAt(offset, n int64) ([]byte, error) { return fault.Read(d.r, offset, n) }
-
-// omitTrailer reports data after the end of the image, unless it is padding.
-func (d *decoder) omitTrailer(trailer []byte) {
-	d.omitIf(len(bytes.Trim(trailer, "\x00\xff\xd9"+blanks)) > 0, "data after the end of the image")
-}
-
-// trailerProbe is how much of what follows an image is searched for content.
-const trailerProbe = 1 << 12
-
-func (d *decoder) omitFrom(offset int64) {
-	trailer, _ := d.readAt(offset, min(d.r.Size()-offset, trailerProbe))
-	d.omitTrailer(trailer)
-}
-
-// dropInkProfile removes a CMYK image's profile, which does not describe its
-// conversion to RGB.
-func (d *decoder) dropInkProfile(meta *Metadata) {
-	d.omit("the CMYK separation (converted to RGB)")
-	d.omitIf(meta.ICC != nil, "the CMYK colour profile (not applied, so colours may differ)")
-	meta.ICC = nil
-}
-
-var errAnimation = fault.Unsupported("it is an animation; save its frames as separate images")

@@ -9,13 +9,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/natprior/natprior/internal/ram"
+	"github.com/natprior/natprior/raster/internal/ifd"
 )
 
 // TestMain fixes the seed of the property tests; -rapid.seed overrides it.
@@ -127,8 +127,6 @@ func TestRefusalsNameTheFileAndTheCause(t *testing.T) {
 		}
 	}
 	for head, cause := range map[string]string{
-		"\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic": "HEIC",
-		"\x00\x00\x00\x18ftypavif\x00\x00\x00\x00mif1miaf": "AVIF",
 		"\x00\x00\x00\x18ftypcrx \x00\x00\x00\x01crx isom": "RAW",
 		"II*\x00\x10\x00\x00\x00CR\x02\x00":                "RAW",
 		"FUJIFILMCCD-RAW 0201":                             "RAW",
@@ -137,7 +135,8 @@ func TestRefusalsNameTheFileAndTheCause(t *testing.T) {
 		"GIF89a":                                           "GIF",
 		string(withChunk(fixture(t, "rgb.png"), "acTL", "\x00\x00\x00\x02\x00\x00\x00\x00")): "animation",
 	} {
-		if _, err := decodeBytes([]byte(head)); !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), cause) {
+		if _, err := decodeBytes([]byte(head)); !errors.Is(err, ErrUnsupported) ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v", cause, err)
 		}
 	}
@@ -150,14 +149,22 @@ func withChunk(file []byte, name, data string) []byte {
 }
 
 func TestOtherFilesAreNotImages(t *testing.T) {
-	for _, text := range []string{"", "P", "P1 is urgent", "PF Changs", "BMW service, due in March", "RIFF\x00\x00\x00\x00WAVEfmt ", "\x00\x00\x00\x14ftypisom\x00\x00\x00\x00mp41"} {
+	for head, cause := range map[string]string{
+		"PK\x03\x04": ".npz", "\x1a\x45\xdf\xa3": "video", "\x89NPI": "decompress",
+	} {
+		if _, err := decodeBytes([]byte(head)); !errors.Is(err, ErrNotImage) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q: got %v", head, err)
+		}
+	}
+	for _, text := range []string{"", "P", "P1 is urgent", "PF Changs", "BMW service, due in March",
+		"RIFF\x00\x00\x00\x00WAVEfmt ", "\x00\x00\x00\x14ftypisom\x00\x00\x00\x00mp41"} {
 		if _, err := decodeBytes([]byte(text)); !errors.Is(err, ErrNotImage) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
 }
 
-// A cut may fall in padding or metadata; then the pixels must be whole.
+// A cut may fall in padding or metadata; then the pixels must be whole, or else said not to be.
 func TestTruncationNeverGivesWrongPixels(t *testing.T) {
 	for _, path := range append(fixtures(t, "exact/*"), lossyFixtures(t)...) {
 		data := must(os.ReadFile(path))(t)
@@ -167,12 +174,26 @@ func TestTruncationNeverGivesWrongPixels(t *testing.T) {
 			if strings.Contains(path, "plain.ppm") && len(data)-n < 6 {
 				continue // part of a number is a number
 			}
-			if err == nil && !reflect.DeepEqual(f.Pages[0].samples(), whole.samples()) {
+			if err == nil && !madeUp(f) && !bytes.Equal(f.Pages[0].store().bytes(), whole.store().bytes()) {
 				t.Errorf("%s: %d of %d bytes give other pixels", path, n, len(data))
 			} else if err != nil && !errors.Is(err, ErrBroken) {
 				t.Errorf("%s: %d of %d bytes: %v", path, n, len(data), err)
 			}
 		}
+	}
+}
+
+func madeUp(f *File) bool { return strings.Contains(strings.Join(f.Omitted, ""), "made up") }
+
+func TestJPEGThatIsAFewBytesShortIsCompletedAndReported(t *testing.T) {
+	m := scene(160, 128, 3)
+	data, _ := encodeBytes(t, single(m), EncodeOptions{Format: JPEG})
+	f := must(decodeBytes(slices.Delete(slices.Clone(data), len(data)-9, len(data)-2)))(t)
+	if db := must(PSNR(m, f.Pages[0], 0))(t); db < 35 || !madeUp(f) {
+		t.Errorf("got %.1f dB, without %q", db, f.Omitted)
+	}
+	if _, err := decodeBytes(slices.Delete(data, len(data)*4/5, len(data)-2)); !errors.Is(err, ErrBroken) {
+		t.Errorf("with a fifth missing: %v", err)
 	}
 }
 
@@ -193,7 +214,11 @@ func TestImageBeyondAllMemoryIsAnError(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows is not asked for memory beforehand")
 	}
-	_, err := Decode(strings.NewReader("P6 30000000 30000000 65535 "), DecodeOptions{MaxPixels: 1e15})
+	sparse := handmadeTIFF(3e7, 3e7, func(d ifd.Dir) {
+		d.SetInts(ifd.StripOffsets, ifd.Long, 0)
+		d.SetInts(ifd.StripByteCounts, ifd.Long, 0)
+	})
+	_, err := Decode(bytes.NewReader(sparse), DecodeOptions{MaxPixels: 1e15})
 	if !errors.Is(err, ram.ErrShort) && !errors.Is(err, ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
@@ -223,12 +248,19 @@ func TestUntidyFilesGiveTheSamePixels(t *testing.T) {
 	tables, scan := bytes.Index(jpg, []byte{0xff, 0xc4}), bytes.Index(jpg, []byte{0xff, 0xda})
 	badText := withChunk(pngFile, "tEXt", "Title\x00abc")
 	badText[45] ^= 1
+	brokenLink := handmadeTIFF(9, 9, nil)
+	_, link := ifd.Parse(brokenLink)
+	brokenLink[link] = 1
 	for name, pair := range map[string][2][]byte{
 		"no end marker":          {jpg, jpg[:len(jpg)-2]},
 		"stray bytes":            {jpg, slices.Concat(jpg[:scan], []byte{0, 7, 0xff}, jpg[scan:])},
 		"no Huffman tables":      {jpg, slices.Concat(jpg[:tables], jpg[scan:])},
 		"damaged text":           {pngFile, badText},
 		"tRNS beside alpha":      {pngFile, withChunk(pngFile, "tRNS", "\x00\x00\x00\x00\x00\x00")},
+		"tRNS of the wrong size": {fixture(t, "rgb.png"), withChunk(fixture(t, "rgb.png"), "tRNS", "\x00\x00")},
+		"no IEND":                {pngFile, pngFile[:len(pngFile)-12]},
+		"no last checksums":      {pngFile, pngFile[:len(pngFile)-12-8]},
+		"a link to no page":      {handmadeTIFF(9, 9, nil), brokenLink},
 		"Windows line ends":      {[]byte("P5 2 1 255 ab"), []byte("P5\r\n# note\r\n2 1\r\n255\r\nab")},
 		"a blank before the end": {[]byte("P5 2 1 255 ab"), []byte("P5\n2 1\n255 \nab")},
 		"samples that look text": {[]byte("P2 2 1 255 10 35"), []byte("P5 2 1 255\r\n#")},
@@ -245,7 +277,8 @@ func TestDamageInsideAFileIsAnError(t *testing.T) {
 	deflated[100] ^= 1
 	zeroed := func(data []byte) []byte { return padded(data[:len(data)-60], 1<<12) }
 	for name, data := range map[string][]byte{
-		"a lost restart interval": slices.Delete(jpg, bytes.Index(jpg, []byte{0xff, 0xd2}), bytes.Index(jpg, []byte{0xff, 0xd3})),
+		"a lost restart interval": slices.Delete(jpg, bytes.Index(jpg, []byte{0xff, 0xd2}),
+			bytes.Index(jpg, []byte{0xff, 0xd3})),
 		"a JPEG ending in zeros":  zeroed(fixture(t, "lossy/1x1.jpg")),
 		"a PNG ending in zeros":   zeroed(fixture(t, "rgb.png")),
 		"a flipped bit in a TIFF": deflated,

@@ -21,20 +21,21 @@ const (
 )
 
 var depths = [...]struct {
-	name      string
-	bits      int
-	low, high float64 // the extremes of an integer
+	name       string
+	numpy, ome string // the names that those formats give the type
+	bits       int
+	low, high  float64 // the extremes of an integer
 }{
-	Uint8:   {"8-bit", 8, 0, math.MaxUint8},
-	Uint16:  {"16-bit", 16, 0, math.MaxUint16},
-	Float32: {name: "float", bits: 32},
-	Int8:    {"signed 8-bit", 8, math.MinInt8, math.MaxInt8},
-	Int16:   {"signed 16-bit", 16, math.MinInt16, math.MaxInt16},
-	Int32:   {"signed 32-bit", 32, math.MinInt32, math.MaxInt32},
-	Uint32:  {"32-bit", 32, 0, math.MaxUint32},
-	Int64:   {"signed 64-bit", 64, math.MinInt64, math.MaxInt64},
-	Uint64:  {"64-bit", 64, 0, math.MaxUint64},
-	Float64: {name: "64-bit float", bits: 64},
+	Uint8:   {"8-bit", "|u1", "uint8", 8, 0, math.MaxUint8},
+	Uint16:  {"16-bit", "<u2", "uint16", 16, 0, math.MaxUint16},
+	Float32: {"float", "<f4", "float", 32, 0, 0},
+	Int8:    {"signed 8-bit", "|i1", "int8", 8, math.MinInt8, math.MaxInt8},
+	Int16:   {"signed 16-bit", "<i2", "int16", 16, math.MinInt16, math.MaxInt16},
+	Int32:   {"signed 32-bit", "<i4", "int32", 32, math.MinInt32, math.MaxInt32},
+	Uint32:  {"32-bit", "<u4", "uint32", 32, 0, math.MaxUint32},
+	Int64:   {"signed 64-bit", "<i8", "int64", 64, math.MinInt64, math.MaxInt64},
+	Uint64:  {"64-bit", "<u8", "uint64", 64, 0, math.MaxUint64},
+	Float64: {"64-bit float", "<f8", "double", 64, 0, 0},
 }
 
 // known takes a value that is no type for Float32.

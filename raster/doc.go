@@ -12,7 +12,9 @@
 // [Decode] recognizes a format by its content and returns a [File] of one or
 // more pages. Pixels stay in their stored order, and [Metadata.Orientation]
 // says how to turn them for display. [Encode] keeps whatever the output format
-// can hold and lists the rest.
+// can hold and lists the rest. A [Reader] and a [Writer] do the same one page
+// at a time, and a [Stack] gives each page's place in time, depth and channel.
+// No other program is run unless [DecodeOptions.Convert] allows it.
 //
 // [PSNR] and [SSIM] compare images.
 package raster

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/natprior/natprior/raster/internal/icc"
+	"github.com/klauspost/compress/gzip"
 )
 
 // DefaultJPEGQuality is the quality that applies when none is given.
@@ -24,202 +24,164 @@ type EncodeOptions struct {
 	Strip bool
 	// Quick writes a smooth picture as PNG faster, and somewhat larger.
 	Quick bool
+	// History is the line that a FITS header gains. Empty means one that names this library.
+	History string
+	// Sibling is for OME-TIFF that is spread over several files, which name each
+	// other. It maps the name of a file beside the input to that of its result
+	// beside the output, or to nothing if it will have none. Unless all have one,
+	// the output describes only its own pages.
+	Sibling func(name string) string
 }
 
 // Encode writes f, which it does not change. omitted names, for the user, what
 // the format could not hold; it does not repeat f.Omitted. A format that would
-// lose pages, or most of a float image's values, is an error.
+// lose pages or bands is an error.
 func Encode(w io.Writer, f *File, opts EncodeOptions) (omitted []string, err error) {
-	e, err := newEncoder(f, opts)
-	if err != nil {
-		return nil, err
-	}
-	pages := make([]*Image, len(f.Pages))
-	for i, m := range f.Pages {
-		if pages[i], err = e.fitSamples(e.fitMetadata(m)); err != nil {
-			return nil, err
-		}
-	}
-	switch e.Format {
-	case PNG:
-		err = writePNG(w, pages[0], e.Quick)
-	case JPEG:
-		err = e.writeJPEG(w, pages[0])
-	case TIFF:
-		err = e.writeTIFF(w, pages)
-	default:
-		for i := 0; i < len(pages) && err == nil; i++ {
-			err = writeNetpbm(w, pages[i], e.Format)
-		}
-	}
-	return e.omissions, err
-}
-
-// An encoder writes one file.
-type encoder struct {
-	EncodeOptions
-	source Format
-	omissions
-}
-
-func newEncoder(f *File, opts EncodeOptions) (*encoder, error) {
 	if f == nil || len(f.Pages) == 0 {
 		return nil, errors.New("no image to write")
 	}
+	stack := f.Stack
+	if stack.Pages != len(f.Pages) {
+		stack = Stack{Pages: len(f.Pages)}
+	}
+	stack.source, stack.varied, stack.bytes = f.Format, false, 0
 	for _, m := range f.Pages {
 		if err := m.Validate(); err != nil {
 			return nil, err
 		}
+		stack.varied = stack.varied || !m.storedLike(f.Pages[0])
+		stack.bytes += float64(m.Bytes())
 	}
 	opts.Format = cmp.Or(opts.Format, f.Info().OutputFormat())
+	out, err := NewWriter(w, stack, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Close()
+	for _, m := range f.Pages {
+		if err := out.WritePage(m); err != nil {
+			return nil, err
+		}
+	}
+	return out.Omitted(), nil
+}
+
+func (m *Image) storedLike(other *Image) bool {
+	return m.info().alike(other.info()) && m.MaxValue == other.MaxValue &&
+		(m.Meta.Orientation >= 5) == (other.Meta.Orientation >= 5)
+}
+
+// A Writer writes the pages of a file one after another, and holds none of them.
+// It never seeks, so it can write to a pipe.
+type Writer struct {
+	opts    EncodeOptions
+	out     io.Writer
+	stack   Stack
+	written int
+	page    pageWriter
+	// levels are what the first page takes for black and white, if it had to be asked.
+	levels *Range
+	zipper *gzip.Writer
+	held   []io.Closer
+	omissions
+}
+
+// A pageWriter writes the next page, which fits the format.
+type pageWriter func(*Image) error
+
+var errUnlikePages = errors.New("the pages differ in size or type")
+
+// NewWriter starts a file of stack.Pages pages, which is whole once the last has
+// been written. The stack is a [Reader]'s, with pages of the same sizes, or else
+// one whose pages are all alike. opts must name the format.
+func NewWriter(out io.Writer, stack Stack, opts EncodeOptions) (*Writer, error) {
 	opts.JPEGQuality = cmp.Or(opts.JPEGQuality, DefaultJPEGQuality)
-	e := &encoder{EncodeOptions: opts, source: f.Format}
+	w := &Writer{opts: opts, out: out, stack: stack}
+	unknown := func(a Axis) bool { return a.Size < 1 || tifffileLetters[a.Kind] == "" }
 	switch {
-	case !e.Format.Writable():
-		return nil, fmt.Errorf("cannot write %v", e.Format)
-	case e.JPEGQuality < 1 || e.JPEGQuality > 100:
-		return nil, fmt.Errorf("the JPEG quality must be from 1 to 100, not %d", e.JPEGQuality)
-	case len(f.Pages) > 1 && (e.writes(PNG, JPEG) || (e.writes(PFM) && f.Format != PFM)):
-		return nil, fmt.Errorf("the image has %d pages and %v holds one; write TIFF", len(f.Pages), e.Format)
+	case !opts.Format.Writable():
+		return nil, fmt.Errorf("cannot write %v", opts.Format)
+	case opts.JPEGQuality < 1 || opts.JPEGQuality > 100:
+		return nil, fmt.Errorf("the JPEG quality must be from 1 to 100, not %d", opts.JPEGQuality)
+	case stack.Pages < 1:
+		return nil, errors.New("no image to write")
+	case stack.Axes != nil && (slices.ContainsFunc(stack.Axes, unknown) || pagesIn(stack.Axes) != stack.Pages):
+		return nil, fmt.Errorf("the axes do not make %d pages", stack.Pages)
+	case stack.Pages > 1 && (w.writes(PNG, JPEG) || (w.writes(PFM) && stack.source != PFM)):
+		return nil, fmt.Errorf("the image has %d pages and %v holds one; write TIFF", stack.Pages, opts.Format)
 	}
-	return e, nil
+	if w.writes(GzipFITS) {
+		w.zipper, _ = gzip.NewWriterLevel(out, gzip.DefaultCompression) // fails only for an unknown level
+		w.out = w.zipper
+	}
+	w.omitStack()
+	return w, nil
 }
 
-func (e *encoder) writes(formats ...Format) bool { return slices.Contains(formats, e.Format) }
+func (w *Writer) writes(formats ...Format) bool { return slices.Contains(formats, w.opts.Format) }
 
-// fitMetadata returns m, turned if need be, with metadata that the format holds.
-func (e *encoder) fitMetadata(m *Image) *Image {
-	fitted := *m
-	meta := &fitted.Meta
-	// Viewers look for the colour space in EXIF only in a JPEG.
-	if meta.ICC == nil && m.Channels == 3 && e.source == JPEG && (e.Strip || e.writes(PNG, TIFF)) {
-		meta.ICC = profileFromEXIF(meta.EXIF)
+// grid returns the axes of an array that holds all pages.
+func (w *Writer) grid() []Axis {
+	if w.stack.Axes != nil {
+		return w.stack.Axes
 	}
-	if e.Strip {
-		*meta = meta.stripped()
-	}
-	if meta.Orientation < 0 || meta.Orientation > 8 {
-		meta.Orientation = 0
-	}
-	if !e.writes(PNG) && meta.ICC == nil {
-		var ok bool
-		meta.ICC, ok = profileFromPNG(meta.native.pngColour, m.Channels == 1)
-		e.omitIf(!ok, "the colour space (the cICP chunk)")
-	}
-	// JPEG and TIFF viewers accept an RGB profile on a grey image, and PNG forbids it.
-	space := icc.Space(meta.ICC)
-	if meta.ICC != nil && !(space == "GRAY" && m.Channels == 1) && !(space == "RGB " && (m.Channels == 3 || !e.writes(PNG))) {
-		e.omit("a colour profile that does not fit the image")
-		meta.ICC = nil
-	}
-	e.omitMetadata(*meta)
-
-	// All viewers turn a JPEG as its EXIF says, but with other formats they
-	// differ. There the tag stays only if the input had it in the same format.
-	var tagged bool
-	meta.EXIF, tagged = withOrientation(meta.EXIF, meta.Orientation)
-	if tagged = tagged || e.writes(TIFF); tagged && !e.Strip && (e.writes(JPEG) || (e.writes(PNG, TIFF) && e.writes(e.source))) {
-		return &fitted
-	}
-	return fitted.Upright()
+	return withoutUnitAxes([]Axis{{IndexAxis, w.stack.Pages}})
 }
 
-// omitMetadata names the metadata for which the format has no place.
-func (e *encoder) omitMetadata(meta Metadata) {
-	rich := []Format{PNG, JPEG, TIFF}
-	for _, part := range []struct {
-		name    string
-		present bool
-		holders []Format
-	}{
-		{"the colour profile", len(meta.ICC) > 0, rich},
-		{"EXIF", len(meta.EXIF) > 0, rich},
-		{"XMP", len(meta.XMP) > 0, rich},
-		{"IPTC", len(meta.IPTC) > 0, rich},
-		{"Photoshop resources", len(meta.native.photoshop) > 0, rich},
-		{"the resolution", meta.Resolution.informative(), rich},
-		{"comments", len(meta.Comments) > 0, []Format{PNG, JPEG, TIFF, PNM, PAM}},
-		{"the stack description", meta.Stack != "", []Format{TIFF}},
-		{"further TIFF tags", len(meta.native.tiffFields.Fields) > 0, []Format{TIFF}},
-		{"the display colours of a grey image", meta.native.tiff != nil && meta.native.tiff.colourMap != nil, []Format{TIFF}},
-		{"vendors' JPEG segments", len(meta.native.jpegSegments) > 0, []Format{JPEG}},
-		{"PNG text and further chunks", len(meta.native.pngChunks) > 0, []Format{PNG}},
-	} {
-		e.omitIf(part.present && !e.writes(part.holders...), part.name)
+// WritePage writes the next page, which it does not change.
+func (w *Writer) WritePage(m *Image) (err error) {
+	if w.written == w.stack.Pages {
+		return fmt.Errorf("the file already has its %d pages", w.stack.Pages)
 	}
+	if err := m.Validate(); err != nil {
+		return err
+	}
+	if m, err = w.fitChannels(m); err != nil {
+		return err
+	}
+	m = w.fitSamples(w.fitMetadata(m))
+	if w.page == nil {
+		if w.page, err = w.start(m); err != nil {
+			return err
+		}
+	}
+	if err := w.page(m); err != nil {
+		return err
+	}
+	w.written++
+	if w.written == w.stack.Pages && w.zipper != nil {
+		return w.zipper.Close()
+	}
+	return nil
 }
 
-// fitSamples returns m with a depth and channels that the format holds.
-func (e *encoder) fitSamples(m *Image) (*Image, error) {
-	depth, maxValue := min(m.Depth(), Uint16), 0
-	switch e.Format {
+func (w *Writer) start(first *Image) (pageWriter, error) {
+	switch w.opts.Format {
+	case PNG:
+		return func(m *Image) error { return writePNG(w.out, m, w.opts.Quick) }, nil
 	case JPEG:
-		depth = Uint8
-	case PFM:
-		depth = Float32
+		return w.writeJPEG, nil
 	case TIFF:
-		if _, fits := tiffEncoding(m); fits {
-			return m, nil
-		}
-	case PNM, PAM:
-		if m.Depth() != Float32 {
-			if maxValue = m.MaxValue; maxValue > 0 && maxValue < 256 {
-				depth = Uint8
-			}
-		}
+		return w.tiffWriter(first), nil
+	case FITS, GzipFITS:
+		return w.fitsWriter(), nil
+	case NPY:
+		return w.npyWriter(first)
 	}
-	if depth < m.Depth() && maxValue == 0 {
-		e.omit(fmt.Sprintf("%v precision (written as %v)", m.Depth(), depth))
-		outside, far := m.countOutOfRange()
-		if 2*far > len(m.F32) {
-			return nil, fmt.Errorf("most values lie far outside 0 to 1, and %v would clip them; write TIFF or PFM", e.Format)
-		}
-		e.omitIf(outside > 0, "values outside 0 to 1 (clipped)")
-	}
-	if m.Alpha && e.writes(JPEG, PNM, PFM) {
-		e.omitIf(!m.alphaIsAll(1), "transparency (the image was laid on white)")
-		return m.remake(m.Channels, false, depth, maxValue, layOnWhite), nil
-	}
-	if depth != m.Depth() || maxValue != m.MaxValue {
-		return m.remake(m.Channels, m.Alpha, depth, maxValue, nil), nil
-	}
-	return m, nil
+	return func(m *Image) error { return writeNetpbm(w.out, m, w.opts.Format) }, nil
 }
 
-// layOnWhite keeps hidden the colours that transparency hid.
-func layOnWhite(planes [][]float32) {
-	alpha := planes[len(planes)-1]
-	for _, plane := range planes[:len(planes)-1] {
-		for i, a := range alpha {
-			plane[i] = float32(plane[i]*a) + (1 - a)
-		}
-	}
-}
+// Omitted names, for the user, what the format could not hold of the pages so far.
+func (w *Writer) Omitted() []string { return slices.Clone(w.omissions) }
 
-// alphaIsAll reports whether every pixel has the given opacity.
-func (m *Image) alphaIsAll(opacity float32) bool {
-	// Scaling may leave full opacity a rounding error away from 1.
-	const tolerance = 1e-6
-	row := make([]float32, m.Width)
-	for y := range m.Height {
-		m.ReadAlpha(row, 0, y)
-		if slices.Min(row) < opacity-tolerance || slices.Max(row) > opacity+tolerance {
-			return false
-		}
+// Close removes any temporary file. It is an error if pages are missing.
+func (w *Writer) Close() (err error) {
+	for _, c := range w.held {
+		err = cmp.Or(err, c.Close())
 	}
-	return true
-}
-
-// countOutOfRange counts the float samples that integers cannot hold, and those
-// of them too far out to be noise around black or white.
-func (m *Image) countOutOfRange() (outside, far int) {
-	for _, v := range m.F32 {
-		if !(v >= 0 && v <= 1) {
-			outside++
-		}
-		if v < -1 || v > 2 {
-			far++
-		}
+	w.held = nil
+	if err == nil && w.written < w.stack.Pages {
+		return fmt.Errorf("only %d of %d pages were written", w.written, w.stack.Pages)
 	}
-	return outside, far
+	return err
 }

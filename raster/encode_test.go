@@ -2,12 +2,16 @@ package raster
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"image/jpeg"
 	"image/png"
 	"io"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -16,7 +20,11 @@ import (
 
 	"golang.org/x/image/tiff"
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/raster/internal/packed"
 )
+
+var writableFormats = []Format{PNG, JPEG, TIFF, PNM, PAM, PFM, FITS, GzipFITS, NPY}
 
 func single(m *Image) *File { return &File{Pages: []*Image{m}} }
 
@@ -35,7 +43,8 @@ func through(t fataler, f *File, opts EncodeOptions) (out *File, omitted string)
 
 func anyImage(t *rapid.T) *Image {
 	m := New(rapid.IntRange(1, 40).Draw(t, "width"), rapid.IntRange(1, 20).Draw(t, "height"),
-		rapid.SampledFrom([]int{1, 3}).Draw(t, "channels"), rapid.Bool().Draw(t, "alpha"), Depth(rapid.IntRange(0, 2).Draw(t, "depth")))
+		rapid.SampledFrom([]int{1, 3}).Draw(t, "channels"), rapid.Bool().Draw(t, "alpha"),
+		Depth(rapid.IntRange(0, 2).Draw(t, "depth")))
 	rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	for i := range m.U8 {
 		m.U8[i] = uint8(rng.Uint32())
@@ -63,12 +72,15 @@ func TestLosslessFormatsKeepEverySample(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
 		float := m.Depth() == Float32
-		for format, holds := range map[Format]bool{TIFF: true, PNG: !float, PAM: !float, PNM: !float && !m.Alpha, PFM: float && !m.Alpha} {
+		for format, holds := range map[Format]bool{
+			TIFF: true, PNG: !float, PAM: !float, PNM: !float && !m.Alpha, PFM: float && !m.Alpha,
+		} {
 			if !holds {
 				continue
 			}
-			if f, omitted := through(t, single(m), EncodeOptions{Format: format}); f.Format != format || omitted != "" ||
-				f.Pages[0].Bounds() != m.Bounds() || !reflect.DeepEqual(f.Pages[0].samples(), m.samples()) {
+			if f, omitted := through(t, single(m), EncodeOptions{Format: format}); f.Format != format ||
+				omitted != "" ||
+				f.Pages[0].Bounds() != m.Bounds() || !reflect.DeepEqual(f.Pages[0].store().bytes(), m.store().bytes()) {
 				t.Fatalf("%v gave %+v without %q", format, f.Info(), omitted)
 			}
 		}
@@ -114,7 +126,8 @@ func TestJPEGQualityTradesSize(t *testing.T) {
 	m, previous := scene(64, 64, 1), 0
 	for _, quality := range []int{1, 49, 80, 100} {
 		data, _ := encodeBytes(t, single(m), EncodeOptions{Format: JPEG, JPEGQuality: quality})
-		if must(jpeg.Decode(bytes.NewReader(data)))(t); len(data) <= previous {
+		must(jpeg.Decode(bytes.NewReader(data)))(t)
+		if len(data) <= previous {
 			t.Errorf("quality %d takes %d bytes, the one before %d", quality, len(data), previous)
 		}
 		previous = len(data)
@@ -131,7 +144,8 @@ func TestCountsOfAPGMAreKept(t *testing.T) {
 		t.Errorf("wrote %q", data)
 	}
 	for _, format := range []Format{PNG, TIFF} {
-		if out, _ := through(t, f, EncodeOptions{Format: format}); !slices.Equal(out.Pages[0].U16, []uint16{65535, 16004}) {
+		if out, _ := through(t, f, EncodeOptions{Format: format}); !slices.Equal(out.Pages[0].U16,
+			[]uint16{65535, 16004}) {
 			t.Errorf("%v holds %v", format, out.Pages[0].U16)
 		}
 	}
@@ -146,9 +160,11 @@ func TestTransparencyIsLaidOnWhite(t *testing.T) {
 }
 
 func TestFloatsInIntegerFormats(t *testing.T) {
-	m := &Image{Width: 3, Height: 1, Channels: 1, F32: []float32{-0.1, 0.2, 1.5}}
+	m := ramp(Float32, 0, 1)
+	copy(m.F32, []float32{-0.1, 0.2, 1.5})
 	f, omitted := through(t, single(m), EncodeOptions{Format: PNG})
-	if got := f.Pages[0].U16; !slices.Equal(got, []uint16{0, 13107, 65535}) || !strings.Contains(omitted, "clipped") {
+	if got := f.Pages[0].U16[:3]; !slices.Equal(got, []uint16{0, 13107, 65535}) ||
+		!strings.Contains(omitted, "clipped") {
 		t.Errorf("got %v without %q", got, omitted)
 	}
 }
@@ -170,20 +186,21 @@ func TestEncodeErrors(t *testing.T) {
 		file *File
 		opts EncodeOptions
 	}{
-		"no image":    {&File{}, EncodeOptions{}},
-		"samples":     {single(&Image{Width: 2, Height: 2, Channels: 1, U8: []uint8{1}}), EncodeOptions{}},
-		"2 pages":     {&File{Pages: []*Image{m, m}}, EncodeOptions{Format: PNG}},
-		"WebP":        {single(m), EncodeOptions{Format: WebP}},
-		"quality":     {single(m), EncodeOptions{JPEGQuality: 101}},
-		"a side":      {single(New(70000, 1, 1, false, Uint8)), EncodeOptions{Format: JPEG}},
-		"far outside": {single(&Image{Width: 1, Height: 1, Channels: 1, F32: []float32{900}}), EncodeOptions{Format: PNG}},
+		"no image":   {&File{}, EncodeOptions{}},
+		"samples":    {single(&Image{Width: 2, Height: 2, Channels: 1, U8: []uint8{1}}), EncodeOptions{}},
+		"2 pages":    {&File{Pages: []*Image{m, m}}, EncodeOptions{Format: PNG}},
+		"WebP":       {single(m), EncodeOptions{Format: WebP}},
+		"quality":    {single(m), EncodeOptions{JPEGQuality: 101}},
+		"a side":     {single(New(70000, 1, 1, false, Uint8)), EncodeOptions{Format: JPEG}},
+		"5 channels": {single(New(1, 1, 5, false, Uint8)), EncodeOptions{Format: PNG}},
 	} {
 		var out bytes.Buffer
-		if _, err := Encode(&out, c.file, c.opts); err == nil || !strings.Contains(err.Error(), cause) || out.Len() > 0 {
+		if _, err := Encode(&out, c.file, c.opts); err == nil || !strings.Contains(err.Error(), cause) ||
+			out.Len() > 0 {
 			t.Errorf("%s: got %v after %d bytes", cause, err, out.Len())
 		}
 	}
-	for format := PNG; format.Writable(); format++ {
+	for _, format := range writableFormats {
 		data, _ := encodeBytes(t, single(m), EncodeOptions{Format: format})
 		for _, room := range []int{0, len(data) / 2, len(data) - 1} {
 			if _, err := Encode(&fullDisk{room}, single(m), EncodeOptions{Format: format}); !errors.Is(err, errFull) {
@@ -195,13 +212,15 @@ func TestEncodeErrors(t *testing.T) {
 
 func TestChoiceOfFormat(t *testing.T) {
 	for info, want := range map[Info]Format{
-		{Format: TIFF}: TIFF, {Format: WebP}: JPEG, {Format: WebP, Alpha: true}: PNG, {Format: BMP, Lossless: true}: PNG,
+		{Format: TIFF}: TIFF, {Format: WebP}: JPEG, {Format: WebP, Alpha: true}: PNG,
+		{Format: BMP, Lossless: true}: PNG,
 	} {
 		if got := info.OutputFormat(); got != want {
 			t.Errorf("%+v gives %v, want %v", info, got, want)
 		}
 	}
-	for path, want := range map[string]Format{"a.b/IMG.JPEG": JPEG, "x.ome.tiff": TIFF, "x.pgm": PNM, "x.webp": 0, "png": 0} {
+	for path, want := range map[string]Format{"a.b/IMG.JPEG": JPEG, "x.ome.tiff": TIFF, "x.pgm": PNM,
+		"x.webp": 0, "a.FITS.gz": GzipFITS, "x.stk": 0, "png": 0} {
 		if got, err := FormatFor(path); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%s gives %v, %v", path, got, err)
 		}
@@ -224,6 +243,21 @@ func BenchmarkCodecs(b *testing.B) {
 		data, _ := encodeBytes(b, f, opts)
 		run(format.String()+"/write", func(b *testing.B) { must(Encode(io.Discard, f, opts))(b) })
 		run(format.String()+"/read", func(b *testing.B) { must(decodeBytes(data))(b) })
+	}
+	for _, depth := range []Depth{Uint16, Float32} {
+		m := f.Pages[0].Grey().Convert(depth)
+		m.Meta.native.tiff = &tiffOrigin{encoding: packed.Encoding{Bits: 8, Order: binary.LittleEndian}} // uncompressed
+		for _, format := range []Format{TIFF, FITS, NPY} {
+			path, opts := filepath.Join(b.TempDir(), "image"), EncodeOptions{Format: format}
+			run(fmt.Sprintf("grey %v %v/write", depth, format), func(b *testing.B) {
+				file := must(os.Create(path))(b)
+				must(Encode(file, single(m), opts))(b)
+				must(0, file.Close())(b)
+			})
+			run(fmt.Sprintf("grey %v %v/read", depth, format), func(b *testing.B) {
+				must(ReadFile(path, DecodeOptions{}))(b)
+			})
+		}
 	}
 	data, _ := encodeBytes(b, f, EncodeOptions{Format: JPEG})
 	standard := must(jpeg.Decode(bytes.NewReader(data)))(b)

@@ -2,7 +2,9 @@ package raster_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"io"
 	"log"
 
 	"github.com/natprior/natprior/raster"
@@ -51,4 +53,29 @@ func ExamplePSNR() {
 	}
 	fmt.Printf("%.2f dB\n", db)
 	// Output: 48.13 dB
+}
+
+// Copy a hyperstack page by page, and list the pages of each time series in it.
+func ExampleReader() {
+	r, err := raster.Open(context.Background(), "testdata/arrays/imagej.tif", raster.DecodeOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer r.Close()
+	w, err := raster.NewWriter(io.Discard, r.Stack, raster.EncodeOptions{Format: raster.FITS})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer w.Close()
+	for i := range r.Stack.Pages {
+		page, err := r.Page(i)
+		if err == nil {
+			err = w.WritePage(page)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(r.Stack.Lines(raster.TimeAxis))
+	// Output: [[0 6] [1 7] [2 8] [3 9] [4 10] [5 11]]
 }

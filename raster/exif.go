@@ -13,6 +13,9 @@ import (
 
 const exifPrefix = "Exif\x00\x00"
 
+// exifPadding is the tag of the spare room that Windows leaves.
+const exifPadding ifd.Tag = 59932
+
 // setEXIF stores the data, and takes from it the orientation and, if the file
 // gave none, the resolution.
 func (m *Metadata) setEXIF(data []byte) {
@@ -64,28 +67,44 @@ func withOrientation(data []byte, orientation int) (out []byte, ok bool) {
 	return out, true
 }
 
-// uprightEXIF describes the image after its pixels have been turned. The
-// thumbnail has not been, so it is unlinked.
-func uprightEXIF(data []byte, transposed bool) []byte {
-	data, _ = withOrientation(data, 1)
-	d, link := ifd.Parse(data)
-	if link == 0 {
-		return data
+// uprightEXIF describes an image of the given size after its pixels have been turned.
+func uprightEXIF(data []byte, orientation, width, height int) []byte {
+	data, _ = withOrientation(exifWithoutPreviews(data), 1)
+	d, _ := ifd.Parse(data)
+	exif := d.Sub(ifd.EXIF)
+	set := func(d ifd.Dir, tag ifd.Tag, values ...int64) {
+		old := d.Fields[tag]
+		d.SetInts(tag, old.Type, values...)
+		copy(data[old.Offset:][:len(old.Data)], d.Fields[tag].Data)
 	}
-	data = slices.Clone(data)
-	copy(data[link:], "\x00\x00\x00\x00")
-	if transposed {
-		swapValues(data, d, ifd.XResolution, ifd.YResolution)
-		swapValues(data, d.Sub(ifd.EXIF), ifd.PixelWidth, ifd.PixelHeight)
+	// These are a centre, perhaps with a diameter or with a width and a height.
+	for _, tag := range []ifd.Tag{ifd.SubjectArea, ifd.SubjectLocation} {
+		if v := exif.Ints(tag); len(v) >= 2 && exif.Fields[tag].Type == ifd.Short {
+			x, y := turnPoint(orientation, float64(v[0]), float64(v[1]), float64(width), float64(height))
+			v[0], v[1] = int64(max(x, 0)), int64(max(y, 0))
+			if len(v) == 4 && orientation >= 5 {
+				v[2], v[3] = v[3], v[2]
+			}
+			set(exif, tag, v...)
+		}
+	}
+	swap := func(d ifd.Dir, a, b ifd.Tag) {
+		if x, y := d.Fields[a], d.Fields[b]; x.Type == y.Type && len(x.Data) == len(y.Data) {
+			copy(data[x.Offset:], y.Data)
+			copy(data[y.Offset:], x.Data)
+		} else if (x.Type == ifd.Short || x.Type == ifd.Long) && (y.Type == ifd.Short || y.Type == ifd.Long) {
+			u, v := int64(d.Int(a, 0)), int64(d.Int(b, 0))
+			set(d, a, v)
+			set(d, b, u)
+		}
+	}
+	if orientation >= 5 {
+		swap(d, ifd.Width, ifd.Height)
+		swap(d, ifd.XResolution, ifd.YResolution)
+		swap(exif, ifd.PixelWidth, ifd.PixelHeight)
+		swap(exif, ifd.FocalPlaneXResolution, ifd.FocalPlaneYResolution)
 	}
 	return data
-}
-
-func swapValues(data []byte, d ifd.Dir, a, b ifd.Tag) {
-	if x, y := d.Fields[a], d.Fields[b]; x.Type == y.Type && len(x.Data) == len(y.Data) {
-		copy(data[x.Offset:], y.Data)
-		copy(data[y.Offset:], x.Data)
-	}
 }
 
 // profileFromEXIF returns a profile for Adobe RGB if the data names that space,
@@ -114,6 +133,7 @@ func isDescriptive(tag ifd.Tag) bool {
 		306, 315, 33432, // date, artist, copyright
 		301, 318, 319, // transfer function, white point, primaries
 		18246, 18249, 40091, 40092, 40093, 40094, 40095, // Windows: ratings, title and so on
+		11, 32781, 42016, 50708, 50735, 50736, // processing software, image ids, camera and lens
 		36867, 50341: // date taken, printing hints
 		return true
 	}

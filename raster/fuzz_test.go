@@ -4,16 +4,26 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/raster/internal/fits"
 	"github.com/natprior/natprior/raster/internal/ifd"
 )
 
 func FuzzJPEG(f *testing.F)   { fuzzDecode(f, JPEG) }
 func FuzzTIFF(f *testing.F)   { fuzzDecode(f, TIFF) }
 func FuzzNetpbm(f *testing.F) { fuzzDecode(f, PNM, PAM, PFM) }
+
+func FuzzFITS(f *testing.F) { fuzzDecode(f, FITS, GzipFITS) }
+func FuzzNPY(f *testing.F)  { fuzzDecode(f, NPY) }
+
+// FuzzForeignHeaders runs no converter, so it ends where one would start.
+func FuzzForeignHeaders(f *testing.F) {
+	fuzzDecode(f, HEIC, AVIF, JPEGXL, JPEG2000, OpenEXR, CameraRAW)
+}
 
 func FuzzOtherFormats(f *testing.F) { fuzzDecode(f, PNG, WebP, BMP) }
 
@@ -24,8 +34,13 @@ func fuzzDecode(f *testing.F, formats ...Format) {
 		[]byte("P5 2 1 3 \x01\x02P2\n# note\n1 1 999 7"), []byte("Pf 1 1 2.5\n1234"),
 		[]byte("P7\nWIDTH 1\nHEIGHT 1\nDEPTH 5\nMAXVAL 9\nTUPLTYPE CMYK_ALPHA\nENDHDR\n12345"),
 		handmadeTIFF(10, 8, func(d ifd.Dir) { d.SetText(ifd.Description, "ImageJ=1\nimages=3\n") }),
+		handmadeTIFF(10, 8, func(d ifd.Dir) { d.SetText(ifd.Description, omeOfTwoFiles) }), dng(4, 4),
+		npyFile("<f2", nil, 2, 5, 5, 3), npyFile("|b1", nil, 3, 5, 6), []byte("FUJIFILMCCD-RAW "),
+		fitsFile(16, make([]byte, 24), []int{3, 2, 2}, fits.Card("BLANK", 0), fits.Card("BSCALE", 3),
+			fits.Card("DATASUM", "1")),
 	}
-	for _, path := range slices.Concat(fixtures(f, "exact/*"), lossyFixtures(f), fixtures(f, "refused/*")) {
+	more := slices.Concat(fixtures(f, "refused/*"), fixtures(f, "arrays/*"), fixtures(f, "converted/*"))
+	for _, path := range slices.Concat(fixtures(f, "exact/*"), lossyFixtures(f), more) {
 		seeds = append(seeds, must(os.ReadFile(path))(f))
 	}
 	for _, format := range []Format{JPEG, PNG, TIFF} {
@@ -40,7 +55,8 @@ func fuzzDecode(f *testing.F, formats ...Format) {
 	f.Fuzz(func(t *testing.T, data []byte, output uint8) {
 		file, err := Decode(bytes.NewReader(withSoundChecksums(data)), DecodeOptions{MaxPixels: 1 << 12})
 		if err != nil {
-			if !slices.ContainsFunc([]error{ErrNotImage, ErrBroken, ErrUnsupported, ErrTooLarge}, func(kind error) bool { return errors.Is(err, kind) }) {
+			if !slices.ContainsFunc([]error{ErrNotImage, ErrBroken, ErrUnsupported, ErrTooLarge, ErrAxes},
+				func(kind error) bool { return errors.Is(err, kind) }) {
 				t.Fatalf("an error of no kind: %v", err)
 			}
 			return
@@ -49,9 +65,11 @@ func fuzzDecode(f *testing.F, formats ...Format) {
 			must(m, m.Validate())(t)
 		}
 		var out bytes.Buffer
-		format := PNG + Format(output)%PFM
+		format := writableFormats[int(output)%len(writableFormats)]
 		if _, err := Encode(&out, file, EncodeOptions{Format: format}); err == nil {
-			must(decodeBytes(out.Bytes()))(t)
+			if _, err := decodeBytes(out.Bytes()); err != nil && !errors.Is(err, ErrAxes) {
+				t.Fatal(err)
+			}
 		} else if format == TIFF {
 			t.Fatal(err)
 		}
@@ -94,6 +112,27 @@ func FuzzMetadata(f *testing.F) {
 		for _, format := range []Format{JPEG, PNG, TIFF, PNM} {
 			if out, _ := through(t, single(m), EncodeOptions{Format: format}); !bytes.Equal(out.Pages[0].U8, m.U8) {
 				t.Errorf("metadata changed the pixels in %v", format)
+			}
+		}
+	})
+}
+
+// FuzzMarshalled checks that whatever is accepted as metadata can be written in every format.
+func FuzzMarshalled(f *testing.F) {
+	for _, name := range []string{"camera.jpg", "arrays/extensions.fits", "arrays/palette.ome.tif",
+		"arrays/fortran.npy"} {
+		file := must(decodeBytes(fixture(f, name)))(f)
+		f.Add(must(file.Pages[0].MarshalMetadata())(f), must(file.Stack.MarshalBinary())(f))
+	}
+	f.Fuzz(func(t *testing.T, metadata, stack []byte) {
+		m, file := New(7, 5, 1, false, Float32), new(File)
+		if m.UnmarshalMetadata(metadata) != nil || file.Stack.UnmarshalBinary(stack) != nil || file.Stack.Pages > 9 {
+			return
+		}
+		file.Pages, file.Format = slices.Repeat([]*Image{m}, file.Stack.Pages), file.Stack.source
+		for _, format := range writableFormats {
+			if _, err := Encode(io.Discard, file, EncodeOptions{Format: format}); err != nil && format == TIFF {
+				t.Fatal(err)
 			}
 		}
 	})

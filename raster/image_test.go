@@ -28,7 +28,8 @@ func TestRowsMatchTheSamplesAndWriteBackExactly(t *testing.T) {
 		}
 		out := m.Clone()
 		out.WriteRow(newPlanes(m.Channels, len(planes[0])), x, y)
-		if out.WriteRow(planes, x, y); !reflect.DeepEqual(out, m) {
+		out.WriteRow(planes, x, y)
+		if !reflect.DeepEqual(out, m) {
 			t.Fatal("writing the row back changed the image")
 		}
 	})
@@ -46,8 +47,10 @@ func TestWriteRowClipsOnlyIntegers(t *testing.T) {
 }
 
 func TestUprightFollowsTheEXIFTable(t *testing.T) {
-	for orientation, want := range []string{"abcdef", "abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"} {
-		m := (&Image{Width: 3, Height: 2, Channels: 1, U8: []byte("abcdef"), Meta: Metadata{Orientation: orientation}}).Upright()
+	for orientation, want := range []string{"abcdef", "abcdef", "cbafed", "fedcba", "defabc",
+		"adbecf", "daebfc", "fcebda", "cfbead"} {
+		m := (&Image{Width: 3, Height: 2, Channels: 1, U8: []byte("abcdef"),
+			Meta: Metadata{Orientation: orientation}}).Upright()
 		if string(m.U8) != want || (m.Width == 2) != (orientation >= 5) {
 			t.Errorf("orientation %d gives %s, %d wide", orientation, m.U8, m.Width)
 		}
@@ -85,8 +88,10 @@ func TestFromImageKeepsColourUnderLowAlpha(t *testing.T) {
 }
 
 func TestCropAndGrey(t *testing.T) {
-	m := &Image{Width: 2, Height: 2, Channels: 3, Alpha: true, U8: []uint8{0, 0, 0, 0, 255, 0, 0, 9, 0, 0, 0, 0, 0, 255, 0, 8}}
-	if got := m.Crop(image.Rect(1, -3, 9, 9)).Grey(); !slices.Equal(got.U8, []uint8{76, 9, 150, 8}) || got.Validate() != nil {
+	m := &Image{Width: 2, Height: 2, Channels: 3, Alpha: true,
+		U8: []uint8{0, 0, 0, 0, 255, 0, 0, 9, 0, 0, 0, 0, 0, 255, 0, 8}}
+	if got := m.Crop(image.Rect(1, -3, 9, 9)).Grey(); !slices.Equal(got.U8, []uint8{76, 9, 150, 8}) ||
+		got.Validate() != nil {
 		t.Errorf("got %+v", got)
 	}
 	if m.Crop(image.Rect(5, 5, 9, 9)).Validate() == nil {
@@ -142,13 +147,13 @@ func TestSSIMSeesFaintDetailOnAPedestal(t *testing.T) {
 func TestQualityOfEqualAndOfUnlikeImages(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
-		if psnr, ssim := must(PSNR(m, m, 0))(t), must(SSIM(m, m, 0))(t); !math.IsInf(psnr, 1) || math.Abs(ssim-1) > 1e-5 {
+		if psnr, ssim := must(PSNR(m, m, 0))(t), must(SSIM(m, m, 0))(t); !math.IsInf(psnr, 1) ||
+			math.Abs(ssim-1) > 1e-5 {
 			t.Fatalf("got %g dB and %g", psnr, ssim)
 		}
 	})
 	m := scene(4, 4, 3)
-	nan := m.Convert(Float32)
-	nan.F32[0] = float32(math.NaN())
+	nan := filledWith(m.Convert(Float32), func(int) float64 { return math.NaN() })
 	for _, other := range []*Image{scene(4, 5, 3), m.Grey(), nan, nil} {
 		if _, err := PSNR(m, other, 0); err == nil {
 			t.Errorf("no error for %+v", other)

@@ -3,12 +3,12 @@ package raster
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"slices"
 
 	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/jpeg"
-	"github.com/natprior/natprior/raster/internal/packed"
 )
 
 // A segmentKind is a marker and the text that the segment's data starts with.
@@ -47,38 +47,57 @@ func (k segmentKind) take(list *[]jpeg.Segment) (bodies [][]byte) {
 	return bodies
 }
 
-func (d *decoder) readJPEG() error {
+func (d *decoder) openJPEG(ctx context.Context) error {
+	err := d.openPicture(d.readJPEG)
+	if err != jpeg.ErrArithmetic {
+		return err
+	}
+	header, _ := jpeg.ReadHeader(d.r)
+	if err := d.admit(jpegInfo(header), 1); err != nil {
+		return err
+	}
+	if err := d.replaceBy(ctx, &arithmeticJPEG); err != nil {
+		return err
+	}
+	return d.openPicture(d.readJPEG)
+}
+
+func jpegInfo(h jpeg.Header) Info {
+	return Info{Width: h.Width, Height: h.Height, Channels: min(h.Components, 3)}
+}
+
+func (d *decoder) readJPEG(check func(Info) error) (*Image, error) {
 	header, err := jpeg.ReadHeader(d.r)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if header.Components == 2 {
-		return fault.Unsupported("it has two components")
+		return nil, fault.Unsupported("it has two components")
 	}
-	info := Info{Width: header.Width, Height: header.Height, Channels: min(header.Components, 3)}
-	if err := d.admit(info); err != nil {
-		return err
+	if err := check(jpegInfo(header)); err != nil {
+		return nil, err
 	}
 	data, err := fault.ReadWithSlack(d.r, 0, d.r.Size(), jpeg.Slack)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	decoded, err := jpeg.Decode(data, jpeg.FromMarkers, func(h jpeg.Header) error {
 		if h != header {
-			return fault.Broken("it changed while it was being read")
+			return errChanged
 		}
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	m, meta := info.image(packed.Samples{U8: decoded.Pix}, 0), d.jpegMetadata(decoded.Segments, decoded.Trailer)
+	d.omitIf(decoded.Short, "the last few blocks (the file lacks them, so they were made up)")
+	m := jpegInfo(header).withBytes(decoded.Pix)
+	m.Meta = d.jpegMetadata(decoded.Segments, decoded.Trailer)
 	if header.Components == 4 {
 		storage{samples: 4, cmyk: true}.interpret(m)
-		d.dropInkProfile(&meta)
+		d.dropInkProfile(&m.Meta)
 	}
-	d.add(m, meta)
-	return nil
+	return m, nil
 }
 
 func (d *decoder) jpegMetadata(segments []jpeg.Segment, trailer []byte) (meta Metadata) {
@@ -91,7 +110,8 @@ func (d *decoder) jpegMetadata(segments []jpeg.Segment, trailer []byte) (meta Me
 	}
 	meta.setEXIF(joinEXIF(exifSegment.take(&segments)))
 	for i, packet := range xmpSegment.take(&segments) {
-		if d.omitIf(i > 0, "a second XMP packet"); i == 0 {
+		d.omitIf(i > 0, "a second XMP packet")
+		if i == 0 {
 			meta.XMP = packet
 		}
 	}
@@ -162,7 +182,9 @@ func joinProfile(parts [][]byte) (profile []byte) {
 const extendedXMPHeader = 32 + 4 + 4
 
 func joinExtendedXMP(parts [][]byte, id string) (packet []byte) {
-	parts = slices.DeleteFunc(parts, func(part []byte) bool { return len(part) < extendedXMPHeader || string(part[:32]) != id })
+	parts = slices.DeleteFunc(parts, func(part []byte) bool {
+		return len(part) < extendedXMPHeader || string(part[:32]) != id
+	})
 	slices.SortStableFunc(parts, func(a, b []byte) int { return bytes.Compare(a[36:40], b[36:40]) })
 	for _, part := range parts {
 		packet = append(packet, part[extendedXMPHeader:]...)

@@ -4,7 +4,6 @@ import (
 	"crypto/md5"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
@@ -27,13 +26,13 @@ func (k segmentKind) split(data []byte, headerSize int, header func(i, offset in
 	return segments
 }
 
-func (e *encoder) writeJPEG(w io.Writer, m *Image) error {
+func (w *Writer) writeJPEG(m *Image) error {
 	meta := m.Meta
 	segments := slices.Concat(
-		jfifSegment.split(e.jfif(meta), 0, nil),
-		exifSegment.split(e.fitEXIF(meta.EXIF), 0, nil),
+		jfifSegment.split(w.jfif(meta), 0, nil),
+		exifSegment.split(w.fitEXIF(meta.EXIF), 0, nil),
 		xmpSegments(meta),
-		e.profileSegments(meta.ICC),
+		w.profileSegments(meta.ICC),
 		photoshopSegment.split(resources(meta.IPTC, meta.native.photoshop), 0, nil),
 		meta.native.jpegSegments,
 	)
@@ -41,11 +40,11 @@ func (e *encoder) writeJPEG(w io.Writer, m *Image) error {
 		segments = append(segments, commentSegment.split([]byte(comment), 0, nil)...)
 	}
 	header := jpeg.Header{Width: m.Width, Height: m.Height, Components: m.Channels}
-	return jpeg.Encode(w, &jpeg.Image{Header: header, Pix: m.U8, Segments: segments}, e.JPEGQuality)
+	return jpeg.Encode(w.out, &jpeg.Image{Header: header, Pix: m.U8, Segments: segments}, w.opts.JPEGQuality)
 }
 
 // jfif returns the JFIF segment, which holds a resolution in whole numbers.
-func (e *encoder) jfif(meta Metadata) []byte {
+func (w *Writer) jfif(meta Metadata) []byte {
 	r := meta.Resolution
 	if r.X != math.Round(r.X) {
 		r = r.in(Inch)
@@ -54,7 +53,7 @@ func (e *encoder) jfif(meta Metadata) []byte {
 		r.X, r.Y = 100*r.X, 100*r.Y
 	}
 	if !r.informative() || min(r.X, r.Y) < 1 || max(r.X, r.Y) > math.MaxUint16 {
-		e.omitIf(r.informative(), "the resolution")
+		w.omitIf(r.informative(), "the resolution")
 		r = Resolution{1, 1, NoUnit}
 	}
 	data := binary.BigEndian.AppendUint16([]byte{1, 2, byte(r.Unit)}, uint16(math.Round(r.X)))
@@ -63,22 +62,23 @@ func (e *encoder) jfif(meta Metadata) []byte {
 
 // fitEXIF makes the data fit one segment, as the standard demands. Data that a
 // camera spread over several is written back that way.
-func (e *encoder) fitEXIF(data []byte) []byte {
-	if len(data) <= exifSegment.room() || e.source == JPEG {
+func (w *Writer) fitEXIF(data []byte) []byte {
+	if len(data) <= exifSegment.room() || w.stack.source == JPEG {
 		return data
 	}
 	if short := withoutMakerNote(data); len(short) <= exifSegment.room() {
-		e.omit("the EXIF maker note and thumbnail (too large for JPEG)")
+		w.omit("the EXIF maker note and thumbnail (too large for JPEG)")
 		return short
 	}
-	e.omit("EXIF (too large for JPEG)")
+	w.omit("EXIF (too large for JPEG)")
 	return nil
 }
 
 func xmpSegments(meta Metadata) []jpeg.Segment {
 	packet, extension := meta.XMP, meta.native.extendedXMP
 	if len(packet) > xmpSegment.room() {
-		if packet, extension = bareXMP(meta.wholeXMP()), nil; len(packet) > xmpSegment.room() {
+		packet, extension = bareXMP(meta.wholeXMP()), nil
+		if len(packet) > xmpSegment.room() {
 			packet, extension = pointerXMP(fmt.Sprintf("%X", md5.Sum(packet))), packet
 		}
 	}
@@ -86,15 +86,17 @@ func xmpSegments(meta Metadata) []jpeg.Segment {
 	if id == "" {
 		extension = nil
 	}
-	return append(xmpSegment.split(packet, 0, nil), extendedXMPSegment.split(extension, extendedXMPHeader, func(_, offset int) []byte {
-		return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte(id), uint32(len(extension))), uint32(offset))
-	})...)
+	return append(xmpSegment.split(packet, 0, nil),
+		extendedXMPSegment.split(extension, extendedXMPHeader, func(_, offset int) []byte {
+			return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte(id), uint32(len(extension))),
+				uint32(offset))
+		})...)
 }
 
-func (e *encoder) profileSegments(profile []byte) []jpeg.Segment {
+func (w *Writer) profileSegments(profile []byte) []jpeg.Segment {
 	count := (len(profile)-1)/(iccSegment.room()-2) + 1
 	if count > math.MaxUint8 {
-		e.omit("the colour profile (too large for JPEG)")
+		w.omit("the colour profile (too large for JPEG)")
 		return nil
 	}
 	return iccSegment.split(profile, 2, func(i, _ int) []byte { return []byte{byte(i + 1), byte(count)} })

@@ -3,6 +3,7 @@ package raster
 import (
 	"math"
 
+	"github.com/natprior/natprior/raster/internal/fits"
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/jpeg"
 )
@@ -37,6 +38,7 @@ type native struct {
 	// These affect the way the image looks.
 	pngColour []pngChunk
 	tiff      *tiffOrigin
+	planar    bool // the channels were stored one after another
 
 	// These are descriptive.
 	extendedXMP  []byte
@@ -44,6 +46,8 @@ type native struct {
 	jpegSegments []jpeg.Segment
 	pngChunks    []pngChunk
 	tiffFields   ifd.Dir
+	secondStack  string // Micro-Manager describes a stack for both OME and ImageJ
+	fits         fits.Header
 }
 
 // Resolution is the number of pixels in a unit of length, across and down the
@@ -88,21 +92,22 @@ func perMetre(x, y uint32) Resolution {
 	return Resolution{float64(x) / 100, float64(y) / 100, Centimetre}
 }
 
-// stripped keeps only what affects the way the image is shown or printed.
+// stripped keeps only what affects the way the image is shown, printed or measured.
 func (m Metadata) stripped() Metadata {
+	n := m.native
 	return Metadata{
 		Orientation: m.Orientation, Resolution: m.Resolution, ICC: m.ICC, Bayer: m.Bayer,
-		native: native{pngColour: m.native.pngColour, tiff: m.native.tiff},
+		native: native{pngColour: n.pngColour, tiff: n.tiff, planar: n.planar, fits: strippedFITS(n.fits)},
 	}
 }
 
-// upright describes the image after its pixels have been turned for display.
-func (m Metadata) upright() Metadata {
-	transposed := m.Orientation >= 5
-	if transposed {
+// upright describes an image of the given size after its pixels have been turned for display.
+func (m Metadata) upright(width, height int) Metadata {
+	o := m.Orientation
+	if o >= 5 {
 		m.Resolution.X, m.Resolution.Y = m.Resolution.Y, m.Resolution.X
 	}
-	m.Orientation, m.EXIF = 1, uprightEXIF(m.EXIF, transposed)
-	m.XMP, m.native.extendedXMP = uprightXMP(m.XMP), uprightXMP(m.native.extendedXMP)
+	m.Orientation, m.EXIF = 1, uprightEXIF(m.EXIF, o, width, height)
+	m.XMP, m.native.extendedXMP = uprightXMP(m.XMP, o), uprightXMP(m.native.extendedXMP, o)
 	return m
 }

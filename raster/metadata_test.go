@@ -46,10 +46,12 @@ func TestMetadataSurvivesEveryPairOfFormats(t *testing.T) {
 			for what, kept := range map[string]bool{
 				"everything":  omittedFirst+omitted == "" && f.Omitted == nil,
 				"the profile": bytes.Equal(got.ICC, m.Meta.ICC),
-				"EXIF":        exif.Text(makeTag) == "Pinhole" && exif.Sub(ifd.EXIF).Int(isoTag, 0) == 3200 && exif.Has(ifd.GPS),
-				"XMP":         bytes.Contains(got.wholeXMP(), []byte(title)),
-				"IPTC":        bytes.HasPrefix(got.IPTC, m.Meta.IPTC) && bytes.Contains(got.IPTC, []byte("boats")),
-				"the comment": slices.Contains(got.Comments, "Dull weather") || exif.Text(ifd.Description) == "Dull weather",
+				"EXIF": exif.Text(makeTag) == "Pinhole" && exif.Sub(ifd.EXIF).Int(isoTag, 0) == 3200 &&
+					exif.Has(ifd.GPS),
+				"XMP":  bytes.Contains(got.wholeXMP(), []byte(title)),
+				"IPTC": bytes.HasPrefix(got.IPTC, m.Meta.IPTC) && bytes.Contains(got.IPTC, []byte("boats")),
+				"the comment": slices.Contains(got.Comments, "Dull weather") ||
+					exif.Text(ifd.Description) == "Dull weather",
 				"resolution":  math.Abs(shown.X-240)+math.Abs(shown.Y-300) < 0.05,
 				"the picture": must(PSNR(m, f.Pages[0], 0))(t) > 45,
 				"one way up": (got.Orientation == 6) == (first == JPEG && second == JPEG) &&
@@ -72,7 +74,8 @@ func TestEXIFIsCopiedExactlyAndTurnedWithThePixels(t *testing.T) {
 	out, _ := through(t, f, EncodeOptions{Format: PNG})
 	data := out.Pages[0].Meta.EXIF
 	d, link := ifd.Parse(data)
-	if d.Int(ifd.Orientation, 0) != 1 || d.Sub(ifd.EXIF).Int(ifd.PixelWidth, 0) != 19 || d.Order.Uint32(data[link:]) != 0 {
+	if d.Int(ifd.Orientation, 0) != 1 || d.Sub(ifd.EXIF).Int(ifd.PixelWidth, 0) != 19 ||
+		d.Order.Uint32(data[link:]) != 0 {
 		t.Error("the orientation, size or thumbnail is that of the pixels before turning")
 	}
 	if !bytes.Contains(out.Pages[0].Meta.ICC, []byte("Adobe RGB")) {
@@ -90,7 +93,8 @@ func TestMakerNoteStaysAtItsOffsetInTIFF(t *testing.T) {
 	d.Sub(ifd.EXIF).Fields[ifd.MakerNote] = ifd.Field{Type: ifd.Undefined, Data: []byte("maker note"), Offset: offset}
 	f.Pages[0].Meta.EXIF = ifd.Layout{Order: d.Order}.Encode(d)
 	data, _ := encodeBytes(t, f, EncodeOptions{Format: TIFF})
-	if d, _ := ifd.Parse(data); d.Sub(ifd.EXIF).Fields[ifd.MakerNote].Offset != offset || !bytes.HasPrefix(data[offset:], []byte("maker note")) {
+	if d, _ := ifd.Parse(data); d.Sub(ifd.EXIF).Fields[ifd.MakerNote].Offset != offset ||
+		!bytes.HasPrefix(data[offset:], []byte("maker note")) {
 		t.Error("the note has moved")
 	}
 }
@@ -100,7 +104,8 @@ func TestStripLeavesOnlyWhatAffectsTheLook(t *testing.T) {
 	for format := PNG; format.Writable(); format++ {
 		data, _ := encodeBytes(t, f, EncodeOptions{Format: format, Strip: true})
 		m := must(decodeBytes(data))(t).Pages[0]
-		if meta := m.Meta; meta.EXIF != nil || meta.XMP != nil || meta.IPTC != nil || meta.Comments != nil || bytes.Contains(data, []byte("Pinhole")) {
+		if meta := m.Meta; meta.EXIF != nil || meta.XMP != nil || meta.IPTC != nil || meta.Comments != nil ||
+			bytes.Contains(data, []byte("Pinhole")) {
 			t.Errorf("%v keeps %+v", format, meta)
 		}
 		if m.Width != 19 || m.Meta.Orientation > 1 {
@@ -123,7 +128,8 @@ func TestFormatsWithoutMetadataSayWhatIsLost(t *testing.T) {
 func withSegments(file []byte, kind segmentKind, data []byte) []byte {
 	var segments []byte
 	for _, s := range kind.split(data, 0, nil) {
-		segments = append(binary.BigEndian.AppendUint16(append(segments, 0xff, s.Marker), uint16(2+len(s.Data))), s.Data...)
+		segments = append(binary.BigEndian.AppendUint16(append(segments, 0xff, s.Marker), uint16(2+len(s.Data))),
+			s.Data...)
 	}
 	return slices.Insert(file, 2, segments...)
 }
@@ -144,13 +150,15 @@ func TestInkProfileIsNotAttachedToRGB(t *testing.T) {
 func TestAttachmentsAreReportedAndNoLongerAdvertised(t *testing.T) {
 	const packet = `<rdf:Description hdrgm:Version="1.0" GCamera:MotionPhoto='1' xmp:Rating="5">` +
 		`<Container:Directory><rdf:Seq/></Container:Directory></rdf:Description>`
-	data := withSegments(withSegments(fixture(t, "lossy/2x2.jpg"), xmpSegment, []byte(packet)), pictureListSegment, []byte("offsets"))
+	data := withSegments(withSegments(fixture(t, "lossy/2x2.jpg"), xmpSegment, []byte(packet)),
+		pictureListSegment, []byte("offsets"))
 	f := must(decodeBytes(append(data, "\xff\xd8\xff hdrgm:Gamma \x00\x00\x00\x18ftypmp42"...)))(t)
 	if want := []string{"the HDR gain map", "the motion clip"}; !slices.Equal(f.Omitted, want) {
 		t.Errorf("left out %q, want %q", f.Omitted, want)
 	}
 	out, _ := encodeBytes(t, f, EncodeOptions{})
-	if !bytes.Contains(out, []byte(`<rdf:Description xmp:Rating="5"></rdf:Description>`)) || bytes.Contains(out, []byte("MPF")) {
+	if !bytes.Contains(out, []byte(`<rdf:Description xmp:Rating="5"></rdf:Description>`)) ||
+		bytes.Contains(out, []byte("MPF")) {
 		t.Errorf("the packet is %s", f.Pages[0].Meta.XMP)
 	}
 }
@@ -158,8 +166,10 @@ func TestAttachmentsAreReportedAndNoLongerAdvertised(t *testing.T) {
 func TestPNGColourChunks(t *testing.T) {
 	const linear, usual = "\x00\x01\x86\xa0", "\x00\x00\xb1\x8f"
 	for gamma, needsProfile := range map[string]bool{linear: true, usual: false} {
-		f := must(decodeBytes(withChunk(withChunk(fixture(t, "rgb.png"), "gAMA", gamma), "tEXt", "Title\x00Harbour")))(t)
-		if data, _ := encodeBytes(t, f, EncodeOptions{}); !bytes.Contains(data, []byte("gAMA"+gamma)) || !bytes.Contains(data, []byte("Harbour")) {
+		source := withChunk(withChunk(fixture(t, "rgb.png"), "gAMA", gamma), "tEXt", "Title\x00Harbour")
+		f := must(decodeBytes(source))(t)
+		if data, _ := encodeBytes(t, f, EncodeOptions{}); !bytes.Contains(data, []byte("gAMA"+gamma)) ||
+			!bytes.Contains(data, []byte("Harbour")) {
 			t.Error("PNG to PNG loses chunks")
 		}
 		out, omitted := through(t, f, EncodeOptions{Format: JPEG})

@@ -35,6 +35,16 @@ func (k *Mask) Row(x, y int) []Absence {
 	return k.Pixels[y*k.Width+x : (y+1)*k.Width]
 }
 
+// Count returns the number of pixels without data.
+func (k *Mask) Count() (n int) {
+	for i := 0; k != nil && i < len(k.Pixels); i++ {
+		if k.Pixels[i] != Present {
+			n++
+		}
+	}
+	return n
+}
+
 // Missing returns the pixels without data, or nil if there is none. A pixel is
 // missing if any of its channels is. Bands can each have gaps of their own:
 // ask each [Image.Channel] for those.
@@ -92,7 +102,8 @@ func (m *Image) Filled(mask *Mask) *Image {
 	out := m.Clone()
 	f := filler{out.store().bytes(), m.Bytes() / len(mask.Pixels), make([]bool, len(mask.Pixels))}
 	for pixel, why := range mask.Pixels {
-		if f.missing[pixel] = why != Present; why != Present {
+		f.missing[pixel] = why != Present
+		if why != Present {
 			clear(f.pixel(pixel))
 		}
 	}

@@ -3,6 +3,7 @@ package raster
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -43,33 +44,53 @@ type netpbmHeader struct {
 func (h netpbmHeader) plain() bool  { return h.kind <= '3' }
 func (h netpbmHeader) bitmap() bool { return h.kind == '1' || h.kind == '4' }
 
-func (d *decoder) readNetpbm() error {
-	r := &netpbmReader{Reader: bufio.NewReaderSize(d.r, 1<<16), file: d.r}
-	for {
+func (d *decoder) netpbmAt(offset int64) *netpbmReader {
+	file := io.NewSectionReader(d.r, offset, d.r.Size()-offset)
+	return &netpbmReader{Reader: bufio.NewReaderSize(file, int(min(file.Size(), 1<<16))), file: file}
+}
+
+// openNetpbm finds where each image starts.
+func (d *decoder) openNetpbm() error {
+	var starts []int64
+	for r, more := d.netpbmAt(0), true; more; {
+		starts = append(starts, d.r.Size()-r.left())
 		h, scale := r.header()
 		if r.err != nil {
 			return r.err
 		}
-		d.omitIf(scale != 1, "the scale factor")
-		if err := d.admit(h.Info); err != nil {
+		if err := d.admit(h.Info, 1); err != nil {
 			return err
 		}
-		m, meta := r.image(h), Metadata{Comments: r.comments}
+		r.skipImage(h)
 		if r.err != nil {
 			return r.err
 		}
-		if h.cmyk {
-			d.dropInkProfile(&meta)
-		}
-		d.add(m, meta)
-		r.comments = nil
+		d.omitIf(scale != 1, "the scale factor")
 		r.skipBlanks()
-		if next, _ := r.Peek(sniffBytes); netpbmFormat(string(next)) == 0 {
+		next, _ := r.Peek(sniffBytes)
+		r.comments, more = nil, netpbmFormat(string(next)) != 0
+		if !more {
 			d.omitTrailer(next)
-			return nil
 		}
-		r.err = nil
 	}
+	d.stack.arrange([][]Axis{{{IndexAxis, len(starts)}}}, IndexAxis)
+	d.page = func(i int) (*Image, error) {
+		r := d.netpbmAt(starts[i])
+		h, _ := r.header()
+		if err := cmp.Or(r.err, reserve(h.Info)); err != nil {
+			return nil, err
+		}
+		m := r.image(h)
+		if r.err != nil {
+			return nil, r.err
+		}
+		m.Meta.Comments = r.comments
+		if h.cmyk {
+			d.dropInkProfile(&m.Meta)
+		}
+		return m, nil
+	}
+	return nil
 }
 
 // left returns the number of bytes not yet read.
@@ -117,7 +138,8 @@ func (r *netpbmReader) word(limit int) string {
 	word := make([]byte, 0, maxWord)
 	for len(word) < limit {
 		b, ok := r.next()
-		if r.separator = b; !ok || isBlank(b) {
+		r.separator = b
+		if !ok || isBlank(b) {
 			break
 		}
 		word = append(word, b)
@@ -138,7 +160,8 @@ func (r *netpbmReader) number(limit int) int {
 }
 
 func (r *netpbmReader) header() (h netpbmHeader, scale float64) {
-	h = netpbmHeader{kind: r.word(2)[1], samples: 1, maxValue: 1, encoding: packed.Encoding{Bits: 8, Order: binary.BigEndian}}
+	h = netpbmHeader{kind: r.word(2)[1], samples: 1, maxValue: 1,
+		encoding: packed.Encoding{Bits: 8, Order: binary.BigEndian}}
 	scale = 1
 	if h.kind == '7' {
 		r.pamHeader(&h)
@@ -159,7 +182,8 @@ func (r *netpbmReader) header() (h netpbmHeader, scale float64) {
 		if err != nil || signed == 0 {
 			r.fail(fault.Broken("the scale is invalid"))
 		}
-		if scale, h.encoding.Bits, h.encoding.Float = math.Abs(signed), 32, true; signed < 0 {
+		scale, h.encoding.Bits, h.encoding.Float = math.Abs(signed), 32, true
+		if signed < 0 {
 			h.encoding.Order = binary.LittleEndian
 		}
 	}
@@ -188,25 +212,49 @@ func (r *netpbmReader) pamHeader(h *netpbmHeader) {
 	}
 }
 
-func (r *netpbmReader) image(h netpbmHeader) *Image {
+// startImage moves from the header to the samples, and returns the least bytes that those take.
+func (r *netpbmReader) startImage(h netpbmHeader) (size int64) {
 	count := h.Width * h.samples
-	size := int64(h.encoding.Size(count)) * int64(h.Height)
+	size = int64(h.encoding.Size(count)) * int64(h.Height)
 	if h.plain() {
 		size = int64(count) * int64(h.Height) // a digit at least
 	}
 	if r.left() < size {
 		r.fail(fault.ErrTruncated)
-		return nil
-	}
-	if !h.plain() {
+	} else if !h.plain() {
 		r.finishLine(r.left() - size)
 	}
-	samples, row := h.encoding.New(count*h.Height), make([]byte, h.encoding.Size(count))
+	return size
+}
+
+func (r *netpbmReader) skipImage(h netpbmHeader) {
+	size := r.startImage(h)
+	switch {
+	case r.err != nil:
+	case h.plain():
+		row := make([]byte, h.encoding.Size(h.Width*h.samples))
+		for y := 0; y < h.Height && r.err == nil; y++ {
+			r.row(row, h)
+		}
+	case size <= int64(r.Buffered()):
+		_, _ = r.Discard(int(size)) // cannot fail
+	default:
+		_, _ = r.file.Seek(size-int64(r.Buffered()), io.SeekCurrent) // cannot fail
+		r.Reset(r.file)
+	}
+}
+
+func (r *netpbmReader) image(h netpbmHeader) *Image {
+	r.startImage(h)
+	if r.err != nil {
+		return nil
+	}
+	count := h.Width * h.samples
+	m, row := h.holding(h.encoding, count*h.Height, uint64(h.maxValue)), make([]byte, h.encoding.Size(count))
 	for y := 0; y < h.Height && r.err == nil; y++ {
 		r.row(row, h)
-		h.encoding.Unpack(samples, netpbmRow(y, h.Height, h.encoding)*count, 1, count, row)
+		h.encoding.Unpack(m.store().bytes(), netpbmRow(y, h.Height, h.encoding)*count, 1, count, row)
 	}
-	m := h.image(samples, h.maxValue)
 	storage{samples: h.samples, inverted: h.bitmap() || h.cmyk, cmyk: h.cmyk, alphaAt: h.samples - 1}.interpret(m)
 	if h.maxValue == 1 && !h.encoding.Float {
 		return m.Convert(Uint8)
@@ -246,7 +294,8 @@ func (r *netpbmReader) row(row []byte, h netpbmHeader) {
 		digits = 1
 	}
 	for i := 0; i < len(row) && r.err == nil; i += h.encoding.Bits / 8 {
-		if v := min(r.number(digits), h.maxValue); h.encoding.Bits == 16 {
+		v := min(r.number(digits), h.maxValue)
+		if h.encoding.Bits == 16 {
 			binary.BigEndian.PutUint16(row[i:], uint16(v))
 		} else {
 			row[i] = uint8(v)
@@ -270,14 +319,15 @@ func writeNetpbm(out io.Writer, m *Image, format Format) error {
 		fmt.Fprintf(w, "P%c\n%d %d\n-1.0\n", "fF"[colour], m.Width, m.Height)
 	case PAM:
 		kind := [...]string{"GRAYSCALE", "GRAYSCALE_ALPHA", "RGB", "RGB_ALPHA"}[m.Samples()-1]
-		fmt.Fprintf(w, "P7\n%sWIDTH %d\nHEIGHT %d\nDEPTH %d\nMAXVAL %d\nTUPLTYPE %s\nENDHDR\n", comments, m.Width, m.Height, m.Samples(), maxValue, kind)
+		fmt.Fprintf(w, "P7\n%sWIDTH %d\nHEIGHT %d\nDEPTH %d\nMAXVAL %d\nTUPLTYPE %s\nENDHDR\n",
+			comments, m.Width, m.Height, m.Samples(), maxValue, kind)
 	default:
 		fmt.Fprintf(w, "P%c\n%s%d %d\n%d\n", "56"[colour], comments, m.Width, m.Height, maxValue)
 	}
 	var row []byte
 	count := m.Width * m.Samples()
 	for y := range m.Height {
-		row = encoding.Append(row[:0], m.samples(), netpbmRow(y, m.Height, encoding)*count, count)
+		row = encoding.Append(row[:0], m.store().bytes(), netpbmRow(y, m.Height, encoding)*count, 1, count)
 		if _, err := w.Write(row); err != nil {
 			return err
 		}

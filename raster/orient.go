@@ -10,10 +10,10 @@ func (m *Image) Upright() *Image {
 		return m
 	}
 	first, across, down := 0, 1, m.Width
-	if o == 2 || o == 3 || o == 7 || o == 8 {
+	if mirrorsX(o) {
 		first, across = m.Width-1, -1
 	}
-	if o == 3 || o == 4 || o == 6 || o == 7 {
+	if mirrorsY(o) {
 		first, down = first+(m.Height-1)*m.Width, -m.Width
 	}
 	var out *Image
@@ -23,11 +23,15 @@ func (m *Image) Upright() *Image {
 		out = m.blank(m.Height, m.Width)
 		across, down = down, across
 	}
-	out.Meta = m.Meta.upright()
+	out.Meta = m.Meta.upright(m.Width, m.Height)
 	out.Meta.Bayer = m.Meta.Bayer.moved(first%m.Width, first/m.Width, o >= 5)
 	out.gather(m, first, across, down)
 	return out
 }
+
+// An orientation mirrors the stored columns, or rows, and from 5 on then transposes.
+func mirrorsX(o int) bool { return o == 2 || o == 3 || o == 7 || o == 8 }
+func mirrorsY(o int) bool { return o == 3 || o == 4 || o == 6 || o == 7 }
 
 // gatherTile is the side of the squares in which pixels are moved: the source
 // rows that one of them touches stay in the cache.

@@ -50,7 +50,8 @@ func (f *inflater) text(c pngChunk) (keyword string, content []byte, ok bool) {
 		content, ok = f.inflate(rest[1:])
 	default:
 		parts := bytes.SplitN(rest[2:], []byte{0}, 3) // language, translated keyword, text
-		if content = parts[len(parts)-1]; rest[0] != 0 {
+		content = parts[len(parts)-1]
+		if rest[0] != 0 {
 			content, ok = f.inflate(content)
 		}
 	}
@@ -66,11 +67,10 @@ func (d *decoder) pngMetadata(chunks []pngChunk) (meta Metadata) {
 			exif = c.data
 		case "pHYs":
 			meta.Resolution = pngResolution(c.data)
-		case "gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI":
-			meta.native.pngColour = append(meta.native.pngColour, c)
 		case "iCCP", "tEXt", "zTXt", "iTXt":
 			keyword, content, ok := f.text(c)
-			if d.omitIf(!ok, "damaged metadata"); ok && !meta.setText(c.name, keyword, content, &exif) {
+			d.omitIf(!ok, "damaged metadata")
+			if ok && !meta.setText(c.name, keyword, content, &exif) {
 				meta.native.pngChunks = append(meta.native.pngChunks, c)
 			}
 		case "caBX":
@@ -79,7 +79,9 @@ func (d *decoder) pngMetadata(chunks []pngChunk) (meta Metadata) {
 			d.omit("the HDR gain map")
 		case "bKGD", "sBIT", "hIST", "sPLT", "tIME", "fcTL", "iDOT": // hints about the input's own bytes
 		default:
-			if c.name[3]&lowerCase != 0 || c.name == "sCAL" || c.name == "pCAL" || c.name == "sTER" {
+			if isPNGColour(c.name) {
+				meta.native.pngColour = append(meta.native.pngColour, c)
+			} else if isCopyable(c.name) {
 				meta.native.pngChunks = append(meta.native.pngChunks, c)
 			} else {
 				d.omit("private PNG chunks")
@@ -88,6 +90,16 @@ func (d *decoder) pngMetadata(chunks []pngChunk) (meta Metadata) {
 	}
 	meta.setEXIF(exif)
 	return meta
+}
+
+func isPNGColour(chunk string) bool {
+	return slices.Contains([]string{"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"}, chunk)
+}
+
+// isCopyable reports whether a chunk is optional, and stays true when the pixels change.
+func isCopyable(chunk string) bool {
+	safe := chunk[3]&lowerCase != 0 || slices.Contains([]string{"sCAL", "pCAL", "sTER"}, chunk)
+	return isChunkName(chunk) && chunk[0]&lowerCase != 0 && safe
 }
 
 func pngResolution(data []byte) Resolution {
@@ -198,8 +210,8 @@ func deflated(data []byte) []byte {
 }
 
 // profileFromPNG returns a profile for the colour space that the chunks name, or
-// nil if that is sRGB, as viewers assume anyway. ok is false for the video
-// spaces of the cICP chunk.
+// nil if that is sRGB, as viewers assume anyway. ok is false for a space that no
+// simple profile describes.
 func profileFromPNG(chunks []pngChunk, grey bool) (profile []byte, ok bool) {
 	const usualGamma, tolerance = 2.2, 0.005
 	gamma, primaries, usual := usualGamma, icc.SRGB, true
@@ -207,7 +219,7 @@ func profileFromPNG(chunks []pngChunk, grey bool) (profile []byte, ok bool) {
 	for _, c := range chunks {
 		switch {
 		case c.name == "cICP":
-			return nil, bytes.HasPrefix(c.data, []byte{1, 13})
+			return profileFromCodes(c.data, grey)
 		case c.name == "gAMA" && len(c.data) == 4:
 			gamma = 1 / number(c.data)
 			usual = usual && math.Abs(gamma/usualGamma-1) < 2*tolerance
@@ -222,4 +234,22 @@ func profileFromPNG(chunks []pngChunk, grey bool) (profile []byte, ok bool) {
 		return nil, true
 	}
 	return icc.New(fmt.Sprintf("Gamma %.2f", gamma), grey, gamma, primaries), true
+}
+
+// profileFromCodes is profileFromPNG for the code points of ITU-T H.273: the
+// primaries, the transfer function, the matrix, and whether the range is full.
+func profileFromCodes(codes []byte, grey bool) (profile []byte, ok bool) {
+	if len(codes) != 4 || codes[3] == 0 {
+		return nil, false
+	}
+	primaries, known := map[byte]icc.Chromaticities{1: icc.SRGB, 9: icc.BT2020, 12: icc.DisplayP3}[codes[0]]
+	// Displays show the curves of video cameras, 1, 6, 14 and 15, as they do sRGB's.
+	gamma, simple := icc.SRGBCurve, slices.Contains([]byte{1, 6, 13, 14, 15}, codes[1])
+	if power := map[byte]float64{4: 2.2, 5: 2.8, 8: 1}[codes[1]]; power > 0 {
+		gamma, simple = power, true
+	}
+	if !known || !simple || primaries == icc.SRGB && gamma == icc.SRGBCurve {
+		return nil, known && simple
+	}
+	return icc.New(fmt.Sprintf("H.273 primaries %d, transfer %d", codes[0], codes[1]), grey, gamma, primaries), true
 }

@@ -7,13 +7,13 @@ import (
 	"hash/crc32"
 	"image"
 	"io"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/natprior/natprior/raster/internal/fault"
-	"github.com/natprior/natprior/raster/internal/packed"
 )
 
 // PNG's pixels are read here because image/png takes twice as long: it uses one
@@ -46,7 +46,7 @@ var pngPasses = [2][]pngPass{{
 const inflatedBand = 1 << 17
 
 // readImage inflates the data on one processor and unfilters it on another.
-func (f *pngFile) readImage(file io.ReaderAt, info Info) (*Image, error) {
+func (f *pngFile) readImage(file io.ReaderAt, info Info, report *omissions) (*Image, error) {
 	encoding, n := f.encoding()
 	bandSize := min(info.Height*(1+encoding.Size(info.Width*n)), inflatedBand)
 	r, w := io.Pipe()
@@ -55,33 +55,38 @@ func (f *pngFile) readImage(file io.ReaderAt, info Info) (*Image, error) {
 	defer inflating.Wait()
 	defer r.Close()
 
-	rows, samples := bufio.NewReaderSize(r, bandSize), encoding.New(info.Width*info.Height*n)
+	rows, m := bufio.NewReaderSize(r, bandSize), info.holding(encoding, info.Width*info.Height*n, math.MaxUint16)
 	for _, pass := range pngPasses[f.header[12]] {
-		if err := f.readPass(samples, rows, pass, info); err != nil {
+		if err := f.readPass(m.store().bytes(), rows, pass, info); err != nil {
 			return nil, err
 		}
 	}
-	if _, err := rows.ReadByte(); err != io.EOF {
-		return nil, cmp.Or(err, fault.Broken("it holds more pixels than its header says"))
+	// Like libpng, pass over surplus data, and over a cut that spares every pixel.
+	surplus, err := io.Copy(io.Discard, rows)
+	if err != nil && err != fault.ErrTruncated {
+		return nil, err
 	}
+	report.omitIf(surplus > 0, "data after the end of the image")
 	switch {
 	case f.header[9]&pngPalette != 0, encoding.Bits < 8:
-		samples.U8 = f.lookUp(samples.U8, info)
+		m.U8 = f.lookUp(m.U8, info)
 	case f.transparency != nil:
-		samples.U8, samples.U16 = withColourKey(samples.U8, f.transparency), withColourKey(samples.U16, f.transparency)
+		m.U8, m.U16 = withColourKey(m.U8, f.transparency), withColourKey(m.U16, f.transparency)
 	}
-	return info.image(samples, 0), nil
+	return m, nil
 }
 
 // inflate writes the filtered rows to w, and checks every checksum.
 func (f *pngFile) inflate(w *bufio.Writer, file io.ReaderAt) error {
 	const bufferSize = 1 << 16
-	chunks := &dataChunks{r: bufio.NewReaderSize(io.NewSectionReader(file, f.dataStart, f.dataEnd-f.dataStart), bufferSize)}
+	chunks := &dataChunks{r: bufio.NewReaderSize(io.NewSectionReader(file, f.dataStart, f.dataEnd-f.dataStart),
+		bufferSize)}
 	z, err := zlib.NewReader(bufio.NewReaderSize(chunks, bufferSize))
 	if err == nil {
 		_, err = io.Copy(w, z)
 	}
-	if err == nil {
+	// The chunks' checksums vouch for data whose own was computed wrongly.
+	if err == nil || err == zlib.ErrChecksum {
 		_, err = io.Copy(io.Discard, chunks)
 	}
 	return cmp.Or(chunks.damage, fault.Corrupt(err), w.Flush())
@@ -131,7 +136,7 @@ func (c *dataChunks) next() error {
 	return nil
 }
 
-func (f *pngFile) readPass(samples packed.Samples, r io.Reader, pass pngPass, info Info) error {
+func (f *pngFile) readPass(samples []byte, r io.Reader, pass pngPass, info Info) error {
 	encoding, n := f.encoding()
 	width, pixel := (info.Width-pass.first.X+pass.step.X-1)/pass.step.X, encoding.Size(n)
 	// Both rows start with a pixel of zeros, which is left of the image.
@@ -143,11 +148,13 @@ func (f *pngFile) readPass(samples packed.Samples, r io.Reader, pass pngPass, in
 			return err
 		}
 		filter := row[pixel-1]
-		if row[pixel-1] = 0; filter > paethFilter {
+		row[pixel-1] = 0
+		if filter > paethFilter {
 			return fault.Broken("a row has the unknown filter %d", filter)
 		}
 		unfilter(filter, row[pixel:], row, above[pixel:], above)
-		if at := (y*info.Width + pass.first.X) * n; n == 1 || pass.step.X == 1 {
+		at := (y*info.Width + pass.first.X) * n
+		if n == 1 || pass.step.X == 1 {
 			encoding.Unpack(samples, at, pass.step.X, width*n, row[pixel:])
 		} else {
 			for x := range width {

@@ -1,6 +1,7 @@
 package raster
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
@@ -40,46 +41,53 @@ type pngFile struct {
 	others                        []pngChunk
 	// The IDAT chunks lie between these offsets.
 	dataStart, dataEnd int64
+	next               int64 // the offset of the first chunk not yet read
 }
 
-func (d *decoder) readPNG() error {
-	f, err := d.readPNGChunks()
-	if err != nil {
-		return err
+func (d *decoder) readPNG(check func(Info) error) (*Image, error) {
+	f := &pngFile{next: int64(len(pngSignature))}
+	if err := cmp.Or(d.checkPNGSignature(), d.readPNGChunks(f, true)); err != nil {
+		return nil, err
 	}
 	if err := f.check(); err != nil {
-		return err
-	}
-	info := f.info()
-	if err := d.admit(info); err != nil {
-		return err
+		return nil, err
 	}
 	encoding, samples := f.encoding()
+	if f.header[9]&pngPalette == 0 && f.transparency != nil && len(f.transparency) != 2*samples {
+		d.omit("damaged metadata")
+		f.transparency = nil
+	}
+	info := f.info()
+	if err := check(info); err != nil {
+		return nil, err
+	}
+	if err := d.readPNGChunks(f, false); err != nil {
+		return nil, err
+	}
 	if int64(info.Width)*int64(info.Height)/8*int64(encoding.Bits*samples)/bestDeflateRatio > f.dataEnd-f.dataStart {
-		return fault.ErrTruncated
+		return nil, fault.ErrTruncated
 	}
 	meta := d.pngMetadata(f.others)
 	if meta.ICC != nil && f.header[9]&pngColour != 0 {
 		info.Channels = 3 // a palette of greys, but the profile is for colour
 	}
-	m, err := f.readImage(d.r, info)
-	if err == nil {
-		d.add(m, meta)
+	m, err := f.readImage(d.r, info, &d.omissions)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	m.Meta = meta
+	return m, nil
 }
 
 func (f *pngFile) check() error {
 	bits, kind := f.header[8], f.header[9]
-	switch _, samples := f.encoding(); {
+	switch {
 	case !slices.Contains(pngDepths[kind], bits):
 		return fault.Broken("colour type %d with %d bits is invalid", kind, bits)
 	case f.header[10] != 0 || f.header[11] != 0 || int(f.header[12]) >= len(pngPasses):
 		return fault.Broken("the header is invalid")
 	case kind&pngPalette != 0 && (len(f.palette) == 0 || len(f.palette) > 3*256 || len(f.palette)%3 != 0):
 		return fault.Broken("the palette is missing or invalid")
-	case kind&pngPalette == 0 && f.transparency != nil && len(f.transparency) != 2*samples:
-		return fault.Broken("the transparent colour is invalid")
 	}
 	return nil
 }
@@ -114,40 +122,49 @@ func (f *pngFile) info() Info {
 	return info
 }
 
-func (d *decoder) readPNGChunks() (*pngFile, error) {
-	if head, err := d.readAt(0, int64(len(pngSignature))); err != nil {
-		return nil, err
-	} else if string(head) != pngSignature {
-		return nil, fault.Broken("the signature is wrong, as after a transfer in text mode")
+func (d *decoder) checkPNGSignature() error {
+	head, err := d.readAt(0, int64(len(pngSignature)))
+	if err == nil && string(head) != pngSignature {
+		return fault.Broken("the signature is wrong, as after a transfer in text mode")
 	}
-	f := new(pngFile)
-	for at := int64(len(pngSignature)); ; {
+	return err
+}
+
+// readPNGChunks reads on to the image data, or else to the end. Whatever follows
+// the data may be missing or damaged: reading the pixels shows if they are whole.
+func (d *decoder) readPNGChunks(f *pngFile, untilData bool) error {
+	for {
+		at, afterData := f.next, f.dataStart > 0
 		head, err := d.readAt(at, 8)
-		if err != nil {
-			return nil, err
+		if afterData && (err == fault.ErrTruncated || err == nil && !isChunkName(string(head[4:]))) {
+			d.omitFrom(at)
+			return nil
+		} else if err != nil {
+			return err
 		}
 		name, end := string(head[4:]), at+12+int64(binary.BigEndian.Uint32(head))
 		switch {
 		case (name == "IHDR") != (f.header == nil), name == "IHDR" && end-at != 12+13:
-			return nil, fault.Broken("the header is invalid")
+			return fault.Broken("the header is invalid")
 		case !isChunkName(name):
-			return nil, fault.Broken("there is no valid chunk at byte %d", at)
-		case name == "IEND" && f.dataStart == 0:
-			return nil, fault.Broken("it holds no image")
+			return fault.Broken("there is no valid chunk at byte %d", at)
+		case name == "IEND" && !afterData:
+			return fault.Broken("it holds no image")
 		case name == "IEND":
 			d.omitFrom(end)
-			return f, nil
-		case name == "IDAT" && d.headerOnly:
-			return f, nil
+			return nil
+		case name == "IDAT" && untilData:
+			return nil
 		case name == "IDAT":
-			if f.dataEnd = end; f.dataStart == 0 {
-				f.dataStart = at
-			}
+			f.dataStart, f.dataEnd = cmp.Or(f.dataStart, at), min(end, d.r.Size())
+		case afterData && (end > d.r.Size() || name == "tRNS" || name == "PLTE"):
+			d.omit("damaged metadata")
 		default:
 			err = d.readPNGChunk(f, at+4, end)
 		}
-		if at = end; err != nil {
-			return nil, err
+		f.next = end
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -160,7 +177,7 @@ func (d *decoder) readPNGChunk(f *pngFile, start, end int64) error {
 	}
 	name, data := string(raw[:4]), raw[4:len(raw)-4]
 	if crc32.ChecksumIEEE(raw[:len(raw)-4]) != binary.BigEndian.Uint32(raw[len(raw)-4:]) {
-		if name == "IHDR" || name == "PLTE" || name == "tRNS" {
+		if name == "IHDR" || name == "PLTE" {
 			return fault.Broken("the checksum of the %s chunk is wrong", name)
 		}
 		d.omit("damaged metadata")
@@ -193,5 +210,7 @@ func (d *decoder) readPNGChunk(f *pngFile, start, end int64) error {
 const lowerCase = 0x20
 
 func isChunkName(name string) bool {
-	return len(name) == 4 && !strings.ContainsFunc(name, func(r rune) bool { return r|lowerCase < 'a' || r|lowerCase > 'z' })
+	return len(name) == 4 && !strings.ContainsFunc(name, func(r rune) bool {
+		return r|lowerCase < 'a' || r|lowerCase > 'z'
+	})
 }

@@ -60,10 +60,10 @@ func appendFiltered(dst []byte, m *Image, e packed.Encoding, top, bottom int) []
 	// Both rows start with a pixel of zeros, which is left of the image.
 	row, above := make([]byte, pixel+size), make([]byte, pixel+size)
 	if top > 0 {
-		e.Append(above[:pixel], m.samples(), (top-1)*count, count)
+		e.Append(above[:pixel], m.store().bytes(), (top-1)*count, 1, count)
 	}
 	for y := top; y < bottom; y++ {
-		e.Append(row[:pixel], m.samples(), y*count, count)
+		e.Append(row[:pixel], m.store().bytes(), y*count, 1, count)
 		dst = slices.Grow(append(dst, paethFilter), size)[:len(dst)+1+size]
 		pngfilter.PaethResidual(dst[len(dst)-size:], row[pixel:], row, above[pixel:], above)
 		row, above = above, row

@@ -104,7 +104,8 @@ func (m *Image) survey(size int, faintest float64) (t tails, found int) {
 				if !v.isData(x) {
 					continue
 				}
-				if found++; x < t.lowest[last] {
+				found++
+				if x < t.lowest[last] {
 					insert(t.lowest, x)
 				}
 				if -x < t.highest[last] {
@@ -146,7 +147,8 @@ func (m *Image) rangeAround(usual, faintest float64) Range {
 		})
 	}
 	median := func(values []float64, otherwise float64) float64 {
-		if slices.Sort(values); len(values) == 0 {
+		slices.Sort(values)
+		if len(values) == 0 {
 			return otherwise
 		}
 		return values[(len(values)-1)/2]

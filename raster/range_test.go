@@ -78,14 +78,16 @@ func TestRangeIgnoresOutliersAndMissingPixels(t *testing.T) {
 	} {
 		m := filledWith(New(side, side, 1, false, Float32), c.value)
 		m.NoData = new(-9999.9)
-		if got := m.Range(); math.Abs(got.Low-c.want.Low)+math.Abs(got.High-c.want.High) > (c.want.High-c.want.Low)/200 {
+		if got := m.Range(); math.Abs(got.Low-c.want.Low)+
+			math.Abs(got.High-c.want.High) > (c.want.High-c.want.Low)/200 {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
 }
 
 func TestMissingPixelsAreFoundAndFilled(t *testing.T) {
-	m := &Image{Width: 5, Height: 1, Channels: 1, Alpha: true, NoData: new(255.), U8: []uint8{9, 5, 20, 255, 30, 99, 255, 255, 1, 0}}
+	m := &Image{Width: 5, Height: 1, Channels: 1, Alpha: true, NoData: new(255.),
+		U8: []uint8{9, 5, 20, 255, 30, 99, 255, 255, 1, 0}}
 	mask := m.Missing()
 	if want := []Absence{Transparent, Present, Present, NoValue, Transparent}; !slices.Equal(mask.Row(0, 0), want) {
 		t.Errorf("got %v", mask)
@@ -103,14 +105,16 @@ func TestRowsInARangeReadAndAddForEveryType(t *testing.T) {
 		m := measurements(t)
 		y, r := rapid.IntRange(0, m.Height-1).Draw(t, "y"), Range{10, 110}
 		planes, out := newPlanes(m.Channels, m.Width), m.Clone()
-		if out.AddRow(planes, r.Span(), 0, y, nil); !reflect.DeepEqual(out, m) {
+		out.AddRow(planes, r.Span(), 0, y, nil)
+		if !reflect.DeepEqual(out, m) {
 			t.Fatal("no change changed the image")
 		}
 		m.ReadRowIn(r, planes, 0, y)
 		out.AddRow(planes, -r.Span(), 0, y, nil)
 		row := make([]float64, m.Width)
 		for c := range planes {
-			if out.readPrecisely(row, y, c); slices.Max(row)-10 > 1e-4 || 10-slices.Min(row) > 1e-4 {
+			out.readPrecisely(row, y, c)
+			if slices.Max(row)-10 > 1e-4 || 10-slices.Min(row) > 1e-4 {
 				t.Fatalf("channel %d less itself is %v", c, row)
 			}
 		}
@@ -121,7 +125,8 @@ func TestRowsKeepPrecisionLimitsAndGaps(t *testing.T) {
 	nan, planes := math.Float32frombits(0x7fc00123), newPlanes(1, 3)
 	for _, m := range []*Image{{I32: []int32{2e9, 2e9 + 1, 2e9 + 4}}, {F64: []float64{2e9, 2e9 + 1, 2e9 + 4}}} {
 		m.Width, m.Height, m.Channels = 3, 1, 1
-		if m.ReadRowIn(Range{2e9, 2e9 + 4}, planes, 0, 0); !slices.Equal(planes[0], []float32{0, 0.25, 1}) {
+		m.ReadRowIn(Range{2e9, 2e9 + 4}, planes, 0, 0)
+		if !slices.Equal(planes[0], []float32{0, 0.25, 1}) {
 			t.Errorf("%v reads as %v", m.Depth(), planes[0])
 		}
 	}
@@ -131,15 +136,21 @@ func TestRowsKeepPrecisionLimitsAndGaps(t *testing.T) {
 		keep          []Absence
 	}{
 		{&Image{I16: []int16{-32760, 32760, -3}}, &Image{I16: []int16{-32768, 32767, -1}}, []float32{-9, 9, 1.6}, nil},
-		{&Image{U16: []uint16{0, 2, 5}, NoData: new(0.)}, &Image{U16: []uint16{0, 1, 5}}, []float32{4, -7, 3}, []Absence{0, 0, 1}},
-		{&Image{U16: []uint16{4090, 1, 1}, MaxValue: 4095}, &Image{U16: []uint16{4095, 0, 1}}, []float32{9, -9, 0.4}, nil},
-		{&Image{I64: []int64{1<<60 + 1, 5, -5}}, &Image{I64: []int64{1<<60 + 2, math.MaxInt64, math.MinInt64}}, []float32{1, 1e19, -1e19}, nil},
-		{&Image{U64: []uint64{math.MaxUint64 - 1, 5, 5}}, &Image{U64: []uint64{math.MaxUint64 - 1, math.MaxUint64, 3}}, []float32{0, 1e20, -2}, nil},
-		{&Image{F32: []float32{nan, -3e38, 1}, NoData: new(0.)}, &Image{F32: []float32{nan, -3e38, 1}}, []float32{1, 3e38, -1}, nil},
+		{&Image{U16: []uint16{0, 2, 5}, NoData: new(0.)}, &Image{U16: []uint16{0, 1, 5}},
+			[]float32{4, -7, 3}, []Absence{0, 0, 1}},
+		{&Image{U16: []uint16{4090, 1, 1}, MaxValue: 4095}, &Image{U16: []uint16{4095, 0, 1}},
+			[]float32{9, -9, 0.4}, nil},
+		{&Image{I64: []int64{1<<60 + 1, 5, -5}}, &Image{I64: []int64{1<<60 + 2, math.MaxInt64, math.MinInt64}},
+			[]float32{1, 1e19, -1e19}, nil},
+		{&Image{U64: []uint64{math.MaxUint64 - 1, 5, 5}}, &Image{U64: []uint64{math.MaxUint64 - 1, math.MaxUint64, 3}},
+			[]float32{0, 1e20, -2}, nil},
+		{&Image{F32: []float32{nan, -3e38, 1}, NoData: new(0.)}, &Image{F32: []float32{nan, -3e38, 1}},
+			[]float32{1, 3e38, -1}, nil},
 	} {
 		m := c.before
 		m.Width, m.Height, m.Channels = 3, 1, 1
-		if m.AddRow([][]float32{c.change}, 1, 0, 0, c.keep); !slices.Equal(m.store().bytes(), c.after.store().bytes()) {
+		m.AddRow([][]float32{c.change}, 1, 0, 0, c.keep)
+		if !slices.Equal(m.store().bytes(), c.after.store().bytes()) {
 			t.Errorf("%v: got %+v", m.Depth(), m.store())
 		}
 	}
@@ -151,7 +162,8 @@ func TestChannelsComeOutAndGoBack(t *testing.T) {
 		out := m.blank(m.Width, m.Height)
 		for c := range m.Channels {
 			channel := m.Channel(c)
-			if out.SetChannel(c, channel); channel.Validate() != nil || channel.store().value(0) != m.store().value(c) {
+			out.SetChannel(c, channel)
+			if channel.Validate() != nil || channel.store().value(0) != m.store().value(c) {
 				t.Fatalf("channel %d is %+v", c, channel)
 			}
 		}

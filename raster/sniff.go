@@ -1,9 +1,12 @@
 package raster
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/natprior/natprior/internal/npy"
 	"github.com/natprior/natprior/raster/internal/fault"
 )
 
@@ -22,73 +25,87 @@ func (s signature) starts(head string) bool {
 	return true
 }
 
-// rawSignatures are those of Canon, Phase One, Fujifilm, Olympus, Panasonic,
-// Sigma and Minolta. Other RAW files are told from TIFF by their directories.
-var rawSignatures = []signature{
-	"II*\x00????CR\x02", "????ftypcrx ", "II????HEAPCCDR", "II*\x00????IIII", "FUJIFILMCCD-RAW",
-	"IIRO\x08\x00", "IIRS\x08\x00", "MMOR\x00\x00", "IIU\x00", "FOVb", "\x00MRM",
-}
-
-var readable = []struct {
-	signature signature
-	format    Format
+// signatures are tried in this order.
+var signatures = []struct {
+	format Format
+	starts []signature
 }{
-	{"\xff\xd8\xff", JPEG},
-	{"II*\x00", TIFF}, {"MM\x00*", TIFF}, {"II+\x00", TIFF}, {"MM\x00+", TIFF},
-	{"RIFF????WEBP", WebP},
-	{"BM?????????????\x00\x00\x00", BMP},
+	// Canon, Phase One, Fujifilm, Olympus, Panasonic, Sigma and Minolta. Other RAW
+	// files are told from TIFF by their directories.
+	{CameraRAW, []signature{
+		"II*\x00????CR\x02", "????ftypcrx ", "II????HEAPCCDR", "II*\x00????IIII", "FUJIFILMCCD-RAW",
+		"IIRO\x08\x00", "IIRS\x08\x00", "MMOR\x00\x00", "IIU\x00", "FOVb", "\x00MRM",
+	}},
+	{JPEG, []signature{"\xff\xd8\xff"}},
+	{TIFF, []signature{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}},
+	{WebP, []signature{"RIFF????WEBP"}},
+	{BMP, []signature{"BM?????????????\x00\x00\x00"}},
 	// A PNG whose signature was damaged in transfer is still a PNG.
-	{"\x89PNG", PNG}, {"????????\x00\x00\x00\x0dIHDR", PNG},
+	{PNG, []signature{"\x89PNG", "????????\x00\x00\x00\x0dIHDR"}},
+	{FITS, []signature{fitsSignature}},
+	{GzipFITS, []signature{"\x1f\x8b\x08"}},
+	{NPY, []signature{npy.Magic}},
+	{JPEGXL, []signature{jxlCodestream, "\x00\x00\x00\x0cJXL "}},
+	{JPEG2000, []signature{jp2Codestream, "\x00\x00\x00\x0cjP  "}},
+	{OpenEXR, []signature{"\x76\x2f\x31\x01"}},
 }
 
-var unreadable = []struct {
-	signature signature
-	name      string
+func unreadable(name string) error {
+	return fault.In(name+" file", fault.Unsupported("convert it to TIFF or PNG first"))
+}
+
+var refusals = []struct {
+	err    error
+	starts []signature
 }{
-	{"GIF87a", "GIF"}, {"GIF89a", "GIF"},
-	{"\xff\x0a", "JPEG XL"}, {"\x00\x00\x00\x0cJXL ", "JPEG XL"},
-	{"\xff\x4f\xff\x51", "JPEG 2000"}, {"\x00\x00\x00\x0cjP  ", "JPEG 2000"},
-	{"8BPS\x00", "Photoshop"}, {"gimp xcf ", "GIMP"},
-	{"\x76\x2f\x31\x01", "OpenEXR"}, {"#?RADIANCE", "Radiance HDR"}, {"SIMPLE  =", "FITS"},
+	{unreadable("GIF"), []signature{"GIF87a", "GIF89a"}},
+	{unreadable("Photoshop"), []signature{"8BPS\x00"}},
+	{unreadable("GIMP"), []signature{"gimp xcf "}},
+	{unreadable("Radiance HDR"), []signature{"#?RADIANCE"}},
+	{
+		fmt.Errorf("%w but a zip archive, as .npz and model files are; save an array by itself, as .npy", ErrNotImage),
+		[]signature{"PK\x03\x04"},
+	},
+	{fmt.Errorf("%w but a compressed .npi file; decompress it first", ErrNotImage), []signature{"\x89NPI"}},
+	{ErrVideo, []signature{
+		"\x00\x00??ftyp", "????moov", "????mdat", "????wide", "\x1a\x45\xdf\xa3", "RIFF????AVI ", "YUV4MPEG2 ",
+		"\x00\x00\x01\xba",
+	}},
 }
 
 // sniff returns the format of a file that starts with head.
 func sniff(head string) (Format, error) {
-	if slices.ContainsFunc(rawSignatures, func(s signature) bool { return s.starts(head) }) {
-		return 0, fault.ErrCameraRaw
-	}
-	for _, r := range readable {
-		if r.signature.starts(head) {
-			return r.format, nil
+	starts := func(s signature) bool { return s.starts(head) }
+	for _, s := range signatures {
+		if slices.ContainsFunc(s.starts, starts) {
+			return s.format, nil
 		}
 	}
-	name := heifName(head)
-	for _, u := range unreadable {
-		if u.signature.starts(head) {
-			name = u.name
-		}
-	}
-	if name != "" {
-		return 0, fault.In(name+" file", fault.Unsupported("convert it to TIFF or PNG first"))
-	}
-	if format := netpbmFormat(head); format != 0 {
+	if format := cmp.Or(heifFormat(head), netpbmFormat(head)); format != 0 {
 		return format, nil
+	}
+	for _, r := range refusals {
+		if slices.ContainsFunc(r.starts, starts) {
+			return 0, r.err
+		}
 	}
 	return 0, ErrNotImage
 }
 
-// heifName tells HEIC and AVIF from the video formats that share their container.
-func heifName(head string) string {
+// heifFormat tells HEIC and AVIF from the video formats that share their container.
+func heifFormat(head string) Format {
 	if !signature("\x00\x00??ftyp").starts(head) {
-		return ""
+		return 0
 	}
 	brands := head[8:max(8, min(int(head[3]), len(head)))]
-	for _, b := range [][2]string{{"avif", "AVIF"}, {"avis", "AVIF"}, {"hei", "HEIC"}, {"mif1", "HEIF"}, {"msf1", "HEIF"}} {
-		if strings.Contains(brands, b[0]) {
-			return b[1]
-		}
+	has := func(brand string) bool { return strings.Contains(brands, brand) }
+	switch {
+	case has("avif") || has("avis"):
+		return AVIF
+	case has("hei") || has("mif1") || has("msf1"):
+		return HEIC
 	}
-	return ""
+	return 0
 }
 
 // netpbmFormat looks past the two letters of the signature, with which a text

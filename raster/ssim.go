@@ -26,7 +26,8 @@ const (
 // SSIM returns the mean structural similarity of Wang et al. (2004): an 11×11
 // Gaussian window of deviation 1.5 at every place where it fits, averaged over
 // the colour channels. The window is cut down for a smaller image. The
-// arguments are those of PSNR.
+// arguments are those of PSNR. Values count from a's black level, and windows
+// whose centre has no data are left out.
 func SSIM(a, b *Image, peak float64) (float64, error) {
 	p, err := newPair(a, b, peak)
 	if err != nil {
@@ -35,17 +36,25 @@ func SSIM(a, b *Image, peak float64) (float64, error) {
 	size := image.Pt(min(ssimWindow, p.a.Width), min(ssimWindow, p.a.Height))
 	across, down := slidingGaussian(size.X, productColumns).Transpose(), slidingGaussian(size.Y, productRows)
 	width, height := p.a.Width-size.X+1, p.a.Height-size.Y+1
+	p.a, p.b = p.a.Filled(p.missing), p.b.Filled(p.missing)
+	windows := width * height
+	for y := 0; p.missing != nil && y < height; y++ {
+		windows -= (&Mask{width, p.missing.Row(size.X/2, y+size.Y/2)[:width]}).Count()
+	}
+	if windows == 0 { // only the edges have data, which now fills the rest
+		windows, p.missing = width*height, nil
+	}
 	total, err := sumBands(height, func(top, bottom int) (sum float64) {
 		t := ssimTile{across: across, down: down, reach: size.Sub(image.Pt(1, 1))}
 		for left := 0; left < width; left += tileColumns {
 			t.read(p, image.Rect(left, top, min(width, left+tileColumns), bottom))
 			for c := range a.Channels {
-				sum += t.similarity(c, float32(1/p.peak))
+				sum += t.similarity(c)
 			}
 		}
 		return sum
 	})
-	return total / float64(width*height*a.Channels), err
+	return total / float64(windows*a.Channels), err
 }
 
 // slidingGaussian returns n rows, each with the window one place further on.
@@ -71,6 +80,7 @@ type ssimTile struct {
 	across, down kernel.Matrix
 	reach, size  image.Point      // of a window past its corner, and of the rectangle
 	pixels       [2]kernel.Matrix // of each image, a channel a row
+	absent       []Absence        // of the windows' centres; empty if all have data
 	// These hold four moments, one below the other: as read, filtered across,
 	// and filtered both ways.
 	raw, half, means kernel.Matrix
@@ -80,13 +90,19 @@ func (t *ssimTile) read(p pair, r image.Rectangle) {
 	t.size = r.Size()
 	area := t.size.Add(t.reach)
 	rows := make([][]float32, p.a.Channels)
+	t.absent = t.absent[:0]
+	for y := r.Min.Y; p.missing != nil && y < r.Max.Y; y++ {
+		t.absent = append(t.absent, p.missing.Row(r.Min.X+(t.reach.X+1)/2, y+(t.reach.Y+1)/2)[:t.size.X]...)
+	}
 	for i, m := range []*Image{p.a, p.b} {
+		counts := [2]float64{1, p.unitB / p.unitA}[i]
+		levels := Range{p.black * counts, (p.black + p.peak) * counts}
 		t.pixels[i].Resize(m.Channels, area.X*area.Y)
 		for y := range area.Y {
 			for c := range m.Channels {
 				rows[c] = t.pixels[i].Row(c)[y*area.X:][:area.X]
 			}
-			m.ReadRow(rows[:m.Channels], r.Min.X, r.Min.Y+y)
+			m.ReadRowIn(levels, rows, r.Min.X, r.Min.Y+y)
 		}
 	}
 	t.raw.Resize(4*area.Y, area.X)
@@ -94,13 +110,13 @@ func (t *ssimTile) read(p pair, r image.Rectangle) {
 	t.means.Resize(4*t.size.Y, t.size.X)
 }
 
-// similarity sums the index over a channel, whose values gain takes to a peak of
-// 1. With the means m and variances v of s = x + y and d = x - y, the index is
+// similarity sums the index over a channel. With the means m and variances v of
+// s = x + y and d = x - y, the index is
 //
 //	(1 - 2 md² / (ms² + md² + 2 C1)) (1 - 2 vd / (vs + vd + 2 C2))
 //
 // In this form float32 is enough, since its errors scale with the distance from 1.
-func (t *ssimTile) similarity(channel int, gain float32) (sum float64) {
+func (t *ssimTile) similarity(channel int) (sum float64) {
 	x, y := t.pixels[0].Row(channel), t.pixels[1].Row(channel)
 	raw := kernel.View(4, len(x), t.raw.Data)
 	kernel.Combine(raw.Row(0), x, y, 1, 1)
@@ -110,7 +126,6 @@ func (t *ssimTile) similarity(channel int, gain float32) (sum float64) {
 		row := raw.Row(i)
 		pedestals[i] = pedestal(row)
 		kernel.Affine(row, row, 1, -pedestals[i])
-		kernel.Scale(row, row, gain)
 		kernel.Product(raw.Row(2+i), row, row)
 	}
 	t.filter()
@@ -120,11 +135,14 @@ func (t *ssimTile) similarity(channel int, gain float32) (sum float64) {
 		kernel.Product(square, mean, mean)
 		kernel.Axpy(variance, square, -1)
 		kernel.Relu(variance, variance)
-		kernel.Affine(mean, mean, 1, gain*pedestals[i])
+		kernel.Affine(mean, mean, 1, pedestals[i])
 		kernel.Product(mean, mean, mean)
 	}
 	md2, vs, vd := means.Row(1), means.Row(2), means.Row(3)
 	for i, ms2 := range means.Row(0) {
+		if i < len(t.absent) && t.absent[i] != Present {
+			continue
+		}
 		sum += float64((1 - 2*md2[i]/(ms2+md2[i]+2*ssimC1)) * (1 - 2*vd[i]/(vs[i]+vd[i]+2*ssimC2)))
 	}
 	return sum
@@ -145,12 +163,14 @@ func pedestal(x []float32) float32 {
 func (t *ssimTile) filter() {
 	for x := 0; x < t.size.X; x += productColumns {
 		n := min(productColumns, t.size.X-x)
-		kernel.Mul(t.half.Slice(0, t.half.Rows, x, x+n), t.raw.Slice(0, t.raw.Rows, x, x+n+t.reach.X), t.across.Slice(0, n+t.reach.X, 0, n))
+		kernel.Mul(t.half.Slice(0, t.half.Rows, x, x+n), t.raw.Slice(0, t.raw.Rows, x, x+n+t.reach.X),
+			t.across.Slice(0, n+t.reach.X, 0, n))
 	}
 	for moment := range 4 {
 		for y := 0; y < t.size.Y; y += productRows {
 			n, to, from := min(productRows, t.size.Y-y), moment*t.size.Y+y, moment*(t.size.Y+t.reach.Y)+y
-			kernel.Mul(t.means.Slice(to, to+n, 0, t.size.X), t.down.Slice(0, n, 0, n+t.reach.Y), t.half.Slice(from, from+n+t.reach.Y, 0, t.size.X))
+			kernel.Mul(t.means.Slice(to, to+n, 0, t.size.X), t.down.Slice(0, n, 0, n+t.reach.Y),
+				t.half.Slice(from, from+n+t.reach.Y, 0, t.size.X))
 		}
 	}
 }

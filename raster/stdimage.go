@@ -102,9 +102,13 @@ func straight(c color.Color) [4]uint16 {
 }
 
 // ToImage copies m into an [image.Gray], [image.Gray16], [image.NRGBA] or
-// [image.NRGBA64]. Floats are clipped to 16 bits. Orientation is not applied.
+// [image.NRGBA64]. Deeper samples are converted to 16 bits. Of bands it takes the
+// first three, or else the first. Orientation is not applied.
 func (m *Image) ToImage() image.Image {
-	if m.Depth() == Float32 || m.MaxValue != 0 {
+	if m.Channels == 2 || m.Channels > 3 {
+		m = m.firstChannels()
+	}
+	if m.Depth() > Uint16 || m.MaxValue != 0 {
 		m = m.Convert(min(m.Depth(), Uint16))
 	}
 	grey := m.Samples() == 1
@@ -134,5 +138,6 @@ func toRGBA[T uint8 | uint16](m *Image, src []T) []T {
 }
 
 func bigEndian(src []uint16) []byte {
-	return packed.Encoding{Bits: 16, Order: binary.BigEndian}.Append(nil, packed.Samples{U16: src}, 0, len(src))
+	return packed.Encoding{Bits: 16, Order: binary.BigEndian}.Append(nil,
+		(*typed[uint16])(&src).bytes(), 0, 1, len(src))
 }

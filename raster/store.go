@@ -37,6 +37,7 @@ type store interface {
 
 	// findMissing calls found with the number of each sample that is not data.
 	findMissing(v values, found func(i int))
+	interpret(s storage, m *Image)
 }
 
 // A run is every step-th sample from number at on.
@@ -58,7 +59,8 @@ func (m *Image) values() values {
 	depth := m.Depth()
 	v := values{low: depths[depth].low, high: m.FullScale(), noData: math.NaN()}
 	if m.NoData != nil {
-		if v.noData = *m.NoData; depth == Float32 {
+		v.noData = *m.NoData
+		if depth == Float32 {
 			v.noData = float64(float32(v.noData))
 		}
 	}
@@ -111,7 +113,8 @@ func (s *typed[T]) write(to run, src []float32, scale float32, v values) {
 			} else if x > scale {
 				x = scale
 			}
-			dst[i*to.step] = T(uint16(math.Float32bits(float32(x) + 1<<23))) // the sum's low bits hold the rounded value
+			// the sum's low bits hold the rounded value
+			dst[i*to.step] = T(uint16(math.Float32bits(float32(x) + 1<<23)))
 		}
 	default:
 		for i, x := range src {
@@ -189,7 +192,8 @@ func (s *typed[T]) add(to run, change []float32, unit float64, keep []Absence, v
 		d = math.RoundToEven(d)
 		sum := old + T(int64(d))
 		if target := x + d; !(target > v.low && target < v.high && math.Abs(d) < 1<<62) {
-			if sum = old; math.Abs(d) > 0 {
+			sum = old
+			if math.Abs(d) > 0 {
 				sum = saturate[T](target, v)
 			}
 		}

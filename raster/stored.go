@@ -8,18 +8,33 @@ import (
 
 // The functions here turn samples as files store them into those of an Image.
 
-func (m *Image) samples() packed.Samples { return packed.Samples{U8: m.U8, U16: m.U16, F32: m.F32} }
-
-// image returns an image of this shape around s, whose white is maxValue.
-func (i Info) image(s packed.Samples, maxValue int) *Image {
-	m := &Image{Width: i.Width, Height: i.Height, Channels: i.Channels, Alpha: i.Alpha, U8: s.U8, U16: s.U16, F32: s.F32}
-	if s.F32 == nil && float64(maxValue) != m.Depth().largest() {
-		m.MaxValue = maxValue
+// holding returns an image of this shape with room for n samples of an encoding,
+// whose white is maxValue.
+func (i Info) holding(e packed.Encoding, n int, maxValue uint64) *Image {
+	m, depth := i.shell(), depthFor(e)
+	m.storeOf(depth).allocate(n)
+	if !e.Float && !e.Signed && float64(maxValue) < depth.largest() {
+		m.MaxValue = int(maxValue)
 	}
 	return m
 }
 
-func depthFor(e packed.Encoding) Depth { return Info{}.image(e.New(0), 0).Depth() }
+// withBytes returns an image of this shape around 8-bit samples.
+func (i Info) withBytes(samples []uint8) *Image {
+	m := i.shell()
+	m.U8 = samples
+	return m
+}
+
+// depthFor returns the type that holds samples of an encoding.
+func depthFor(e packed.Encoding) Depth {
+	for d := range Depth(len(depths)) {
+		if d.Bits() == 8*e.Held() && d.Float() == e.Float && d.Signed() == e.Signed {
+			return d
+		}
+	}
+	return Float32
+}
 
 // pick fills dst with the samples at the given places, which ascend, of src's
 // pixels of step samples. dst may start where src does.
@@ -51,20 +66,24 @@ type storage struct {
 }
 
 // interpret converts m's samples in place. m's other fields describe the result.
-func (s storage) interpret(m *Image) {
-	m.U8 = interpret(s, m, m.U8, 0.5)
-	m.U16 = interpret(s, m, m.U16, 0.5)
-	m.F32 = interpret(s, m, m.F32, 0)
-}
+func (s storage) interpret(m *Image) { m.store().interpret(s, m) }
 
-// interpret adds rounding before it truncates a result to a sample.
-func interpret[T sample](s storage, m *Image, pix []T, rounding float64) []T {
-	if pix == nil {
-		return nil
-	}
-	full, colours := m.FullScale(), m.Channels
+func (samples *typed[T]) interpret(s storage, m *Image) {
+	pix, full, colours := *samples, m.FullScale(), m.Channels
 	if s.cmyk {
 		colours = 4
+	}
+	rounding := 0.5 // added before a result is truncated to a sample
+	if isFloat[T]() {
+		rounding = 0
+	}
+	if m.Alpha && s.alphaAt < colours { // bands follow it
+		for pixel := range slices.Chunk(pix, s.samples) {
+			alpha := pixel[s.alphaAt]
+			copy(pixel[s.alphaAt:], pixel[s.alphaAt+1:])
+			pixel[colours] = alpha
+		}
+		s.alphaAt = colours
 	}
 	for i := 0; i < len(pix) && (s.premultiplied || s.inverted || s.cmyk); i += s.samples {
 		for c := i; c < i+colours; c++ {
@@ -84,15 +103,14 @@ func interpret[T sample](s storage, m *Image, pix []T, rounding float64) []T {
 			pix[c] = T(float64(pix[c])*float64(pix[i+3])/full + rounding)
 		}
 	}
-	places := m.placesInRGBA()
-	if m.Alpha {
-		places[m.Channels] = s.alphaAt
+	*samples = pix[:m.Width*m.Height*m.Samples()]
+	if m.Samples() < s.samples {
+		places := m.placesInRGBA()
+		if m.Alpha {
+			places[m.Channels] = s.alphaAt
+		}
+		pick(*samples, pix, s.samples, places)
 	}
-	out := pix[:m.Width*m.Height*len(places)]
-	if len(out) < len(pix) {
-		pick(out, pix, s.samples, places)
-	}
-	return out
 }
 
 // A palette holds red, green and blue for each index.
@@ -116,7 +134,8 @@ func lookUp[T uint8 | uint16](p palette[T], shape Info, indices []T, gain float6
 		if int(indices[i]) < len(p) {
 			colour = p[indices[i]]
 		}
-		if out = append(out, colour[:shape.Channels]...); shape.Alpha {
+		out = append(out, colour[:shape.Channels]...)
+		if shape.Alpha {
 			i++
 			out = append(out, T(float64(indices[i])*gain+0.5))
 		}

@@ -22,7 +22,8 @@ func handmadeTIFF(width, height int64, edit func(ifd.Dir)) []byte {
 	const dataOffset = 1000
 	d := ifd.NewDir(binary.BigEndian)
 	for tag, v := range map[ifd.Tag]int64{
-		ifd.Width: width, ifd.Height: height, ifd.BitsPerSample: 8, ifd.Photometric: tiff.MinIsBlack, ifd.StripOffsets: dataOffset,
+		ifd.Width: width, ifd.Height: height, ifd.BitsPerSample: 8, ifd.Photometric: tiff.MinIsBlack,
+		ifd.StripOffsets: dataOffset,
 	} {
 		d.SetInts(tag, ifd.Long, v)
 	}
@@ -37,11 +38,13 @@ func handmadeTIFF(width, height int64, edit func(ifd.Dir)) []byte {
 }
 
 func TestTIFFToTIFFKeepsTheWaySamplesAreStored(t *testing.T) {
-	for _, name := range []string{"grey-12", "grey-32", "grey-float64", "grey-min-is-white", "deep-motorola", "rgb-none"} {
+	for _, name := range []string{"grey-12", "grey-32", "grey-float64", "grey-min-is-white",
+		"deep-motorola", "rgb-none"} {
 		f := must(decodeBytes(must(os.ReadFile("testdata/exact/" + name + ".tif"))(t)))(t)
 		out, _ := through(t, f, EncodeOptions{})
 		got, want := out.Pages[0], f.Pages[0]
-		if !reflect.DeepEqual(got.Meta.native.tiff, want.Meta.native.tiff) || !reflect.DeepEqual(got.samples(), want.samples()) {
+		if !reflect.DeepEqual(got.Meta.native.tiff, want.Meta.native.tiff) ||
+			!reflect.DeepEqual(got.store().bytes(), want.store().bytes()) {
 			t.Errorf("%s: stored as %+v, want %+v", name, got.Meta.native.tiff, want.Meta.native.tiff)
 		}
 	}
@@ -63,7 +66,7 @@ func TestStacksKeepPagesDescriptionAndDisplayColours(t *testing.T) {
 	if !slices.Equal(out.Pages[1].Meta.native.tiff.colourMap, green) {
 		t.Error("the display colours are lost")
 	}
-	if !bytes.HasSuffix(data, slices.Concat(f.Pages[0].U8, f.Pages[1].U8, f.Pages[2].U8)) {
+	if !bytes.Contains(data, slices.Concat(f.Pages[0].U8, f.Pages[1].U8, f.Pages[2].U8)) {
 		t.Error("the pages do not follow each other, as ImageJ needs")
 	}
 }
@@ -74,27 +77,33 @@ func TestPreviewOfARawFileIsNeverUsed(t *testing.T) {
 	sensor := ifd.NewDir(binary.BigEndian)
 	sensor.SetInts(ifd.Photometric, ifd.Short, colourFilterArray)
 	data = append(data, ifd.Layout{Order: sensor.Order}.Encode(sensor)[8:]...)
-	if _, err := decodeBytes(data); !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), "16-bit TIFF") {
+	if _, err := decodeBytes(data); !errors.Is(err, ErrNeedsConverter) || !strings.Contains(err.Error(), "RAW") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestExtraChannelsAreReportedAndAlphaIsFoundAmongThem(t *testing.T) {
+func TestExtraChannelsAreBandsAndAlphaIsFoundAmongThem(t *testing.T) {
 	f := must(decodeBytes(handmadeTIFF(2, 1, func(d ifd.Dir) {
 		d.SetInts(ifd.Photometric, ifd.Short, tiff.RGB)
 		d.SetInts(ifd.SamplesPerPixel, ifd.Short, 5)
-		d.SetInts(ifd.ExtraSamples, ifd.Short, 0, straightAlpha)
+		d.SetInts(ifd.ExtraSamples, ifd.Short, straightAlpha, 0)
 	})))(t)
-	if got := f.Pages[0].U8; !slices.Equal(got, []uint8{1, 2, 3, 5, 6, 7, 8, 10}) || !slices.Equal(f.Omitted, []string{"extra channels"}) {
-		t.Errorf("got %v without %q", got, f.Omitted)
+	for format, want := range map[Format][]uint8{TIFF: {1, 2, 3, 5, 4, 6, 7, 8, 10, 9}, PNG: {1, 2, 3, 4, 6, 7, 8, 9}} {
+		out, omitted := through(t, f, EncodeOptions{Format: format})
+		if got := out.Pages[0]; !slices.Equal(got.U8, want) || !got.Alpha ||
+			(omitted == "extra channels") != (format == PNG) {
+			t.Errorf("%v holds %v without %q", format, got.U8, omitted)
+		}
 	}
 }
 
 func TestDirectoriesSurviveEveryLayout(t *testing.T) {
 	source, _ := ifd.Parse(cameraFile(t).Pages[0].Meta.EXIF)
-	for _, layout := range []ifd.Layout{{Order: binary.LittleEndian}, {Order: binary.BigEndian, Big: true}, {Order: binary.LittleEndian, Big: true}} {
+	for _, layout := range []ifd.Layout{{Order: binary.LittleEndian}, {Order: binary.BigEndian, Big: true},
+		{Order: binary.LittleEndian, Big: true}} {
 		d, _ := ifd.Parse(layout.Encode(source.InOrder(layout.Order)))
-		if d.Sub(ifd.EXIF).Int(isoTag, 0) != 3200 || d.Sub(ifd.GPS).Ratio(latitudeTag) != 12 || d.Text(makeTag) != "Pinhole" {
+		if d.Sub(ifd.EXIF).Int(isoTag, 0) != 3200 || d.Sub(ifd.GPS).Ratio(latitudeTag) != 12 ||
+			d.Text(makeTag) != "Pinhole" {
 			t.Errorf("%+v gives %v", layout, d)
 		}
 	}
@@ -111,7 +120,8 @@ func TestNoFlippedBitInDeflateDataGoesUnseen(t *testing.T) {
 		for i := range d.Int(ifd.StripByteCounts, 0) {
 			damaged := bytes.Clone(data)
 			damaged[start+i] ^= 1 << (i % 8)
-			if f, err := decodeBytes(damaged); err == nil && !reflect.DeepEqual(f.Pages[0].samples(), whole.samples()) {
+			if f, err := decodeBytes(damaged); err == nil &&
+				!reflect.DeepEqual(f.Pages[0].store().bytes(), whole.store().bytes()) {
 				t.Errorf("%s: a flipped bit in byte %d gives other pixels", name, start+i)
 			}
 		}
@@ -144,7 +154,8 @@ func TestSmallFilesCannotRepeatTheirParts(t *testing.T) {
 			d.SetInts(ifd.StripOffsets, ifd.Short, slices.Repeat([]int64{8}, copies)...)
 		}), 2*size),
 	} {
-		if _, err := decodeBytes(data); err == nil || !strings.Contains(err.Error(), "many times over") && err.Error() != fault.In("TIFF", fault.ErrManyPages).Error() {
+		if _, err := decodeBytes(data); err == nil || !strings.Contains(err.Error(), "many times over") &&
+			err.Error() != fault.In("TIFF", fault.ErrManyPages).Error() {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -2,111 +2,75 @@ package raster
 
 import (
 	"encoding/binary"
-	"io"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/packed"
 	"github.com/natprior/natprior/raster/internal/tiff"
 )
 
-func (e *encoder) writeTIFF(w io.Writer, pages []*Image) error {
+// tiffWriter returns the writer for a stack whose first page is first.
+func (w *Writer) tiffWriter(first *Image) pageWriter {
 	// Maker notes and ImageJ's fields are only valid in their own byte order.
-	exif, _ := ifd.Parse(pages[0].Meta.EXIF)
+	exif, _ := ifd.Parse(first.Meta.EXIF)
 	order := exif.Order
-	if origin := pages[0].Meta.native.tiff; origin != nil {
+	if origin := first.Meta.native.tiff; origin != nil {
 		order = origin.encoding.Order
 	}
-	outputs := make([]tiff.Output, len(pages))
-	for i, m := range pages {
-		outputs[i] = e.tiffOutput(m, order)
-	}
-	return tiff.Write(w, outputs)
+	out := &tiff.Writer{Out: w.out, Pages: w.stack.Pages, Alike: !w.stack.varied, Bytes: w.stack.bytes}
+	w.held = append(w.held, out)
+	return func(m *Image) error { return out.WritePage(w.tiffOutput(m, order)) }
 }
 
 // tiffEncoding returns how m's samples are stored, and whether they fit as they
 // are. Integers keep the bits of the TIFF they came from.
 func tiffEncoding(m *Image) (e packed.Encoding, fits bool) {
-	e = packed.Encoding{Bits: m.Depth().Bits(), Float: m.Depth() == Float32, Order: binary.LittleEndian}
-	if origin := m.Meta.native.tiff; origin != nil && depthFor(origin.encoding) == m.Depth() {
-		if stored := origin.encoding; stored.Bits >= 32 || (!stored.Float && m.MaxValue == 1<<stored.Bits-1) {
+	depth := m.Depth()
+	e = packed.Encoding{Bits: depth.Bits(), Float: depth.Float(), Signed: depth.Signed(), Order: binary.LittleEndian}
+	if origin := m.Meta.native.tiff; origin != nil && depthFor(origin.encoding) == depth {
+		if stored := origin.encoding; !stored.Float && m.MaxValue > 0 && m.MaxValue == 1<<stored.Bits-1 {
 			return stored, true
 		}
 	}
 	return e, m.MaxValue == 0
 }
 
-func (e *encoder) tiffOutput(m *Image, order packed.Order) tiff.Output {
-	p := tiff.Page{Dir: e.tiffFields(m.Meta, order), Width: m.Width, Height: m.Height, Samples: m.Samples(), Photometric: tiff.RGB}
+func (w *Writer) tiffOutput(m *Image, order packed.Order) tiff.Output {
+	p := tiff.Page{
+		Dir: w.tiffFields(m, order), Width: m.Width, Height: m.Height, Samples: m.Samples(),
+		Planar: m.planar(), Photometric: tiff.MinIsBlack,
+	}
 	p.Encoding, _ = tiffEncoding(m)
 	p.Encoding.Order = order
 	origin := m.Meta.native.tiff
 	if origin == nil {
-		origin = &tiffOrigin{compressed: !p.Encoding.Float, photometric: tiff.MinIsBlack}
+		origin = &tiffOrigin{compressed: m.Depth() <= Uint16, photometric: tiff.MinIsBlack}
 	}
 	p.Compressed = origin.compressed
-	if m.Channels == 1 {
-		p.Photometric = tiff.MinIsBlack
-		sameDepth := origin.encoding.Bits == p.Encoding.Bits
-		if origin.photometric == tiff.MinIsWhite && sameDepth {
-			p.Photometric = tiff.MinIsWhite
-		}
-		if origin.colourMap != nil && sameDepth {
-			p.Dir.SetInts(ifd.ColorMap, ifd.Short, origin.colourMap...)
-			if origin.photometric == tiff.Palette {
-				p.Photometric = tiff.Palette
-			}
+	colours := 1
+	switch {
+	case m.RGB(), m.Channels > 3 && origin.photometric == tiff.RGB && !origin.mislabelled:
+		p.Photometric, colours = tiff.RGB, 3
+	case writesMinIsWhite(m):
+		p.Photometric = tiff.MinIsWhite
+		if !m.negative() {
+			m = m.Clone()
+			storage{samples: m.Samples(), inverted: true, alphaAt: m.Samples() - 1}.interpret(m)
 		}
 	}
+	if m.Channels == 1 && origin.colourMap != nil && origin.encoding.Bits == p.Encoding.Bits {
+		p.Dir.SetInts(ifd.ColorMap, ifd.Short, origin.colourMap...)
+		// Without a stack's description, readers would take the samples for indices.
+		if origin.photometric == tiff.Palette && !w.opts.Strip {
+			p.Photometric = tiff.Palette
+		}
+	}
+	extras := make([]int64, m.Channels-colours)
 	if m.Alpha {
-		p.Dir.SetInts(ifd.ExtraSamples, ifd.Short, straightAlpha)
+		extras = append(extras, straightAlpha)
 	}
-	if p.Photometric == tiff.MinIsWhite && m.Depth() != Float32 {
-		m = m.Clone()
-		storage{samples: m.Samples(), inverted: true, alphaAt: m.Samples() - 1}.interpret(m)
-	}
-	count := m.Width * m.Samples()
-	return tiff.Output{Page: p, AppendRow: func(dst []byte, y int) []byte {
-		return p.Encoding.Append(dst, m.samples(), y*count, count)
-	}}
+	p.Dir.SetInts(ifd.ExtraSamples, ifd.Short, extras...)
+	return tiff.Output{Page: p, Memory: m.store().bytes()}
 }
 
-func (e *encoder) tiffFields(meta Metadata, order packed.Order) ifd.Dir {
-	exif, link := ifd.Parse(meta.EXIF)
-	e.omitIf(meta.EXIF != nil && link == 0, "damaged EXIF")
-	// The page has tags of its own for these.
-	delete(exif.Sub(ifd.EXIF).Fields, ifd.PixelWidth)
-	delete(exif.Sub(ifd.EXIF).Fields, ifd.PixelHeight)
-	// libtiff refuses a directory without entries.
-	maps.DeleteFunc(exif.Fields, func(_ ifd.Tag, f ifd.Field) bool { return f.Sub != nil && len(f.Sub.Fields) == 0 })
-	d := exif.Pick(isDescriptive).InOrder(order)
-	maps.Copy(d.Fields, meta.native.tiffFields.InOrder(order).Fields)
-	setGeometry(d, meta)
-	d.SetText(ifd.Description, meta.Stack)
-	if strings.TrimSpace(d.Text(ifd.Description)) == "" {
-		d.SetText(ifd.Description, strings.Join(meta.Comments, "\n"))
-	} else {
-		e.omitIf(meta.Comments != nil, "comments")
-	}
-	d.SetBytes(ifd.ICC, ifd.Undefined, meta.ICC)
-	d.SetBytes(ifd.XMP, ifd.Byte, meta.wholeXMP())
-	d.SetBytes(ifd.IPTC, ifd.Long, padded(slices.Clone(meta.IPTC), 4)) // the type is Photoshop's, and expected
-	if meta.native.photoshop != nil {
-		d.SetBytes(ifd.Photoshop, ifd.Byte, resources(meta.IPTC, meta.native.photoshop))
-	}
-	return d
-}
-
-// setGeometry stores the orientation and the resolution.
-func setGeometry(d ifd.Dir, meta Metadata) {
-	if meta.Orientation > 0 {
-		d.SetInts(ifd.Orientation, ifd.Short, int64(meta.Orientation))
-	}
-	if r := meta.Resolution; r.known() {
-		d.SetRatio(ifd.XResolution, r.X)
-		d.SetRatio(ifd.YResolution, r.Y)
-		d.SetInts(ifd.ResolutionUnit, ifd.Short, firstTIFFUnit+int64(r.Unit))
-	}
-}
+// planar reports whether m's channels are to be stored one after another, as they were.
+func (m *Image) planar() bool { return m.Meta.native.planar && m.Samples() > 1 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/image/webp"
 
 	"github.com/natprior/natprior/raster/internal/fault"
-	"github.com/natprior/natprior/raster/internal/packed"
 	"github.com/natprior/natprior/raster/internal/planar"
 )
 
@@ -22,25 +21,25 @@ const (
 	extendedAlphaBit = 1 << 4
 )
 
-func (d *decoder) readWebP() error {
+func (d *decoder) readWebP(check func(Info) error) (*Image, error) {
 	chunks, err := d.webpChunks()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if _, ok := chunks["ANMF"]; ok {
-		return errAnimation
+		return nil, errAnimation
 	}
 	info, frame, err := d.webpInfo(chunks)
 	if err == nil {
-		err = d.admit(info)
+		err = check(info)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	data := map[string][]byte{}
 	for _, name := range []string{frame, "ALPH", "ICCP", "EXIF", "XMP "} {
 		if data[name], err = d.readAt(chunks[name].offset, chunks[name].size); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	// x/image refuses files whose flags disagree with their chunks, which viewers
@@ -48,12 +47,14 @@ func (d *decoder) readWebP() error {
 	body := []byte("WEBP")
 	if info.Alpha && !info.Lossless {
 		size := binary.LittleEndian.AppendUint64(nil, uint64(info.Width-1)|uint64(info.Height-1)<<24)[:6]
-		body = padded(slices.Concat(body, []byte{'V', 'P', '8', 'X', 10, 0, 0, 0, extendedAlphaBit, 0, 0, 0}, size, data["ALPH"]), 2)
+		body = padded(slices.Concat(body, []byte{'V', 'P', '8', 'X', 10, 0, 0, 0, extendedAlphaBit, 0, 0, 0},
+			size, data["ALPH"]), 2)
 	}
 	body = padded(append(body, data[frame]...), 2)
-	src, err := webp.Decode(bytes.NewReader(append(binary.LittleEndian.AppendUint32([]byte("RIFF"), uint32(len(body))), body...)))
+	src, err := webp.Decode(bytes.NewReader(append(binary.LittleEndian.AppendUint32([]byte("RIFF"), uint32(len(body))),
+		body...)))
 	if err != nil {
-		return fault.Corrupt(err)
+		return nil, fault.Corrupt(err)
 	}
 	content := func(name string) []byte {
 		if len(data[name]) <= 8 {
@@ -61,10 +62,10 @@ func (d *decoder) readWebP() error {
 		}
 		return data[name][8:]
 	}
-	meta := Metadata{ICC: content("ICCP"), XMP: content("XMP ")}
-	meta.setEXIF(content("EXIF"))
-	d.add(fromWebP(src, info), meta)
-	return nil
+	m := fromWebP(src, info)
+	m.Meta = Metadata{ICC: content("ICCP"), XMP: content("XMP ")}
+	m.Meta.setEXIF(content("EXIF"))
+	return m, nil
 }
 
 func (d *decoder) webpChunks() (map[string]span, error) {
@@ -94,7 +95,8 @@ func (d *decoder) webpInfo(chunks map[string]span) (info Info, frame string, err
 			return info, "", err
 		}
 		v := int(binary.LittleEndian.Uint32(head))
-		return Info{Width: v&mask + 1, Height: v>>14&mask + 1, Channels: 3, Alpha: v&losslessAlphaBit != 0, Lossless: true}, "VP8L", nil
+		return Info{Width: v&mask + 1, Height: v>>14&mask + 1, Channels: 3, Alpha: v&losslessAlphaBit != 0,
+			Lossless: true}, "VP8L", nil
 	}
 	if chunks["VP8 "].size < 8+10 {
 		return info, "", fault.Broken("it holds no image")
@@ -118,6 +120,7 @@ func fromWebP(src image.Image, info Info) *Image {
 	if !ok {
 		return fromImage(src, 3, info.Alpha, Uint8)
 	}
-	planes = slices.Insert(planes, 0, planar.Stored(s.Y, s.YStride, 1, 1), planar.Stored(s.Cb, s.CStride, 2, 2), planar.Stored(s.Cr, s.CStride, 2, 2))
-	return info.image(packed.Samples{U8: planar.Interleave(info.Width, info.Height, planes, &planar.LimitedRange)}, 0)
+	planes = slices.Insert(planes, 0, planar.Stored(s.Y, s.YStride, 1, 1), planar.Stored(s.Cb, s.CStride, 2, 2),
+		planar.Stored(s.Cr, s.CStride, 2, 2))
+	return info.withBytes(planar.Interleave(info.Width, info.Height, planes, &planar.LimitedRange))
 }

@@ -9,20 +9,21 @@ import (
 // Packets are edited as text, which leaves all else in them as it was. The
 // prefixes are those that the specifications of these properties prescribe.
 
-// uprightXMP resets the packet's copy of the orientation.
-func uprightXMP(packet []byte) []byte {
-	if !bytes.Contains(packet, []byte("tiff:Orientation")) {
-		return packet
-	}
-	return regexp.MustCompile(`(tiff:Orientation(?:\s*=\s*["']|>)\s*)\d`).ReplaceAll(packet, []byte("${1}1"))
-}
-
 // withoutProperties removes properties, whether attributes or elements. name is
 // a regular expression.
-func withoutProperties(packet []byte, name string) []byte {
-	attribute := `\s` + name + `\s*=\s*(?:"[^"]*"|'[^']*')`
-	element := `<` + name + `(?:\s[^>]*)?/>|<` + name + `[\s>](?s:.*?)</` + name + `>`
-	return regexp.MustCompile(attribute+`|`+element).ReplaceAll(packet, nil)
+func withoutProperties(packet []byte, name string) (kept []byte) {
+	start := regexp.MustCompile(`\s(?:` + name + `)\s*=\s*(?:"[^"]*"|'[^']*')|<(` + name + `)(?:\s[^>]*|/)?>`)
+	for {
+		at := start.FindSubmatchIndex(packet)
+		if at == nil {
+			return append(kept, packet...)
+		}
+		rest := packet[at[1]:]
+		if at[2] >= 0 && packet[at[1]-2] != '/' {
+			_, rest, _ = bytes.Cut(rest, []byte("</"+string(packet[at[2]:at[3]])+">"))
+		}
+		kept, packet = append(kept, packet[:at[0]]...), rest
+	}
 }
 
 // withoutAttachments removes the properties that point to gain maps and motion
@@ -63,9 +64,11 @@ func extensionID(packet []byte) string {
 
 // pointerXMP returns a packet that only names an extension.
 func pointerXMP(id string) []byte {
-	return []byte(`<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">` +
-		`<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" xmpNote:HasExtendedXMP="` + id + `"/>` +
-		`</rdf:RDF></x:xmpmeta>`)
+	return []byte(
+		`<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">` +
+			`<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" xmpNote:HasExtendedXMP="` +
+			id + `"/>` +
+			`</rdf:RDF></x:xmpmeta>`)
 }
 
 // bareXMP removes a packet's wrapper and padding.

@@ -26,11 +26,10 @@ var unchecked = strings.Fields(`
 	denoise/ cmd/natprior/train_denoise.go prior/stack.go prior/noise.go prior/builtin/
 	internal/checkpoint/ internal/pyramid/ internal/shrinkage/ internal/soap/
 	internal/kernel/_generate/kernel_network.go internal/nn/ internal/train/ internal/tiling/ internal/stack/
-	raster/ internal/npy/ internal/y4m/
 `)
 
 // upward are the packages that may import from the rows above their own.
-var upward = []string{"internal/shrinkage", "internal/y4m"}
+var upward = []string{"internal/shrinkage"}
 
 var root = os.DirFS("../..")
 
@@ -158,8 +157,8 @@ func feeds(statement ast.Stmt, condition ast.Expr) bool {
 func TestOnlyTheProgramNamesFlags(t *testing.T) {
 	flag := regexp.MustCompile("(^|[ (`])--[a-z]+")
 	for _, s := range slices.DeleteFunc(sources(t), source.isUnchecked) {
-		// Benchmarks run programs, with their flags.
-		if s.Name.Name == "main" || s.isTest() || s.path == "benchmarks/codecs.go" {
+		// Benchmarks and converters run programs, with their flags.
+		if s.Name.Name == "main" || s.isTest() || s.path == "benchmarks/codecs.go" || s.path == "raster/converters.go" {
 			continue
 		}
 		for node := range ast.Preorder(s.File) {

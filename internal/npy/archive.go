@@ -167,7 +167,8 @@ func (a *Archive) Fill(arrays []Array) error {
 			return err
 		}
 		if m.Rows != array.Rows || m.Cols != array.Cols {
-			return fmt.Errorf("array %s is %d x %d, but should be %d x %d", array.Name, m.Rows, m.Cols, array.Rows, array.Cols)
+			return fmt.Errorf("array %s is %d x %d, but should be %d x %d",
+				array.Name, m.Rows, m.Cols, array.Rows, array.Cols)
 		}
 		kernel.Copy(array.Matrix, m)
 		buffer = m.Data

@@ -17,7 +17,7 @@ func (b Bytes) raw() []byte {
 }
 
 func (b Bytes) write(w io.Writer) error {
-	if err := writeHeader(w, "|i1", 1, len(b.Values)); err != nil {
+	if err := WriteHeader(w, "|i1", 1, len(b.Values)); err != nil {
 		return err
 	}
 	_, err := w.Write(b.raw())

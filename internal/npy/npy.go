@@ -24,19 +24,23 @@ const Magic = "\x93NUMPY"
 // maxHeader is far above the hundred-odd bytes that describe a plain matrix.
 const maxHeader = 1 << 16
 
-// A Header describes the matrix in a .npy file.
-type Header struct {
-	Rows, Cols int
-	Type       string // NumPy's name of the element type, such as "<f4"
-	Fortran    bool   // values are stored column by column
+// maxAxes is NumPy's own limit.
+const maxAxes = 64
+
+// A Description is what a .npy file says about its array.
+type Description struct {
+	Shape   []int
+	Type    string // NumPy's name of the element type, such as "<f4"
+	Fortran bool   // the first axis is the fastest
+	Start   int64  // the offset of the first value
 }
 
-// ReadHeader reads up to the first value of a file of size bytes, and checks
-// that the file is long enough for its matrix.
-func ReadHeader(r io.Reader, size int64) (Header, error) {
+// ReadDescription reads up to the first value of a file of size bytes, and
+// checks that the file is long enough for its array.
+func ReadDescription(r io.Reader, size int64) (Description, error) {
 	var start [12]byte
 	if _, err := io.ReadFull(r, start[:10]); err != nil || string(start[:6]) != Magic {
-		return Header{}, errors.New("not a NumPy array")
+		return Description{}, errors.New("not a NumPy array")
 	}
 	used := 10
 	if start[6] > 1 {
@@ -49,50 +53,78 @@ func ReadHeader(r io.Reader, size int64) (Header, error) {
 		_, err = io.ReadFull(r, text)
 	}
 	if err != nil || length > maxHeader {
-		return Header{}, errors.New("the array header is damaged")
+		return Description{}, errors.New("the array header is damaged")
 	}
-	h, err := parseHeader(string(text))
+	d, err := parseDescription(string(text))
 	if err != nil {
-		return Header{}, err
+		return d, err
 	}
-	if have := size - int64(used+len(text)); float64(h.Rows)*float64(h.Cols)*float64(h.width()) > float64(have) {
-		return Header{}, fmt.Errorf("the array is cut short: %d x %d values do not fit in %d bytes", h.Rows, h.Cols, have)
+	d.Start = int64(used + len(text))
+	values := 1.0
+	for _, n := range d.Shape {
+		values *= float64(n)
 	}
-	return h, nil
+	if have := size - d.Start; values*float64(width(d.Type)) > float64(have) {
+		shape := strings.ReplaceAll(strings.Trim(fmt.Sprint(d.Shape), "[]"), " ", " x ")
+		return d, fmt.Errorf("the array is cut short: %s values do not fit in %d bytes", shape, have)
+	}
+	return d, nil
 }
 
-// parseHeader reads a Python dictionary such as
+// parseDescription reads a Python dictionary such as
 // {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }.
-func parseHeader(text string) (Header, error) {
-	text = strings.ReplaceAll(strings.ReplaceAll(text, " ", ""), `"`, "'")
+func parseDescription(text string) (Description, error) {
+	text = strings.ReplaceAll(strings.Join(strings.Fields(text), ""), `"`, "'")
 	field := func(start, end string) string {
 		_, rest, _ := strings.Cut(text, start)
 		value, _, _ := strings.Cut(rest, end)
 		return value
 	}
-	h := Header{Type: field("'descr':'", "'"), Fortran: strings.Contains(text, "'fortran_order':True")}
-	if h.decoder() == nil {
-		return h, fmt.Errorf("elements of type %.20q are not supported: save the array as float32", h.Type)
+	d := Description{Type: field("'descr':'", "'"), Fortran: strings.Contains(text, "'fortran_order':True")}
+	if strings.Contains(text, "'descr':[") {
+		d.Type = "record"
 	}
-	shape := strings.FieldsFunc(field("'shape':(", ")"), func(r rune) bool { return r == ',' })
-	if len(shape) != 2 {
-		return h, fmt.Errorf("the array has %d axes, not 2: reshape it to one sample per row", len(shape))
+	if !Known(d.Type) {
+		return d, fmt.Errorf("elements of type %.20q are not supported: save the array as float32 or float64", d.Type)
 	}
-	rows, err1 := strconv.ParseUint(shape[0], 10, 31)
-	cols, err2 := strconv.ParseUint(shape[1], 10, 31)
-	if err1 != nil || err2 != nil || rows == 0 || cols == 0 {
-		return h, errors.New("the array is empty or has an impossible shape")
+	for _, number := range strings.FieldsFunc(field("'shape':(", ")"), func(r rune) bool { return r == ',' }) {
+		n, err := strconv.ParseUint(strings.TrimSuffix(number, "L"), 10, 31) // Python 2 marks long integers
+		if err != nil || n == 0 || len(d.Shape) == maxAxes {
+			return d, errors.New("the array is empty or has an impossible shape")
+		}
+		d.Shape = append(d.Shape, int(n))
 	}
-	h.Rows, h.Cols = int(rows), int(cols)
-	return h, nil
+	return d, nil
 }
 
-// width returns the bytes per value.
-func (h Header) width() int { return int(h.Type[2] - '0') }
+// Known reports whether a type is a truth value, an integer or a float of up to 64 bits.
+func Known(elementType string) bool { return Header{Type: elementType}.decoder() != nil }
+
+// width returns the bytes in a value of a known type.
+func width(elementType string) int { return int(elementType[2] - '0') }
+
+// A Header is the Description of a matrix.
+type Header struct {
+	Rows, Cols int
+	Type       string
+	Fortran    bool
+}
+
+// ReadHeader is ReadDescription for an array that must have two axes.
+func ReadHeader(r io.Reader, size int64) (Header, error) {
+	d, err := ReadDescription(r, size)
+	if err != nil {
+		return Header{}, err
+	}
+	if len(d.Shape) != 2 {
+		return Header{}, fmt.Errorf("the array has %d axes, not 2: reshape it to one sample per row", len(d.Shape))
+	}
+	return Header{d.Shape[0], d.Shape[1], d.Type, d.Fortran}, nil
+}
 
 // decoder returns the function that converts one stored value, or nil.
 func (h Header) decoder() func([]byte) float64 {
-	if len(h.Type) != 3 {
+	if len(h.Type) != 3 || !strings.Contains("<>|=", h.Type[:1]) {
 		return nil
 	}
 	var order binary.ByteOrder = binary.LittleEndian
@@ -133,7 +165,7 @@ func Values(r io.Reader, h Header, dst []float32) error {
 		return err
 	}
 	const partValues = 1024
-	decode, width := h.decoder(), h.width()
+	decode, width := h.decoder(), width(h.Type)
 	buffer := make([]byte, min(len(dst), partValues)*width)
 	for part := range slices.Chunk(dst, partValues) {
 		if _, err := io.ReadFull(r, buffer[:len(part)*width]); err != nil {
@@ -146,8 +178,10 @@ func Values(r io.Reader, h Header, dst []float32) error {
 	return nil
 }
 
-func writeHeader(w io.Writer, elementType string, rows, cols int) error {
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%d, %d), }", elementType, rows, cols)
+// WriteHeader writes all that precedes the values of an array with two or more axes, the last the fastest.
+func WriteHeader(w io.Writer, elementType string, shape ...int) error {
+	sizes := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", elementType, sizes)
 	text += strings.Repeat(" ", 63-(10+len(text))%64) + "\n"
 	header := binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(len(text)))
 	_, err := w.Write(append(header, text...))
@@ -156,7 +190,7 @@ func writeHeader(w io.Writer, elementType string, rows, cols int) error {
 
 // Write writes m as little-endian float32, row by row.
 func Write(w io.Writer, m kernel.Matrix) error {
-	err := writeHeader(w, "<f4", m.Rows, m.Cols)
+	err := WriteHeader(w, "<f4", m.Rows, m.Cols)
 	for i := 0; i < m.Rows && err == nil; i++ {
 		err = binary.Write(w, binary.LittleEndian, m.Row(i))
 	}

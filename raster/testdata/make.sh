@@ -1,14 +1,14 @@
 #!/bin/sh
 # Makes the files here from a drawn pattern, with ImageMagick 6, libjpeg-turbo,
-# libtiff, libwebp and ExifTool. Run it in this folder.
+# libtiff, libwebp and ExifTool, and then runs make_more.sh. Run it in this folder.
 #
 # exact/NAME-* holds the samples of NAME.png. Beside each file in lossy/ is
 # ImageMagick's reading of it.
 set -eu
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
-rm -rf exact lossy refused
-mkdir exact lossy refused
+rm -rf exact lossy refused converted
+mkdir exact lossy refused converted
 
 convert -seed 1 -size 27x19 plasma:red-blue -fill yellow -draw 'rectangle 3,2 9,7' -strip "$work/deep.ppm"
 convert "$work/deep.ppm" -depth 8 "$work/rgb.ppm"
@@ -69,15 +69,14 @@ cwebp -quiet rgb.png -o lossy/opaque.webp
 cwebp -quiet rgba.png -o lossy/alpha.webp
 for file in lossy/*; do convert "$file" -colorspace sRGB -strip "PNG32:$file.png"; done
 
-cjpeg -arithmetic "$work/rgb.ppm" >refused/arithmetic.jpg
-convert grey.png -depth 16 -define quantum:format=signed refused/signed.tif
-convert rgb.png -colorspace lab refused/Lab.tif
+cjpeg -arithmetic "$work/rgb.ppm" >converted/arithmetic.jpg
+convert rgb.png -colorspace lab converted/Lab.tif
 img2webp rgb.png few.png -o refused/animation.webp 2>/dev/null
-cp exact/rgb-none.tif refused/RAW.tif
-exiftool -q -overwrite_original -DNGVersion=1.4.0.0 refused/RAW.tif
 
 cp lossy/2x2.jpg camera.jpg
 exiftool -q -overwrite_original -Make=Pinhole -Orientation#=6 -XResolution=300 -YResolution=240 -ResolutionUnit=inches \
 	-JFIF:all= -ExifImageWidth=27 -ExifImageHeight=19 -ISO=3200 -InteropIndex#=R03 -GPSLatitude=12.5 \
 	'-ThumbnailImage<=lossy/grey.jpg' -XMP-tiff:Orientation#=6 -XMP-dc:Title=Harbour -IPTC:Keywords=boats \
 	-Comment='Dull weather' camera.jpg
+
+./make_more.sh

@@ -14,7 +14,6 @@ var (
 	ErrBroken      = errors.New("damaged")
 	ErrUnsupported = errors.New("unsupported")
 	ErrTooLarge    = errors.New("over the pixel limit")
-	ErrCameraRaw   = Error{Kind: ErrUnsupported, Format: "camera RAW file", Cause: "export a 16-bit TIFF from your RAW converter and use that"}
 )
 
 // ErrTruncated is the error for a file that stops before its image does.
@@ -66,6 +65,14 @@ func In(format string, err error) error {
 	return err
 }
 
+// Short returns the error for a read that gave too little, for the reason err.
+func Short(err error) error {
+	if err == io.EOF {
+		return ErrTruncated
+	}
+	return err
+}
+
 // Read returns n bytes from the given offset. It takes no memory for bytes
 // that the file does not have.
 func Read(r *io.SectionReader, offset, n int64) ([]byte, error) {
@@ -82,10 +89,7 @@ func ReadWithSlack(r *io.SectionReader, offset, n, slack int64) ([]byte, error) 
 	}
 	buf := make([]byte, n, n+slack)
 	if got, err := r.ReadAt(buf, offset); int64(got) < n {
-		if err == io.EOF {
-			err = ErrTruncated
-		}
-		return nil, err
+		return nil, Short(err)
 	}
 	return buf, nil
 }

@@ -11,13 +11,20 @@ import (
 // Chromaticities holds CIE x and y of white, red, green and blue.
 type Chromaticities [4][2]float64
 
-// Two standard spaces. AdobeGamma is the exponent of the second.
+// The standard spaces.
 var (
-	SRGB     = Chromaticities{{0.3127, 0.3290}, {0.64, 0.33}, {0.30, 0.60}, {0.15, 0.06}}
-	AdobeRGB = Chromaticities{{0.3127, 0.3290}, {0.64, 0.33}, {0.21, 0.71}, {0.15, 0.06}}
+	SRGB      = Chromaticities{{0.3127, 0.3290}, {0.64, 0.33}, {0.30, 0.60}, {0.15, 0.06}}
+	AdobeRGB  = Chromaticities{{0.3127, 0.3290}, {0.64, 0.33}, {0.21, 0.71}, {0.15, 0.06}}
+	DisplayP3 = Chromaticities{{0.3127, 0.3290}, {0.68, 0.32}, {0.265, 0.69}, {0.15, 0.06}}
+	BT2020    = Chromaticities{{0.3127, 0.3290}, {0.708, 0.292}, {0.17, 0.797}, {0.131, 0.046}}
 )
 
-const AdobeGamma = 563.0 / 256
+// AdobeGamma is the exponent of Adobe RGB. SRGBCurve stands in the place of an
+// exponent for sRGB's curve, which has a straight foot.
+const (
+	AdobeGamma = 563.0 / 256
+	SRGBCurve  = -1.0
+)
 
 type vector [3]float64
 
@@ -85,11 +92,11 @@ func Space(profile []byte) string {
 // New returns a version 2 display profile in which light is the sample to the
 // power gamma. It returns nil for values that describe no colour space.
 func New(name string, grey bool, gamma float64, c Chromaticities) []byte {
-	if !(gamma > 0.1 && gamma < 10) {
+	if !(gamma > 0.1 && gamma < 10) && gamma != SRGBCurve {
 		return nil
 	}
 	be := binary.BigEndian
-	curve := be.AppendUint16([]byte("curv\x00\x00\x00\x00\x00\x00\x00\x01"), uint16(math.Round(256*gamma)))
+	curve := newCurve(gamma)
 	// After the ASCII name come empty Unicode and Macintosh ones.
 	description := append(be.AppendUint32([]byte("desc\x00\x00\x00\x00"), uint32(len(name)+1)), name...)
 	description = append(description, make([]byte, 1+8+3+67)...)
@@ -121,6 +128,24 @@ func New(name string, grey bool, gamma float64, c Chromaticities) []byte {
 	profile = append(profile, data...)
 	be.PutUint32(profile, uint32(len(profile)))
 	return profile
+}
+
+func newCurve(gamma float64) []byte {
+	be, curve := binary.BigEndian, []byte("curv\x00\x00\x00\x00")
+	if gamma != SRGBCurve {
+		return be.AppendUint16(be.AppendUint32(curve, 1), uint16(math.Round(256*gamma)))
+	}
+	const points = 256
+	curve = be.AppendUint32(curve, points)
+	for i := range points {
+		v := float64(i) / (points - 1)
+		light := v / 12.92
+		if v > 0.04045 {
+			light = math.Pow((v+0.055)/1.055, 2.4)
+		}
+		curve = be.AppendUint16(curve, uint16(math.Round(math.MaxUint16*light)))
+	}
+	return curve
 }
 
 func xyz(v vector) []byte {

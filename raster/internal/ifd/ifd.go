@@ -26,6 +26,10 @@ const (
 	signedRational Type = 10
 	float          Type = 11
 	double         Type = 12
+	directory      Type = 13
+	// utf8 is Exif 3's type for text. It is read as ASCII, which is how every
+	// other program stores UTF-8, and the only type that TIFF readers know.
+	utf8 Type = 129
 )
 
 // size returns the bytes in one value, or 0 for an unknown type.
@@ -54,6 +58,8 @@ type Dir struct {
 	// Incomplete says that fields were dropped because their values lie outside
 	// the file.
 	Incomplete bool
+	// Start and End are where its table of fields was read from.
+	Start, End int64
 }
 
 // NewDir returns an empty directory.
@@ -181,6 +187,18 @@ func (d Dir) Size() (bytes int64) {
 		bytes += int64(len(f.Data))
 	}
 	return bytes
+}
+
+// EachPart passes the start and end of every part of the data that d was read
+// from: its table, its values, and those of the directories below it.
+func (d Dir) EachPart(use func(start, end int64)) {
+	use(d.Start, d.End)
+	for _, f := range d.Fields {
+		use(f.Offset, f.Offset+int64(len(f.Data)))
+		if f.Sub != nil {
+			f.Sub.EachPart(use)
+		}
+	}
 }
 
 // Pick returns a directory with those of d's fields that keep accepts.

@@ -24,15 +24,23 @@ func (l Layout) sizes() (word, count int) {
 	return 4, 2
 }
 
+// Word returns the type of an offset.
+func (l Layout) Word() Type {
+	if l.Big {
+		return Long8
+	}
+	return Long
+}
+
 // A Reader reads the directories of one file.
 type Reader struct {
 	Layout
 	// First is the offset of the first directory.
 	First int64
 	r     *io.SectionReader
-	// Pages often share a value, which is then read once.
-	values map[[2]int64][]byte
-	budget int64 // the bytes that Use has yet to allow
+	// A page often shares a value with the one before, and it is then read once.
+	values, earlier map[[2]int64][]byte
+	budget          int64 // the bytes that Use has yet to allow
 }
 
 // A file's bytes may be used maxReuse times over, and spareUse more in all. That
@@ -52,17 +60,21 @@ func (r *Reader) Use(n int64) error {
 	return nil
 }
 
-// Open reads the header.
+// Renew restores the budget, for reading a part again.
+func (r *Reader) Renew() { r.budget = maxReuse*r.r.Size() + spareUse }
+
+// Open reads the header. It also accepts those of Olympus's and Panasonic's RAW files.
 func Open(r *io.SectionReader) (*Reader, error) {
 	head, err := fault.Read(r, 0, 8)
 	if err != nil {
 		return nil, err
 	}
-	in := &Reader{r: r, values: map[[2]int64][]byte{}, budget: maxReuse*r.Size() + spareUse}
+	in := &Reader{r: r, values: map[[2]int64][]byte{}}
+	in.Renew()
 	switch string(head[:4]) {
-	case "II*\x00", "II+\x00":
+	case "II*\x00", "II+\x00", "IIRO", "IIRS", "IIU\x00":
 		in.Order = binary.LittleEndian
-	case "MM\x00*", "MM\x00+":
+	case "MM\x00*", "MM\x00+", "MMOR":
 		in.Order = binary.BigEndian
 	default:
 		return nil, fault.Broken("the header is invalid")
@@ -89,9 +101,22 @@ func Parse(data []byte) (d Dir, link int64) {
 	return NewDir(binary.LittleEndian), 0
 }
 
+// ParseNext is Parse for the second directory, which in EXIF describes the thumbnail.
+func ParseNext(data []byte) Dir {
+	if r, err := Open(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))); err == nil {
+		if _, next, err := r.Dir(r.First); err == nil && next != 0 {
+			if d, _, err := r.Dir(next); err == nil {
+				return d
+			}
+		}
+	}
+	return NewDir(binary.LittleEndian)
+}
+
 // Dir reads a directory with its EXIF and GPS directories. next is the offset
 // of the one after it, or 0.
 func (r *Reader) Dir(offset int64) (d Dir, next int64, err error) {
+	r.values, r.earlier = map[[2]int64][]byte{}, r.values
 	d, link, err := r.dir(offset, 0)
 	if err != nil {
 		return d, 0, err
@@ -118,10 +143,17 @@ func (r *Reader) dir(offset int64, depth int) (d Dir, link int64, err error) {
 		return d, 0, err
 	}
 	d = NewDir(r.Order)
+	d.Start, d.End = offset-int64(countSize), offset+int64(len(entries)+word)
 	for entry := range slices.Chunk(entries, 4+2*word) {
 		offset += int64(len(entry))
 		tag := Tag(r.Order.Uint16(entry))
 		f := Field{Type: Type(r.Order.Uint16(entry[2:])), Offset: offset - int64(word)}
+		if f.Type == utf8 {
+			f.Type = ASCII
+		}
+		if tag == Description && d.Has(tag) {
+			tag = SecondDescription
+		}
 		size, value := min(integer(r.Order, entry[4:4+word]), 1<<40)*int64(f.Type.size()), entry[4+word:]
 		switch {
 		case size == 0 || d.Has(tag):
@@ -162,7 +194,11 @@ func (r *Reader) sub(f Field, depth int) *Dir {
 
 func (r *Reader) value(offset, size int64) (data []byte, err error) {
 	key := [2]int64{offset, size}
-	if data = r.values[key]; data != nil {
+	if data = r.values[key]; data == nil {
+		data = r.earlier[key]
+	}
+	r.values[key] = data
+	if data != nil {
 		return data, r.Use(size)
 	}
 	r.values[key], err = r.read(offset, size)

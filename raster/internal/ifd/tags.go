@@ -1,7 +1,7 @@
 package ifd
 
 // Tag names a field.
-type Tag uint16
+type Tag uint32
 
 // The tags that this module reads or writes, from TIFF 6.0, EXIF 2.3 and DNG.
 const (
@@ -48,4 +48,26 @@ const (
 	Interoperability Tag = 40965
 	InteropIndex     Tag = 1
 	DNGVersion       Tag = 50706
+
+	ThumbnailOffset       Tag = 513
+	ThumbnailLength       Tag = 514
+	SubjectArea           Tag = 37396
+	FocalPlaneXResolution Tag = 41486
+	FocalPlaneYResolution Tag = 41487
+	SubjectLocation       Tag = 41492
 )
+
+// Private tags of GDAL, ImageJ, MetaMorph and Zeiss.
+const (
+	GDALMetadata   Tag = 42112
+	GDALNoData     Tag = 42113
+	ImageJCounts   Tag = 50838
+	ImageJMetadata Tag = 50839
+	MetaMorph      Tag = 33628
+	MetaMorphPlane Tag = 33629
+	LSMInfo        Tag = 34412
+)
+
+// SecondDescription stands for a second field with the tag Description, which
+// Micro-Manager and tifffile write.
+const SecondDescription = 1<<16 | Description

@@ -107,7 +107,8 @@ func (r *blockReader) correct(block *[64]int16, s *scan, k, zeros int) int {
 	for ; k <= s.last; k++ {
 		level := &block[dct.Zigzag[k&63]&63]
 		if *level == 0 {
-			if zeros--; zeros < 0 {
+			zeros--
+			if zeros < 0 {
 				break
 			}
 			continue

@@ -26,6 +26,7 @@ const (
 	baselineFrame    = 0xc0
 	progressiveFrame = 0xc2
 	huffmanTables    = 0xc4
+	arithmeticTables = 0xcc
 	lastFrameMarker  = 0xcf
 	firstRestart     = 0xd0
 	startOfImage     = 0xd8
@@ -54,6 +55,8 @@ type Image struct {
 	Segments []Segment
 	// Trailer is what follows the image. It is part of Decode's argument.
 	Trailer []byte
+	// Short says that the data ended a few blocks early, and those were made up.
+	Short bool
 }
 
 // Colour says what the components mean.
@@ -99,7 +102,8 @@ type decoder struct {
 	huffman      [2][4]*codeTable
 }
 
-// ReadHeader reads little more of a file than precedes its frame header.
+// ReadHeader reads little more of a file than precedes its frame header. It
+// gives the header with ErrArithmetic too.
 func ReadHeader(r *io.SectionReader) (Header, error) {
 	for n := int64(1 << 16); ; n *= 8 {
 		data, err := fault.Read(r, 0, min(n, r.Size()))
@@ -110,7 +114,7 @@ func ReadHeader(r *io.SectionReader) (Header, error) {
 		if err = d.readSegments(); err == io.EOF {
 			return d.Header, nil
 		} else if err != fault.ErrTruncated || n >= r.Size() {
-			return Header{}, err
+			return d.Header, err
 		}
 	}
 }
@@ -194,7 +198,7 @@ func (d *decoder) readSegment(marker byte, body []byte) error {
 		d.progressive = marker == progressiveFrame
 		return d.readFrame(body)
 	case marker > 0xc8 && marker <= lastFrameMarker:
-		return fault.Unsupported("it is arithmetic-coded; `jpegtran` converts it without loss")
+		return d.refuseArithmetic(marker, body)
 	case marker > progressiveFrame && marker < 0xc8, marker == 0xf7:
 		return fault.Unsupported("it uses lossless or hierarchical coding")
 	case marker == quantTables:
@@ -210,6 +214,18 @@ func (d *decoder) readSegment(marker byte, body []byte) error {
 		d.Segments = append(d.Segments, Segment{marker, slices.Clone(body)})
 	}
 	return nil
+}
+
+// ErrArithmetic is the error for an arithmetic-coded file.
+var ErrArithmetic = fault.Unsupported("it is arithmetic-coded")
+
+// refuseArithmetic first reads the shape of the image from a frame header.
+func (d *decoder) refuseArithmetic(marker byte, body []byte) error {
+	if marker == arithmeticTables {
+		return nil
+	}
+	d.check = func(Header) error { return ErrArithmetic }
+	return d.readFrame(body)
 }
 
 func (d *decoder) readFrame(body []byte) error {

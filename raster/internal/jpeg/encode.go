@@ -54,7 +54,8 @@ type coder struct {
 // blocks is a restart interval, so that rows can be coded side by side.
 func Encode(w io.Writer, m *Image, quality int) error {
 	if max(m.Width, m.Height) > maxSide {
-		return fmt.Errorf("JPEG holds at most %d pixels a side, not %dx%d; write PNG or TIFF", maxSide, m.Width, m.Height)
+		return fmt.Errorf("JPEG holds at most %d pixels a side, not %dx%d; write PNG or TIFF",
+			maxSide, m.Width, m.Height)
 	}
 	var coders [2]coder
 	segments := slices.Clone(m.Segments)
@@ -137,7 +138,8 @@ const maxBlockBytes = 64 * (16 + 11) / 8
 
 func newRowEncoder(m *Image, coders *[2]coder) *rowEncoder {
 	columns := divideUp(m.Width, 8)
-	e := &rowEncoder{Image: m, coders: coders, stride: 8 * columns, out: make([]byte, columns*m.Components*maxBlockBytes+16)}
+	e := &rowEncoder{Image: m, coders: coders, stride: 8 * columns,
+		out: make([]byte, columns*m.Components*maxBlockBytes+16)}
 	for range m.Components {
 		e.planes = append(e.planes, make([]float32, 8*e.stride))
 	}
@@ -148,7 +150,8 @@ func newRowEncoder(m *Image, coders *[2]coder) *rowEncoder {
 func (e *rowEncoder) load(row int) {
 	for y := range 8 {
 		src, at := e.Pix[min(8*row+y, e.Height-1)*e.Width*e.Components:], y*e.stride
-		if luma := e.planes[0][at:][:e.Width]; e.Components == 1 {
+		luma := e.planes[0][at:][:e.Width]
+		if e.Components == 1 {
 			kernel.Widen(luma, src, 1)
 			kernel.Affine(luma, luma, 1, -128)
 		} else {

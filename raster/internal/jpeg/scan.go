@@ -34,6 +34,8 @@ type scan struct {
 	interval int
 	// unterminated says that the file ends in the scan, with no marker.
 	unterminated bool
+	// short says that the last blocks were made up.
+	short bool
 }
 
 // A member is a component as one scan sees it.
@@ -66,6 +68,7 @@ func (d *decoder) readScan(header []byte) error {
 	if err != nil && s.unterminated {
 		return fault.ErrTruncated
 	}
+	d.Short = d.Short || s.short
 	for _, m := range s.members {
 		if err == nil && s.low == 0 {
 			m.exact |= ^uint64(0) >> (63 - s.last + s.first) << s.first
@@ -80,9 +83,11 @@ func (d *decoder) newScan(header []byte) (s *scan, err error) {
 		return nil, invalid
 	}
 	s = &scan{last: 63, progressive: d.progressive}
-	if tail := header[len(header)-3:]; d.progressive {
+	tail := header[len(header)-3:]
+	if d.progressive {
 		s.first, s.last, s.refines, s.low = int(tail[0]), int(tail[1]), tail[2] > 15, uint(tail[2]&15)
-		if s.first > s.last || s.last > 63 || s.low > 13 || (s.first == 0) != (s.last == 0) || (s.first > 0 && header[0] > 1) {
+		if s.first > s.last || s.last > 63 || s.low > 13 || (s.first == 0) != (s.last == 0) ||
+			(s.first > 0 && header[0] > 1) {
 			return nil, invalid
 		}
 	}
@@ -107,7 +112,8 @@ func (d *decoder) newScan(header []byte) (s *scan, err error) {
 		s.members = append(s.members, m)
 	}
 	s.columns, s.rows = divideUp(d.Width, 8*d.across), divideUp(d.Height, 8*d.down)
-	if m := &s.members[0]; len(s.members) == 1 {
+	m := &s.members[0]
+	if len(s.members) == 1 {
 		s.columns, s.rows = divideUp(d.Width*m.across, 8*d.across), divideUp(d.Height*m.down, 8*d.down)
 		m.across, m.down = 1, 1
 	}
@@ -126,7 +132,8 @@ func (d *decoder) unusedComponent(s *scan, id byte) *component {
 }
 
 func (d *decoder) startComponent(c *component) error {
-	if c.scans++; c.scans > maxScans {
+	c.scans++
+	if c.scans > maxScans {
 		return fault.Unsupported("a component has more than %d scans", maxScans)
 	} else if c.scans > 1 {
 		return nil
@@ -180,8 +187,11 @@ func (s *scan) readIntervals(first, last int) error {
 	for i := first; i < last; i++ {
 		r := blockReader{bitReader: bitReader{data: s.data, pos: s.starts[i]}}
 		for unit := i * s.interval; unit < min((i+1)*s.interval, s.columns*s.rows); unit++ {
+			dc := r.dc
 			s.readUnit(&r, unit%s.columns, unit/s.columns, &block)
-			if r.invalid || r.passed(s.starts[i+1]) {
+			if r.passed(s.starts[i+1]) {
+				return s.makeUp(unit, dc)
+			} else if r.invalid {
 				return errCorrupt
 			}
 		}
@@ -189,6 +199,26 @@ func (s *scan) readIntervals(first, last int) error {
 		// only by being left over.
 		if s.unterminated && i+2 == len(s.starts) && !r.passed(s.starts[i+1]-2) {
 			return errCorrupt
+		}
+	}
+	return nil
+}
+
+// makeUp completes a scan whose data ends in the given unit, if that is among
+// the very last: some cameras and phones drop a few bytes. The remaining blocks
+// continue the colour of those before, or in a progressive scan stay as they are.
+func (s *scan) makeUp(first int, dc [4]int16) error {
+	units := s.columns * s.rows
+	if first/s.interval != (units-1)/s.interval || units-first > max(2, min(s.columns, units/16)) {
+		return errCorrupt
+	}
+	s.short = true
+	for unit := first; unit < units && !s.progressive; unit++ {
+		for i, m := range s.members {
+			for block := range m.across * m.down {
+				x, y := unit%s.columns*m.across+block%m.across, unit/s.columns*m.down+block/m.across
+				dct.Inverse(m.pix[64*y*m.columns+8*x:], 8*m.columns, &[64]int16{dc[i]}, m.steps)
+			}
 		}
 	}
 	return nil

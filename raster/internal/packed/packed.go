@@ -1,9 +1,12 @@
-// Package packed converts between samples and the bytes that files store.
+// Package packed converts between samples in memory and the bytes that files
+// store. It sees memory as bytes too, in the machine's order, so it needs to
+// know a sample's size but not its type.
 package packed
 
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
@@ -15,136 +18,209 @@ type Order interface {
 	binary.AppendByteOrder
 }
 
-// Encoding is how a row of samples is stored. Integers have 1 to 16 bits or 32,
-// and floats 16, 32 or 64. Those that do not fill whole bytes follow each other
-// with their high bits first.
+// Encoding is how a row of samples is stored. Integers have 1 to 32 bits or 64,
+// and floats 16, 32 or 64. Those that do not fill whole bytes are unsigned, and
+// follow each other with their high bits first.
 type Encoding struct {
-	Bits  int
-	Float bool
-	Order Order
+	Bits          int
+	Float, Signed bool
+	Order         Order
+	// FlipSign says that an integer is stored with its highest bit inverted,
+	// which is how FITS holds unsigned values in signed ones.
+	FlipSign bool
 }
 
 // Size returns the bytes in a row of n samples.
 func (e Encoding) Size(n int) int { return (n*e.Bits + 7) / 8 }
 
-// Samples holds samples in one of three types. 32-bit integers are held as
-// fractions of their full scale.
-type Samples struct {
-	U8  []uint8
-	U16 []uint16
-	F32 []float32
-}
-
-// New returns n samples of the smallest type that suits e.
-func (e Encoding) New(n int) Samples {
-	switch {
-	case e.Float || e.Bits > 16:
-		return Samples{F32: make([]float32, n)}
-	case e.Bits > 8:
-		return Samples{U16: make([]uint16, n)}
+// Held returns the bytes of a sample in memory: those of the smallest type that suits it.
+func (e Encoding) Held() int {
+	if e.Float {
+		return max(4, e.Bits/8)
 	}
-	return Samples{U8: make([]uint8, n)}
+	return 1 << bits.Len(uint(e.Bits-1)/8)
 }
 
-// Unpack reads n samples from src into every step-th place of dst from at on.
-func (e Encoding) Unpack(dst Samples, at, step, n int, src []byte) {
+// Whole reports whether a sample has the same size in a file as in memory.
+func (e Encoding) Whole() bool { return e.Bits == 8*e.Held() }
+
+var native, littleEndian = binary.NativeEndian, binary.NativeEndian.Uint16([]byte{1, 0}) == 1
+
+// Verbatim reports whether a file holds samples exactly as memory does.
+func (e Encoding) Verbatim() bool { return e.Whole() && !e.FlipSign && !e.swapped() }
+
+func (e Encoding) swapped() bool { return e.Bits > 8 && (e.Order == binary.BigEndian) == littleEndian }
+
+// Unpack reads n samples from src into every step-th sample of dst from number
+// at on. If the encoding is Whole and step is 1, src may be that part of dst.
+func (e Encoding) Unpack(dst []byte, at, step, n int, src []byte) {
+	size := e.Held()
+	dst = dst[at*size:]
 	switch {
-	case dst.F32 != nil:
+	case e.Whole() && step == 1:
+		e.recode(dst[:n*size], src, 0, e.signs())
+	case e.Bits == 8 && !e.FlipSign:
+		for i, v := range src[:n] {
+			dst[i*step] = v
+		}
+	case e.Bits%8 == 0:
 		for i := range n {
-			dst.F32[at+i*step] = e.float(src[i*e.Bits/8:])
+			v := e.load(src[i*e.Bits/8:])
+			if e.Float && e.Bits == 16 {
+				v = uint64(math.Float32bits(kernel.FromHalf(uint16(v))))
+			}
+			put(dst[i*step*size:], size, v)
 		}
-	case e.Bits == 8 && step == 1:
-		copy(dst.U8[at:], src[:n])
-	case e.Bits == 16:
-		high := e.highByte()
+	default:
+		var pending uint64
+		count := 0
 		for i := range n {
-			dst.U16[at+i*step] = uint16(src[2*i+high])<<8 | uint16(src[2*i+1-high])
+			for ; count < e.Bits; count += 8 {
+				pending, src = pending<<8|uint64(src[0]), src[1:]
+			}
+			count -= e.Bits
+			put(dst[i*step*size:], size, pending>>count&(1<<e.Bits-1))
 		}
-	case dst.U16 != nil:
-		unpackBits(dst.U16[at:], step, n, src, e.Bits)
-	default:
-		unpackBits(dst.U8[at:], step, n, src, e.Bits)
 	}
 }
 
-func (e Encoding) highByte() int {
-	if e.Order == binary.BigEndian {
-		return 0
-	}
-	return 1
-}
-
-func (e Encoding) float(src []byte) float32 {
+// Append appends a row of n samples of src: every step-th from number at on.
+func (e Encoding) Append(dst, src []byte, at, step, n int) []byte {
+	size, start := e.Held(), len(dst)
+	dst, src = slices.Grow(dst, e.Size(n))[:start+e.Size(n)], src[at*size:]
+	row := dst[start:]
 	switch {
-	case !e.Float:
-		return float32(float64(e.Order.Uint32(src)) / math.MaxUint32)
-	case e.Bits == 64:
-		return float32(math.Float64frombits(e.Order.Uint64(src)))
-	case e.Bits == 32:
-		return math.Float32frombits(e.Order.Uint32(src))
-	}
-	return kernel.FromHalf(e.Order.Uint16(src))
-}
-
-func unpackBits[T uint8 | uint16](dst []T, step, n int, src []byte, bits int) {
-	var pending uint32
-	count := 0
-	for i := range n {
-		for ; count < bits; count += 8 {
-			pending, src = pending<<8|uint32(src[0]), src[1:]
+	case e.Whole() && step == 1:
+		e.recode(row, src, e.signs(), 0)
+	case e.Whole():
+		for i := range n {
+			put(row[i*size:], size, get(src[i*step*size:], size))
 		}
-		count -= bits
-		dst[i*step] = T(pending >> count & (1<<bits - 1))
-	}
-}
-
-// Append appends a row of n samples of src, from at on. It does not write
-// 16-bit floats.
-func (e Encoding) Append(dst []byte, src Samples, at, n int) []byte {
-	switch {
-	case src.F32 != nil:
-		for _, v := range src.F32[at : at+n] {
-			dst = e.appendFloat(dst, v)
+		e.recode(row, row, e.signs(), 0)
+	case e.Float:
+		for i := range n {
+			e.Order.PutUint16(row[2*i:], toHalf(math.Float32frombits(native.Uint32(src[4*i*step:]))))
 		}
-	case e.Bits == 8:
-		dst = append(dst, src.U8[at:at+n]...)
-	case e.Bits == 16:
-		dst = slices.Grow(dst, 2*n)[:len(dst)+2*n]
-		row, high := dst[len(dst)-2*n:], e.highByte()
-		for i, v := range src.U16[at : at+n] {
-			row[2*i+high], row[2*i+1-high] = byte(v>>8), byte(v)
-		}
-	case src.U16 != nil:
-		dst = appendBits(dst, src.U16[at:at+n], e.Bits)
 	default:
-		dst = appendBits(dst, src.U8[at:at+n], e.Bits)
+		var pending uint64
+		count := 0
+		row = row[:0]
+		for i := range n {
+			pending = pending<<e.Bits | min(get(src[i*step*size:], size), 1<<e.Bits-1)
+			for count += e.Bits; count >= 8; count -= 8 {
+				row = append(row, byte(pending>>(count-8)))
+			}
+		}
+		if count > 0 {
+			dst[len(dst)-1] = byte(pending << (8 - count))
+		}
+		for i := 0; e.Bits == 24 && e.Order == binary.LittleEndian && i < len(row); i += 3 {
+			row[i], row[i+2] = row[i+2], row[i]
+		}
 	}
 	return dst
 }
 
-func (e Encoding) appendFloat(dst []byte, v float32) []byte {
-	switch {
-	case !e.Float && !(v > 0):
-		return e.Order.AppendUint32(dst, 0)
-	case !e.Float:
-		return e.Order.AppendUint32(dst, uint32(math.Round(float64(min(v, 1))*math.MaxUint32)))
-	case e.Bits == 64:
-		return e.Order.AppendUint64(dst, math.Float64bits(float64(v)))
+// signs returns the bits that FlipSign inverts in eight bytes of memory.
+func (e Encoding) signs() (mask uint64) {
+	for shift := e.Bits - 1; e.FlipSign && shift < 64; shift += e.Bits {
+		mask |= 1 << shift
 	}
-	return e.Order.AppendUint32(dst, math.Float32bits(v))
+	return mask
 }
 
-func appendBits[T uint8 | uint16](dst []byte, src []T, bits int) []byte {
-	var pending uint32
-	count := 0
-	for _, v := range src {
-		pending = pending<<bits | min(uint32(v), 1<<bits-1)
-		for count += bits; count >= 8; count -= 8 {
-			dst = append(dst, byte(pending>>(count-8)))
+// recode fills dst from src, eight bytes at a time. It inverts the bits of
+// before, changes the byte order if need be, and inverts those of after.
+func (e Encoding) recode(dst, src []byte, before, after uint64) {
+	if e.Verbatim() {
+		copy(dst, src)
+		return
+	}
+	whole := len(dst) &^ 7
+	e.recodeWords(dst[:whole], src[:whole], before, after)
+	var last [8]byte
+	copy(last[:], src[whole:len(dst)])
+	e.recodeWords(last[:], last[:], before, after)
+	copy(dst[whole:], last[:])
+}
+
+func (e Encoding) recodeWords(dst, src []byte, before, after uint64) {
+	const lowBytes = 0x00ff00ff00ff00ff
+	src = src[:len(dst)]
+	switch {
+	case !e.swapped():
+		for i := 0; i+8 <= len(dst); i += 8 {
+			native.PutUint64(dst[i:i+8], native.Uint64(src[i:i+8])^before^after)
+		}
+	case e.Bits == 16:
+		for i := 0; i+8 <= len(dst); i += 8 {
+			v := native.Uint64(src[i:i+8]) ^ before
+			native.PutUint64(dst[i:i+8], (v>>8&lowBytes|v&lowBytes<<8)^after)
+		}
+	default:
+		// Reversing eight bytes also exchanges two samples of four.
+		exchange := e.Bits % 64
+		for i := 0; i+8 <= len(dst); i += 8 {
+			v := bits.ReverseBytes64(native.Uint64(src[i:i+8]) ^ before)
+			native.PutUint64(dst[i:i+8], bits.RotateLeft64(v, exchange)^after)
 		}
 	}
-	if count > 0 {
-		dst = append(dst, byte(pending<<(8-count)))
+}
+
+// load reads a stored sample of whole bytes.
+func (e Encoding) load(src []byte) (v uint64) {
+	big := e.Order == binary.BigEndian
+	for i, b := range src[:e.Bits/8] {
+		if big {
+			v = v<<8 | uint64(b)
+		} else {
+			v |= uint64(b) << (8 * i)
+		}
 	}
-	return dst
+	if e.FlipSign {
+		v ^= 1 << (e.Bits - 1)
+	}
+	return v
+}
+
+func get(src []byte, size int) uint64 {
+	switch size {
+	case 1:
+		return uint64(src[0])
+	case 2:
+		return uint64(native.Uint16(src))
+	case 4:
+		return uint64(native.Uint32(src))
+	}
+	return native.Uint64(src)
+}
+
+func put(dst []byte, size int, v uint64) {
+	switch size {
+	case 1:
+		dst[0] = byte(v)
+	case 2:
+		native.PutUint16(dst, uint16(v))
+	case 4:
+		native.PutUint32(dst, uint32(v))
+	default:
+		native.PutUint64(dst, v)
+	}
+}
+
+// toHalf returns the nearest half-precision number. A finite value stays finite.
+func toHalf(v float32) uint16 {
+	const largest, smallestNormal = 65504, 0x1p-14
+	sign, magnitude := uint16(math.Float32bits(v)>>16)&0x8000, math.Abs(float64(v))
+	switch {
+	case math.IsNaN(magnitude):
+		return sign | 0x7e00
+	case math.IsInf(magnitude, 0):
+		return sign | 0x7c00
+	case magnitude < smallestNormal:
+		return sign | uint16(math.RoundToEven(magnitude*0x1p24))
+	}
+	// A fraction that rounds up to 1 carries into the exponent.
+	fraction, exponent := math.Frexp(min(magnitude, largest))
+	return sign | (uint16(exponent+13)<<10 + uint16(math.RoundToEven(fraction*0x1p11)))
 }

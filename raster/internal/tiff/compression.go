@@ -5,12 +5,13 @@ import (
 	"bytes"
 	"io"
 	"math/bits"
+	"slices"
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/image/ccitt"
-	"golang.org/x/image/tiff/lzw"
 
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/jpeg"
@@ -21,6 +22,7 @@ const (
 	group3Compression  = 3
 	group4Compression  = 4
 	lzwCompression     = 5
+	oldJPEG            = 6
 	jpegCompression    = 7
 	deflateCompression = 8
 	packBits           = 32773
@@ -45,26 +47,40 @@ var compressions = map[int]struct {
 	packBits:           {"PackBits", 64, false, false},
 	zstdCompression:    {"Zstandard", 1 << 16, true, false},
 
-	2: {name: "CCITT run-length"}, 6: {name: "old-style JPEG"}, 33003: {name: "JPEG 2000"}, 33005: {name: "JPEG 2000"},
-	34712: {name: "JPEG 2000"}, 34887: {name: "LERC"}, 34925: {name: "LZMA"}, 50001: {name: "WebP"}, 50002: {name: "JPEG XL"},
+	33003: {name: "JPEG 2000"}, 33005: {name: "JPEG 2000"}, 34712: {name: "JPEG 2000"}, 50002: {name: "JPEG XL"},
 }
 
-func checkCompression(method int) error {
+var libtiffCompressions = map[int]string{
+	2: "CCITT run-length", oldJPEG: "old-style JPEG", 32909: "PixarLog", 34661: "JBIG", 34887: "LERC", 34925: "LZMA",
+	50001: "WebP",
+}
+
+// checkCompression returns the name of a method that only libtiff decodes, or
+// an error for one that it does not know either.
+func checkCompression(d ifd.Dir) (foreign string, err error) {
+	const twoDimensional, fillBits = 1, 4
 	const remedy = "save it with deflate, LZW or no compression"
-	if c, ok := compressions[method]; !ok {
-		return fault.Unsupported("it uses compression method %d; %s", method, remedy)
-	} else if c.bestRatio == 0 {
-		return fault.Unsupported("it uses %s compression; %s", c.name, remedy)
+	method := d.Int(ifd.Compression, uncompressed)
+	switch c, known := compressions[method]; {
+	case method == group3Compression && d.Int(ifd.T4Options, 0)&(twoDimensional|fillBits) != 0:
+		return "two-dimensional or padded fax", nil
+	case c.bestRatio > 0:
+		return "", nil
+	case libtiffCompressions[method] != "":
+		return libtiffCompressions[method], nil
+	case known:
+		return "", fault.Unsupported("it uses %s compression; %s", c.name, remedy)
 	}
-	return nil
+	return "", fault.Unsupported("it uses compression method %d; %s", method, remedy)
 }
 
 // A chunkReader holds what one goroutine reuses from chunk to chunk.
 type chunkReader struct {
-	row, spare []byte
-	buffered   bufio.Reader
-	zlib       io.ReadCloser
-	zstd       *zstd.Decoder
+	row, spare    []byte
+	stored, plain []byte // for LZW
+	buffered      bufio.Reader
+	zlib          io.ReadCloser
+	zstd          *zstd.Decoder
 }
 
 // open returns the rows of chunk i.
@@ -82,17 +98,11 @@ func (c *chunkReader) open(g *grid, i int) (r io.Reader, err error) {
 	fax := &ccitt.Options{Invert: true}
 	switch g.compression {
 	case group3Compression:
-		if g.Dir.Int(ifd.T4Options, 0)&1 != 0 {
-			return nil, fault.Unsupported("it uses two-dimensional group 3 fax compression")
-		}
-		if g.Dir.Int(ifd.T4Options, 0)&4 != 0 {
-			return nil, fault.Unsupported("it uses group 3 fax compression with fill bits")
-		}
-		r = ccitt.NewReader(r, ccitt.MSB, ccitt.Group3, g.chunkWidth, g.chunkHeight, fax)
+		r = ccitt.NewReader(r, ccitt.MSB, ccitt.Group3, g.chunkWidth, g.storedRows(i), fax)
 	case group4Compression:
 		r = ccitt.NewReader(r, ccitt.MSB, ccitt.Group4, g.chunkWidth, ccitt.AutoDetectHeight, fax)
 	case lzwCompression:
-		r = lzw.NewReader(r, lzw.MSB, 8)
+		r, err = c.expandLZW(r, int(g.sizes[i]), g.rowSize()*g.rows(i))
 	case packBits:
 		r = &packBitsReader{r: &c.buffered}
 	case deflateCompression, oldDeflate:
@@ -115,6 +125,18 @@ func (c *chunkReader) open(g *grid, i int) (r io.Reader, err error) {
 		return nil, chunkError(err)
 	}
 	return r, nil
+}
+
+func (c *chunkReader) expandLZW(r io.Reader, stored, plain int) (io.Reader, error) {
+	if err := ram.Check(float64(max(0, stored-cap(c.stored)) + max(0, plain-cap(c.plain)))); err != nil {
+		return nil, err
+	}
+	c.stored = slices.Grow(c.stored[:0], stored+lzwSlack)[:stored]
+	c.plain = slices.Grow(c.plain[:0], plain+lzwSlack)[:plain]
+	if _, err := io.ReadFull(r, c.stored); err != nil {
+		return nil, err
+	}
+	return bytes.NewReader(c.plain), expandLZW(c.plain, c.stored)
 }
 
 // verify reads on to the checksum that ends a chunk, if there is one. It may lie
@@ -141,13 +163,16 @@ func (g *grid) decodeJPEG(r io.Reader, i int) (io.Reader, error) {
 		colour = jpeg.YCbCr
 	}
 	m, err := jpeg.Decode(data, colour, func(h jpeg.Header) error {
-		if h.Width != g.chunkWidth || h.Height < g.rows(i) || h.Height > g.chunkHeight+maxTileOverhang || h.Components != g.samplesInEachPlane {
+		if h.Width != g.chunkWidth || h.Height < g.rows(i) || h.Height > g.chunkHeight+maxTileOverhang ||
+			h.Components != g.samplesInEachPlane {
 			return fault.Broken("a strip or tile has the wrong size")
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
+	} else if m.Short {
+		return nil, chunkError(io.ErrUnexpectedEOF)
 	}
 	return bytes.NewReader(m.Pix), nil
 }
