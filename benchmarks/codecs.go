@@ -169,7 +169,7 @@ func (c *Codec) roundTrip(
 	if err != nil {
 		return p, nil, err
 	}
-	if decoded, err = firstPage(filepath.Join(folder, c.decoded),
+	if decoded, err = firstPage(ctx, filepath.Join(folder, c.decoded),
 		raster.DecodeOptions{MaxPixels: int64(s.Width) * int64(s.Height)}); err != nil {
 		return p, nil, err
 	}

@@ -141,7 +141,7 @@ func (b *compressRun) addModel(name string) (Codec, error) {
 }
 
 func (b *compressRun) measure(ctx context.Context, path string, crops bool) (CompressImage, error) {
-	original, err := firstPage(path, b.Decode)
+	original, err := firstPage(ctx, path, b.Decode)
 	if err != nil {
 		return CompressImage{}, err
 	}
@@ -166,7 +166,7 @@ func (b *compressRun) measure(ctx context.Context, path string, crops bool) (Com
 
 // plainImage returns what every codec can hold of m.
 func plainImage(m *raster.Image, grey bool) *raster.Image {
-	m = m.Upright()
+	m = asPicture(m, m.Levels()).Upright()
 	if grey {
 		m = m.Grey()
 	}

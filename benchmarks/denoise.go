@@ -118,7 +118,7 @@ type sample struct{ clean, noisy string }
 // measure runs every model at every noise level.
 func (s sample) measure(ctx context.Context, opts DenoiseOptions) (ImageResult, error) {
 	result := ImageResult{Path: cmp.Or(s.noisy, s.clean)}
-	clean, err := firstPage(s.clean, opts.Decode)
+	clean, err := firstPage(ctx, s.clean, opts.Decode)
 	if err != nil {
 		return result, err
 	}
@@ -128,14 +128,19 @@ func (s sample) measure(ctx context.Context, opts DenoiseOptions) (ImageResult, 
 		return result, fmt.Errorf("%s: %w", result.Path, err)
 	}
 	result.TrainedOn = trainedOn(clean, opts.Models)
+	levels := clean.Levels()
+	measured := levels != raster.Range{High: clean.FullScale()}
+	clean = asPicture(clean, levels)
 	for _, sigma := range opts.Sigmas {
 		var noisy *raster.Image
 		if s.noisy == "" {
 			seed := fnv.New64a()
 			fmt.Fprint(seed, opts.Seed, " ", sigma, " ", filepath.Base(s.clean))
 			noisy = denoise.AddNoise(clean, sigma, seed.Sum64())
-		} else if noisy, err = firstPage(s.noisy, opts.Decode); err != nil {
+		} else if noisy, err = firstPage(ctx, s.noisy, opts.Decode); err != nil {
 			return result, err
+		} else if measured {
+			noisy = asPicture(noisy, levels)
 		}
 		scores, err := scoreModels(ctx, clean, noisy, sigma, opts)
 		if err != nil {
@@ -146,12 +151,28 @@ func (s sample) measure(ctx context.Context, opts DenoiseOptions) (ImageResult, 
 	return result, nil
 }
 
-func firstPage(path string, opts raster.DecodeOptions) (*raster.Image, error) {
-	file, err := raster.ReadFile(path, opts)
+func firstPage(ctx context.Context, path string, opts raster.DecodeOptions) (*raster.Image, error) {
+	r, err := raster.Open(ctx, path, opts)
 	if err != nil {
 		return nil, err
 	}
-	return file.Pages[0], nil
+	defer r.Close()
+	m, err := r.Page(0)
+	if err != nil {
+		return nil, err
+	}
+	if m, err = m.Picture(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// asPicture puts measurements on the scale of 0 to 1 that noise levels and codecs refer to.
+func asPicture(m *raster.Image, levels raster.Range) *raster.Image {
+	if m.Depth() <= raster.Float32 && levels == (raster.Range{High: m.FullScale()}) {
+		return m
+	}
+	return m.Stretch(levels, raster.Float32)
 }
 
 // trainedOn returns the names of the models that learned from the image.

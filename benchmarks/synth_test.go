@@ -32,7 +32,7 @@ func run(b *testing.B, program string, args ...string) {
 // takes commas, braces and more in a file name for syntax.
 func gmic(b *testing.B, method, input, output string, side int) {
 	b.Chdir(b.TempDir())
-	image, err := firstPage(input, raster.DecodeOptions{})
+	image, err := firstPage(b.Context(), input, raster.DecodeOptions{})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func BenchmarkSynthQuality(b *testing.B) {
 		input := filepath.Join(*textures, entry.Name())
 		name := strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))
 		path := func(method string) string { return filepath.Join(folder, name+"."+method+".png") }
-		original, err := firstPage(input, raster.DecodeOptions{})
+		original, err := firstPage(b.Context(), input, raster.DecodeOptions{})
 		if err != nil {
 			b.Log(err)
 			continue
@@ -80,7 +80,7 @@ func BenchmarkSynthQuality(b *testing.B) {
 			if _, err := os.Stat(path(method)); err != nil {
 				gmic(b, method, input, path(method), 512)
 			}
-			result, err := firstPage(path(method), raster.DecodeOptions{})
+			result, err := firstPage(b.Context(), path(method), raster.DecodeOptions{})
 			if err == nil {
 				scores[i], err = CompareTextures(original, result)
 			}

@@ -187,7 +187,7 @@ func (m *Image) remake(channels int, alpha bool, depth Depth, maxValue int, chan
 		}
 		out.WriteRow(planes, 0, y)
 		if alpha {
-			out.write(planes[m.Channels:], y*m.Width*out.Samples()+channels)
+			out.WriteAlpha(planes[m.Channels], 0, y)
 		}
 	})
 	return out

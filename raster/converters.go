@@ -64,6 +64,17 @@ var (
 	tiffColours     = converter{"TIFF in Lab or YCbCr", libtiff("tiff2rgba"), "-n -8 -c none in.tif out.tif"}
 )
 
+// CheckConverter returns a *[MissingProgramError] if all files of the format
+// need a program that is not installed.
+func (f Format) CheckConverter() (err error) {
+	if p, needed := map[Format]external.Program{
+		HEIC: vips, AVIF: vips, JPEG2000: vips, JPEGXL: djxl, OpenEXR: iconvert, CameraRAW: dcraw,
+	}[f]; needed {
+		_, err = p.Find()
+	}
+	return err
+}
+
 func (c *converter) file(prefix string) string {
 	for argument := range strings.FieldsSeq(c.arguments) {
 		if strings.HasPrefix(argument, prefix+".") {
@@ -73,6 +84,11 @@ func (c *converter) file(prefix string) string {
 	return prefix
 }
 
+// A missingProgram is an ErrUnsupported that does not say so, since the cure is at hand.
+type missingProgram struct{ error }
+
+func (e missingProgram) Unwrap() []error { return []error{e.error, ErrUnsupported} }
+
 // run returns what a converter makes of the file, which stays open until the decoder is closed.
 func (d *decoder) run(ctx context.Context, c *converter) (*io.SectionReader, error) {
 	if !d.options.Convert {
@@ -80,7 +96,7 @@ func (d *decoder) run(ctx context.Context, c *converter) (*io.SectionReader, err
 			ErrUnsupported, c.what, c.program.Name, ErrNeedsConverter)
 	}
 	if _, err := c.program.Find(); err != nil {
-		return nil, fmt.Errorf("%w %s: %w", ErrUnsupported, c.what, err)
+		return nil, missingProgram{fmt.Errorf("%s %w", c.what, err)}
 	}
 	folder, err := external.NewFolder()
 	if err != nil {

@@ -114,7 +114,7 @@ func NewWriter(out io.Writer, stack Stack, opts EncodeOptions) (*Writer, error) 
 		w.zipper, _ = gzip.NewWriterLevel(out, gzip.DefaultCompression) // fails only for an unknown level
 		w.out = w.zipper
 	}
-	w.omitStack()
+	w.omitIf(stack.HasOtherParts() && !opts.Strip && !w.writes(FITS, GzipFITS), "the other FITS extensions")
 	return w, nil
 }
 

@@ -1,22 +1,16 @@
 package raster
 
-import (
-	"slices"
-
-	"github.com/natprior/natprior/raster/internal/icc"
-)
+import "github.com/natprior/natprior/raster/internal/icc"
 
 // fitMetadata returns m, turned if need be, with metadata that the format holds.
 func (w *Writer) fitMetadata(m *Image) *Image {
+	if w.opts.Strip {
+		m = m.stripped()
+	}
 	fitted := *m
 	meta := &fitted.Meta
-	// Viewers look for the colour space in EXIF only in a JPEG.
-	unmarked := meta.ICC == nil && meta.native.pngColour == nil && m.RGB()
-	if unmarked && (w.opts.Strip || w.writes(PNG, TIFF) && !w.writes(w.stack.source)) {
-		meta.ICC = profileFromEXIF(meta.EXIF)
-	}
-	if w.opts.Strip {
-		*meta = meta.stripped()
+	if w.writes(PNG, TIFF) && !w.writes(w.stack.source) {
+		meta.ICC = m.profile()
 	}
 	*meta = meta.withoutPreviews(&w.omissions)
 	if meta.Orientation < 0 || meta.Orientation > 8 {
@@ -29,6 +23,42 @@ func (w *Writer) fitMetadata(m *Image) *Image {
 	}
 	w.omitIf(meta.Orientation > 1 && hasOtherRegions(meta.wholeXMP()), "XMP regions (the pixels were turned)")
 	return fitted.Upright()
+}
+
+// profile returns m's colour profile, or one for the space that EXIF names.
+// Viewers look for that only in a JPEG.
+func (m *Image) profile() []byte {
+	if m.Meta.ICC == nil && m.Meta.native.pngColour == nil && m.RGB() {
+		return profileFromEXIF(m.Meta.EXIF)
+	}
+	return m.Meta.ICC
+}
+
+// Stripped returns m upright and without descriptive metadata, as
+// [EncodeOptions.Strip] writes it. It may share m's samples.
+func (m *Image) Stripped() *Image { return m.stripped().Upright() }
+
+func (m *Image) stripped() *Image {
+	out := *m
+	out.Meta = m.Meta.stripped()
+	out.Meta.ICC = m.profile()
+	return &out
+}
+
+// Portable returns m with no metadata but its orientation, resolution, profile,
+// EXIF, XMP and IPTC, into which it puts what it can of the rest. omitted names
+// the remainder for the user. The result shares m's samples.
+func (m *Image) Portable() (out *Image, omitted []string) {
+	w, rest := new(Writer), *m
+	rest.Meta.ICC = m.profile()
+	w.fitProfile(&rest)
+	meta := &rest.Meta
+	kept := Metadata{Orientation: meta.Orientation, Resolution: meta.Resolution, ICC: meta.ICC, EXIF: meta.EXIF,
+		XMP: meta.wholeXMP(), IPTC: meta.IPTC}
+	meta.Resolution, meta.ICC, meta.EXIF, meta.XMP, meta.IPTC = Resolution{}, nil, nil, nil, nil
+	w.omitMetadata(&rest)
+	rest.Meta, rest.NoData = kept, nil
+	return &rest, w.omissions
 }
 
 func (w *Writer) fitProfile(m *Image) {
@@ -63,12 +93,6 @@ func (w *Writer) keepsOrientation(meta *Metadata) bool {
 		return !w.opts.Strip && (w.stack.source == TIFF || meta.native.tiff != nil)
 	}
 	return meta.Orientation == flipped && meta.native.fits != nil && w.writes(FITS, GzipFITS, NPY)
-}
-
-// omitStack names what the format cannot hold of the file as a whole.
-func (w *Writer) omitStack() {
-	others := slices.ContainsFunc(w.stack.parts, func(p part) bool { return p.other != nil })
-	w.omitIf(others && !w.opts.Strip && !w.writes(FITS, GzipFITS), "the other FITS extensions")
 }
 
 // omitMetadata names the metadata for which the format has no place.

@@ -152,6 +152,13 @@ func (m *Image) Channel(c int) *Image {
 // size and sample type.
 func (m *Image) SetChannel(c int, src *Image) { m.copyChannel(c, src, 0) }
 
+// CopyPixels copies n pixels, from (x, y) to the right, out of an image that has
+// m's size, channels and sample type.
+func (m *Image) CopyPixels(src *Image, x, y, n int) {
+	place := run{(y*m.Width + x) * m.Samples(), 1}
+	m.store().copyFrom(place, src.store(), place, n*m.Samples())
+}
+
 func (m *Image) copyChannel(to int, src *Image, from int) {
 	m.store().copyFrom(run{to, m.Samples()}, src.store(), run{from, src.Samples()}, m.Width*m.Height)
 }

@@ -121,6 +121,20 @@ func TestRowsInARangeReadAndAddForEveryType(t *testing.T) {
 	})
 }
 
+func TestWriteRowInUndoesReadRowIn(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := measurements(t)
+		planes, out, r := newPlanes(m.Channels, m.Width), m.blank(m.Width, m.Height), Range{10, 138}
+		for y := range m.Height {
+			m.ReadRowIn(r, planes, 0, y)
+			out.WriteRowIn(r, planes, 0, y)
+		}
+		if !reflect.DeepEqual(out, m) {
+			t.Fatalf("got %v, want %v", out.store(), m.store())
+		}
+	})
+}
+
 func TestRowsKeepPrecisionLimitsAndGaps(t *testing.T) {
 	nan, planes := math.Float32frombits(0x7fc00123), newPlanes(1, 3)
 	for _, m := range []*Image{{I32: []int32{2e9, 2e9 + 1, 2e9 + 4}}, {F64: []float64{2e9, 2e9 + 1, 2e9 + 4}}} {

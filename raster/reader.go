@@ -32,9 +32,9 @@ func Open(ctx context.Context, path string, opts DecodeOptions) (*Reader, error)
 }
 
 // NewReader is Open for a stream, which it reads to its end. A large stack waits
-// in a temporary file.
-func NewReader(ctx context.Context, r io.Reader, opts DecodeOptions) (*Reader, error) {
-	d := &decoder{options: opts}
+// in a temporary file. The name is for errors, and may be empty.
+func NewReader(ctx context.Context, r io.Reader, name string, opts DecodeOptions) (*Reader, error) {
+	d := &decoder{path: name, options: opts}
 	if err := d.takeStream(r); err != nil {
 		return nil, d.fail(err)
 	}

@@ -51,7 +51,7 @@ func TestUnlikePagesNeedAFormatThatHoldsThem(t *testing.T) {
 	f := &File{Pages: []*Image{scene(5, 3, 1), scene(4, 7, 3).Convert(Float32), scene(5, 3, 1)}}
 	for _, format := range []Format{TIFF, FITS} {
 		data, _ := encodeBytes(t, f, EncodeOptions{Format: format})
-		r := must(NewReader(t.Context(), bytes.NewReader(data), DecodeOptions{}))(t)
+		r := must(NewReader(t.Context(), bytes.NewReader(data), "", DecodeOptions{}))(t)
 		if last := must(r.Page(r.Stack.Pages - 1))(t); !bytes.Equal(last.U8, f.Pages[2].U8) || r.Close() != nil {
 			t.Errorf("%v ends in %+v", format, last)
 		}

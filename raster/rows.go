@@ -55,6 +55,8 @@ func (m *Image) ReadRowIn(r Range, planes [][]float32, x, y int) {
 	gain, offset := float32(scale), float32(-r.Low*scale)
 	switch {
 	case n == 0:
+	case m.NoData == nil && m.Depth() <= Uint16 && m.onFullScale(r):
+		m.ReadRow(planes, x, y)
 	case !m.plainBytes() || m.NoData != nil:
 		s, v := m.store(), m.values()
 		for c, plane := range planes[:m.Channels] {
@@ -69,6 +71,30 @@ func (m *Image) ReadRowIn(r Range, planes [][]float32, x, y int) {
 		kernel.SplitPixels(planes[0], planes[1], planes[2], m.U8[at:], &s.matrix)
 		rowScratches.Put(s)
 	}
+}
+
+// WriteRowIn is the inverse of ReadRowIn. Integers are rounded and saturate, and
+// none becomes the no-data value. To keep samples exact, use AddRow.
+func (m *Image) WriteRowIn(r Range, planes [][]float32, x, y int) {
+	if m.Depth() <= Float32 && m.NoData == nil && m.onFullScale(r) {
+		m.WriteRow(planes, x, y)
+		return
+	}
+	v, row := m.values(), make([]float64, len(planes[0]))
+	for c := 0; c < m.Channels && len(row) > 0; c++ {
+		for i := range row {
+			row[i] = r.Low + float64(planes[c][i])*r.Span()
+			if !m.Depth().Float() {
+				row[i] = v.avoidNoData(row[i])
+			}
+		}
+		m.store().writePrecisely(run{(y*m.Width+x)*m.Samples() + c, m.Samples()}, row, v)
+	}
+}
+
+// WriteAlpha is the inverse of ReadAlpha, for an image that has alpha.
+func (m *Image) WriteAlpha(alpha []float32, x, y int) {
+	m.write([][]float32{alpha}, (y*m.Width+x)*m.Samples()+m.Channels)
 }
 
 // AddRow adds change times unit to the samples of len(change[0]) pixels, from

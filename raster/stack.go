@@ -212,6 +212,11 @@ func (s *Stack) nameAxes(letters string) {
 	}
 }
 
+// HasOtherParts reports whether the file holds more than its pages, as FITS can.
+func (s Stack) HasOtherParts() bool {
+	return slices.ContainsFunc(s.parts, func(p part) bool { return p.other != nil })
+}
+
 // inMemory returns a copy that does not need the file to stay open.
 func (s Stack) inMemory() (Stack, error) {
 	s.parts = slices.Clone(s.parts)

@@ -11,11 +11,48 @@ import (
 	"github.com/natprior/natprior/raster"
 )
 
-// maxValue separates data, whose squares must add up in float32, from the huge
-// numbers that mark missing floats.
+// maxValue is the most, in spans of an image's levels, whose square still adds up in float32.
 const maxValue = 1e15
 
 var depthBits = [...]int{raster.Uint8: 8, raster.Uint16: 16, raster.Float32: 32}
+
+// A source is an image with the levels that it is read in, and its pixels without data.
+type source struct {
+	*raster.Image
+	levels  raster.Range
+	missing *raster.Mask
+}
+
+// newSource checks an image, and turns it as it is displayed. It is read in its own levels.
+func newSource(m *raster.Image) (source, error) {
+	if m == nil {
+		return source{}, errors.New("there is no image")
+	}
+	err := m.Validate()
+	if err == nil && m.Meta.Bayer != "" {
+		err = errors.New("it is a Bayer mosaic: turn it into a colour image first")
+	}
+	if err == nil {
+		m, err = m.Picture()
+	}
+	if err != nil {
+		return source{}, err
+	}
+	m = m.Upright()
+	return source{m, m.Levels(), m.Missing()}, nil
+}
+
+// onFullScale returns a source in the units that a model has.
+func onFullScale(m *raster.Image) source {
+	return source{m, raster.Range{High: m.FullScale()}, m.Missing()}
+}
+
+// blank returns an image with the source's kind of samples, and what else affects its look.
+func (s source) blank(width, height int) *raster.Image {
+	m := raster.New(width, height, s.Channels, s.Alpha, s.Depth())
+	m.Bands, m.MaxValue, m.NoData, m.Meta = s.Bands, s.MaxValue, s.NoData, s.Stripped().Meta
+	return m
+}
 
 // samplesOf returns the type of sample that holds those of all images. The
 // profile is that of the first with that many channels.
@@ -28,7 +65,7 @@ func samplesOf(images ...*raster.Image) prior.Samples {
 		if m.FullScale() != images[0].FullScale() || m.Depth() != images[0].Depth() {
 			s.White = 0
 		}
-		s.Alpha, s.Bits = s.Alpha || m.Alpha, max(s.Bits, depthBits[m.Depth()])
+		s.Alpha, s.Bits = s.Alpha || m.Alpha, max(s.Bits, depthBits[min(m.Depth(), raster.Float32)])
 	}
 	return s
 }
@@ -36,7 +73,7 @@ func samplesOf(images ...*raster.Image) prior.Samples {
 // planesOf returns the planes that the images need, however they are stored:
 // one for grey or three for colour, and one more if any pixel is not opaque. It
 // passes over the pixels that ignored marks, if that is not nil.
-func planesOf(ignored []bool, images ...*raster.Image) int {
+func planesOf(ignored []bool, images ...source) int {
 	colours, alpha := 1, 0
 	for _, m := range images {
 		line := newLine(m.Width)
@@ -69,8 +106,14 @@ func newLine(width int) line {
 	return line{[3][]float32{m.Row(0), m.Row(1), m.Row(2)}, m.Row(3)}
 }
 
-func (l line) read(m *raster.Image, y int) {
-	m.ReadRow(l.rgb[:m.Channels], 0, y)
+// read makes holes of the pixels that have no value.
+func (l line) read(m source, y int) {
+	m.ReadRowIn(m.levels, l.rgb[:m.Channels], 0, y)
+	for x, why := range m.missing.Row(0, y) {
+		for c := 0; c < m.Channels && why == raster.NoValue; c++ {
+			l.rgb[c][x] = hole
+		}
+	}
 	for _, channel := range l.rgb[m.Channels:] {
 		copy(channel, l.rgb[0])
 	}
@@ -78,8 +121,8 @@ func (l line) read(m *raster.Image, y int) {
 }
 
 // toPicture multiplies colours by alpha, so that those which cannot be seen play
-// no part. Pixels that are not numbers become holes.
-func toPicture(m *raster.Image, planes int) (picture, error) {
+// no part. Pixels without a value become holes.
+func toPicture(m source, planes int) (picture, error) {
 	// The rest of its pyramid takes a third as much again, and the search its share.
 	if err := ram.Check(float64(m.Width*m.Height) * float64(6*planes+2)); err != nil {
 		return picture{}, err
@@ -105,6 +148,12 @@ func toPicture(m *raster.Image, planes int) (picture, error) {
 func (p picture) toImage(width, height int, s prior.Samples) *raster.Image {
 	m := raster.New(width, height, s.Channels, s.Alpha, raster.Depth(slices.Index(depthBits[:], s.Bits)))
 	m.MaxValue, m.Meta.ICC = s.White, s.Profile
+	return p.into(m, raster.Range{High: m.FullScale()})
+}
+
+// into sets m, whose black and white are at the given levels, to the top left of p.
+func (p picture) into(m *raster.Image, levels raster.Range) *raster.Image {
+	width, height := m.Width, m.Height
 	lines := make([]line, parallel.Workers(height))
 	for i := range lines {
 		lines[i] = newLine(width)
@@ -117,40 +166,15 @@ func (p picture) toImage(width, height int, s prior.Samples) *raster.Image {
 				pixel, opacity = pixel[:p.planes-1], min(max(pixel[p.planes-1], 0), 1)
 				gain = 1 / max(opacity, 1.0/65535)
 			}
-			for c := range s.Channels {
+			for c := range m.Channels {
 				l.rgb[c][x] = gain * pixel[min(c, len(pixel)-1)]
 			}
 			l.alpha[x] = opacity
 		}
-		m.WriteRow(l.rgb[:s.Channels], 0, y)
-		if s.Alpha {
-			writeAlpha(m, l.alpha, y)
+		m.WriteRowIn(levels, l.rgb[:m.Channels], 0, y)
+		if m.Alpha {
+			m.WriteAlpha(l.alpha, 0, y)
 		}
 	})
 	return m
-}
-
-func writeAlpha(m *raster.Image, alpha []float32, y int) {
-	white := float32(m.FullScale())
-	for x, opacity := range alpha {
-		switch at := (y*m.Width+x)*m.Samples() + m.Channels; m.Depth() {
-		case raster.Uint8:
-			m.U8[at] = uint8(opacity*white + 0.5)
-		case raster.Uint16:
-			m.U16[at] = uint16(opacity*white + 0.5)
-		default:
-			m.F32[at] = opacity
-		}
-	}
-}
-
-// upright checks an image, and turns it as it is displayed.
-func upright(m *raster.Image) (*raster.Image, error) {
-	if m == nil {
-		return nil, errors.New("there is no image")
-	}
-	if err := m.Validate(); err != nil {
-		return nil, err
-	}
-	return m.Upright(), nil
 }

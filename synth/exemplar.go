@@ -23,10 +23,10 @@ const (
 	settlingSharpness, finalSharpness = 2, 6
 )
 
-// FromExemplar returns a new texture like the exemplar, with its sample type,
+// FromExemplar returns a new texture like an exemplar, with its sample type,
 // alpha, colour profile and resolution.
-func FromExemplar(ctx context.Context, exemplar *raster.Image, opts Options) (*raster.Image, error) {
-	exemplar, err := upright(exemplar)
+func FromExemplar(ctx context.Context, image *raster.Image, opts Options) (*raster.Image, error) {
+	exemplar, err := newSource(image)
 	if err := cmp.Or(opts.Check(), err); err != nil {
 		return nil, err
 	}
@@ -53,9 +53,7 @@ func FromExemplar(ctx context.Context, exemplar *raster.Image, opts Options) (*r
 	if err := c.assemble(levels, lattice, false); err != nil {
 		return nil, err
 	}
-	result := c.toImage(opts.Width, opts.Height, samplesOf(exemplar))
-	result.Meta.Resolution = exemplar.Meta.Resolution
-	return result, nil
+	return c.into(exemplar.blank(opts.Width, opts.Height), exemplar.levels), nil
 }
 
 // schedule returns the stride and the number of passes at a level, besides the one

@@ -15,11 +15,11 @@ import (
 // Fill returns the image, upright, with a hole filled by the texture around it.
 // The mask has the image's size, and is white in the hole and black elsewhere. A
 // mask with only one colour and some transparency marks the hole by its opaque part.
-// Pixels outside the hole keep their values, unless they are NaN or infinite; those
-// inside play no part. Of the options only Seed and Progress apply.
-func Fill(ctx context.Context, image, mask *raster.Image, opts Options) (*raster.Image, error) {
-	image, err := upright(image)
-	mask, maskErr := upright(mask)
+// Pixels outside the hole keep their values, and those inside play no part. The
+// metadata is [raster.Metadata.Retouched]. Of the options only Seed and Progress apply.
+func Fill(ctx context.Context, img, holes *raster.Image, opts Options) (*raster.Image, error) {
+	image, err := newSource(img)
+	mask, maskErr := newSource(holes)
 	if err := cmp.Or(err, maskErr); err != nil {
 		return nil, err
 	}
@@ -35,13 +35,16 @@ func Fill(ctx context.Context, image, mask *raster.Image, opts Options) (*raster
 	if !slices.Contains(inHole, true) {
 		return nil, errors.New("the mask marks no hole: paint the hole white, on black")
 	}
+	if image.Depth() > raster.Uint16 { // the levels must not depend on what is in the hole
+		image.levels = image.Filled(maskOf(inHole, image)).Levels()
+	}
 	known, err := toPicture(image, planesOf(inHole, image))
 	if err != nil {
 		return nil, err
 	}
 	for i := range inHole {
-		if pixel := known.pixel(i%known.width, i/known.width); inHole[i] || isHole(pixel[0]) {
-			inHole[i] = true
+		if inHole[i] {
+			pixel := known.pixel(i%known.width, i/known.width)
 			kernel.Scale(pixel, pixel, hole)
 		}
 	}
@@ -53,24 +56,32 @@ func Fill(ctx context.Context, image, mask *raster.Image, opts Options) (*raster
 	if err != nil {
 		return nil, err
 	}
-	result, filled := image.Clone(), c.toImage(image.Width, image.Height, samplesOf(image))
-	copyPixels(result.U8, filled.U8, inHole)
-	copyPixels(result.U16, filled.U16, inHole)
-	copyPixels(result.F32, filled.F32, inHole)
+	result, filled := image.Clone(), c.into(image.blank(image.Width, image.Height), image.levels)
+	for i, chosen := range inHole {
+		if chosen {
+			result.CopyPixels(filled, i%image.Width, i/image.Width, 1)
+		}
+	}
+	result.Meta, _ = result.Meta.Retouched()
 	return result, nil
 }
 
-func copyPixels[T uint8 | uint16 | float32](dst, src []T, which []bool) {
-	n := len(dst) / len(which)
-	for i, chosen := range which {
+// maskOf marks a hole, and the pixels that have no data anyway.
+func maskOf(inHole []bool, image source) *raster.Mask {
+	mask := &raster.Mask{Width: image.Width, Pixels: make([]raster.Absence, len(inHole))}
+	if image.missing != nil {
+		copy(mask.Pixels, image.missing.Pixels)
+	}
+	for i, chosen := range inHole {
 		if chosen {
-			copy(dst[i*n:][:n], src[i*n:])
+			mask.Pixels[i] = raster.NoValue
 		}
 	}
+	return mask
 }
 
 // holeOf returns, for each pixel, whether the mask marks it.
-func holeOf(mask *raster.Image) []bool {
+func holeOf(mask source) []bool {
 	white, opaque := make([]bool, 0, mask.Width*mask.Height), make([]bool, 0, mask.Width*mask.Height)
 	line := newLine(mask.Width)
 	for y := range mask.Height {

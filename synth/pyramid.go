@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/raster"
 )
 
 const (
@@ -23,7 +22,7 @@ const (
 type pyramid []picture
 
 // pyramidOf is newPyramid for an image.
-func pyramidOf(m *raster.Image, planes, limit int) (pyramid, error) {
+func pyramidOf(m source, planes, limit int) (pyramid, error) {
 	p, err := toPicture(m, planes)
 	if err != nil {
 		return nil, err

@@ -137,20 +137,20 @@ func TestRowsStayStraightFarBeyondTheExemplar(t *testing.T) {
 func TestWavesFindAPlantedFrequency(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	noise := func(_, _ float64) float64 { return rng.NormFloat64() }
-	if waves := findWaves(must(toPicture(draw(48, 40, noise), 1)), freePeriod); waves != nil {
+	if waves := findWaves(must(toPicture(onFullScale(draw(48, 40, noise)), 1)), freePeriod); waves != nil {
 		t.Errorf("noise has the waves %v", waves)
 	}
 	planted := draw(48, 40, func(x, y float64) float64 {
 		return 2*math.Sin(2*math.Pi*(0.113*x+0.171*y)) + noise(x, y)/2
 	})
-	w := findWaves(must(toPicture(planted, 1)), freePeriod)[0]
+	w := findWaves(must(toPicture(onFullScale(planted), 1)), freePeriod)[0]
 	within(t, "X", w.X, 0.113, 0.001)
 	within(t, "Y", w.Y, 0.171, 0.001)
 	within(t, "Sin", float64(w.Sin[0]), 2, 0.15)
 }
 
 func TestFieldHasTheExemplarsVariance(t *testing.T) {
-	top := must(toPicture(stripes(48, 5), 1))
+	top := must(toPicture(onFullScale(stripes(48, 5)), 1))
 	c, err := newCanvas(t.Context(), Options{Width: 200, Height: 200}, 1, side, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -344,4 +344,31 @@ func fewChecks(n int) func() {
 		must(0, checks.Set(strconv.Itoa(n)))
 	}
 	return func() { must(0, checks.Set(before)) }
+}
+
+func TestMeasurementsKeepTheirTypeAndGaps(t *testing.T) {
+	const side, floor, noData = 48, 2e9, -9999
+	m, mask := raster.New(side, side, 1, false, raster.Int32), raster.New(side, side, 1, false, raster.Uint8)
+	for i := range m.I32 {
+		m.I32[i] = floor + int32(i*i%97)
+	}
+	m.NoData, m.I32[5], mask.U8[20*side+20] = new(float64(noData)), noData, 255
+	m.Meta.XMP = []byte(`<a><mwg-rs:Regions>Ann</mwg-rs:Regions></a>`)
+	texture, err := FromExemplar(t.Context(), m, Options{Width: 32, Height: 32})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if low, high := slices.Min(texture.I32), slices.Max(texture.I32); low < floor-50 ||
+		high > floor+150 || high-low < 50 {
+		t.Errorf("the texture runs from %d to %d", low, high)
+	}
+	filled, err := Fill(t.Context(), m, mask, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v := filled.I32[20*side+20]; v < floor-50 || v > floor+150 ||
+		!slices.Equal(filled.I32[:20*side], m.I32[:20*side]) ||
+		string(filled.Meta.XMP) != "<a></a>" {
+		t.Errorf("the hole holds %d, or another pixel changed, or %s remains", v, filled.Meta.XMP)
+	}
 }

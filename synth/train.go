@@ -54,9 +54,13 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	if err != nil {
 		return nil, err
 	}
-	planes := planesOf(nil, images...)
-	pyramids, count := make([]pyramid, len(images)), prior.MaxTextureLevels
+	sources := make([]source, len(images))
 	for i, m := range images {
+		sources[i] = onFullScale(m)
+	}
+	planes := planesOf(nil, sources...)
+	pyramids, count := make([]pyramid, len(images)), prior.MaxTextureLevels
+	for i, m := range sources {
 		if pyramids[i], err = pyramidOf(m, planes, count); err != nil {
 			return nil, fmt.Errorf("%s: %w", names[i], err)
 		}

@@ -45,11 +45,25 @@ type work interface {
 	report(screen *console, r report) error
 }
 
+// A stream is work that can be too large for memory. If it says so after read,
+// stream takes the place of compute and write. Errors of reading or computing
+// are then an inputError.
+type stream interface {
+	streams() bool
+	stream(ctx context.Context, w io.Writer, progress func(done float64)) error
+}
+
+// An inputError names an input, although it ended the writing of a result.
+type inputError struct{ cause error }
+
+func (e inputError) Error() string { return e.cause.Error() }
+
 // A task is a job on its way through a batch.
 type task struct {
 	job
 	work          work // nil before reading and after the end, to free its memory
 	skip, replace bool
+	written       bool
 	took          time.Duration
 }
 
@@ -61,10 +75,13 @@ type batch struct {
 	label               string // of the progress display
 	start               func(job) work
 
-	queue  queue
-	total  int // of jobs
-	tally  map[outcome]int
-	memory collector
+	queue   queue
+	total   int  // of jobs
+	several bool // or a folder
+	tally   map[outcome]int
+	memory  collector
+	missing missingPrograms
+	marking sync.Mutex // guards the plan's marker
 	// outdated counts the results that were kept although their inputs came later.
 	outdated      int
 	firstOutdated string
@@ -101,10 +118,11 @@ func newBatch(cmd *cli.Command, label string, dest destination, start func(job) 
 func (b *batch) run(ctx context.Context) error {
 	start := time.Now()
 	b.tally = map[outcome]int{}
-	several := len(b.jobs)+b.earlier > 1 || !b.jobs[0].input.Named()
+	b.several = len(b.jobs)+b.earlier > 1 || !b.jobs[0].input.Named()
 	b.prepare()
 	err := b.pipeline(ctx)
-	if several {
+	b.missing.warn(b.screen)
+	if b.several {
 		b.summarize(time.Since(start))
 	}
 	if b.outdated > 0 {
@@ -148,12 +166,7 @@ func (b *batch) pipeline(ctx context.Context) error {
 				label = fmt.Sprintf("%d of %d: %s", i, b.total, current.input.Path())
 			}
 			show := func(done float64) { bar.update((finished+done*weight)/b.queue.weight, label) }
-			current.step(func(t *task) error {
-				if err := t.work.compute(ctx, show); err != nil {
-					return fmt.Errorf("%s: %w", t.input.Path(), err)
-				}
-				return nil
-			})
+			current.step(func(t *task) error { return b.compute(ctx, t, show) })
 			finished += weight
 		}
 		files.Wait()
@@ -225,9 +238,17 @@ func (t *task) step(part func(*task) error) {
 	}
 	start := time.Now()
 	if t.err = part(t); t.err != nil {
-		t.work = nil
+		t.release()
 	}
 	t.took += time.Since(start)
+}
+
+// release frees the memory of a task's work, and closes any file that it holds.
+func (t *task) release() {
+	if holder, ok := t.work.(io.Closer); ok {
+		_ = holder.Close() // it was only read
+	}
+	t.work = nil
 }
 
 // fileOptions make a result, and its folder, no more public than the input.
@@ -257,26 +278,50 @@ func (b *batch) read(ctx context.Context, t *task) error {
 	return t.work.read(ctx)
 }
 
-func (b *batch) write(ctx context.Context, t *task) error {
-	if b.marker != "" {
-		mark := t.fileOptions(t.replace)
-		mark.Replace = true
-		err := atomicfile.Write(b.marker, mark, func(w io.Writer) error {
-			_, err := io.WriteString(w,
-				"natprior denoise passes over this folder when it searches the folders above it.\n")
-			return err
-		})
-		if err != nil {
-			return err
+func (b *batch) compute(ctx context.Context, t *task, progress func(float64)) error {
+	if s, ok := t.work.(stream); ok && s.streams() {
+		err := b.write(ctx, t, func(w io.Writer) error { return s.stream(ctx, w, progress) })
+		if e, ok := errors.AsType[inputError](err); ok {
+			return e.cause
 		}
+		return err
+	}
+	if err := t.work.compute(ctx, progress); err != nil {
+		return fmt.Errorf("%s: %w", t.input.Path(), err)
+	}
+	return nil
+}
+
+func (b *batch) write(ctx context.Context, t *task, write func(io.Writer) error) error {
+	if err := b.mark(t); err != nil {
+		return err
+	}
+	t.written = true
+	return writeOutput(ctx, t.output, t.fileOptions(t.replace), write)
+}
+
+// mark writes the plan's marker before the first result.
+func (b *batch) mark(t *task) error {
+	b.marking.Lock()
+	defer b.marking.Unlock()
+	if b.marker == "" {
+		return nil
+	}
+	err := atomicfile.Write(b.marker, t.fileOptions(true), func(w io.Writer) error {
+		_, err := io.WriteString(w, "natprior denoise passes over this folder when it searches the folders above it.\n")
+		return err
+	})
+	if err == nil {
 		b.marker = ""
 	}
-	return writeOutput(ctx, t.output, t.fileOptions(t.replace), t.work.write)
+	return err
 }
 
 // finish writes a task's result and reports it. An error ends the batch.
 func (b *batch) finish(ctx context.Context, t *task) error {
-	t.step(func(t *task) error { return b.write(ctx, t) })
+	if !t.written {
+		t.step(func(t *task) error { return b.write(ctx, t, t.work.write) })
+	}
 	if t.err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -289,11 +334,13 @@ func (b *batch) finish(ctx context.Context, t *task) error {
 		r.Status = skipped
 	} else if t.err != nil {
 		r.Status, r.Output, r.Error = failed, "", b.screen.explain(t.err)
-		b.screen.warn("%s", r.Error)
+		if !b.several || !b.missing.add(t.input.Path(), t.err) {
+			b.screen.warn("%s", r.Error)
+		}
 	}
 	b.tally[r.Status]++
 	if r.Status == done {
-		defer func() { t.work = nil }()
+		defer t.release()
 		return t.work.report(b.screen, r)
 	}
 	if b.screen.json {

@@ -35,7 +35,7 @@ func benchCommand() *cli.Command {
 				seedFlag(),
 				outputFlag("also write denoise.txt and denoise.json to the folder `DIR`"),
 				forceFlag(),
-				maxPixelsFlag(),
+				axesFlag(), maxPixelsFlag(),
 			),
 			Action: runBenchDenoise,
 		}, benchCompressCommand()},

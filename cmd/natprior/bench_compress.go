@@ -24,7 +24,7 @@ func benchCompressCommand() *cli.Command {
 			&cli.BoolFlag{Name: "grey", Aliases: []string{"gray"}, Usage: "measure luminance alone"},
 			outputFlag("also write compress.txt, .csv, .json, .svg, .png and .html to the folder `DIR`"),
 			forceFlag(),
-			maxPixelsFlag(),
+			axesFlag(), maxPixelsFlag(),
 		),
 		Action: runBenchCompress,
 	}

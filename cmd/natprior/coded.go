@@ -31,22 +31,56 @@ func isCoded(path string) bool {
 	return err == nil
 }
 
-// readImageOrCoded is readImage that also decodes an .npi file.
-func readImageOrCoded(ctx context.Context, path string, opts codec.DecodeOptions) (*raster.File, error) {
-	images := raster.DecodeOptions{MaxPixels: opts.MaxPixels}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !isCoded(path) {
-		return readImage(ctx, path, images)
+// A pageSource is an open image file, or a decoded .npi file.
+type pageSource struct {
+	reader *raster.Reader
+	coded  *raster.Image
+}
+
+func (s pageSource) pages() int {
+	if s.reader == nil {
+		return 1
 	}
-	return readInput(ctx, path, func(r io.Reader) (*raster.File, error) {
-		var start bytes.Buffer
-		_, err := codec.ReadInfo(io.TeeReader(r, &start))
-		r = io.MultiReader(&start, r)
-		if errors.Is(err, codec.ErrFormat) {
-			return raster.Decode(r, images)
-		}
-		image, err := codec.Decode(ctx, r, opts)
-		return &raster.File{Pages: []*raster.Image{image}}, err
-	})
+	return s.reader.Stack.Pages
+}
+
+func (s pageSource) page(ctx context.Context, i int) (*raster.Image, error) {
+	if s.reader == nil {
+		return s.coded, nil
+	}
+	return loadPage(ctx, s.reader, i)
+}
+
+func (s pageSource) close() {
+	if s.reader != nil {
+		_ = s.reader.Close() // it was only read
+	}
+}
+
+// openImageOrCoded is openImage that also decodes an .npi file.
+func openImageOrCoded(ctx context.Context, path string, images raster.DecodeOptions, model *codec.Model) (
+	s pageSource, err error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !isCoded(path) {
+		s.reader, err = openImage(ctx, path, images)
+		return s, err
+	}
+	r, name, err := openInput(path)
+	if err != nil {
+		return s, explainReading(path, err)
+	}
+	defer r.Close()
+	var start bytes.Buffer
+	_, err = codec.ReadInfo(io.TeeReader(r, &start))
+	whole := io.MultiReader(&start, r)
+	if errors.Is(err, codec.ErrFormat) {
+		s.reader, err = raster.NewReader(ctx, whole, name, images)
+		return s, err
+	}
+	if s.coded, err = codec.Decode(ctx, whole,
+		codec.DecodeOptions{Model: model, MaxPixels: images.MaxPixels}); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return s, explainReading(path, err)
 }
 
 // codedReport is what inspect prints of an .npi file under --json.

@@ -19,10 +19,10 @@ func compareCommand() *cli.Command {
 		Flags: withCommonFlags(
 			&cli.FloatFlag{
 				Name: "peak", Usage: "take `V`, in the reference's counts, as the peak value",
-				DefaultText: "full scale",
+				DefaultText: "full scale, or the range of measurements",
 				Validator:   between(1e-30, 1e30),
 			},
-			modelFlag("decode an .npi file with `MODEL`, unless that is built in"), maxPixelsFlag(),
+			modelFlag("decode an .npi file with `MODEL`, unless that is built in"), axesFlag(), maxPixelsFlag(),
 		),
 		Action: runCompare,
 	}
@@ -35,6 +35,10 @@ type comparison struct {
 	Page      int      `json:"page,omitzero"` // from 1, if there are several
 	PSNR      *float64 `json:"psnr"`          // null for equal images: JSON has no infinity
 	SSIM      float64  `json:"ssim"`
+	// Peak is given if it is the range of measurements, which the user cannot know.
+	Peak float64 `json:"peak,omitzero"`
+	// Missing counts the pixels without data in each image, which are not compared.
+	Missing [2]int `json:"missing,omitzero"`
 }
 
 func runCompare(ctx context.Context, cmd *cli.Command) error {
@@ -42,34 +46,39 @@ func runCompare(ctx context.Context, cmd *cli.Command) error {
 	if len(paths) != 2 || paths[0] == walk.Stdin && paths[1] == walk.Stdin {
 		return usagef("name two images: the reference, then the one to measure")
 	}
-	opts := codec.DecodeOptions{MaxPixels: decodeOptions(cmd).MaxPixels}
+	var model *codec.Model
+	var err error
 	if cmd.IsSet("model") {
-		var err error
-		if opts.Model, err = loadCodingModel(cmd.String("model")); err != nil {
+		if model, err = loadCodingModel(cmd.String("model")); err != nil {
 			return err
 		}
 	}
-	var pages [2][]*raster.Image
+	var files [2]pageSource
 	for i, path := range paths {
-		file, err := readImageOrCoded(ctx, path, opts)
-		if err != nil {
+		if files[i], err = openImageOrCoded(ctx, path, decodeOptions(cmd), model); err != nil {
 			return err
 		}
-		pages[i] = file.Pages
+		defer files[i].close()
 	}
-	if len(pages[0]) != len(pages[1]) {
-		return fmt.Errorf("%s has %s, but %s has %d", paths[0], count(len(pages[0]), "page"), paths[1], len(pages[1]))
+	pages, screen := files[0].pages(), newConsole(cmd)
+	if pages != files[1].pages() {
+		return fmt.Errorf("%s has %s, but %s has %d", paths[0], count(pages, "page"), paths[1], files[1].pages())
 	}
-	screen := newConsole(cmd)
-	for i, reference := range pages[0] {
+	for i := range pages {
+		var images [2]*raster.Image
+		for k, file := range files {
+			if images[k], err = file.page(ctx, i); err != nil {
+				return err
+			}
+		}
 		c, err := interruptible(ctx, func() (comparison, error) {
-			return compare(reference, pages[1][i], cmd.Float("peak"))
+			return compare(images[0], images[1], cmd.Float("peak"))
 		})
 		if err != nil {
 			return fmt.Errorf("%s and %s: %w", paths[0], paths[1], err)
 		}
 		c.Reference, c.Image = paths[0], paths[1]
-		if len(pages[0]) > 1 {
+		if pages > 1 {
 			c.Page = i + 1
 		}
 		if screen.json {
@@ -92,6 +101,10 @@ func compare(reference, image *raster.Image, peak float64) (c comparison, err er
 	if !math.IsInf(psnr, 1) {
 		c.PSNR = &psnr
 	}
+	if levels := reference.Levels(); peak == 0 && levels != (raster.Range{High: reference.FullScale()}) {
+		c.Peak = levels.Span()
+	}
+	c.Missing = [2]int{reference.Missing().Count(), image.Missing().Count()}
 	c.SSIM, err = raster.SSIM(reference, image, peak)
 	return c, err
 }
@@ -104,5 +117,12 @@ func (c comparison) String() string {
 	if c.PSNR != nil {
 		psnr = fmt.Sprintf("%.2f", *c.PSNR)
 	}
-	return fmt.Sprintf("%sPSNR %s dB  SSIM %.4f\n", page, psnr, c.SSIM)
+	text := fmt.Sprintf("%sPSNR %s dB  SSIM %.4f", page, psnr, c.SSIM)
+	if c.Peak != 0 {
+		text += fmt.Sprintf("  peak %.6g", c.Peak)
+	}
+	if c.Missing != [2]int{} {
+		text += fmt.Sprintf("  (%d and %d pixels have no data)", c.Missing[0], c.Missing[1])
+	}
+	return text + "\n"
 }

@@ -19,7 +19,7 @@ func compressCommand() *cli.Command {
 		Usage:     "write images as small .npi files",
 		ArgsUsage: "INPUT...",
 		Description: "An INPUT is a file, a folder or - for standard input. Without -o the result goes\n" +
-			"beside the input, as photo.npi. Colours lose detail; alpha and metadata are kept exactly.",
+			"beside the input, as photo.npi. Colours lose detail; alpha is kept exactly.",
 		Flags: withCommonFlags(append(batchFlags(),
 			modelFlag("use `MODEL`: a .prior file, which decompress will need too, or dct-matched, dct, ica or isa"),
 			&cli.FloatFlag{Name: "quality", Usage: "code at quality `Q`, from 1, very small, to 100, visually lossless",
@@ -28,7 +28,7 @@ func compressCommand() *cli.Command {
 				Validator: between[float64](1, 200)},
 			&cli.FloatFlag{Name: "bpp", Usage: "take at most `B` bits per pixel", HideDefault: true,
 				Validator: between(1e-6, 1e6)},
-			maxPixelsFlag(),
+			stripFlag(), axesFlag(), maxPixelsFlag(),
 		)...),
 		Action: runCompress,
 	}
@@ -40,7 +40,7 @@ func runCompress(ctx context.Context, cmd *cli.Command) error {
 		return usagef("give only one of --quality, --psnr and --bpp")
 	}
 	b, err := newBatch(cmd, "compressing", destination{writes: codec.Extension}, func(j job) work {
-		return &compressing{job: j, options: opts, decode: decodeOptions(cmd)}
+		return &compressing{job: j, options: opts, decode: decodeOptions(cmd), strip: cmd.Bool("strip")}
 	})
 	if err != nil {
 		return err
@@ -73,17 +73,35 @@ type compressing struct {
 	job
 	options codec.Options
 	decode  raster.DecodeOptions
+	strip   bool
 	file    *raster.File
 	coded   bytes.Buffer
 	result  codec.Result
 }
 
-func (c *compressing) read(ctx context.Context) (err error) {
-	if c.file, err = readImage(ctx, c.input.Path(), c.decode); err == nil && len(c.file.Pages) > 1 {
-		return fmt.Errorf("%s: has %d pages, and an .npi file holds only one: split it first",
-			c.input.Path(), len(c.file.Pages))
+func (c *compressing) read(ctx context.Context) error {
+	file, pages, err := readFirstPage(ctx, c.input.Path(), c.decode)
+	if err != nil {
+		return err
+	} else if pages > 1 {
+		return fmt.Errorf("%s: has %d pages, and an .npi file holds only one: split it first", c.input.Path(), pages)
 	}
-	return err
+	image, err := file.Pages[0].Picture()
+	if err != nil {
+		return fmt.Errorf("%s: %w, and an .npi file cannot hold them", c.input.Path(), err)
+	} else if depth := image.Depth(); depth > raster.Float32 {
+		return fmt.Errorf("%s: %v samples cannot be compressed: convert the image to 16 bits first",
+			c.input.Path(), depth)
+	}
+	if image != file.Pages[0] {
+		file.Omitted = append(file.Omitted, "extra channels")
+	}
+	if c.strip {
+		image = image.Stripped()
+	}
+	image, omitted := image.Portable()
+	c.file, file.Pages[0], file.Omitted = file, image, append(file.Omitted, omitted...)
+	return nil
 }
 
 func (c *compressing) compute(ctx context.Context, progress func(float64)) (err error) {

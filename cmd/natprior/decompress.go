@@ -20,7 +20,7 @@ func decompressCommand() *cli.Command {
 			"beside the input, as photo.png.",
 		Flags: withCommonFlags(append(batchFlags(),
 			modelFlag("use the `MODEL` file that compress was given; built-in models are found by themselves"),
-			formatFlag("by the name in -o, or png"), jpegQualityFlag(), maxPixelsFlag(),
+			formatFlag("by the name in -o, or png"), jpegQualityFlag(), stripFlag(), maxPixelsFlag(),
 		)...),
 		Action: runDecompress,
 	}
@@ -33,8 +33,9 @@ func runDecompress(ctx context.Context, cmd *cli.Command) error {
 	}
 	opts := codec.DecodeOptions{MaxPixels: decodeOptions(cmd).MaxPixels}
 	b, err := newBatch(cmd, "decompressing", destination{reads: codec.Extension, format: format}, func(j job) work {
-		return &decompressing{job: j, options: opts,
-			encode: raster.EncodeOptions{Format: j.format, JPEGQuality: cmd.Int("jpeg-quality"), Quick: true}}
+		d := &decompressing{job: j, options: opts, encode: encodeOptions(cmd)}
+		d.encode.Format, d.encode.Quick = j.format, true
+		return d
 	})
 	if err != nil {
 		return err

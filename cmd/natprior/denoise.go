@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/prior"
@@ -34,8 +35,7 @@ func denoiseCommand() *cli.Command {
 				Validator: between[float64](0, maxStrength)},
 			&cli.BoolFlag{Name: "preview", Usage: "write only a sheet of 100% crops at several strengths"},
 			formatFlag("by the name in -o, or as the input"), jpegQualityFlag(),
-			&cli.BoolFlag{Name: "strip", Usage: "drop descriptive metadata (EXIF, XMP, IPTC)"},
-			maxPixelsFlag(),
+			stripFlag(), axesFlag(), bayerFlag(), maxPixelsFlag(),
 		)...),
 		Action: runDenoise,
 	}
@@ -50,7 +50,8 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 		preview: cmd.Bool("preview"),
 		options: denoise.Options{Strength: new(cmd.Float("strength")), Chroma: new(cmd.Float("chroma"))},
 		decode:  decodeOptions(cmd),
-		encode:  raster.EncodeOptions{JPEGQuality: cmd.Int("jpeg-quality"), Strip: cmd.Bool("strip")},
+		encode:  encodeOptions(cmd),
+		json:    cmd.Bool("json"),
 	}
 	if cmd.Bool("best") {
 		d.model = "best"
@@ -68,7 +69,12 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 	if dest.format, err = outputFormat(cmd); err != nil {
 		return err
 	}
-	b, err := newBatch(cmd, "denoising", dest, func(j job) work { return &denoising{denoiser: d, job: j} })
+	var b *batch
+	b, err = newBatch(cmd, "denoising", dest, func(j job) work {
+		w := &denoising{denoiser: d, job: j}
+		w.encode.Sibling = b.siblings(j)
+		return w
+	})
 	if err != nil {
 		return err
 	}
@@ -111,81 +117,117 @@ func describeNoise(pages []pageReport) string {
 
 // A denoiser holds the settings that apply to every image of a run.
 type denoiser struct {
-	model   string
-	sigma   *sigma // nil: estimated
-	preview bool
-	options denoise.Options
-	decode  raster.DecodeOptions
-	encode  raster.EncodeOptions
+	model         string
+	sigma         *sigma // nil: estimated
+	preview, json bool
+	options       denoise.Options
+	decode        raster.DecodeOptions
+	encode        raster.EncodeOptions
 }
 
 // A denoising is the work on one file.
 type denoising struct {
 	denoiser
 	job
-	file    *raster.File
+	reader  *raster.Reader
+	image   *raster.Image // the only page, and then its result
 	pages   []pageReport
 	leftOut []string
 	doubt   string // about --sigma
 }
 
 func (d *denoising) read(ctx context.Context) (err error) {
-	if d.file, err = readImage(ctx, d.input.Path(), d.decode); err != nil {
+	if d.reader, err = openImage(ctx, d.input.Path(), d.decode); err != nil {
 		return err
 	}
+	d.encode.Format = cmp.Or(d.format, d.reader.Info.OutputFormat())
 	if d.preview {
-		d.file = &raster.File{Pages: []*raster.Image{d.file.Pages[0]}, Format: raster.PNG}
+		d.encode.Format = cmp.Or(d.format, raster.PNG)
 	}
-	if pages := len(d.file.Pages); pages > 1 && (d.format == raster.PNG || d.format == raster.JPEG) {
-		return fmt.Errorf("%s: has %d pages, and %v holds only one: write a TIFF", d.input.Path(), pages, d.format)
+	if !d.streams() {
+		d.pages = make([]pageReport, 1)
+		d.image, err = loadPage(ctx, d.reader, 0)
+		return err
+	}
+	d.pages = make([]pageReport, d.reader.Stack.Pages)
+	if d.format == raster.PNG || d.format == raster.JPEG {
+		return fmt.Errorf("%s: has %d pages, and %v holds only one: write a TIFF",
+			d.input.Path(), len(d.pages), d.format)
 	}
 	return nil
 }
 
-// compute replaces each page by its result.
-func (d *denoising) compute(ctx context.Context, progress func(float64)) error {
-	process, file := denoise.Image, d.file
+func (d *denoising) Close() error {
+	if d.reader == nil {
+		return nil
+	}
+	return d.reader.Close()
+}
+
+// page returns the result of page i. Calls for different pages may overlap.
+func (d *denoising) page(
+	ctx context.Context, i int, page *raster.Image, progress func(float64),
+) (*raster.Image, error) {
+	opts := d.options
+	opts.Progress = func(p prior.Progress) { progress(p.Share()) }
+	progress(0)
+	var err error
+	if opts.Noise, err = d.sigma.noise(ctx, page); err != nil {
+		return nil, err
+	}
+	if i == 0 && d.sigma != nil {
+		d.doubt = doubtSigma(ctx, page, opts.Noise)
+	}
+	d.pages[i] = pageReport{
+		Width: page.Width, Height: page.Height, Model: d.model, Estimated: d.sigma == nil,
+		Sigma: opts.Noise.Sigma(), SigmaDN: opts.Noise.Sigma() * page.FullScale() / 255, fullScale: page.FullScale(),
+	}
+	if d.json {
+		d.pages[i].Noise = opts.Noise
+	}
 	if d.preview {
-		process = denoise.Preview
+		return denoise.Preview(ctx, page, opts)
 	}
-	reports := make([]pageReport, len(file.Pages))
-	for i, page := range file.Pages {
-		opts := d.options
-		opts.Progress = func(p prior.Progress) {
-			progress((float64(i) + p.Share()) / float64(len(reports)))
-		}
-		opts.Progress(prior.Progress{})
-		var err error
-		if opts.Noise, err = d.sigma.noise(ctx, page); err == nil {
-			if i == 0 && d.sigma != nil {
-				d.doubt = doubtSigma(ctx, page, opts.Noise)
-			}
-			file.Pages[i], err = process(ctx, page, opts)
-		}
-		if err != nil && len(reports) > 1 {
-			return fmt.Errorf("page %d: %w", i+1, err)
-		} else if err != nil {
-			return err
-		}
-		reports[i] = pageReport{
-			Width: page.Width, Height: page.Height, Model: d.model, Noise: opts.Noise, Estimated: d.sigma == nil,
-			Sigma: opts.Noise.Sigma(), SigmaDN: opts.Noise.Sigma() * page.FullScale() / 255,
-			fullScale: page.FullScale(),
-		}
-	}
-	d.pages = reports
-	return nil
+	return denoise.Image(ctx, page, opts)
+}
+
+func (d *denoising) compute(ctx context.Context, progress func(float64)) (err error) {
+	d.image, err = d.page(ctx, 0, d.image, progress)
+	return err
 }
 
 func (d *denoising) write(w io.Writer) error {
-	d.encode.Format = d.format
-	omitted, err := raster.Encode(w, d.file, d.encode)
-	d.leftOut = slices.Concat(d.file.Omitted, omitted)
-	return err
+	if d.preview {
+		_, err := raster.Encode(w, &raster.File{Pages: []*raster.Image{d.image}, Format: raster.PNG}, d.encode)
+		return err
+	}
+	return d.writePages(w, func(out *raster.Writer) error { return out.WritePage(d.image) })
+}
+
+func (d *denoising) streams() bool { return d.reader.Stack.Pages > 1 && !d.preview }
+
+func (d *denoising) stream(ctx context.Context, w io.Writer, progress func(float64)) error {
+	return d.writePages(w, func(out *raster.Writer) error {
+		return mapPages(ctx, d.input.Path(), d.reader, out, d.page, progress)
+	})
+}
+
+func (d *denoising) writePages(w io.Writer, write func(*raster.Writer) error) error {
+	out, err := raster.NewWriter(w, d.reader.Stack, d.encode)
+	if err != nil {
+		return err
+	}
+	err = write(out)
+	d.leftOut = slices.Concat(d.reader.Omitted(), out.Omitted())
+	return cmp.Or(err, out.Close())
 }
 
 func (d *denoising) report(screen *console, r report) error {
 	screen.note("%s -> %s: %s", r.Input, r.Output, describeNoise(d.pages))
+	if others := d.reader.Stack.Unchanged; others != nil && !d.encode.Strip &&
+		(d.encode.Format == raster.FITS || d.encode.Format == raster.GzipFITS) {
+		screen.note("%s: copied unchanged: %s", r.Input, strings.Join(others, ", "))
+	}
 	if d.doubt != "" {
 		screen.warn("%s: %s", r.Input, d.doubt)
 	}

@@ -22,7 +22,7 @@ func evalCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "sigma", Usage: "denoise: add noise of each deviation in `LIST`, " +
 				"in 1/255 of full scale", DefaultText: "15,25,50"},
 			seedFlag(),
-			maxPixelsFlag(),
+			axesFlag(), maxPixelsFlag(),
 		),
 		Action: runEval,
 	}

@@ -62,14 +62,15 @@ func outputFlag(usage string) cli.Flag {
 
 // formatFlag is read with outputFormat.
 func formatFlag(fallback string) cli.Flag {
-	return &cli.StringFlag{Name: "format", Usage: "write `FORMAT`: png, jpg, tif, pnm or pfm", DefaultText: fallback}
+	return &cli.StringFlag{Name: "format", Usage: "write `FORMAT`: png, jpg, tif, fits, npy, pnm or pfm",
+		DefaultText: fallback}
 }
 
 // outputFormat returns the format that was asked for, or zero.
 func outputFormat(cmd *cli.Command) (raster.Format, error) {
 	format, err := raster.FormatFor("." + cmd.String("format"))
 	if err != nil && cmd.IsSet("format") {
-		return 0, usagef("--format must be png, jpg, tif, pnm or pfm")
+		return 0, usagef("--format must be png, jpg, tif, fits, npy, pnm or pfm")
 	}
 	return format, nil
 }

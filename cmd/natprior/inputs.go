@@ -13,21 +13,14 @@ import (
 
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
-	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 )
 
-var (
-	// imageExtensions promise an image, so a file that has one and cannot be read is an error.
-	imageExtensions = strings.Fields(".jpg .jpeg .jpe .jfif .png .tif .tiff .btf .webp .bmp .pbm " +
-		".pgm .ppm .pnm .pam .pfm .heic .heif .hif .avif")
-	// copyEndings mark thumbnails, backups and unfinished downloads, which may hold image data.
-	copyEndings = strings.Fields(".thm .bak .orig .tmp .part .crdownload _original ~")
-)
+// copyEndings mark thumbnails, backups and unfinished downloads, which may hold image data.
+var copyEndings = strings.Fields(".thm .bak .orig .tmp .part .crdownload _original ~")
 
-func hasImageExtension(path string) bool {
-	return slices.Contains(imageExtensions, strings.ToLower(filepath.Ext(path)))
-}
+// hasImageExtension reports whether a name promises an image, so that it is an error if the file cannot be read.
+func hasImageExtension(path string) bool { return raster.FormatNamed(path) != 0 }
 
 // A selection is the images among some inputs, and a count of the other files.
 type selection struct {
@@ -51,7 +44,8 @@ func selectFiles(inputs []string, ext string) selection {
 	for _, file := range walk.Files(inputs) {
 		// A broken link may have led to a folder, unless its extension says otherwise.
 		unlisted := file.Err != nil && !(errors.Is(file.Err, fs.ErrNotExist) && filepath.Ext(file.Rel) != "")
-		if file.Named() || unlisted || hasExtension(file.Rel, ext) || ext == "" && s.holdsImage(file.Path()) {
+		if file.Named() || unlisted || ext == "" && s.holdsImage(file.Path()) ||
+			ext != "" && hasExtension(file.Rel, ext) {
 			s.files = append(s.files, file)
 		} else {
 			s.others++
@@ -61,15 +55,21 @@ func selectFiles(inputs []string, ext string) selection {
 }
 
 func (s *selection) holdsImage(path string) bool {
-	lower := strings.ToLower(path)
-	if slices.ContainsFunc(copyEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }) {
+	lower, named := strings.ToLower(path), raster.FormatNamed(path)
+	// These formats hold tables and spectra too.
+	anyData := named == raster.NPY || named == raster.FITS
+	switch {
+	case named != 0 && !anyData:
+		return true
+	case slices.ContainsFunc(copyEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }):
 		return false
 	}
 	_, err := raster.ReadInfo(path)
-	if s.unsupported == nil && errors.Is(err, raster.ErrUnsupported) {
+	unsupported := errors.Is(err, raster.ErrUnsupported)
+	if s.unsupported == nil && unsupported {
 		s.unsupported = err
 	}
-	return err == nil
+	return err == nil || anyData && !unsupported
 }
 
 // describeOthers counts the files that were passed over.
@@ -93,8 +93,11 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	}
 	found := selectFiles(inputs, "")
 	var paths []string
+	var missing missingPrograms
 	for _, file := range found.files {
 		switch {
+		case file.Err == nil && !file.Named() &&
+			missing.add(file.Path(), raster.FormatNamed(file.Rel).CheckConverter()):
 		case file.Err == nil:
 			paths = append(paths, file.Path())
 		case file.Named():
@@ -103,7 +106,10 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 			screen.warn("%v", file.Err)
 		}
 	}
-	if len(paths) == 0 {
+	missing.warn(screen)
+	if len(paths) == 0 && missing != nil {
+		return nil, errReported
+	} else if len(paths) == 0 {
 		return nil, found.noImages(inputs)
 	}
 	if found.others > 0 {
@@ -112,40 +118,26 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	return paths, nil
 }
 
-// maxPixelsFlag is read with decodeOptions.
-func maxPixelsFlag() cli.Flag {
-	return &cli.FloatFlag{
-		Name: "max-megapixels", Usage: "refuse a file of more than `N` million pixels",
-		Value: raster.DefaultMaxPixels / 1e6, Validator: between(1e-6, 1e6),
+// openInput opens a file, or standard input for "-", and returns its name for messages.
+func openInput(path string) (r io.ReadCloser, name string, err error) {
+	switch {
+	case path != walk.Stdin:
+		r, err = os.Open(path)
+		return r, path, err
+	case term.IsTerminal(int(os.Stdin.Fd())):
+		return nil, "", usagef("standard input is a terminal: name a file or pipe an image in")
 	}
-}
-
-func decodeOptions(cmd *cli.Command) raster.DecodeOptions {
-	return raster.DecodeOptions{MaxPixels: int64(cmd.Float("max-megapixels")*1e6 + 0.5)}
-}
-
-// readImage reads a file, or standard input for "-". Its errors name the file.
-func readImage(ctx context.Context, path string, opts raster.DecodeOptions) (*raster.File, error) {
-	if path == walk.Stdin {
-		return readInput(ctx, path, func(r io.Reader) (*raster.File, error) { return raster.Decode(r, opts) })
-	}
-	file, err := interruptible(ctx, func() (*raster.File, error) { return raster.ReadFile(path, opts) })
-	return file, explainReading(path, err)
+	return io.NopCloser(os.Stdin), "standard input", nil
 }
 
 // readInput passes a file, or standard input for "-", to decode. Its errors name the file.
 func readInput[T any](ctx context.Context, path string, decode func(io.Reader) (T, error)) (T, error) {
 	value, err := interruptible(ctx, func() (value T, err error) {
-		r, name := os.Stdin, "standard input"
-		if path != walk.Stdin {
-			if r, err = os.Open(path); err != nil {
-				return value, err
-			}
-			defer r.Close()
-			name = path
-		} else if term.IsTerminal(int(r.Fd())) {
-			return value, usagef("standard input is a terminal: name a file or pipe an image in")
+		r, name, err := openInput(path)
+		if err != nil {
+			return value, err
 		}
+		defer r.Close()
 		if value, err = decode(r); err != nil {
 			err = fmt.Errorf("%s: %w", name, err)
 		}
@@ -155,7 +147,7 @@ func readInput[T any](ctx context.Context, path string, decode func(io.Reader) (
 }
 
 func explainReading(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && (pathErr.Path == path || path == walk.Stdin) {
 		return fmt.Errorf("%s: %w", path, pathErr.Err)
 	}
 	return err

@@ -15,10 +15,10 @@ import (
 func inspectCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",
-		Usage:     "sum up a model or an .npi file; draw what a model learned",
-		ArgsUsage: "MODEL | FILE.npi",
+		Usage:     "sum up a model or an image; draw what a model learned",
+		ArgsUsage: "MODEL | IMAGE | FILE.npi",
 		Flags: withCommonFlags(outputFlag("draw the basis, the filters and the densities in the folder `DIR`"),
-			forceFlag()),
+			forceFlag(), axesFlag(), maxPixelsFlag()),
 		Action: runInspect,
 	}
 }
@@ -38,7 +38,7 @@ type inspection struct {
 func runInspect(ctx context.Context, cmd *cli.Command) error {
 	screen, name := newConsole(cmd), cmd.Args().First()
 	if cmd.NArg() != 1 {
-		return usagef("name one model or .npi file, or a built-in model such as isa")
+		return usagef("name one model, image or .npi file, or a built-in model such as isa")
 	}
 	folder, err := newFolderOutput(cmd)
 	if err != nil {
@@ -46,6 +46,9 @@ func runInspect(ctx context.Context, cmd *cli.Command) error {
 	}
 	if !builtin.Has(name) && isCoded(name) {
 		return inspectCoded(ctx, screen, name, folder)
+	}
+	if !builtin.Has(name) && isImage(name) {
+		return inspectImage(ctx, screen, name, decodeOptions(cmd), folder)
 	}
 	model, err := loadModel(name)
 	if err != nil {

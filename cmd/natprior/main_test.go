@@ -31,6 +31,10 @@ func TestScripts(t *testing.T) {
 			"truncate": scriptTruncate,
 			"files":    scriptFiles,
 			"psnr":     scriptPSNR,
+			"array":    scriptArray,
+			"fixture":  scriptFixture,
+			"spoil":    scriptSpoil,
+			"alone":    scriptAlone,
 			"private":  scriptPrivate,
 		},
 	})

@@ -45,7 +45,7 @@ func hasTag(path string) bool {
 	return tag == resultTag || tag == previewTag
 }
 
-func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+func stem(path string) string { return strings.TrimSuffix(path, raster.Ext(path)) }
 
 // A namer hands out output names that differ even where case is ignored, as it
 // is on memory cards and most macOS and Windows disks.
@@ -58,7 +58,7 @@ type namer struct {
 
 // pick returns path with the tag and an extension that suits the format.
 func (n *namer) pick(path string, j job) string {
-	base, ext := stem(path), filepath.Ext(path)
+	base, ext := stem(path), raster.Ext(path)
 	if named, _ := raster.FormatFor(path); named != j.format || n.writes != "" {
 		ext = cmp.Or(n.writes, j.format.Extension())
 		if !hasExtension(path, n.reads) || j.namesakes > 1 {

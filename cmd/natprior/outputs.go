@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
@@ -44,6 +45,8 @@ type plan struct {
 	jobs    []job
 	earlier int    // results of earlier runs that were passed over
 	marker  string // the resultsMarker to write, if any
+	// omeResults has the output of each input that may be one of a set of OME-TIFF files.
+	omeResults map[string]string
 }
 
 // A destination says how a command's outputs are named.
@@ -212,6 +215,7 @@ func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 		dest.tag = ""
 	}
 	tops := topNames(inputs)
+	p.omeResults = map[string]string{}
 	names := namer{destination: dest, listed: map[string]bool{}, stems: map[string]int{}, taken: map[string]bool{}}
 	for _, file := range p.files {
 		j := job{input: file, err: file.Err}
@@ -235,7 +239,21 @@ func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 			j.namesakes = names.namesakes(file.Path())
 			j.output = names.pick(path, j)
 			j.occupant = originals.find(j.output)
+			if j.format == raster.TIFF && strings.Contains(strings.ToLower(filepath.Base(file.Path())), ".ome.") {
+				p.omeResults[filepath.Clean(file.Path())] = j.output
+			}
 		}
 		p.jobs = append(p.jobs, j)
+	}
+}
+
+// siblings returns the raster.EncodeOptions.Sibling of a job.
+func (p *plan) siblings(j job) func(name string) string {
+	return func(name string) string {
+		output := p.omeResults[filepath.Join(filepath.Dir(j.input.Path()), name)]
+		if rel, err := filepath.Rel(filepath.Dir(j.output), output); err == nil && output != "" {
+			return filepath.ToSlash(rel)
+		}
+		return ""
 	}
 }

@@ -20,6 +20,7 @@ type remedy struct {
 var remedies = []remedy{
 	{atomicfile.ErrExists, "", " (--force replaces it)"},
 	{raster.ErrTooLarge, "", " (--max-megapixels raises the limit)"},
+	{raster.ErrAxes, "", ": name them with --axes, such as tyx, cyx or yxc"},
 	{dataset.ErrUnrelated, "train", ", or add --video"},
 	{prior.ErrKind, "denoise", ": `natprior train FOLDER --for denoise -o MODEL` makes one that can"},
 	{prior.ErrKind, "compress", ": `natprior train FOLDER --for compress -o MODEL` makes one that can"},

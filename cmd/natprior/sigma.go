@@ -75,6 +75,9 @@ func describeSigma(sigma, fullScale float64) string {
 	if fullScale == 255 || fullScale == 0 {
 		return fmt.Sprint(fourDigits(sigma))
 	}
+	if fullScale > math.MaxUint16 { // no instrument fills such a scale
+		return fmt.Sprintf("%vdn", fourDigits(sigma*fullScale/255))
+	}
 	return fmt.Sprintf("%v (%vdn)", fourDigits(sigma), fourDigits(sigma*fullScale/255))
 }
 

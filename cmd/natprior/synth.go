@@ -34,7 +34,8 @@ func synthCommand() *cli.Command {
 			&cli.StringFlag{Name: "mask", Usage: "fill the part of the exemplar that is white in the image `MASK`",
 				OnlyOnce: true},
 			&cli.BoolFlag{Name: "patches", Usage: "write a sheet of patches drawn from the model"},
-			seedFlag(), formatFlag("by the name in -o, or as the input"), forceFlag(), maxPixelsFlag(),
+			seedFlag(), formatFlag("by the name in -o, or as the input"), stripFlag(), forceFlag(),
+			axesFlag(), maxPixelsFlag(),
 		),
 		Action: runSynth,
 	}
@@ -71,7 +72,9 @@ func runSynth(ctx context.Context, cmd *cli.Command) error {
 	r := synthReport{report: report{Input: j.input.Path(), Output: j.output, Status: done},
 		Width: image.Width, Height: image.Height, Seed: opts.Seed}
 	write := func(w io.Writer) (err error) {
-		r.LeftOut, err = raster.Encode(w, result, raster.EncodeOptions{Format: j.format})
+		encode := encodeOptions(cmd)
+		encode.Format = j.format
+		r.LeftOut, err = raster.Encode(w, result, encode)
 		return err
 	}
 	if err := writeOutput(ctx, j.output, files, write); err != nil {
@@ -151,6 +154,7 @@ func planSynth(cmd *cli.Command) (job, atomicfile.Options, error) {
 func synthesize(ctx context.Context, cmd *cli.Command, opts synth.Options) (*raster.File, error) {
 	file, name := &raster.File{Format: raster.PNG, Lossless: true}, cmd.Args().First()
 	var image *raster.Image
+	var pages int
 	var err error
 	if cmd.IsSet("model") {
 		name = cmd.String("model")
@@ -163,22 +167,29 @@ func synthesize(ctx context.Context, cmd *cli.Command, opts synth.Options) (*ras
 		} else {
 			image, err = synth.FromModel(ctx, model, opts)
 		}
-	} else if file, err = readImage(ctx, name, decodeOptions(cmd)); err != nil {
+	} else if file, pages, err = readFirstPage(ctx, name, decodeOptions(cmd)); err != nil {
 		return nil, err
 	} else if cmd.IsSet("mask") {
-		mask, readErr := readImage(ctx, cmd.String("mask"), decodeOptions(cmd))
+		mask, _, readErr := readFirstPage(ctx, cmd.String("mask"), decodeOptions(cmd))
 		if readErr != nil {
 			return nil, readErr
 		}
 		name += " with " + cmd.String("mask")
 		image, err = synth.Fill(ctx, file.Pages[0], mask.Pages[0], opts)
+		_, dropped := file.Pages[0].Meta.Retouched()
+		if !cmd.Bool("strip") {
+			file.Omitted = append(file.Omitted, dropped...)
+		}
 	} else {
 		image, err = synth.FromExemplar(ctx, file.Pages[0], opts)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if len(file.Pages) > 1 {
+	if file.Pages != nil && image.Channels < file.Pages[0].Channels {
+		file.Omitted = append(file.Omitted, "extra channels")
+	}
+	if pages > 1 {
 		file.Omitted = append(file.Omitted, "all pages but the first")
 	}
 	if image.Depth() == raster.Float32 && cmd.IsSet("model") {

@@ -31,7 +31,7 @@ type MissingError struct {
 }
 
 func (e *MissingError) Error() string {
-	return fmt.Sprintf("the program %s is missing (%s)", e.Program, e.Install)
+	return fmt.Sprintf("needs the program %s: %s", e.Program, e.Install)
 }
 
 // Find returns the program's absolute path, or a *MissingError.
