@@ -16,5 +16,5 @@
 // at a time, and a [Stack] gives each page's place in time, depth and channel.
 // No other program is run unless [DecodeOptions.Convert] allows it.
 //
-// [PSNR] and [SSIM] compare images.
+// [PSNR], [SSIM] and [SSIMULACRA2] compare images.
 package raster

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -14,7 +15,7 @@ import (
 func compareCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "compare",
-		Usage:     "print the PSNR and SSIM of an image or an .npi file",
+		Usage:     "print the PSNR, SSIM and SSIMULACRA2 of an image or an .npi file",
 		ArgsUsage: "REFERENCE IMAGE",
 		Flags: withCommonFlags(
 			&cli.FloatFlag{
@@ -35,6 +36,8 @@ type comparison struct {
 	Page      int      `json:"page,omitzero"` // from 1, if there are several
 	PSNR      *float64 `json:"psnr"`          // null for equal images: JSON has no infinity
 	SSIM      float64  `json:"ssim"`
+	// SSIMULACRA2 is null for bands, and for images under 8 pixels a side.
+	SSIMULACRA2 *float64 `json:"ssimulacra2"`
 	// Peak is given if it is the range of measurements, which the user cannot know.
 	Peak float64 `json:"peak,omitzero"`
 	// Missing counts the pixels without data in each image, which are not compared.
@@ -105,7 +108,14 @@ func compare(reference, image *raster.Image, peak float64) (c comparison, err er
 		c.Peak = levels.Span()
 	}
 	c.Missing = [2]int{reference.Missing().Count(), image.Missing().Count()}
-	c.SSIM, err = raster.SSIM(reference, image, peak)
+	if c.SSIM, err = raster.SSIM(reference, image, peak); err != nil {
+		return c, err
+	}
+	score, err := raster.SSIMULACRA2(reference, image, peak)
+	if errors.Is(err, raster.ErrNoScore) {
+		return c, nil
+	}
+	c.SSIMULACRA2 = &score
 	return c, err
 }
 
@@ -118,6 +128,9 @@ func (c comparison) String() string {
 		psnr = fmt.Sprintf("%.2f", *c.PSNR)
 	}
 	text := fmt.Sprintf("%sPSNR %s dB  SSIM %.4f", page, psnr, c.SSIM)
+	if c.SSIMULACRA2 != nil {
+		text += fmt.Sprintf("  SSIMULACRA2 %.2f", *c.SSIMULACRA2)
+	}
 	if c.Peak != 0 {
 		text += fmt.Sprintf("  peak %.6g", c.Peak)
 	}
