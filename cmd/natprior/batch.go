@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
 )
 
@@ -45,11 +46,11 @@ type work interface {
 	report(screen *console, r report) error
 }
 
-// A stream is work that can be too large for memory. If it says so after read,
+// A stream is work that can be too large for memory. If it has a stack after read,
 // stream takes the place of compute and write. Errors of reading or computing
 // are then an inputError.
 type stream interface {
-	streams() bool
+	stack() *raster.Reader
 	stream(ctx context.Context, w io.Writer, progress func(done float64)) error
 }
 
@@ -279,7 +280,9 @@ func (b *batch) read(ctx context.Context, t *task) error {
 }
 
 func (b *batch) compute(ctx context.Context, t *task, progress func(float64)) error {
-	if s, ok := t.work.(stream); ok && s.streams() {
+	if s, ok := t.work.(stream); ok && s.stack() != nil {
+		b.memory.expectSmallPages(hasSmallPages(s.stack()))
+		defer b.memory.expectSmallPages(false)
 		err := b.write(ctx, t, func(w io.Writer) error { return s.stream(ctx, w, progress) })
 		if e, ok := errors.AsType[inputError](err); ok {
 			return e.cause

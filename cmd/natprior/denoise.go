@@ -144,7 +144,7 @@ func (d *denoising) read(ctx context.Context) (err error) {
 	if d.preview {
 		d.encode.Format = cmp.Or(d.format, raster.PNG)
 	}
-	if !d.streams() {
+	if d.stack() == nil {
 		d.pages = make([]pageReport, 1)
 		d.image, err = loadPage(ctx, d.reader, 0)
 		return err
@@ -204,7 +204,12 @@ func (d *denoising) write(w io.Writer) error {
 	return d.writePages(w, func(out *raster.Writer) error { return out.WritePage(d.image) })
 }
 
-func (d *denoising) streams() bool { return d.reader.Stack.Pages > 1 && !d.preview }
+func (d *denoising) stack() *raster.Reader {
+	if d.reader.Stack.Pages == 1 || d.preview {
+		return nil
+	}
+	return d.reader
+}
 
 func (d *denoising) stream(ctx context.Context, w io.Writer, progress func(float64)) error {
 	return d.writePages(w, func(out *raster.Writer) error {

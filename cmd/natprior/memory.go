@@ -17,6 +17,8 @@ const (
 	largeHeap     = 16 << 20 // bytes in use once a first input is read
 	smallHeap     = 72 << 20 // bytes that small inputs may fill before a collection
 	leanGCPercent = 5
+	// A stack of small pages is in between: little is in use, and garbage comes fast.
+	stackGCPercent = 50
 )
 
 // heapRoom is the size of the heap at which the garbage collector does all that it can.
@@ -24,20 +26,33 @@ var heapRoom = sync.OnceValue(ram.Room)
 
 // A collector sets the garbage collector's pace by the size of the inputs.
 type collector struct {
-	lean bool
-	held int // bytes that the batch holds besides its images
+	mu               sync.Mutex // is held while the pace changes
+	lean, smallPages bool
+	held             int // bytes that the batch holds besides its images
 }
 
 func (c *collector) expectSmall() {
-	debug.SetMemoryLimit(min(heapRoom(), smallHeap+int64(c.held)))
-	debug.SetGCPercent(-1)
+	c.change(func() {})
 	askForHugePages()
 }
 
-func (c *collector) expectLarge() {
-	c.lean = true
-	debug.SetGCPercent(leanGCPercent)
-	debug.SetMemoryLimit(heapRoom())
+func (c *collector) expectLarge() { c.change(func() { c.lean = true }) }
+
+// expectSmallPages holds from the start of such a stack to its end.
+func (c *collector) expectSmallPages(now bool) { c.change(func() { c.smallPages = now }) }
+
+func (c *collector) change(state func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state()
+	percent, limit := -1, min(heapRoom(), smallHeap+int64(c.held))
+	if c.smallPages {
+		percent, limit = stackGCPercent, heapRoom()
+	} else if c.lean {
+		percent, limit = leanGCPercent, heapRoom()
+	}
+	debug.SetGCPercent(percent)
+	debug.SetMemoryLimit(limit)
 }
 
 // measureFirst catches a large first input whose size was not known beforehand, as from a pipe.

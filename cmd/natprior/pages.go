@@ -12,6 +12,8 @@ import (
 // smallPage is the most pixels at which one page cannot keep every core busy.
 const smallPage = 1 << 19
 
+func hasSmallPages(r *raster.Reader) bool { return r.Info.Width*r.Info.Height <= smallPage }
+
 // A pageFunc returns the result of page number i.
 type pageFunc func(ctx context.Context, i int, page *raster.Image, progress func(float64)) (*raster.Image, error)
 
@@ -20,7 +22,7 @@ type pageFunc func(ctx context.Context, i int, page *raster.Image, progress func
 func mapPages(ctx context.Context, input string, r *raster.Reader, w *raster.Writer, compute pageFunc,
 	progress func(float64)) error {
 	workers := 1
-	if r.Info.Width*r.Info.Height <= smallPage {
+	if hasSmallPages(r) {
 		workers = runtime.GOMAXPROCS(0)
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -9,7 +9,7 @@ import (
 )
 
 // inMemory trades memory against the need for a temporary file.
-const inMemory = 8 << 20
+const inMemory = 4 << 20
 
 // A Spool keeps what is written to it until Close. The zero value is empty.
 type Spool struct {
