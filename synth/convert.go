@@ -14,6 +14,10 @@ import (
 // maxValue is the most, in spans of an image's levels, whose square still adds up in float32.
 const maxValue = 1e15
 
+// outlierSpans is how far outside the range in use a sample of a deep image
+// can lie and still be texture. A hot pixel further out would outweigh all others.
+const outlierSpans = 32
+
 var depthBits = [...]int{raster.Uint8: 8, raster.Uint16: 16, raster.Float32: 32}
 
 // A source is an image with the levels that it is read in, and its pixels without data.
@@ -21,6 +25,8 @@ type source struct {
 	*raster.Image
 	levels  raster.Range
 	missing *raster.Mask
+	// Values, as they are read, must lie between low and high.
+	low, high float32
 }
 
 // newSource checks an image, and turns it as it is displayed. It is read in its own levels.
@@ -39,12 +45,29 @@ func newSource(m *raster.Image) (source, error) {
 		return source{}, err
 	}
 	m = m.Upright()
-	return source{m, m.Levels(), m.Missing()}, nil
+	s := source{Image: m, missing: m.Missing()}
+	s.measure(m, m.Levels())
+	return s, nil
+}
+
+// measure sets the levels, and takes the bounds on values from the range that m uses.
+func (s *source) measure(m *raster.Image, levels raster.Range) {
+	s.levels, s.low, s.high = levels, -maxValue, maxValue
+	if m.Depth() == raster.Uint8 {
+		return
+	}
+	used := m.Range()
+	read := func(v float64) float32 { return float32(min(max((v-levels.Low)/levels.Span(), -maxValue), maxValue)) }
+	if reach := outlierSpans * (used.High - used.Low); reach > 0 {
+		s.low, s.high = read(used.Low-reach), read(used.High+reach)
+	}
 }
 
 // onFullScale returns a source in the units that a model has.
 func onFullScale(m *raster.Image) source {
-	return source{m, raster.Range{High: m.FullScale()}, m.Missing()}
+	s := source{Image: m, missing: m.Missing()}
+	s.measure(m, raster.Range{High: m.FullScale()})
+	return s
 }
 
 // blank returns an image with the source's kind of samples, and what else affects its look.
@@ -121,7 +144,7 @@ func (l line) read(m source, y int) {
 }
 
 // toPicture multiplies colours by alpha, so that those which cannot be seen play
-// no part. Pixels without a value become holes.
+// no part. Pixels without a value, and outliers, become holes.
 func toPicture(m source, planes int) (picture, error) {
 	// The rest of its pyramid takes a third as much again, and the search its share.
 	if err := ram.Check(float64(m.Width*m.Height) * float64(6*planes+2)); err != nil {
@@ -136,7 +159,8 @@ func toPicture(m source, planes int) (picture, error) {
 			for c := range planes - 1 + planes%2 {
 				pixel[c] = line.rgb[c][x] * opacity
 			}
-			if slices.ContainsFunc(pixel, func(v float32) bool { return !(v > -maxValue && v < maxValue) }) {
+			outside := func(channel []float32) bool { return !(channel[x] > m.low && channel[x] < m.high) }
+			if slices.ContainsFunc(line.rgb[:], outside) && opacity > 0 || slices.ContainsFunc(pixel, isHole) {
 				copy(pixel, []float32{hole, hole, hole, hole})
 			}
 		}

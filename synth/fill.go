@@ -35,8 +35,9 @@ func Fill(ctx context.Context, img, holes *raster.Image, opts Options) (*raster.
 	if !slices.Contains(inHole, true) {
 		return nil, errors.New("the mask marks no hole: paint the hole white, on black")
 	}
-	if image.Depth() > raster.Uint16 { // the levels must not depend on what is in the hole
-		image.levels = image.Filled(maskOf(inHole, image)).Levels()
+	if image.Depth() != raster.Uint8 { // the measures must not depend on what is in the hole
+		around := image.Filled(maskOf(inHole, image))
+		image.measure(around, around.Levels())
 	}
 	known, err := toPicture(image, planesOf(inHole, image))
 	if err != nil {

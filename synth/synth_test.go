@@ -353,6 +353,7 @@ func TestMeasurementsKeepTheirTypeAndGaps(t *testing.T) {
 		m.I32[i] = floor + int32(i*i%97)
 	}
 	m.NoData, m.I32[5], mask.U8[20*side+20] = new(float64(noData)), noData, 255
+	m.I32[9*side+9] = 0 // an outlier
 	m.Meta.XMP = []byte(`<a><mwg-rs:Regions>Ann</mwg-rs:Regions></a>`)
 	texture, err := FromExemplar(t.Context(), m, Options{Width: 32, Height: 32})
 	if err != nil {

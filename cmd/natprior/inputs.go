@@ -96,8 +96,8 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	var missing missingPrograms
 	for _, file := range found.files {
 		switch {
-		case file.Err == nil && !file.Named() &&
-			missing.add(file.Path(), raster.FormatNamed(file.Rel).CheckConverter()):
+		case file.Err == nil &&
+			missing.add(file.Path(), raster.FormatNamed(file.Path()).CheckConverter()):
 		case file.Err == nil:
 			paths = append(paths, file.Path())
 		case file.Named():
