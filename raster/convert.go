@@ -142,13 +142,19 @@ func (m *Image) preciseGrey() *Image {
 
 // Picture returns m as grey or RGB: m itself if it has one channel or three, or
 // else the colours of a TIFF without its extra channels. It is an error if the
-// channels are all bands.
+// channels are all bands. The result may share m's samples.
 func (m *Image) Picture() (*Image, error) {
 	switch origin := m.Meta.native.tiff; {
 	case m.Channels == 1 || m.Channels == 3:
 		return m, nil
 	case origin != nil && !origin.mislabelled && (m.Channels == 2 || origin.photometric == tiff.RGB):
 		return m.firstChannels(), nil
+	case origin != nil && origin.taggedAlpha && m.Channels == 4 && !m.Alpha &&
+		m.Channel(3).Range().High == m.FullScale():
+		// The fourth band is opaque in places, as alpha is.
+		picture := *m
+		picture.Channels, picture.Alpha, picture.Bands = 3, true, false
+		return &picture, nil
 	}
 	return nil, fmt.Errorf("it has %d channels, which are neither grey nor RGB", m.Channels)
 }

@@ -17,7 +17,7 @@ func (w *Writer) fitChannels(m *Image) (*Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, and %v cannot hold them; write TIFF", err, w.opts.Format)
 	}
-	w.omitIf(picture != m, "extra channels")
+	w.omitIf(picture.Samples() < m.Samples(), "extra channels")
 	return picture, nil
 }
 

@@ -208,9 +208,9 @@ func chooseFITSImages(units []fits.Unit) func(fits.Unit) bool {
 	if first < 0 {
 		first = max(0, slices.IndexFunc(units, fits.Unit.IsImage))
 	}
-	main := units[first]
+	main, mainName := units[first], name(units[first])
 	return func(u fits.Unit) bool {
-		like := u.Bits == main.Bits && (name(u) == name(main) || slices.Equal(u.Shape, main.Shape))
+		like := u.Bits == main.Bits && (name(u) == mainName || slices.Equal(u.Shape, main.Shape))
 		return u.IsImage() && u.Start == main.Start || plain(u) && like
 	}
 }

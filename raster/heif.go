@@ -120,7 +120,7 @@ func (h *foreignHeader) readColour(f boxes.Fields) {
 
 // readHEIFItems takes the primary picture's metadata and alpha, and reports the other pictures.
 func (d *decoder) readHEIFItems(h *foreignHeader, items heifItems, primary int64) {
-	tiles := map[int64]bool{}
+	tiles, hasEXIF := map[int64]bool{}, false
 	for _, item := range items {
 		for _, id := range item.refers["dimg"] {
 			tiles[id] = true
@@ -131,7 +131,8 @@ func (d *decoder) readHEIFItems(h *foreignHeader, items heifItems, primary int64
 		describes := item.refers["cdsc"] == nil || slices.Contains(item.refers["cdsc"], primary)
 		role := item.auxiliaryType()
 		switch {
-		case item.kind == "Exif" && describes && h.meta.EXIF == nil:
+		case item.kind == "Exif" && describes && !hasEXIF:
+			hasEXIF = true
 			f := item.read(d.r.Size())
 			f.Bytes(int(min(f.Int(4), math.MaxInt32))) // up to the TIFF header
 			h.meta.setEXIF(f)

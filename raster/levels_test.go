@@ -61,3 +61,18 @@ func TestQualityOfMeasurementsLeavesOutGaps(t *testing.T) {
 		t.Errorf("got %g dB, and SSIM %g for %g", db, ssim, whole)
 	}
 }
+
+func TestFloatsAreComparedAsFractionsOrAsCounts(t *testing.T) {
+	for _, c := range []struct {
+		counts, floats *Image
+		db             float64
+	}{
+		{ramp(Uint8, 0, 100), ramp(Float32, -0.1, 100./255-0.1), 20},
+		{ramp(Uint16, 0, 100), ramp(Float32, 0.001, 100./65535+0.001), 60},
+		{ramp(Uint16, 1000, 2000), ramp(Float32, 1065.535, 2065.535), 60},
+	} {
+		if db := must(PSNR(c.counts, c.floats, 0))(t); math.Abs(db-c.db) > 1e-3 {
+			t.Errorf("%v against %v gives %g dB", c.counts.Range(), c.floats.Range(), db)
+		}
+	}
+}

@@ -210,13 +210,14 @@ const (
 	bigEndianFlag
 	compressedFlag
 	mislabelledFlag
+	taggedAlphaFlag
 )
 
 func (o *tiffOrigin) pack() []byte {
 	flags := 0
 	for flag, set := range map[int]bool{
 		floatFlag: o.encoding.Float, signedFlag: o.encoding.Signed, bigEndianFlag: o.encoding.Order == binary.BigEndian,
-		compressedFlag: o.compressed, mislabelledFlag: o.mislabelled,
+		compressedFlag: o.compressed, mislabelledFlag: o.mislabelled, taggedAlphaFlag: o.taggedAlpha,
 	} {
 		if set {
 			flags |= flag
@@ -239,6 +240,7 @@ func unpackOrigin(data []byte) *tiffOrigin {
 		encoding: packed.Encoding{Bits: v[1], Float: has(floatFlag), Signed: has(signedFlag),
 			Order: binary.LittleEndian},
 		compressed: has(compressedFlag), photometric: v[2], mislabelled: has(mislabelledFlag),
+		taggedAlpha: has(taggedAlphaFlag),
 	}
 	if o.encoding.Signed && !o.encoding.Whole() {
 		return nil
@@ -281,7 +283,9 @@ func (s Stack) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary is the inverse of MarshalBinary. Its errors wrap [ErrBroken].
 func (s *Stack) UnmarshalBinary(data []byte) error {
 	var out Stack
-	err := records(slices.Clone(data)).each(out.setRecord)
+	if err := records(slices.Clone(data)).each(out.setRecord); err != nil {
+		return err
+	}
 	pages := 0
 	for _, p := range out.parts {
 		if p.other == nil {
@@ -289,7 +293,7 @@ func (s *Stack) UnmarshalBinary(data []byte) error {
 		}
 	}
 	fits := (out.Axes == nil || pagesIn(out.Axes) == out.Pages) && (out.places == nil || len(out.places) == out.Pages)
-	if err != nil || out.Pages < 1 || !fits || out.parts != nil && pages != out.Pages {
+	if out.Pages < 1 || !fits || out.parts != nil && pages != out.Pages {
 		return errRecords
 	}
 	*s = out

@@ -1,7 +1,6 @@
 package raster
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"html"
@@ -51,10 +50,12 @@ func parseOME(description string) *omeDocument {
 	doc := &omeDocument{Document: parsed, id: parsed.Root.Attribute("UUID"), files: map[string]string{}}
 	for _, element := range parsed.Root.All("Image") {
 		im := omeImage{element: element, pixels: element.First("Pixels")}
-		for _, letter := range cmp.Or(im.pixels.Attribute("DimensionOrder"), omeLetters) {
-			if strings.ContainsRune(omeLetters, letter) {
-				im.axes = slices.Insert(im.axes, 0, Axis{omeAxis(letter), im.size(letter)})
-			}
+		order, letters := im.pixels.Attribute("DimensionOrder"), []rune(omeLetters)
+		slices.SortStableFunc(letters, func(a, b rune) int {
+			return strings.IndexRune(order, a) - strings.IndexRune(order, b)
+		})
+		for _, letter := range slices.Backward(letters) {
+			im.axes = append(im.axes, Axis{omeAxis(letter), im.size(letter)})
 		}
 		for _, data := range im.pixels.All("TiffData") {
 			if file := data.First("UUID"); file != nil {
@@ -138,7 +139,7 @@ func (w *Writer) omeFor(description string, first pageShape) string {
 		return w.linkToMaster(doc, master)
 	}
 	places := doc.places(w.stack.Pages)
-	if places == nil || w.written > 0 {
+	if places == nil {
 		return ""
 	}
 	pixels := doc.images[places[0].Position].pixels

@@ -158,4 +158,9 @@ func TestMarshalledFormIsFixed(t *testing.T) {
 			t.Errorf("%q is accepted", damaged)
 		}
 	}
+	for _, damaged := range []string{"", "n\x02\x02\x00a\x02t\x03", "n\x02\x01\x00A\x07 yx \x01\x01\x01"} {
+		if new(Stack).UnmarshalBinary([]byte(damaged)) == nil {
+			t.Errorf("the stack %q is accepted", damaged)
+		}
+	}
 }

@@ -78,7 +78,7 @@ func newPair(a, b *Image, peak float64) (pair, error) {
 	}
 	levels := a.Levels()
 	p := pair{a: a, b: b, unitA: 1, unitB: 1, black: levels.Low, peak: cmp.Or(peak, levels.Span())}
-	if a.FullScale() != b.FullScale() && a.onFullScale(levels) && b.onFullScale(b.Levels()) {
+	if a.FullScale() != b.FullScale() && asFractions(a, b) {
 		p.unitA, p.unitB = a.FullScale(), b.FullScale()
 	}
 	p.missing = union(a.Missing(), b.Missing())
@@ -86,6 +86,18 @@ func newPair(a, b *Image, peak float64) (pair, error) {
 		return p, errors.New("no pixel has data in both images")
 	}
 	return p, nil
+}
+
+// asFractions reports whether two images are to be compared as fractions of their
+// full scales. If one may hold measurements, that goes by which reading makes
+// their values more alike.
+func asFractions(a, b *Image) bool {
+	if a.Depth() <= Uint16 && b.Depth() <= Uint16 {
+		return true
+	}
+	size := func(r Range) float64 { return math.Log(max(-r.Low, r.High)) }
+	ratio := size(a.Range()) - size(b.Range())
+	return !(math.Abs(ratio) < math.Abs(ratio-math.Log(a.FullScale()/b.FullScale())))
 }
 
 // positive returns m with its lowest sample as black.

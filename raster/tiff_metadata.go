@@ -50,6 +50,7 @@ func (d *decoder) tiffMetadata(p tiffPage) Metadata {
 	meta.native.planar = p.Planar && (p.info.Bands || meta.Stack != "" || p.info.Depth > Uint16)
 	meta.native.tiff = &tiffOrigin{
 		encoding: p.Encoding, compressed: p.Compressed, photometric: p.Photometric, mislabelled: p.mislabelled,
+		taggedAlpha: p.mislabelled && dir.Int(ifd.ExtraSamples, 0) == straightAlpha,
 	}
 	if p.colours == nil && p.info.Channels == 1 {
 		meta.native.tiff.colourMap = dir.Ints(ifd.ColorMap)

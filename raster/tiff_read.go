@@ -31,8 +31,9 @@ type tiffOrigin struct {
 	photometric int
 	// colourMap is the table through which ImageJ displays a grey page.
 	colourMap []int64
-	// mislabelled says that the tags call bands RGB or RGBA only because of their number.
-	mislabelled bool
+	// mislabelled says that the tags may call bands RGB only because of their
+	// number, and taggedAlpha that they call the fourth alpha.
+	mislabelled, taggedAlpha bool
 }
 
 // tiffPage is a page with the meaning of its samples.

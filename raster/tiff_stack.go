@@ -139,6 +139,8 @@ func (w *Writer) trueDescription(text string, m *Image) (fitted string) {
 	switch {
 	case fromImageJ(text) && w.written > 0:
 		return text // nothing reads it
+	case fromOME(text) && w.written > 0:
+		return "" // a copy of the first page's
 	case fromImageJ(text):
 		return imageJFor(text, w.stack)
 	case fromTifffile(text):

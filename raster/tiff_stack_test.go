@@ -66,6 +66,19 @@ func TestDescriptionsStayTrueOrGo(t *testing.T) {
 	}
 }
 
+func TestDoubtfulAlphaIsABandThatKeepsItsTag(t *testing.T) {
+	f := must(ReadFile("testdata/arrays/frames.tif", DecodeOptions{}))(t)
+	data, _ := encodeBytes(t, f, EncodeOptions{})
+	d, _ := ifd.Parse(data)
+	if _, err := f.Pages[0].Picture(); err == nil || d.Int(ifd.ExtraSamples, 0) != straightAlpha {
+		t.Errorf("four frames are a picture, or are written with %v", d)
+	}
+	f.Pages[0].SetChannel(3, filledWith(f.Pages[0].Channel(3), func(int) float64 { return 65535 }))
+	if out, _ := through(t, f, EncodeOptions{Format: PNG}); !out.Pages[0].Alpha {
+		t.Error("an opaque fourth channel is no alpha in PNG")
+	}
+}
+
 func TestMetaMorphStackKeepsItsPlanesAndScale(t *testing.T) {
 	const planes, settingsAt = 3, 1240
 	words := func(values ...uint32) []byte { return must(binary.Append(nil, binary.LittleEndian, values))(t) }

@@ -48,7 +48,7 @@ func (w *Writer) tiffOutput(m *Image, order packed.Order) tiff.Output {
 	p.Compressed = origin.compressed
 	colours := 1
 	switch {
-	case m.RGB(), m.Channels > 3 && origin.photometric == tiff.RGB && !origin.mislabelled:
+	case m.RGB(), m.Channels >= 3 && origin.photometric == tiff.RGB:
 		p.Photometric, colours = tiff.RGB, 3
 	case writesMinIsWhite(m):
 		p.Photometric = tiff.MinIsWhite
@@ -67,6 +67,8 @@ func (w *Writer) tiffOutput(m *Image, order packed.Order) tiff.Output {
 	extras := make([]int64, m.Channels-colours)
 	if m.Alpha {
 		extras = append(extras, straightAlpha)
+	} else if origin.taggedAlpha && m.Channels == 4 {
+		extras[len(extras)-1] = straightAlpha
 	}
 	p.Dir.SetInts(ifd.ExtraSamples, ifd.Short, extras...)
 	return tiff.Output{Page: p, Memory: m.store().bytes()}

@@ -186,7 +186,7 @@ func synthesize(ctx context.Context, cmd *cli.Command, opts synth.Options) (*ras
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if file.Pages != nil && image.Channels < file.Pages[0].Channels {
+	if file.Pages != nil && image.Samples() < file.Pages[0].Samples() {
 		file.Omitted = append(file.Omitted, "extra channels")
 	}
 	if pages > 1 {
