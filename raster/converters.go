@@ -117,8 +117,10 @@ func (d *decoder) run(ctx context.Context, c *converter) (*io.SectionReader, err
 	}
 	result, err := os.Open(folder.Path(c.file("out")))
 	if err != nil {
-		return nil, fault.Broken("%s gave no single image", c.program.Name)
+		return nil, fault.Broken("%s gave no image: %s", c.program.Name, command.LastWords())
 	}
+	// LibRaw goes on after damage, and only says so.
+	d.omitIf(c == &rawConverter && command.LastWords() != "", "what dcraw_emu could not read: "+command.LastWords())
 	d.held = append(d.held, result)
 	size, err := result.Seek(0, io.SeekEnd)
 	return io.NewSectionReader(result, 0, size), err

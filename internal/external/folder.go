@@ -82,13 +82,17 @@ func (c *Command) explain(err error) error {
 	} else if c.ctx.Err() != nil {
 		return c.ctx.Err()
 	}
-	lines := strings.FieldsFunc(strings.TrimSpace(string(c.messages)), func(r rune) bool {
-		return r == '\n' || r == '\r'
-	})
-	if len(lines) == 0 {
+	if c.LastWords() == "" {
 		return fmt.Errorf("%s failed: %w", c.name, err)
 	}
-	return fmt.Errorf("%s failed: %s", c.name, strings.TrimSpace(lines[len(lines)-1]))
+	return fmt.Errorf("%s failed: %s", c.name, c.LastWords())
+}
+
+// LastWords returns, as one line, the end of what a program that has ended wrote to standard error.
+func (c *Command) LastWords() string {
+	const kept = 2 // the cause often comes before a summary
+	lines := strings.FieldsFunc(string(c.messages), func(r rune) bool { return r == '\n' || r == '\r' })
+	return strings.Join(strings.Fields(strings.Join(lines[max(0, len(lines)-kept):], " ")), " ")
 }
 
 // lastBytes keeps the end of what is written to it.
