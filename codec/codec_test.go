@@ -37,7 +37,7 @@ func scene(width, height, channels int, alpha bool, depth raster.Depth, seed uin
 		}
 	}
 	for i := channels; alpha && i < len(m.F32); i += m.Samples() {
-		m.F32[i] = rng.Float32()
+		m.F32[i] = 0.1 + 0.9*rng.Float32()
 	}
 	return m.Convert(depth)
 }

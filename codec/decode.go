@@ -3,13 +3,14 @@ package codec
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"io"
-	"slices"
 
-	"github.com/natprior/natprior/internal/parallel"
+	v1 "github.com/natprior/natprior/codec/internal/v1"
 	"github.com/natprior/natprior/internal/ram"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -21,9 +22,6 @@ type DecodeOptions struct {
 	MaxPixels int64
 }
 
-// decodingBytes is about the memory that decoding takes for each colour sample.
-const decodingBytes = 5
-
 // Decode reads an .npi file.
 func Decode(ctx context.Context, r io.Reader, opts DecodeOptions) (*raster.Image, error) {
 	start, err := readStart(r)
@@ -34,58 +32,28 @@ func Decode(ctx context.Context, r io.Reader, opts DecodeOptions) (*raster.Image
 	if err != nil {
 		return nil, err
 	}
-	f, err := parseFile(data, cmp.Or(opts.MaxPixels, raster.DefaultMaxPixels))
+	f, err := v1.Parse(data, cmp.Or(opts.MaxPixels, raster.DefaultMaxPixels))
+	if err != nil {
+		return nil, damaged(err)
+	}
+	model, err := findModel(f.Model(), opts.Model)
 	if err != nil {
 		return nil, err
 	}
-	model, err := findModel(f.model, opts.Model)
-	if err != nil {
-		return nil, err
-	}
-	filter := model.coding.Filter
-	if !f.has(filterFlag) {
-		filter = nil
-	} else if filter == nil {
-		return nil, fmt.Errorf("%w: it asks for a post-filter that its model does not have", ErrDamaged)
-	}
-	if err := ram.Check(decodingBytes * float64(f.size.X) * float64(f.size.Y) * float64(f.channels())); err != nil {
-		return nil, err
-	}
-	m := raster.New(f.size.X, f.size.Y, f.channels(), f.has(alphaFlag), f.depth())
-	if m.MaxValue = f.white; f.has(metadataFlag) {
-		if m.Meta, err = unpackMetadata(f.metadata); err != nil {
-			return nil, err
-		}
-	}
-	rough, err := f.decodeTiles(ctx, model, m)
-	if err == nil {
-		err = rough.render(ctx, filter, func() sink { return m.WriteRow })
-	}
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
+	m, err := f.Decode(ctx, model.first())
+	return m, damaged(err)
 }
 
-// decodeTiles returns the rough image, and writes alpha, if any, to m.
-func (f *file) decodeTiles(ctx context.Context, model *Model, m *raster.Image) (rough, error) {
-	rough, rectangles := rough{&f.header, make([]roughTile, len(f.colour))}, slices.Collect(f.tiles)
-	tiles := make([]*tile, parallel.Workers(len(rectangles)))
-	return rough, parallel.Try(ctx, len(rectangles), func(worker, i int) error {
-		if tiles[worker] == nil {
-			tiles[worker] = newTile(model)
-		}
-		t, r := tiles[worker], rectangles[i]
-		t.samples = nil
-		t.resize(r.Size(), f.channels())
-		t.coder = newRangeDecoder(f.colour[i])
-		t.code(nil)
-		rough.tiles[i] = roughTile{t.samples, t.stride}
-		if f.has(alphaFlag) {
-			return unpackAlpha(m, r, f.alpha[i])
-		}
-		return nil
-	})
+func damaged(err error) error {
+	if errors.As(err, new(v1.Damage)) {
+		return fmt.Errorf("%w: %v", ErrDamaged, err)
+	}
+	return err
+}
+
+func (m *Model) first() *v1.Model {
+	first, _ := v1.NewModel(&prior.Model{Info: prior.Info{Kind: prior.KindCoding}, Params: m.coding}) // it has been checked
+	return first
 }
 
 // readStart reads as much as a header can take, and refuses other formats.

@@ -7,9 +7,9 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
+	v1 "github.com/natprior/natprior/codec/internal/v1"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -54,8 +54,10 @@ func TestCommittedFilesDecodeAsEver(t *testing.T) {
 			if m, err := prior.ReadFile(base + ".prior"); err == nil {
 				opts.Model = must(NewModel(m))
 			}
-			got, f := must(decodeBytes(data, opts)), must(parseFile(data, raster.DefaultMaxPixels))
-			if sum := roughSum(t, f, must(findModel(f.model, opts.Model)), got); sum != wantSum {
+			got, f := must(decodeBytes(data, opts)), must(v1.Parse(data, raster.DefaultMaxPixels))
+			samples := must(f.Samples(t.Context(), must(findModel(f.Model(), opts.Model)).first()))
+			hash := sha256.Sum256(must(binary.Append(nil, binary.LittleEndian, samples)))
+			if sum := hex.EncodeToString(hash[:12]); sum != wantSum {
 				t.Errorf("the samples before the post-filter have hash %s", sum)
 			}
 			want := must(raster.ReadFile(base+".png", raster.DecodeOptions{})).Pages[0]
@@ -70,14 +72,4 @@ func TestCommittedFilesDecodeAsEver(t *testing.T) {
 			}
 		})
 	}
-}
-
-func roughSum(t *testing.T, f *file, model *Model, m *raster.Image) string {
-	sum := sha256.New()
-	for _, tile := range must(f.decodeTiles(t.Context(), model, m)).tiles {
-		if err := binary.Write(sum, binary.LittleEndian, slices.Concat(tile.samples...)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:12])
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"image"
-	"io"
 	"math"
 	"reflect"
 
@@ -23,12 +22,6 @@ func deflate(data []byte) []byte {
 	_, _ = w.Write(data)
 	_ = w.Close()
 	return packed.Bytes()
-}
-
-// inflate unpacks a section of at most limit bytes.
-func inflate(packed []byte, limit int) (data []byte, ok bool) {
-	data, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), int64(limit)+1))
-	return data, err == nil && len(data) <= limit
 }
 
 // packMetadata returns the metadata section, or nil if there is nothing to keep.
@@ -58,25 +51,6 @@ func metadataBlocks(m *raster.Metadata) []*[]byte { return []*[]byte{&m.ICC, &m.
 
 func usableResolution(r raster.Resolution) bool {
 	return min(r.X, r.Y) > 0 && max(r.X, r.Y) < math.Inf(1) && r.Unit >= raster.NoUnit && r.Unit <= raster.Centimetre
-}
-
-func unpackMetadata(packed []byte) (m raster.Metadata, err error) {
-	data, ok := inflate(packed, maxMetadata)
-	p := parser{data: data, failed: !ok}
-	m.Orientation, m.Resolution.Unit = p.number(0, 8), raster.Unit(p.number(0, int(raster.Centimetre)))
-	if pair := p.take(16); pair != nil {
-		m.Resolution.X = math.Float64frombits(binary.LittleEndian.Uint64(pair))
-		m.Resolution.Y = math.Float64frombits(binary.LittleEndian.Uint64(pair[8:]))
-	}
-	for _, block := range metadataBlocks(&m) {
-		if section := p.section(0); len(section) > 0 {
-			*block = section
-		}
-	}
-	if p.failed || len(p.data) > 0 || m.Resolution != (raster.Resolution{}) && !usableResolution(m.Resolution) {
-		return raster.Metadata{}, fmt.Errorf("%w: its metadata cannot be read", ErrDamaged)
-	}
-	return m, nil
 }
 
 // Alpha is stored as each sample less the one above it in the tile, modulo the
@@ -109,18 +83,4 @@ func packAlpha(m *raster.Image, r image.Rectangle) []byte {
 		data[i], data[n+i] = byte(*sample-above), byte((*sample-above)>>8)
 	})
 	return deflate(data)
-}
-
-func unpackAlpha(m *raster.Image, r image.Rectangle, packed []byte) error {
-	n, deep := r.Dx()*r.Dy(), m.Depth() == raster.Uint16
-	data, ok := inflate(packed, n<<flag(deep))
-	switch {
-	case !ok || len(data) != n<<flag(deep):
-		return fmt.Errorf("%w: its alpha channel cannot be read", ErrDamaged)
-	case deep:
-		eachAlpha(m, m.U16, r, func(i int, sample *uint16, above uint16) { *sample = above + uint16(data[i]) + uint16(data[n+i])<<8 })
-	default:
-		eachAlpha(m, m.U8, r, func(i int, sample *uint8, above uint8) { *sample = above + data[i] })
-	}
-	return nil
 }
