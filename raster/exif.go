@@ -99,9 +99,14 @@ func uprightEXIF(data []byte, orientation, width, height int) []byte {
 		}
 	}
 	if orientation >= 5 {
-		swap(d, ifd.Width, ifd.Height)
+		// Some programs give the size as it is displayed already.
+		if d.Int(ifd.Width, 0) != height {
+			swap(d, ifd.Width, ifd.Height)
+		}
+		if exif.Int(ifd.PixelWidth, 0) != height {
+			swap(exif, ifd.PixelWidth, ifd.PixelHeight)
+		}
 		swap(d, ifd.XResolution, ifd.YResolution)
-		swap(exif, ifd.PixelWidth, ifd.PixelHeight)
 		swap(exif, ifd.FocalPlaneXResolution, ifd.FocalPlaneYResolution)
 	}
 	return data

@@ -108,6 +108,10 @@ func TestSizesAndRegionsTurnWithThePixels(t *testing.T) {
 		exif.Int(ifd.PixelWidth, 0) != 10 || string(got.Meta.XMP) != want || !strings.Contains(omitted, "regions") {
 		t.Errorf("got %v and %s, without %q", exif, got.Meta.XMP, omitted)
 	}
+	got.Meta.Orientation, got.Width, got.Height = 6, 20, 10
+	if d, _ := ifd.Parse(got.Upright().Meta.EXIF); d.Sub(ifd.EXIF).Int(ifd.PixelWidth, 0) != 10 {
+		t.Error("a size that was upright already is turned")
+	}
 	if kept, omitted := m.Meta.Retouched(); bytes.Contains(kept.XMP, []byte("stArea")) || len(omitted) != 1 {
 		t.Errorf("after retouching: %s, without %q", kept.XMP, omitted)
 	}
