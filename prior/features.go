@@ -1,6 +1,7 @@
 package prior
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -81,10 +82,13 @@ func (f *Features) check() error {
 			return err
 		}
 	}
-	energy := f.Filters.Rows > 0 && f.Weights.Rows > 0 && slices.Min(f.Weights.Row(0)) >= 0
+	if f.Filters.Rows > 0 && f.Basis.Rows > 0 && !undoes(f.Filters, f.Basis.Transpose()) {
+		return errors.New("the basis does not undo the filters")
+	}
+	energy := f.Filters.Rows > 0 && f.Weights.Rows > 0 && nonNegative(f.Weights, f.Coupling)
 	generative := f.Filters.Rows == 0 && (f.Penalty == 0 || usableScale(f.Penalty))
 	whole := map[Form]bool{
-		FormLinear: f.Filters.Rows > 0, FormSparse: generative, FormNonNegative: generative,
+		FormLinear: f.Filters.Rows > 0, FormSparse: generative, FormNonNegative: generative && nonNegative(f.Basis),
 		FormEnergy: energy, FormField: energy && f.Front == nil && f.Planes > 0 && usableScale(f.Noise),
 	}
 	if !whole[f.Form] {

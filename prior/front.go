@@ -1,6 +1,7 @@
 package prior
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -89,6 +90,10 @@ func (f *Front) check(inputs int) error {
 		!emptyOr(f.Basis, inputs, n) || !emptyOr(f.Offset, 1, f.Size()) ||
 		f.Cells != nil && (f.Expansion != Energies || len(f.Cells) != f.Size()) {
 		return fmt.Errorf("impossible %.40q front of %d x %d filters", f.Expansion, n, f.Filters.Cols)
+	}
+	// ON and OFF channels are whitened symmetrically, so their product is only a projection.
+	if f.Basis.Rows > 0 && f.Expansion != OnOff && !undoes(f.Filters, f.Basis.Transpose()) {
+		return errors.New("the front's basis does not undo its filters")
 	}
 	return nil
 }

@@ -3,9 +3,12 @@ package prior_test
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/binary"
 	"image"
 	"io"
+	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -37,31 +40,68 @@ func FuzzModel(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, model, member uint8, at uint16, patch []byte, luck uint8) {
 		in := archives[int(model)%len(archives)]
-		var file bytes.Buffer
-		out := zip.NewWriter(&file)
-		for i, entry := range in.File {
-			if i != int(member)%len(in.File) {
-				check(t, out.Copy(entry))
-				continue
-			}
-			r, err := entry.Open()
-			check(t, err)
-			content, err := io.ReadAll(r)
-			check(t, err)
+		m, err := readEdited(t, in, int(member)%len(in.File), func(content []byte) {
 			copy(content[int(at)%len(content):], patch)
-			w, err := out.CreateHeader(&zip.FileHeader{Name: entry.Name})
-			check(t, err)
-			_, err = w.Write(content)
-			check(t, err)
-		}
-		check(t, out.Close())
-		if m, err := prior.Read(bytes.NewReader(file.Bytes()), int64(file.Len())); err == nil {
+		})
+		if err == nil {
 			use(t, m, noisy)
 			if m.Kind == prior.KindTexture || luck%32 == 0 { // other models take long
 				synthesize(t, m)
 			}
 		}
 	})
+}
+
+// A model with one array scaled is refused if that breaks an invariant, and else usable.
+func TestScaledArraysAreRefusedOrHarmless(t *testing.T) {
+	paths, noisy := frozen(t)
+	noisy = noisy.Crop(image.Rect(0, 0, 9, 6))
+	for _, path := range append(paths, "../synth/testdata/stripes-1.prior") {
+		in, err := zip.OpenReader(path)
+		check(t, err)
+		defer in.Close()
+		sound, err := prior.ReadFile(path)
+		check(t, err)
+		for member, entry := range in.File[:min(len(in.File), 9)] {
+			fixed := sound.HasLikelihood() && regexp.MustCompile(`filters|basis|orthogonal`).MatchString(entry.Name)
+			for _, factor := range []float32{3, 1e30, -1e-30} {
+				m, err := readEdited(t, &in.Reader, member, func(content []byte) {
+					for at := bytes.IndexByte(content[10:], '\n') + 11; member > 0 && at < len(content); at += 4 {
+						v := math.Float32frombits(binary.LittleEndian.Uint32(content[at:]))
+						binary.LittleEndian.PutUint32(content[at:], math.Float32bits(v*factor))
+					}
+				})
+				if err == nil && fixed {
+					t.Errorf("%s with %s times %g was accepted", path, entry.Name, factor)
+				} else if err == nil && factor != 3 && member > 0 {
+					use(t, m, noisy)
+				}
+			}
+		}
+	}
+}
+
+// readEdited reads a model of which edit has changed one member.
+func readEdited(t *testing.T, in *zip.Reader, member int, edit func(content []byte)) (*prior.Model, error) {
+	var file bytes.Buffer
+	out := zip.NewWriter(&file)
+	for i, entry := range in.File {
+		if i != member {
+			check(t, out.Copy(entry))
+			continue
+		}
+		r, err := entry.Open()
+		check(t, err)
+		content, err := io.ReadAll(r)
+		check(t, err)
+		edit(content)
+		w, err := out.CreateHeader(&zip.FileHeader{Name: entry.Name})
+		check(t, err)
+		_, err = w.Write(content)
+		check(t, err)
+	}
+	check(t, out.Close())
+	return prior.Read(bytes.NewReader(file.Bytes()), int64(file.Len()))
 }
 
 func use(t *testing.T, m *prior.Model, noisy *raster.Image) {

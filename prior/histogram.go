@@ -41,7 +41,8 @@ func (o *Observed) allocate(densities int) {
 }
 
 func (o *Observed) check(densities int) error {
-	if o.HasHistograms && (o.Histograms.Rows != densities || o.Histograms.Cols != histogramBins) {
+	if o.HasHistograms && (o.Histograms.Rows != densities || o.Histograms.Cols != histogramBins ||
+		!nonNegative(o.Histograms)) {
 		return errors.New("the histograms do not suit the densities")
 	}
 	return nil

@@ -115,13 +115,28 @@ func (l *Linear) read(from *source) error {
 		l.Orthogonal[p].Filters = kernel.NewMatrix(l.Pixels()-1, l.Pixels())
 	}
 	l.Observed.allocate(min(len(l.learned()), l.Dims()))
-	if err := l.check(); err != nil {
+	if err := l.checkShapes(); err != nil {
 		return err
 	}
 	return from.Fill(l.arrays())
 }
 
 func (l *Linear) check() error {
+	if err := l.checkShapes(); err != nil {
+		return err
+	}
+	for p, t := range l.Orthogonal {
+		if !orthonormal(t.Filters, 1) {
+			return fmt.Errorf("the filters of orthogonal_%d are not orthonormal with sums of zero", p)
+		}
+	}
+	if !undoes(l.Filters, l.Basis.Transpose()) {
+		return errors.New("the basis does not undo the filters")
+	}
+	return nil
+}
+
+func (l *Linear) checkShapes() error {
 	if err := cmp.Or(l.Layout.Check(), l.Transform.check(l.Dims(), l.Inputs())); err != nil {
 		return err
 	}

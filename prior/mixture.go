@@ -85,6 +85,9 @@ func (m *Mixture) check() error {
 		if !sound {
 			return fmt.Errorf("class %d has an impossible weight, shape or scale", k)
 		}
+		if !orthonormal(c.Filters, m.Planes) {
+			return fmt.Errorf("the axes of class %d are not orthonormal", k)
+		}
 		if err := c.Density().Check(); err != nil {
 			return err
 		}

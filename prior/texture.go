@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/natprior/natprior/internal/kernel"
 )
 
 // Fixed sizes of a texture model, and limits on the others.
@@ -173,6 +175,14 @@ func (t *Texture) check() error {
 	for i, l := range t.Levels {
 		if !(slices.Min(l.Weights.Row(0)) > 0) {
 			return fmt.Errorf("a class of level %d has no weight", i)
+		}
+		total := kernel.Dot(l.Weights.Row(0), slices.Repeat([]float32{1}, l.Classes))
+		longAxis := slices.ContainsFunc(kernel.Rows(l.Axes), func(axis []float32) bool {
+			return kernel.Norm(axis) > 1+identitySlack
+		})
+		if math.Abs(float64(total-1)) > identitySlack || !orthonormal(l.Basis, 0) ||
+			longAxis || !nonNegative(l.Scales) {
+			return fmt.Errorf("level %d has impossible weights, axes or scales", i)
 		}
 	}
 	return nil
