@@ -12,8 +12,6 @@ import (
 // a doubling from 2^-20 on. The first and the last also take all beyond them.
 const (
 	histogramBins, histogramShift, histogramStart = 64, 22, (127 - 20) << 1
-	// histogramSamples is enough for a picture.
-	histogramSamples = 20_000
 )
 
 // Observed holds the histograms of a model's responses to its training samples,
@@ -72,14 +70,12 @@ func (m *Model) LearnedDensities() ([]Density, Observed) {
 }
 
 // Observe gives a linear model or a mixture the histograms of its responses to
-// evenly spaced rows of samples. In a mixture a row counts for its likeliest class.
+// the rows of samples. In a mixture a row counts for its likeliest class.
 func (m *Model) Observe(samples Matrix) {
 	p, ok := m.Params.(normalized)
 	if !ok || samples.Rows == 0 {
 		return
 	}
-	step := (samples.Rows + histogramSamples - 1) / histogramSamples
-	samples.Rows, samples.Stride = samples.Rows/step, samples.Stride*step
 	densities, observed := p.learnedDensities()
 	observed.HasHistograms = true
 	observed.allocate(len(densities))

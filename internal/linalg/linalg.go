@@ -13,8 +13,8 @@ import (
 
 type matrix = kernel.Matrix
 
-// productRows is the height of the part of a product that is one job.
-const productRows = 132
+// leastRows is the smallest part of a product that is worth a job.
+const leastRows = 72
 
 // Identity returns the n x n identity matrix.
 func Identity(n int) matrix {
@@ -44,8 +44,10 @@ func RowRange(m matrix, i, j int) matrix { return m.Slice(i, j, 0, m.Cols) }
 // Mul returns a b.
 func Mul(a, b matrix) matrix {
 	c := kernel.NewMatrix(a.Rows, b.Cols)
-	parallel.For((a.Rows+productRows-1)/productRows, func(_, job int) {
-		i, j := job*productRows, min(a.Rows, (job+1)*productRows)
+	// A row's result does not depend on the rows beside it, and so not on the number of jobs.
+	jobs := parallel.Workers(a.Rows / leastRows)
+	parallel.For(jobs, func(_, job int) {
+		i, j := job*a.Rows/jobs, (job+1)*a.Rows/jobs
 		kernel.Mul(RowRange(c, i, j), RowRange(a, i, j), b)
 	})
 	return c

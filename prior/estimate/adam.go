@@ -14,6 +14,8 @@ import (
 const (
 	// adamJobs is the number of parts in a batch, and so the most cores in use.
 	adamJobs = 8
+	// coolShare is the last part of the schedule, over which steps shrink to zero.
+	coolShare = 0.6
 	// The shares that the running means of the gradient and of its square keep.
 	adamMomentum, adamMemory = 0.8, 0.98
 )

@@ -8,38 +8,66 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// The annealing schedule, tuned on photographs at 63 and 256 components.
+// An annealing is a schedule of noisy steps for n filters.
+type annealing struct {
+	// steps is its length at the usual tolerance. Slower cooling finds lower minima, so
+	// a tenth of the tolerance doubles it.
+	steps int
+	// A batch grows geometrically, from the first number of samples for each component to
+	// the second. Smaller batches are noisier, and spend more on the steps.
+	batch [2]float64
+	// momentum, which is the share of the mean gradient that is kept, goes likewise, in a line.
+	momentum [2]float64
+	// A step turns each filter by up to hotFilter radians, and each pair by at most hotPair/n.
+	hotFilter, hotPair float64
+	// cool is the last share of the schedule, over which steps shrink to zero.
+	cool float64
+}
+
+var (
+	// hotAnnealing finds independent components from a random start. It is tuned on
+	// photographs, video and complex cells, from 63 to 544 components.
+	hotAnnealing = annealing{
+		steps: 300, batch: [2]float64{2.5, 14}, momentum: [2]float64{0.5, 0.8},
+		hotFilter: 0.55, hotPair: math.Inf(1), cool: 0.4,
+	}
+	// mildAnnealing does not melt the order that its start has.
+	mildAnnealing = annealing{
+		steps: 400, batch: [2]float64{8, 8}, momentum: [2]float64{0.5, 0.5}, hotFilter: 0.5, hotPair: 4.5, cool: 0.6,
+	}
+)
+
+func (a annealing) withSteps(steps int) annealing {
+	a.steps = steps
+	return a
+}
+
+// chunks returns the size of the batch once a share of the schedule is done.
+func (a annealing) chunks(share float64, n int) int {
+	size := float64(n) * a.batch[0] * math.Pow(a.batch[1]/a.batch[0], share)
+	return int(max(leastBatch, size)/chunkSamples + 0.5)
+}
+
 const (
-	// annealSteps is the length of the schedule at the default tolerance. Slower
-	// cooling finds lower minima, so a tenth of the tolerance doubles it.
-	annealSteps = 400
-	// A batch has batchPerComponent samples for each component, and at least
-	// leastBatch. Smaller batches are noisier, and spend more on the steps.
-	batchPerComponent, leastBatch = 8, 512
+	leastBatch = 512
 	// An objective adapts to adaptPerComponent samples for each component. Fewer
 	// are faster, and leave more noise in its parameters.
 	adaptPerComponent = 128
-	// A step turns each pair of n filters by up to hotPair/n, and each filter by
-	// at most hotFilter, in radians. Much more melts what has been found.
-	hotPair, hotFilter = 4.5, 0.5
-	// coolShare is the last part of the schedule, over which steps shrink to zero.
-	coolShare = 0.6
 	// The objective that is reported is a mean over about objectiveMemory batches.
 	objectiveMemory = 20
 	// The shares that running means keep at each step.
-	keepGradient, keepSquare, keepExcess = 0.5, 0.95, 0.9
+	keepSquare, keepExcess = 0.95, 0.9
 )
 
 // anneal turns orthogonal filters by noisy steps that shrink: Adam on the
 // rotation group, with a new small batch each time. From a random start the
 // objective is a plateau. Exact steps cross it slowly, and steps on one small
-// sample settle in that sample's accidents; noisy ones do neither. usual is
-// their number at the default tolerance.
+// sample settle in that sample's accidents; noisy ones do neither.
 //
 // The phase's matrices are V and the running means of the gradient and of its
 // square. Its values are the running means of each component's excess, whose
 // sign says whether its contrast is to be minimized.
-func (r *run) anneal(name string, usual int, o *objective, start func() matrix) (matrix, error) {
+func (r *run) anneal(name string, a annealing, o *objective, start func() matrix) (matrix, error) {
 	n := o.components()
 	p, err := r.begin(name, func(p *phase) {
 		p.matrices = []matrix{start(), kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)}
@@ -50,8 +78,10 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 	if err != nil {
 		return matrix{}, err
 	}
-	steps := min(r.Steps, r.scheduleSteps(usual))
-	batch := o.first(max(leastBatch, batchPerComponent*n))
+	steps, drawn := min(r.Steps, r.scheduleSteps(a.steps)), 0
+	for k := range p.Step {
+		drawn += a.chunks(float64(k)/float64(steps), n)
+	}
 	step := kernel.NewMatrix(n, n)
 	for !p.Done {
 		if err := r.pause(p); err != nil {
@@ -61,11 +91,10 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 		if o.adapt != nil && p.Step%refreshSteps == 0 {
 			o.adapt(v, o.first(adaptPerComponent*n))
 		}
-		for i := range batch {
-			batch[i] = (p.Step*len(batch) + i) % len(o.byComponent)
-		}
-		m := o.evaluate(v, batch, false)
-		relative := linalg.Mul(m.gradient, v.Transpose())
+		share := float64(p.Step) / float64(steps)
+		m := o.evaluate(v, o.draw(drawn, a.chunks(share, n)), false)
+		drawn += a.chunks(share, n)
+		relative := m.gradient
 		for i := 0; i < n && o.separate(); i++ {
 			p.Values[i] = keepExcess*p.Values[i] + m.slopes[i] - float64(relative.Row(i)[i])
 			if p.Values[i] < 0 {
@@ -73,10 +102,11 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 			}
 		}
 		gradient := linalg.Combine(1, relative, -1, relative.Transpose())
-		kernel.Combine(mean.Data, mean.Data, gradient.Data, keepGradient, 1-keepGradient)
+		keep := float32(a.momentum[0] + share*(a.momentum[1]-a.momentum[0]))
+		kernel.Combine(mean.Data, mean.Data, gradient.Data, keep, 1-keep)
 		kernel.Adam(step.Data, square.Data, gradient.Data, mean.Data,
 			min(keepSquare, float32(p.Step)/float32(p.Step+1)), 1e-5)
-		rate := min(hotPair/float64(n), hotFilter/math.Sqrt(float64(n))) * min(1, (1-p.Share)/coolShare)
+		rate := min(a.hotPair/float64(n), a.hotFilter/math.Sqrt(float64(n))) * min(1, (1-share)/a.cool)
 		v = turnBy(v, step, float32(rate))
 
 		p.Step++
@@ -91,13 +121,38 @@ func (r *run) anneal(name string, usual int, o *objective, start func() matrix) 
 	return p.matrices[0], nil
 }
 
-// turnBy returns (1 - rate step) v, made nearly orthogonal again. One Newton-Schulz
-// step does that, unless many pairs turn the same way, as in the chroma of JPEG
-// photographs: then it would overshoot further each time.
+// turnBy returns (1 - rate step) v, made nearly orthogonal again.
 func turnBy(v, step matrix, rate float32) matrix {
-	v = linalg.Combine(1, v, -rate, linalg.Mul(step, v))
+	turn := linalg.Scaled(-rate, step)
+	clipPlanes(turn)
+	v = linalg.Combine(1, v, 1, linalg.Mul(turn, v))
 	if next, distance := linalg.NewtonSchulz(v); distance < 1 {
 		return next
 	}
 	return linalg.Orthogonalize(v)
+}
+
+// clipPlanes finds by power iteration the planes that an antisymmetric d turns furthest,
+// and cuts their turns to 1. Where many pairs turn the same way, as in the chroma of JPEG
+// photographs, a few planes would otherwise overshoot by far.
+func clipPlanes(d matrix) {
+	const planes, iterations = 8, 6
+	u, w := make([]float32, d.Rows), make([]float32, d.Rows)
+	for k := range planes {
+		copy(w, d.Row(k%d.Rows))
+		for range iterations {
+			linalg.ToUnitNorm(u, w)
+			for i := range w {
+				w[i] = kernel.Dot(d.Row(i), u)
+			}
+		}
+		excess := float32(1 - 1/kernel.Norm(w))
+		if !(excess > 0) {
+			return
+		}
+		for i := range w {
+			kernel.Axpy(d.Row(i), u, -excess*w[i])
+			kernel.Axpy(d.Row(i), w, excess*u[i])
+		}
+	}
 }

@@ -101,15 +101,13 @@ func (p persistence) joint(values []float64, s *objectiveScratch, withCross bool
 }
 
 // regress sets the coupling to the least-squares M = cov(b, b0) cov(b0, b0)⁻¹ of
-// the filters v, over some chunks of o.
-func (p persistence) regress(o *objective, v matrix, chunks []int) {
+// the filters v, over some terms of o.
+func (p persistence) regress(o *objective, v matrix, terms []term) {
 	n := v.Rows
-	k := o.mean(chunks, 2*n, n, false, func(sum *moments, chunk int, s *objectiveScratch) {
-		o.respond(v, chunk, s)
+	k := o.sum(terms, 2*n, n, false, func(sum *moments, t term, s *objectiveScratch) {
+		o.respond(v, t.matrix, s)
 		b := p.strengths(s)
-		s.y.Resize(b.Cols, n)
-		kernel.TransposeTo(s.y, rowBlock(b, 0, n))
-		kernel.MulAdd(sum.gradient, b, s.y)
+		s.addProducts(sum.gradient, b, rowBlock(b, 0, n), t.weight)
 	}).gradient
 	k0, k1 := rowBlock(k, 0, n), rowBlock(k, 1, n)
 	linalg.AddDiagonal(k0, couplingRidge*float32(max(1, linalg.Trace(k0)/10)))
@@ -127,7 +125,7 @@ func (r *run) coherence(x matrix, layout prior.Layout) (prior.Params, error) {
 	}
 	o := s.objective()
 	o.joint = persistence{strength: kernel.LogCoshEach}.joint
-	v, err := r.minimize(string(r.Kind), o, false, r.Tolerance, r.randomStart(r.Dims))
+	v, err := r.minimize(string(r.Kind), mildAnnealing, o, r.Tolerance, r.randomStart(r.Dims))
 	if err != nil {
 		return nil, err
 	}
@@ -148,8 +146,8 @@ func (r *run) autoregressive(x matrix, layout prior.Layout) (prior.Params, error
 	}
 	held.Done, held.Converged = true, true
 	o, p := s.objective(), persistence{magnitude(magnitudeFloor), held.matrices[0]}
-	o.joint, o.adapt = p.joint, func(v matrix, chunks []int) { p.regress(o, v, chunks) }
-	v, err := r.minimize(string(r.Kind), o, false, r.Tolerance, r.randomStart(r.Dims))
+	o.joint, o.adapt = p.joint, func(v matrix, terms []term) { p.regress(o, v, terms) }
+	v, err := r.minimize(string(r.Kind), mildAnnealing, o, r.Tolerance, r.randomStart(r.Dims))
 	if err != nil {
 		return nil, err
 	}

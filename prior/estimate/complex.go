@@ -20,6 +20,9 @@ const (
 	// cellWidth, in periods, gives a bandwidth of 1.5 octaves, and a cell is
 	// cellAspect times as long.
 	cellWidth, cellAspect = 0.554, 1.5
+	// The components of cells emerge slowly, so they are annealed for cellSteps. A descent
+	// beyond cellTolerance gains less, for its time, than longer annealing does.
+	cellSteps, cellTolerance = 700, 1e-4
 	// flatShare of the usual contrast is added to that of a patch before dividing
 	// by it, so that rounding noise is not raised to full contrast.
 	flatShare = 0.01
@@ -29,7 +32,8 @@ func init() {
 	bands := &Setting{Name: "bands", Usage: "`N` frequency bands, 1 or 3", Default: "3", choices: []string{"1", "3"}}
 	register(prior.KindComplex, kind{
 		learn: (*run).complex, takes: append([]*Setting{bands}, icaSettings...), check: checkICA,
-		defaults: Options{Patch: 24, Bands: 3, Method: LBFGS}, input: singleImages, unmix: (*run).ica,
+		defaults: Options{Patch: 24, Bands: 3, Method: LBFGS, Tolerance: cellTolerance}, input: singleImages,
+		unmix: func(r *run, z matrix) (matrix, error) { return r.ica(z, hotAnnealing.withSteps(cellSteps)) },
 	})
 }
 

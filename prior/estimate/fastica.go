@@ -10,9 +10,21 @@ import (
 )
 
 // fixedPoint returns FastICA's update of the rows of v, E[g(y) zᵀ] - E[g'(y)] v,
-// and the sum of their contrasts.
+// and the sum of their contrasts. v is a rotation, or a single row.
 func fixedPoint(o *objective, v matrix) (matrix, float64) {
-	m := o.evaluate(v, o.first(o.bySample.Rows), false)
+	var m moments
+	if v.Rows == v.Cols { // then z = Vᵀ y
+		m = o.evaluate(v, o.first(o.samples), false)
+		m.gradient = linalg.Mul(m.gradient, v)
+	} else {
+		m = o.sum(o.first(o.samples), 1, v.Cols, false, func(sum *moments, t term, s *objectiveScratch) {
+			o.respond(v, t.matrix, s)
+			o.addSeparate(sum, s, float64(t.weight))
+			for j := range v.Cols {
+				sum.gradient.Data[j] += t.weight * kernel.Dot(s.score.Data, t.Row(j))
+			}
+		})
+	}
 	for i, slope := range m.slopes {
 		kernel.Axpy(m.gradient.Row(i), v.Row(i), -float32(slope))
 	}

@@ -42,7 +42,8 @@ var icaSettings = []*Setting{
 func init() {
 	register(prior.KindICA, linearKind(kind{
 		takes: icaSettings, defaults: Options{Method: LBFGS, Nonlinearity: LogCosh}, check: checkICA,
-		largeBlocks: true, unmix: (*run).ica,
+		largeBlocks: true,
+		unmix:       func(r *run, z matrix) (matrix, error) { return r.ica(z, hotAnnealing) },
 	}))
 }
 
@@ -77,7 +78,7 @@ func logistic(score, slope, y []float32) float32 {
 }
 
 // ica returns the filters that make white samples z as independent as they can be.
-func (r *run) ica(z matrix) (matrix, error) {
+func (r *run) ica(z matrix, a annealing) (matrix, error) {
 	o, start := newObjective(z, contrasts[cmp.Or(r.Nonlinearity, LogCosh)], nil), r.randomStart(z.Cols)
 	switch r.Method {
 	case FastICA:
@@ -85,9 +86,9 @@ func (r *run) ica(z matrix) (matrix, error) {
 	case Deflation:
 		return r.deflationFastICA(o, start)
 	case Likelihood:
-		o.contrast = logistic
+		o.contrast, o.free = logistic, true
 	}
-	return r.minimize(string(r.Kind), o, r.Method == Likelihood, r.Tolerance, start)
+	return r.minimize(string(r.Kind), a, o, r.Tolerance, start)
 }
 
 func (r *run) randomStart(n int) func() matrix {

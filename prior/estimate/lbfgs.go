@@ -28,8 +28,8 @@ const (
 )
 
 // A descent minimizes an objective over V by preconditioned L-BFGS, in steps
-// V ← exp(D) V. D is antisymmetric, which keeps V orthogonal, unless the descent
-// is free; then the objective includes -log det V and is a likelihood.
+// V ← exp(D) V. D is antisymmetric, which keeps V orthogonal, unless the objective
+// is free; then it includes -log det V and is a likelihood.
 //
 // The method is Picard's (Ablin, Cardoso and Gramfort, 2018). The
 // preconditioner, however, does not assume that the responses are independent,
@@ -41,7 +41,6 @@ const (
 type descent struct {
 	*phase
 	objective *objective
-	free      bool
 }
 
 // A point is V with the objective there.
@@ -49,24 +48,23 @@ type point struct {
 	v        matrix
 	logDet   float64
 	moments  moments
-	relative matrix // ψ yᵀ
 	value    float64
 	gradient matrix // with respect to D
 }
 
 // minimize anneals the matrix that start returns, and then descends from there.
-func (r *run) minimize(name string, o *objective, free bool, tolerance float64, start func() matrix) (matrix, error) {
-	v, err := r.anneal(name+", annealing", annealSteps, o, start)
+func (r *run) minimize(name string, a annealing, o *objective, tolerance float64, start func() matrix) (matrix, error) {
+	v, err := r.anneal(name+", annealing", a, o, start)
 	if err != nil {
 		return matrix{}, err
 	}
-	return r.descend(name, o, free, tolerance, v)
+	return r.descend(name, o, tolerance, v)
 }
 
 // descend returns the minimum that a descent from v reaches.
-func (r *run) descend(name string, o *objective, free bool, tolerance float64, v matrix) (_ matrix, err error) {
-	plan := schedule{first: samplesPerComponent * v.Rows, all: o.bySample.Rows, tolerance: tolerance}
-	d := descent{objective: o, free: free}
+func (r *run) descend(name string, o *objective, tolerance float64, v matrix) (_ matrix, err error) {
+	plan := schedule{first: samplesPerComponent * v.Rows, all: o.samples, tolerance: tolerance}
+	d := descent{objective: o}
 	d.phase, err = r.begin(name, func(p *phase) {
 		p.Samples, p.matrices = plan.start(), []matrix{v, linalg.Identity(v.Rows)}
 		p.Values = append([]float64{0}, slices.Repeat([]float64{1}, v.Rows)...)
@@ -112,7 +110,6 @@ func (d *descent) signs() []float64 { return d.Values[1:] }
 // evaluate returns the point v, and on refresh makes a preconditioner for it.
 func (d *descent) evaluate(v matrix, logDet float64, refresh bool) point {
 	p := point{v: v, logDet: logDet, moments: d.objective.evaluate(v, d.objective.first(d.Samples), refresh)}
-	p.relative = linalg.Mul(p.moments.gradient, v.Transpose())
 	if refresh && len(d.Trail) == 0 {
 		d.refresh(p)
 	}
@@ -122,12 +119,12 @@ func (d *descent) evaluate(v matrix, logDet float64, refresh bool) point {
 
 // weigh works out a point's value and gradient under the present signs.
 func (d *descent) weigh(p *point) {
-	p.value, p.gradient = -p.logDet, p.relative.Clone()
+	p.value, p.gradient = -p.logDet, p.moments.gradient.Clone()
 	for i, sign := range d.signs() {
 		p.value += sign * p.moments.values[i]
 		kernel.Scale(p.gradient.Row(i), p.gradient.Row(i), float32(sign))
 	}
-	if d.free {
+	if d.objective.free {
 		linalg.AddDiagonal(p.gradient, -1)
 	} else {
 		p.gradient = linalg.Combine(0.5, p.gradient, -0.5, p.gradient.Transpose())
@@ -139,13 +136,13 @@ func (d *descent) refresh(p point) {
 	n, signs := p.v.Rows, d.signs()
 	for i := range n {
 		// Zero for a Gaussian; for log cosh, positive for a sparse component.
-		excess := p.moments.slopes[i] - float64(p.relative.Row(i)[i])
-		if !d.free && d.objective.separate() && excess*signs[i] < 0 {
+		excess := p.moments.slopes[i] - float64(p.moments.gradient.Row(i)[i])
+		if !d.objective.free && d.objective.separate() && excess*signs[i] < 0 {
 			signs[i] = -signs[i]
 			d.matrices, d.Trail = d.matrices[:2], nil
 		}
 	}
-	if d.free {
+	if d.objective.free {
 		d.matrices[1] = p.moments.cross
 		return
 	}
@@ -154,7 +151,7 @@ func (d *descent) refresh(p point) {
 	h := kernel.NewMatrix(n, n)
 	for i := range n {
 		for j := range i + 1 {
-			ii, jj := p.relative.Row(i)[i], p.relative.Row(j)[j]
+			ii, jj := p.moments.gradient.Row(i)[i], p.moments.gradient.Row(j)[j]
 			c := float32(signs[i])*(p.moments.cross.Row(i)[j]-ii) + float32(signs[j])*(p.moments.cross.Row(j)[i]-jj)
 			c = max(c, -c, leastCurvature*(max(ii, -ii)+max(jj, -jj)), 1e-6) / 2
 			h.Row(i)[j], h.Row(j)[i] = 1/c, 1/c
@@ -166,7 +163,7 @@ func (d *descent) refresh(p point) {
 // precondition returns the Newton step for a gradient, without its sign.
 func (d *descent) precondition(g matrix) matrix {
 	h, step := d.matrices[1], kernel.NewMatrix(g.Rows, g.Cols)
-	if !d.free {
+	if !d.objective.free {
 		kernel.Product(step.Data, h.Data, g.Data)
 		return step
 	}
@@ -216,7 +213,7 @@ func (d *descent) step(from point) (point, bool) {
 	refresh := len(d.Trail) > 0 && d.Step%refreshSteps == 0
 	for range maxHalvings {
 		v := linalg.Mul(linalg.Exp(way), from.v)
-		if !d.free {
+		if !d.objective.free {
 			v, _ = linalg.NewtonSchulz(v)
 		}
 		to := d.evaluate(v, from.logDet+linalg.Trace(way), refresh)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
@@ -57,11 +58,15 @@ func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
 	n := r.Dims
 	filters, features := p.scaled(-1), p.scaled(1)
 	z := learn.project(linalg.RowRange(filters, 0, n))
+	l := &prior.Linear{Layout: layout, Mean: x.mean, GainControl: learn.epsilon, LogDet: p.logDet()}
+	if !r.GainControl && layout.Planes == 0 {
+		x = samples{} // from here on z serves, and the optimizer's copy of it can take their place
+		runtime.GC()
+	}
 	v, err := r.unmix(z)
 	if err != nil {
 		return nil, err
 	}
-	l := &prior.Linear{Layout: layout, Mean: x.mean, GainControl: learn.epsilon, LogDet: p.logDet()}
 	dual := v // the transpose of its inverse
 	if r.Method == Likelihood {
 		var logDet float64

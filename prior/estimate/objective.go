@@ -30,52 +30,29 @@ type objective struct {
 	contrast contrast
 	pooling  pooling
 	frames   int
+	// free says that V need not be orthogonal, and that -log det V is added.
+	free bool
 	// joint, unless nil, takes the place of the contrast. From s.y it sets s.score
 	// to ψ, and adds to the values. If asked, it sets s.slope and s.energy so that
 	// the products of their blocks of rows add up to the cross moment.
 	joint func(values []float64, s *objectiveScratch, withCross bool)
 	// adapt, unless nil, fits the joint's own parameters to the filters v. The
 	// optimizers call it every few steps.
-	adapt func(v matrix, chunks []int)
-	// Each chunk is kept both ways round, as the two products need it. The rows
-	// of bySample are padded with zeros to whole register tiles.
-	byComponent []matrix
-	bySample    matrix
-	lanes       []moments
-	scratch     []objectiveScratch
+	adapt   func(v matrix, terms []term)
+	samples int
+	chunks  []matrix // a column for each sample
+	// importance has the running total of the chunks' importance, from zero on.
+	importance []float64
+	lanes      []moments
+	scratch    []objectiveScratch
 }
 
 // objectiveScratch has a column for each sample of a chunk. Responses have a block
 // of rows for each frame.
 type objectiveScratch struct {
 	y, energy, score, slope, pooled, poolScore, poolSlope, pooling matrix
-}
-
-// newObjective takes samples z, one a row, in random order.
-func newObjective(z matrix, g contrast, p pooling) *objective {
-	wide := z
-	if padded(z.Cols) > z.Cols {
-		wide = kernel.NewMatrix(z.Rows, padded(z.Cols))
-		kernel.Copy(wide, z)
-	}
-	o := objectiveOfFrames(wide, 1, z.Cols)
-	o.contrast, o.pooling = g, p
-	return o
-}
-
-// padded rounds a number of columns up to whole register tiles.
-func padded(n int) int { return (n + 15) / 16 * 16 }
-
-// objectiveOfFrames takes samples of several frames of n values, of which the last
-// is padded, and leaves the contrast open.
-func objectiveOfFrames(z matrix, frames, n int) *objective {
-	o := &objective{frames: frames, bySample: z, scratch: make([]objectiveScratch, parallel.Workers(maxLanes))}
-	o.byComponent = make([]matrix, (z.Rows+chunkSamples-1)/chunkSamples)
-	parallel.For(len(o.byComponent), func(_, c int) {
-		o.byComponent[c] = z.Slice(c*chunkSamples, min(z.Rows, (c+1)*chunkSamples), 0, frames*n).Transpose()
-	})
-	o.lanes = make([]moments, max(1, min(maxLanes, laneValues/(n*n))))
-	return o
+	// responses or energies, with a row for each sample
+	byRow matrix
 }
 
 // moments are means over samples. ψ is the derivative of the summed contrast
@@ -83,7 +60,7 @@ func objectiveOfFrames(z matrix, frames, n int) *objective {
 type moments struct {
 	values   []float64 // the contrast, by component; if they are coupled, all in the first
 	slopes   []float64 // ψ'
-	gradient matrix    // ψ zᵀ
+	gradient matrix    // ψ yᵀ, the gradient for a change of V to (1 + D) V
 	cross    matrix    // ψ' (y²)ᵀ, if asked for
 }
 
@@ -98,48 +75,31 @@ func (m *moments) reset(components, cols int, withCross bool) {
 	clear(m.cross.Data)
 }
 
-// first returns the chunks that hold the first n samples.
-func (o *objective) first(n int) []int {
-	chunks := make([]int, min(len(o.byComponent), (n+chunkSamples-1)/chunkSamples))
-	for c := range chunks {
-		chunks[c] = c
-	}
-	return chunks
-}
-
-// evaluate returns the moments of the filters v, one a row, over some chunks.
-func (o *objective) evaluate(v matrix, chunks []int, withCross bool) moments {
-	m := o.mean(chunks, v.Rows, padded(v.Cols), withCross, func(sum *moments, chunk int, s *objectiveScratch) {
-		o.accumulate(sum, v, chunk, s)
+// evaluate returns the moments of the filters v, one a row, over some terms.
+func (o *objective) evaluate(v matrix, terms []term, withCross bool) moments {
+	return o.sum(terms, v.Rows, v.Rows, withCross, func(sum *moments, t term, s *objectiveScratch) {
+		o.accumulate(sum, v, t, s)
 	})
-	m.gradient = m.gradient.Slice(0, v.Rows, 0, v.Cols).Clone()
-	return m
 }
 
-// mean returns, for each sample, the mean of what add sums over some chunks into
-// moments of the given shape.
-func (o *objective) mean(
-	chunks []int, rows, cols int, withCross bool, add func(sum *moments, chunk int, s *objectiveScratch),
+// sum returns what add sums over some terms into moments of the given shape.
+func (o *objective) sum(
+	terms []term, rows, cols int, withCross bool, add func(*moments, term, *objectiveScratch),
 ) moments {
-	lanes := o.lanes[:max(1, min(len(o.lanes), len(chunks)/laneChunks))]
+	lanes := o.lanes[:max(1, min(len(o.lanes), len(terms)/laneChunks))]
 	parallel.For(len(lanes), func(worker, lane int) {
 		lanes[lane].reset(rows, cols, withCross)
-		for _, c := range chunks[lane*len(chunks)/len(lanes) : (lane+1)*len(chunks)/len(lanes)] {
-			add(&lanes[lane], c, &o.scratch[worker])
+		for _, t := range terms[lane*len(terms)/len(lanes) : (lane+1)*len(terms)/len(lanes)] {
+			add(&lanes[lane], t, &o.scratch[worker])
 		}
 	})
 	var m moments
 	m.reset(rows, cols, withCross)
-	count := 0
-	for _, c := range chunks {
-		count += o.byComponent[c].Cols
-	}
-	weight := 1 / float64(count)
 	for _, lane := range lanes {
-		floats.AddScaled(m.values, weight, lane.values)
-		floats.AddScaled(m.slopes, weight, lane.slopes)
-		kernel.Axpy(m.gradient.Data, lane.gradient.Data, float32(weight))
-		kernel.Axpy(m.cross.Data, lane.cross.Data, float32(weight))
+		floats.Add(m.values, lane.values)
+		floats.Add(m.slopes, lane.slopes)
+		kernel.Axpy(m.gradient.Data, lane.gradient.Data, 1)
+		kernel.Axpy(m.cross.Data, lane.cross.Data, 1)
 	}
 	return m
 }
@@ -156,8 +116,7 @@ func rowBlock(m matrix, k, n int) matrix { return linalg.RowRange(m, k*n, (k+1)*
 
 // respond sets s.y to the responses to a chunk, and gives that shape to the
 // energies and derivatives.
-func (o *objective) respond(v matrix, chunk int, s *objectiveScratch) {
-	z := o.byComponent[chunk]
+func (o *objective) respond(v matrix, z matrix, s *objectiveScratch) {
 	for _, m := range []*matrix{&s.y, &s.energy, &s.score, &s.slope} {
 		m.Resize(o.frames*v.Rows, z.Cols)
 	}
@@ -166,32 +125,44 @@ func (o *objective) respond(v matrix, chunk int, s *objectiveScratch) {
 	}
 }
 
-func (o *objective) accumulate(sum *moments, v matrix, chunk int, s *objectiveScratch) {
-	o.respond(v, chunk, s)
-	n, first, count, withCross := v.Rows, chunk*chunkSamples, s.y.Cols, sum.cross.Rows > 0
+func (o *objective) accumulate(sum *moments, v matrix, t term, s *objectiveScratch) {
+	o.respond(v, t.matrix, s)
+	n, withCross, weight := v.Rows, sum.cross.Rows > 0, float64(t.weight)
 	if o.pooling != nil || withCross {
 		kernel.Product(s.energy.Data, s.y.Data, s.y.Data)
 	}
 	switch {
 	case o.joint != nil:
-		o.joint(sum.values, s, withCross)
+		values := make([]float64, n)
+		o.joint(values, s, withCross)
+		floats.AddScaled(sum.values, weight, values)
 	case o.pooling != nil:
-		sum.values[0] += o.pooledScores(s, withCross)
+		sum.values[0] += weight * o.pooledScores(s, withCross)
 	default:
-		for i := range n {
-			sum.values[i] += float64(o.contrast(s.score.Row(i), s.slope.Row(i), s.y.Row(i)))
-			sum.slopes[i] += float64(kernel.Dot(s.slope.Row(i), ones[:]))
-		}
+		o.addSeparate(sum, s, weight)
 	}
 	for f := range o.frames {
-		kernel.MulAdd(sum.gradient, rowBlock(s.score, f, n),
-			o.bySample.Slice(first, first+count, f*v.Cols, f*v.Cols+sum.gradient.Cols))
+		s.addProducts(sum.gradient, rowBlock(s.score, f, n), rowBlock(s.y, f, n), t.weight)
 	}
 	for k := 0; withCross && k < s.slope.Rows/n; k++ {
-		s.y.Resize(count, n)
-		kernel.TransposeTo(s.y, rowBlock(s.energy, k, n))
-		kernel.MulAdd(sum.cross, rowBlock(s.slope, k, n), s.y)
+		s.addProducts(sum.cross, rowBlock(s.slope, k, n), rowBlock(s.energy, k, n), t.weight)
 	}
+}
+
+// addSeparate takes the contrast of each response.
+func (o *objective) addSeparate(sum *moments, s *objectiveScratch, weight float64) {
+	for i := range s.y.Rows {
+		sum.values[i] += weight * float64(o.contrast(s.score.Row(i), s.slope.Row(i), s.y.Row(i)))
+		sum.slopes[i] += weight * float64(kernel.Dot(s.slope.Row(i), ones[:]))
+	}
+}
+
+// addProducts adds weight a bᵀ to sum.
+func (s *objectiveScratch) addProducts(sum, a, b matrix, weight float32) {
+	s.byRow.Resize(b.Cols, b.Rows)
+	kernel.TransposeTo(s.byRow, b)
+	kernel.Scale(s.byRow.Data, s.byRow.Data, weight)
+	kernel.MulAdd(sum, a, s.byRow)
 }
 
 // pooledScores returns the sum of G(c) for c = π y², and sets
@@ -231,7 +202,7 @@ func (o *objective) pooledScores(s *objectiveScratch, withSlope bool) (sum float
 	return sum
 }
 
-func (o *objective) components() int { return o.byComponent[0].Rows / o.frames }
+func (o *objective) components() int { return o.chunks[0].Rows / o.frames }
 
 // separate reports whether each component has a contrast of its own, which may be
 // minimized or maximized.

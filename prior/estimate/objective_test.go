@@ -34,7 +34,7 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 			return floats.Sum(o.evaluate(w, o.first(z.Rows), false).values)
 		}
 		m := o.evaluate(v, o.first(z.Rows), true)
-		relative := linalg.Mul(m.gradient, v.Transpose())
+		relative := m.gradient
 		first := float64(relative.Row(i)[j] - relative.Row(j)[i])
 		second := float64(m.cross.Row(i)[j] + m.cross.Row(j)[i] - relative.Row(i)[i] - relative.Row(j)[j])
 		if want := (turned(h) - turned(-h)) / (2 * h); math.Abs(first-want) > 1e-3 {
@@ -70,7 +70,7 @@ func TestCoherentTurnsStayBounded(t *testing.T) {
 		step.Data[i] = float32(min(max(i/n-i%n, -1), 1))
 	}
 	for range 20 {
-		v = turnBy(v, step, hotPair/n)
+		v = turnBy(v, step, float32(mildAnnealing.hotPair)/n)
 	}
 	if energy := kernel.SumOfSquares(v.Data); !(energy > n/2 && energy < 2*n) {
 		t.Errorf("the filters have an energy of %g, want about %d", energy, n)

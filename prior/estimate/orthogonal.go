@@ -38,7 +38,7 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 		pools, _, _ := r.structure(n)
 		logarithm := func(score, slope, c []float32) float32 { return kernel.Logarithm(score, slope, c, 1) }
 		name := "orthogonal basis" + []string{"", " of U", " of V"}[plane]
-		v, err := r.minimize(name, newObjective(z, logarithm, pools), false,
+		v, err := r.minimize(name, mildAnnealing, newObjective(z, logarithm, pools),
 			orthogonalTolerance*r.Tolerance, func() matrix {
 				if l.Planes > 1 || n < l.Components {
 					return linalg.Identity(n)

@@ -85,16 +85,16 @@ func (g neighbourhoods) pool(dst, src matrix, scratch *matrix) {
 }
 
 // unmixPooled gives o the kind's pooling, and minimizes it. It starts from the
-// independent components of z, whose objective is ica, after so many steps
+// independent components of z, whose objective is ica, annealed by a
 // and put in a good order.
-func (r *run) unmixPooled(z matrix, ica, o *objective, steps int) (matrix, error) {
-	v, err := r.anneal("ica, annealing", steps, ica, r.randomStart(z.Cols))
+func (r *run) unmixPooled(z matrix, ica, o *objective, a annealing) (matrix, error) {
+	v, err := r.anneal("ica, annealing", a, ica, r.randomStart(z.Cols))
 	if err != nil {
 		return matrix{}, err
 	}
 	o.pooling, _, _ = r.structure(z.Cols)
 	o.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
-	return r.minimize(string(r.Kind), o, false, r.Tolerance, func() matrix {
+	return r.minimize(string(r.Kind), mildAnnealing, o, r.Tolerance, func() matrix {
 		return arrange(v, z, o.pooling, r.random("arrangement"))
 	})
 }

@@ -31,12 +31,14 @@ const (
 // A run is one call of Fit: a sequence of optimizations, called phases.
 type run struct {
 	Options
-	kind  *kind
-	ctx   context.Context
-	noise noise // without spectra if the samples are clean
-	state runState
-	next  int // the phase that begin returns next
-	saved time.Time
+	kind *kind
+	// usualTolerance is the one that holds unless another is given.
+	usualTolerance float64
+	ctx            context.Context
+	noise          noise // without spectra if the samples are clean
+	state          runState
+	next           int // the phase that begin returns next
+	saved          time.Time
 }
 
 // newRun checks the options, and fills in what does not depend on the data. For stereo
@@ -47,11 +49,14 @@ func newRun(ctx context.Context, opts Options, ofInput func(*kind) Options) (*ru
 	}
 	opts.Kind = cmp.Or(opts.Kind, prior.KindICA)
 	k := kinds[opts.Kind]
+	var usual Options
 	if ofInput != nil {
-		opts = opts.withDefaults(ofInput(k))
+		usual = ofInput(k)
 	}
-	usual := Options{Patch: DefaultPatch, Samples: DefaultSamples, Steps: DefaultSteps, Tolerance: DefaultTolerance}
-	return &run{Options: opts.withDefaults(k.defaults, usual), kind: k, ctx: ctx}, nil
+	usual = usual.withDefaults(k.defaults, Options{
+		Patch: DefaultPatch, Samples: DefaultSamples, Steps: DefaultSteps, Tolerance: DefaultTolerance,
+	})
+	return &run{Options: opts.withDefaults(usual), kind: k, usualTolerance: usual.Tolerance, ctx: ctx}, nil
 }
 
 // runState is what a checkpoint holds. Everything else is computed again.
@@ -266,7 +271,7 @@ func (s schedule) advance(p *phase, fall float64, limit int) bool {
 }
 
 // scheduleSteps returns the length of a schedule that is usual steps long at the
-// default tolerance. A tenth of the tolerance doubles it.
+// usual tolerance. A tenth of the tolerance doubles it.
 func (r *run) scheduleSteps(usual int) int {
-	return int(min(float64(usual)*math.Pow(2, math.Log10(DefaultTolerance/r.Tolerance)), 1<<30) + 0.5)
+	return int(min(float64(usual)*math.Pow(2, math.Log10(r.usualTolerance/r.Tolerance)), 1<<30) + 0.5)
 }

@@ -92,10 +92,10 @@ func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (se
 }
 
 // spans returns those from the i-th up to the j-th, one a row, with their white
-// frames side by side and the last one padded.
+// frames side by side.
 func (s sequence) spans(i, j int) matrix {
 	n := s.z.Cols
-	z := kernel.NewMatrix(j-i, (s.length-1)*n+padded(n))
+	z := kernel.NewMatrix(j-i, s.length*n)
 	parallel.For((z.Rows+sumRows-1)/sumRows, func(_, job int) {
 		for k := job * sumRows; k < min(z.Rows, (job+1)*sumRows); k++ {
 			for f := range s.length {
@@ -108,7 +108,8 @@ func (s sequence) spans(i, j int) matrix {
 
 // objective returns one of all the spans, whose contrast is still open.
 func (s sequence) objective() *objective {
-	return objectiveOfFrames(s.spans(0, len(s.starts)), s.length, s.z.Cols)
+	z := s.spans(0, len(s.starts))
+	return inChunks(z, inOrder(z).order, s.length)
 }
 
 // units returns the model whose filters, for white frames, are the orthonormal

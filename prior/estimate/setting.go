@@ -35,7 +35,7 @@ var commonSettings = []*Setting{
 	{Name: "samples", Usage: "learn from `N` patches or rows", Default: "50000 patches, or by kind; all rows"},
 	{Name: "steps", Usage: "take at most `N` steps in each stage", Default: fmt.Sprint(DefaultSteps)},
 	{Name: "tolerance", Usage: "stop when a step gains less than `T`",
-		Default: fmt.Sprint(DefaultTolerance), most: 0.999},
+		Default: fmt.Sprint(DefaultTolerance, ", or by kind"), most: 0.999},
 	{Name: "frames", Usage: "blocks of `N` frames", Default: "by kind", Video: true, least: 2, most: prior.MaxInputs},
 	{Name: "lag", Usage: "use frames that lie `N` apart", Default: "1", Video: true},
 }

@@ -159,7 +159,7 @@ func (r *run) sparsest(s sequence, front *prior.Front, w matrix) (matrix, error)
 	kernel.Scale(d.Data, d.Data, float32(1/math.Sqrt(max(squares/float64(d.Rows*kept), leastExpanded))))
 	o := newObjective(d, nil, nil)
 	o.joint = leadingLogCosh(kept)
-	v, err := r.descend(string(r.Kind), o, false, r.Tolerance, linalg.Identity(w.Rows))
+	v, err := r.descend(string(r.Kind), o, r.Tolerance, linalg.Identity(w.Rows))
 	if err != nil {
 		return matrix{}, err
 	}

@@ -216,16 +216,16 @@ func TestQuadraticSFAFindsTheEnergyOfAQuadraturePair(t *testing.T) {
 func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 	const n, i, j, h = 11, 1, 7, 0.02
 	rng := rand.New(rand.NewPCG(1, 1))
-	v, pairs := linalg.RandomRotation(n, rng), linalg.Gaussian(rng, 300, n+padded(n))
+	v, pairs := linalg.RandomRotation(n, rng), linalg.Gaussian(rng, 300, 2*n)
 	for _, pair := range kernel.Rows(pairs) {
 		kernel.Combine(pair[n:2*n], pair[n:], pair, 0.6, 0.8)
 	}
 	joined := func(z matrix, frames int, joint func([]float64, *objectiveScratch, bool)) *objective {
-		o := objectiveOfFrames(z, frames, n)
+		o := inChunks(z, inOrder(z).order, frames)
 		o.joint = joint
 		return o
 	}
-	bubbles := objectiveOfFrames(linalg.Gaussian(rng, 300, 2*n+padded(n)), 3, n)
+	bubbles := inChunks(linalg.Gaussian(rng, 300, 3*n), rng.Perm(300), 3)
 	bubbles.pooling = neighbourhoods(prior.NewGrid(n, 1))
 	bubbles.contrast = func(score, slope, c []float32) float32 { return kernel.Root(score, slope, c, energyFloor) }
 	for name, o := range map[string]*objective{
@@ -240,7 +240,7 @@ func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 			return floats.Sum(o.evaluate(w, o.first(300), false).values)
 		}
 		m := o.evaluate(v, o.first(300), true)
-		relative := linalg.Mul(m.gradient, v.Transpose())
+		relative := m.gradient
 		first := float64(relative.Row(i)[j] - relative.Row(j)[i])
 		if want := (turned(h) - turned(-h)) / (2 * h); math.Abs(first-want) > 1e-4+0.01*math.Abs(want) ||
 			math.Abs(want) < 1e-3 {

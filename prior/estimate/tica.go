@@ -25,7 +25,7 @@ func init() {
 		takes: []*Setting{radiusSetting}, pooling: (*run).onGrid,
 		unmix: func(r *run, z matrix) (matrix, error) {
 			o := newObjective(z, kernel.LogCosh, nil)
-			return r.unmixPooled(z, o, o, roughSteps)
+			return r.unmixPooled(z, o, o, mildAnnealing.withSteps(roughSteps))
 		},
 	}))
 }

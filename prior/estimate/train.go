@@ -112,10 +112,17 @@ func Fit(ctx context.Context, x prior.Matrix, layout prior.Layout, opts Options)
 	return r.fit(x, layout)
 }
 
+// observedSamples is enough for the histograms of a picture.
+const observedSamples = 20_000
+
 func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 	r.Samples = x.Rows
 	if err := r.open(x); err != nil {
 		return nil, err
+	}
+	var observed matrix // a copy, so that the memory of x can go once it is whitened
+	if step := (x.Rows + observedSamples - 1) / observedSamples; r.kind.likelihood && step > 0 {
+		observed = matrix{Rows: x.Rows / step, Cols: x.Cols, Stride: x.Stride * step, Data: x.Data}.Clone()
 	}
 	params, err := r.kind.learn(r, x, layout)
 	if r.ctx.Err() != nil && !r.kind.descends {
@@ -128,7 +135,7 @@ func (r *run) fit(x matrix, layout prior.Layout) (*prior.Model, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	m.Observe(x)
+	m.Observe(observed)
 	return m, nil
 }
 

@@ -15,7 +15,9 @@ const (
 	// Blocks of video are smaller for the kinds that take several times as long for a dimension.
 	largeBlockSide, largeBlockFrames = 11, 9
 	smallBlockSide, smallBlockFrames = 8, 5
-	defaultBlocks                    = 100_000
+	// Below largeBlockTolerance a descent on such blocks mostly fits the sample's accidents.
+	largeBlockTolerance = 3e-5
+	defaultBlocks       = 100_000
 )
 
 // TrainStereo learns a model of the patches of [dataset.DrawPairs]: by default of 16x16
@@ -65,6 +67,7 @@ func blockDefaults(k *kind) Options {
 		return Options{Lag: 1}
 	case k.largeBlocks:
 		o.Patch, o.Frames = largeBlockSide, largeBlockFrames
+		o.Tolerance = largeBlockTolerance
 	}
 	return o
 }

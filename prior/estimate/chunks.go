@@ -1,0 +1,92 @@
+package estimate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/parallel"
+	"gonum.org/v1/gonum/floats"
+)
+
+const (
+	// Each run of stratumChunks chunks is sorted by energy.
+	stratumChunks = 16
+	// The gradient of a contrast grows with a sample's energy, here relative to the mean,
+	// and levels off. A chunk's importance follows it, within these bounds.
+	leastImportance, fullImportance = 0.05, 1.05
+)
+
+// A term is a chunk's part in a mean over samples.
+type term struct {
+	matrix
+	weight float32 // of each sample
+}
+
+// newObjective takes samples z, one a row, in random order. Its chunks each hold samples
+// of about the same energy, so that they can be drawn by importance: most patches are
+// nearly flat, and say next to nothing about the filters.
+func newObjective(z matrix, g contrast, p pooling) *objective {
+	energies, order := make([]float64, z.Rows), make([]int, z.Rows)
+	for i := range order {
+		order[i], energies[i] = i, linalg.SquaredNorm(z.Row(i))
+	}
+	for stratum := range slices.Chunk(order, stratumChunks*chunkSamples) {
+		slices.SortStableFunc(stratum, func(a, b int) int { return cmp.Compare(energies[a], energies[b]) })
+	}
+	o, mean := inChunks(z, order, 1), floats.Sum(energies)/float64(z.Rows)
+	o.contrast, o.pooling = g, p
+	for c := range o.chunks {
+		var energy float64
+		for _, i := range order[c*chunkSamples:][:o.chunks[c].Cols] {
+			energy += energies[i] / max(mean, 1/maxValue) / chunkSamples
+		}
+		o.importance[c+1] = o.importance[c] + leastImportance + min(energy, fullImportance-leastImportance)
+	}
+	return o
+}
+
+// inChunks copies the rows of z, which have so many frames, in the given order. It makes
+// all equally important, and leaves the contrast open.
+func inChunks(z matrix, order []int, frames int) *objective {
+	n, parts := z.Cols/frames, slices.Collect(slices.Chunk(order, chunkSamples))
+	o := &objective{
+		frames: frames, samples: z.Rows, chunks: make([]matrix, len(parts)), importance: make([]float64, len(parts)+1),
+		scratch: make([]objectiveScratch, parallel.Workers(maxLanes)),
+		lanes:   make([]moments, max(1, min(maxLanes, laneValues/(n*n)))),
+	}
+	parallel.For(len(parts), func(_, c int) {
+		o.chunks[c], o.importance[c+1] = linalg.PickRows(z, parts[c]).Transpose(), float64(c+1)*fullImportance
+	})
+	return o
+}
+
+// first returns the terms of the mean over the first n samples, or a few more.
+func (o *objective) first(n int) []term {
+	const stratum = stratumChunks * chunkSamples
+	n = min(o.samples, (n+stratum-1)/stratum*stratum)
+	terms := make([]term, (n+chunkSamples-1)/chunkSamples)
+	for c := range terms {
+		terms[c] = term{o.chunks[c], 1 / float32(n)}
+	}
+	return terms
+}
+
+// draw returns count terms, from number first on, of an endless systematic sample of the
+// chunks by their importance. Their mean is an unbiased estimate of that over all samples.
+func (o *objective) draw(first, count int) []term {
+	if count >= len(o.chunks) {
+		return o.first(o.samples)
+	}
+	// The stride is too long to fall on a chunk twice, and falls on others in each pass.
+	total, terms := o.importance[len(o.chunks)], make([]term, count)
+	stride := math.Pi / 3 * fullImportance
+	for i := range terms {
+		c := max(1, sort.SearchFloat64s(o.importance, math.Mod(stride*float64(first+i), total))) - 1
+		chance := (o.importance[c+1] - o.importance[c]) / total
+		terms[i] = term{o.chunks[c], float32(1 / (chance * float64(count*o.samples)))}
+	}
+	return terms
+}
