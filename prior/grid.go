@@ -18,10 +18,18 @@ type Grid struct {
 	Radius int `json:"radius"` // a neighbourhood is a square of side 2*Radius+1
 }
 
-// NewGrid returns the squarest grid for n components. The radius is reduced
+// NewGrid returns the squarest grid that n components fill, or, if that is over twice as
+// wide as high or has under three rows, the squarest that holds them. The radius is reduced
 // until a neighbourhood does not wrap around to meet itself.
 func NewGrid(n, radius int) Grid {
-	cols := int(math.Ceil(math.Sqrt(float64(n))))
+	least := int(math.Ceil(math.Sqrt(float64(n))))
+	cols := least
+	for n%cols != 0 {
+		cols++
+	}
+	if cols*cols > 2*n || n/cols < 3 {
+		cols = least
+	}
 	rows := (n + cols - 1) / cols
 	return Grid{Rows: rows, Cols: cols, Cells: n, Radius: min(radius, MaxRadius, (rows-1)/2)}
 }
@@ -42,7 +50,8 @@ func (g Grid) Neighbours(i int) []int {
 }
 
 func (g Grid) check(components int) error {
-	if g.Cells < 1 || g.Cells > components || g.Radius < 0 || g != NewGrid(g.Cells, g.Radius) {
+	if g.Cells < 1 || g.Cells > components || g.Cols < 1 || g.Cols > g.Cells ||
+		g.Rows != (g.Cells+g.Cols-1)/g.Cols || g.Radius < 0 || g.Radius > min(MaxRadius, (min(g.Rows, g.Cols)-1)/2) {
 		return fmt.Errorf("impossible grid: %+v", g)
 	}
 	return nil

@@ -14,8 +14,8 @@ import (
 type Transform struct {
 	// Filters holds one filter a row.
 	Filters Matrix `json:"-"`
-	// Components is the number of leading filters that were learned. The rest
-	// are the dropped principal components, with Gaussian densities.
+	// Components is the number of leading filters that are the model's units. The rest
+	// complete it: finer detail that was learned apart, and dropped principal components.
 	Components int `json:"components"`
 	// Densities describe consecutive groups of responses, and cover them all.
 	Densities []Density `json:"densities"`
@@ -29,11 +29,12 @@ func (t *Transform) check(dims, inputs int) error {
 			t.Components, t.Filters.Rows, t.Filters.Cols, dims)
 	}
 	if t.Grid != nil {
-		if len(t.Densities) != dims {
-			return errors.New("components on a grid need one density each")
-		}
 		if err := t.Grid.check(t.Components); err != nil {
 			return err
+		}
+		grouped := func(d Density) bool { return d.Dims != 1 }
+		if len(t.Densities) < t.Grid.Cells || slices.ContainsFunc(t.Densities[:t.Grid.Cells], grouped) {
+			return errors.New("components on a grid need one density each")
 		}
 	}
 	return checkDensities(t.Densities, dims)

@@ -21,7 +21,7 @@ type Sheet struct {
 	Patches       [][]float32
 	Width, Height int
 	// Columns is the number of patches in a row. Zero makes the sheet about
-	// square, with whole groups in a row.
+	// square, with whole groups in a row and if possible no row short.
 	Columns int
 	// Group, if above 1, sets every so many patches apart from the next.
 	Group int
@@ -51,7 +51,7 @@ func (s Sheet) Image() (*image.RGBA, error) {
 	}
 	group, columns := max(s.Group, 1), s.Columns
 	if columns < 1 {
-		columns = group * int(math.Ceil(math.Sqrt(float64(len(s.Patches)*s.Height)/float64(s.Width))/float64(group)))
+		columns = s.squareColumns(group)
 	}
 	rows := (len(s.Patches) + columns - 1) / columns
 	zoom := min(max(sheetSide/max(columns*s.Width, rows*s.Height), 1), 16)
@@ -92,6 +92,20 @@ func (s Sheet) Image() (*image.RGBA, error) {
 		}
 	}
 	return out, nil
+}
+
+// squareColumns returns the number of columns, in whole groups, that makes the sheet
+// about square. It goes up to 1.6 times as far either way to fill the last row.
+func (s Sheet) squareColumns(group int) int {
+	ideal := math.Sqrt(float64(len(s.Patches)*s.Height) / float64(s.Width))
+	best, miss := group*int(math.Ceil(ideal/float64(group))), 1.6
+	for columns := group; columns <= len(s.Patches); columns += group {
+		if ratio := max(float64(columns)/ideal, ideal/float64(columns)); len(s.Patches)%columns == 0 &&
+			ratio <= miss+1e-9 {
+			best, miss = columns, ratio
+		}
+	}
+	return best
 }
 
 // WritePNG writes the sheet as a PNG file.

@@ -20,9 +20,10 @@ func Describe(m *prior.Model) []Fact {
 	if layout := m.Layout(); layout.Inputs() > 0 {
 		f.add("describes", "%v, in %d dimensions", layout, layout.Dims())
 	}
+	densities, _ := m.LearnedDensities()
 	switch p := m.Params.(type) {
 	case *prior.Linear:
-		f.linear(p)
+		f.linear(p, densities)
 	case *prior.Mixture:
 		weights := make([]float64, len(p.Classes))
 		for k, c := range p.Classes {
@@ -45,7 +46,6 @@ func Describe(m *prior.Model) []Fact {
 			f.stack(p.Filter)
 		}
 	}
-	densities, _ := m.LearnedDensities()
 	shapes := map[prior.Family][]float64{}
 	for _, d := range densities {
 		shapes[d.Family] = append(shapes[d.Family], d.Shape)
@@ -70,13 +70,17 @@ func spread(values []float64) string {
 	return fmt.Sprintf("%.3g to %.3g (median %.3g)", values[0], values[len(values)-1], values[len(values)/2])
 }
 
-func (f *facts) linear(l *prior.Linear) {
+func (f *facts) linear(l *prior.Linear, learned []prior.Density) {
 	text := onGrid(l.Grid)
 	if size := l.Densities[0].Dims; size > 1 {
 		text = fmt.Sprintf(", in subspaces of %d", size)
 	}
 	if dropped := l.Dims() - l.Components; dropped > 0 {
-		text += fmt.Sprintf("; %d more are Gaussian principal components", dropped)
+		what := "are Gaussian principal components"
+		if l.Densities[min(len(learned), len(l.Densities)-1)].Family != prior.Gaussian {
+			what = "describe finer detail"
+		}
+		text += fmt.Sprintf("; %d more %s", dropped, what)
 	}
 	f.add("components", "%d%s", l.Components, text)
 }

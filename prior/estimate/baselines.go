@@ -38,7 +38,7 @@ func (r *run) dct(data matrix, layout prior.Layout) (prior.Params, error) {
 		return nil, err
 	}
 	l := m.Params.(*prior.Linear)
-	l.Transform = r.describe(l.Filters, x.project(l.Filters), nil, r.noise.in(l.Filters, l.Patch))
+	l.Transform = r.describe(l.Filters, x.project(l.Filters), l.Patch, r.noise)
 	for p := range l.Orthogonal {
 		l.Orthogonal[p].Densities = l.Densities[p*(l.Pixels()-1):][:l.Pixels()-1]
 	}

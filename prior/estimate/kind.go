@@ -35,6 +35,9 @@ type kind struct {
 
 	// unmix, unless nil, turns white samples z into components. It returns the filters.
 	unmix func(r *run, z matrix) (matrix, error)
+	// detail has the Kind and settings for the dimensions beyond Components, where they
+	// differ from its own.
+	detail Options
 	// pooling, unless nil, groups n components.
 	pooling func(r *run, n int) pooling
 }

@@ -25,6 +25,9 @@ var densitySetting = &Setting{
 func linearKind(k kind) kind {
 	k.learn, k.likelihood = (*run).linear, true
 	k.takes = append(k.takes, densitySetting, gainControlSetting, keepMeanSetting)
+	if k.unmix != nil {
+		k.takes = append(k.takes, componentsSetting)
+	}
 	return k
 }
 
@@ -51,53 +54,57 @@ func (r *run) unmix(z matrix) (matrix, error) {
 
 // linear learns a linear model.
 func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
+	reduced := r.Dims > 0
 	x, learn, p, err := r.prepare(data, layout, layout.Dims())
 	if err != nil {
 		return nil, err
 	}
-	n := r.Dims
-	filters, features := p.scaled(-1), p.scaled(1)
+	if r.kind.unmix != nil && !reduced {
+		r.Components = cmp.Or(r.Components, r.usualComponents(layout))
+	}
+	n, filters, features := r.Dims, p.scaled(-1), p.scaled(1)
 	z := learn.project(linalg.RowRange(filters, 0, n))
 	l := &prior.Linear{Layout: layout, Mean: x.mean, GainControl: learn.epsilon, LogDet: p.logDet()}
 	if !r.GainControl && layout.Planes == 0 {
 		x = samples{} // from here on z serves, and the optimizer's copy of it can take their place
 		runtime.GC()
 	}
-	v, err := r.unmix(z)
+	l.Filters, l.Components = filters, min(n, cmp.Or(r.Components, n))
+	learnBand := func(from, to int) error {
+		white, band := z.Slice(0, z.Rows, from, to), linalg.RowRange(filters, from, to)
+		v, logDet, err := r.turn(white, band, linalg.RowRange(features, from, to))
+		if err != nil {
+			return err
+		}
+		var responses matrix
+		if r.GainControl {
+			responses = x.project(band)
+		} else {
+			responses = linalg.Mul(white, v.Transpose())
+		}
+		t := r.describe(band, responses, layout.Patch, r.noise)
+		l.LogDet, l.Densities = l.LogDet+logDet, append(l.Densities, t.Densities...)
+		if t.Grid != nil {
+			l.Grid, l.Chain = t.Grid, fitChain(*t.Grid, responses, r.Density)
+		}
+		return nil
+	}
+	if err = learnBand(0, l.Components); err == nil && l.Components < n {
+		err = r.asDetail(func() error { return learnBand(l.Components, n) })
+	}
 	if err != nil {
 		return nil, err
 	}
-	dual := v // the transpose of its inverse
-	if r.Method == Likelihood {
-		var logDet float64
-		if v, dual, logDet, err = normalize(v); err != nil {
-			return nil, err
-		}
-		l.LogDet += logDet
-	}
-	if _, _, grid := r.structure(n); r.kind.unmix != nil && grid == nil {
-		order := byEnergy(linalg.Mul(dual, linalg.RowRange(features, 0, n)), max(1, r.Subspace))
-		v, dual = linalg.PickRows(v, order), linalg.PickRows(dual, order)
-	}
-	kernel.Copy(filters, linalg.Mul(v, linalg.RowRange(filters, 0, n)))
-	kernel.Copy(features, linalg.Mul(dual, linalg.RowRange(features, 0, n)))
 	l.Basis = features.Transpose()
 
-	var responses matrix
-	dropped := slices.Repeat([]float64{1}, filters.Rows-n)
-	if !r.GainControl {
-		responses = linalg.Mul(z, v.Transpose())
-	} else {
-		responses = x.project(linalg.RowRange(filters, 0, n))
-		rest := x.project(linalg.RowRange(filters, n, filters.Rows))
-		for k, d := range fitDensities(rest, subspaces(1).sizes(rest.Cols), prior.Gaussian, nil) {
-			dropped[k] = d.Scale
+	dropped := linalg.RowRange(filters, n, filters.Rows)
+	deviations := slices.Repeat([]float64{1}, dropped.Rows)
+	if r.GainControl {
+		for k, d := range fitDensities(x.project(dropped), subspaces(1).sizes(dropped.Rows), prior.Gaussian, nil) {
+			deviations[k] = d.Scale
 		}
 	}
-	l.Transform = r.describe(filters, responses, dropped, r.noise.in(filters, layout.Patch))
-	if l.Grid != nil {
-		l.Chain = fitChain(*l.Grid, responses, r.Density)
-	}
+	l.Densities = append(l.Densities, gaussians(deviations, r.noise.in(dropped, layout.Patch))...)
 	for plane := range layout.Planes {
 		t, err := r.orthogonal(x, plane, l, p)
 		if err != nil {
@@ -108,19 +115,78 @@ func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
 	return l, nil
 }
 
-// describe gives filters their densities: fitted to the responses of the leading
-// ones, and Gaussian with the given deviations for the rest.
-func (r *run) describe(filters, responses matrix, dropped, noise []float64) prior.Transform {
-	_, sizes, grid := r.structure(responses.Cols)
-	t := prior.Transform{Filters: filters, Components: responses.Cols, Grid: grid}
-	t.Densities = fitDensities(responses, sizes, r.Density, noise)
-	for k, deviation := range dropped {
-		if noise != nil {
-			deviation = denoised(deviation, noise[t.Components+k])
-		}
-		t.Densities = append(t.Densities, prior.Density{Family: prior.Gaussian, Dims: 1, Scale: deviation})
+// coarseShare is the part of a colour patch's dimensions that holds its luma and the
+// chroma that cameras resolve. The rest has a fiftieth of the variance. Whitened with
+// the others it would dominate every filter, and its own features look like speckle.
+const coarseShare = 3.0 / 8
+
+// usualComponents returns how many of all dimensions are unmixed ahead of the finer
+// detail: in whole subspaces, and so many that they fill a grid. Zero means all.
+func (r *run) usualComponents(layout prior.Layout) int {
+	group, most := max(1, r.Subspace), r.Dims
+	if layout.Planes == 3 {
+		most = min(most, int(coarseShare*float64(layout.Inputs())))
+	} else if layout.Planes == 0 || group == 1 {
+		return 0
 	}
-	return t
+	for n := most / group * group; 8*n > 7*most; n -= group {
+		if grid := prior.NewGrid(n, 0); grid.Rows*grid.Cols == n {
+			return n
+		}
+	}
+	return 0
+}
+
+// asDetail calls learn with the kind and settings that suit the finer detail.
+func (r *run) asDetail(learn func() error) error {
+	opts, k := r.Options, r.kind
+	defer func() { r.Options, r.kind, r.stagePrefix = opts, k, "" }()
+	r.Options, r.stagePrefix = opts.withDefaults(k.detail), "detail: "
+	r.Kind = cmp.Or(k.detail.Kind, r.Kind)
+	r.kind = kinds[r.Kind]
+	if checkGroupDensity(r.Options, r.Subspace > 1) != nil {
+		r.Density = ""
+	}
+	return learn()
+}
+
+// turn unmixes white samples z, and turns their filters and features to match. It returns
+// the map V from z to the components, and its log determinant.
+func (r *run) turn(z, filters, features matrix) (v matrix, logDet float64, err error) {
+	if v, err = r.unmix(z); err != nil {
+		return v, 0, err
+	}
+	dual := v // the transpose of its inverse
+	if r.Method == Likelihood {
+		if v, dual, logDet, err = normalize(v); err != nil {
+			return v, 0, err
+		}
+	}
+	if _, _, grid := r.structure(v.Rows); r.kind.unmix != nil && grid == nil {
+		order := byEnergy(linalg.Mul(dual, features), max(1, r.Subspace))
+		v, dual = linalg.PickRows(v, order), linalg.PickRows(dual, order)
+	}
+	kernel.Copy(filters, linalg.Mul(v, filters))
+	kernel.Copy(features, linalg.Mul(dual, features))
+	return v, logDet, nil
+}
+
+// describe gives filters their densities, fitted to their responses.
+func (r *run) describe(filters, responses matrix, patch int, n noise) prior.Transform {
+	_, sizes, grid := r.structure(responses.Cols)
+	densities := fitDensities(responses, sizes, r.Density, n.in(filters, patch))
+	return prior.Transform{Filters: filters, Components: responses.Cols, Grid: grid, Densities: densities}
+}
+
+// gaussians returns the densities of dropped components, less their noise unless that is nil.
+func gaussians(deviations, noise []float64) (densities []prior.Density) {
+	for k, deviation := range deviations {
+		if noise != nil {
+			deviation = denoised(deviation, noise[k])
+		}
+		densities = append(densities, prior.Density{Family: prior.Gaussian, Dims: 1, Scale: deviation})
+	}
+	return densities
 }
 
 // denoised takes noise of the given variance out of a standard deviation.

@@ -48,7 +48,10 @@ type Options struct {
 	Radius int
 	// Classes is the number of classes in a mixture.
 	Classes int
-	// Components is the number of [prior.Features], where the kind leaves it open.
+	// Components is the number of [prior.Features], where the kind leaves it open. In ICA,
+	// ISA and topographic ICA it is the number of leading dimensions that give the units.
+	// The others, up to Dims, are learned apart as finer detail. Unless Dims is given, 72
+	// lead in 8x8 colour patches, and all that fill a grid in grey ones.
 	Components int
 	// Pools is the number of units in the second of two layers.
 	Pools int

@@ -30,7 +30,7 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 			return prior.Transform{}, err
 		}
 	}
-	n := max(1, min(p.rank, (l.Components+l.Planes-1)/l.Planes))
+	n := max(1, min(p.rank, (r.Dims+l.Planes-1)/l.Planes))
 	filters := p.axes.Clone()
 	if r.kind.unmix != nil && n > 1 {
 		unit := floats.Norm(p.deviations, 2) * math.Sqrt(orthogonalFloor/float64(len(p.deviations)))
@@ -40,7 +40,7 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 		name := "orthogonal basis" + []string{"", " of U", " of V"}[plane]
 		v, err := r.minimize(name, mildAnnealing, newObjective(z, logarithm, pools),
 			orthogonalTolerance*r.Tolerance, func() matrix {
-				if l.Planes > 1 || n < l.Components {
+				if l.Planes > 1 || n < r.Dims {
 					return linalg.Identity(n)
 				}
 				return linalg.Orthogonalize(linalg.Mul(linalg.RowRange(l.Filters, 0, n),
@@ -51,6 +51,9 @@ func (r *run) orthogonal(x samples, plane int, l *prior.Linear, whole pca) (prio
 		}
 		kernel.Copy(filters, linalg.Mul(v, linalg.RowRange(filters, 0, n)))
 	}
-	noise := r.noise.plane(plane).in(filters, l.Patch)
-	return r.describe(filters, x.project(linalg.RowRange(filters, 0, n)), p.deviations[n:], noise), nil
+	noise := r.noise.plane(plane)
+	t := r.describe(filters, x.project(linalg.RowRange(filters, 0, n)), l.Patch, noise)
+	dropped := noise.in(linalg.RowRange(filters, n, filters.Rows), l.Patch)
+	t.Densities = append(t.Densities, gaussians(p.deviations[n:], dropped)...)
+	return t, nil
 }

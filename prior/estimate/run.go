@@ -37,7 +37,8 @@ type run struct {
 	ctx            context.Context
 	noise          noise // without spectra if the samples are clean
 	state          runState
-	next           int // the phase that begin returns next
+	next           int    // the phase that begin returns next
+	stagePrefix    string // goes before the names of phases
 	saved          time.Time
 }
 
@@ -156,6 +157,7 @@ func (r *run) arrays() (arrays []prior.Array) {
 // begin returns the next phase: as start makes it, or from the checkpoint if
 // sound accepts that one.
 func (r *run) begin(name string, start func(*phase), sound func(*phase) bool) (*phase, error) {
+	name = r.stagePrefix + name
 	r.next++
 	if r.next > len(r.state.Phases) {
 		p := &phase{Name: name}

@@ -23,6 +23,8 @@ var radiusSetting = &Setting{Name: "radius", Usage: "neighbourhoods reach `N` ce
 func init() {
 	register(prior.KindTICA, linearKind(kind{
 		takes: []*Setting{radiusSetting}, pooling: (*run).onGrid,
+		// A model has only one grid. Subspaces about as large as a neighbourhood are as likely.
+		detail: Options{Kind: prior.KindISA, Subspace: 13},
 		unmix: func(r *run, z matrix) (matrix, error) {
 			o := newObjective(z, kernel.LogCosh, nil)
 			return r.unmixPooled(z, o, o, mildAnnealing.withSteps(roughSteps))

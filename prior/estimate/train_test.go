@@ -372,3 +372,26 @@ func TestEachSettingIsAFieldThatTextCanSet(t *testing.T) {
 		}
 	}
 }
+
+func TestDefaultUnitsFillAGridAndDetailCompletesTheModel(t *testing.T) {
+	for _, c := range []struct {
+		opts            Options
+		channels, units int
+	}{
+		{Options{}, 3, 18}, {Options{Kind: prior.KindISA}, 3, 16}, {Options{Kind: prior.KindTICA}, 3, 18},
+		{Options{Kind: prior.KindTICA, Density: prior.Logistic}, 3, 18}, {Options{Kind: prior.KindTICA}, 1, 15},
+	} {
+		images := pictures(5, 48, c.channels)
+		m := learned(t, quick(c.opts), images...)
+		l := m.Params.(*prior.Linear)
+		units, grid := m.Units()
+		if units != c.units || grid != nil && grid.Rows*grid.Cols != units || l.Orthogonal[0].Components != 15 {
+			t.Errorf("%s: %d units on %v", m.Kind, units, grid)
+		}
+		c.opts.Dims = l.Dims()
+		joint := learned(t, quick(c.opts), images...)
+		if got, want := m.Training.HeldOut.Score, joint.Training.HeldOut.Score; got < want-0.15 {
+			t.Errorf("%s scores %.2f, but %.2f if all is learned together", m.Kind, got, want)
+		}
+	}
+}
