@@ -48,7 +48,7 @@ func analyzeCommand() *cli.Command {
 
 func (t topic) command(category string) *cli.Command {
 	flags := append(t.flags, outputFlag("draw the figures in the folder `DIR`"), forceFlag(),
-		seedFlag(), maxPixelsFlag())
+		seedFlag(), axesFlag(), maxPixelsFlag())
 	if t.ofModel {
 		flags = append(flags, &cli.StringFlag{Name: "model", Aliases: []string{"m"}, OnlyOnce: true,
 			Usage: "analyze `MODEL`, a file or a built-in model", DefaultText: "one that is learned from the input"})

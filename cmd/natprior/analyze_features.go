@@ -140,7 +140,7 @@ func responseTopic[R analysis.Result](
 // modelAndSamples returns the model that was named, or else ICA of the input, and up
 // to count samples in its layout.
 func (s *study) modelAndSamples(ctx context.Context, count int) (m *prior.Model, x prior.Matrix, err error) {
-	plain := slices.ContainsFunc(s.inputs, isMatrix)
+	plain := slices.ContainsFunc(s.inputs, matrixTest(s.cmd))
 	if plain {
 		if x, err = s.matrixRows(count); err != nil {
 			return nil, x, err
@@ -215,7 +215,7 @@ func runSubspaceSize(ctx context.Context, s *study) (_ analysis.Result, err erro
 	}
 	if len(s.inputs) == 0 {
 		return nil, usagef("name images, or a .npy matrix")
-	} else if slices.ContainsFunc(s.inputs, isMatrix) {
+	} else if slices.ContainsFunc(s.inputs, matrixTest(s.cmd)) {
 		x, err = s.matrixRows(count)
 		layout = prior.Layout{Columns: x.Cols}
 	} else if set, err = s.images(); err == nil {

@@ -92,7 +92,7 @@ func swapPhases(ctx context.Context, s *study) (analysis.Result, error) {
 	var parents [2]dataset.Image
 	for i, path := range paths {
 		set, cause := dataset.NewSet(path), dataset.ErrNoImages
-		set.MaxPixels, set.Skipped = decodeOptions(s.cmd).MaxPixels, func(err error) { cause = err }
+		set.Decode, set.Skipped = decodeOptions(s.cmd), func(err error) { cause = err }
 		err := set.Each(ctx, func(m dataset.Image) error {
 			if parents[i].Image == nil {
 				parents[i] = m

@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/natprior/natprior/internal/npy"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
+	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 )
 
@@ -168,5 +171,22 @@ func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error
 		return value, err
 	case <-ctx.Done():
 		return none, ctx.Err()
+	}
+}
+
+// matrixTest returns the test for an input that is a matrix of samples, and no image:
+// a .npy file that has two axes, unless --axes names them.
+func matrixTest(cmd *cli.Command) func(path string) bool {
+	return func(path string) bool {
+		if !hasExtension(path, ".npy") || cmd.IsSet("axes") {
+			return false
+		}
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return true // reading it says what is wrong
+		}
+		d, err := readInput(context.Background(), path, func(r io.Reader) (npy.Description, error) {
+			return npy.ReadDescription(r, math.MaxInt64)
+		})
+		return err != nil || len(d.Shape) <= 2
 	}
 }

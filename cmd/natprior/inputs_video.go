@@ -68,7 +68,7 @@ func needsDecoding(cmd *cli.Command, movie walk.File) error {
 // clipsIn returns the files of a set as video.
 func clipsIn(cmd *cli.Command, screen *console, set *dataset.Set) *dataset.Clips {
 	clips := set.Clips()
-	clips.MaxPixels, clips.Progress = decodeOptions(cmd).MaxPixels, (&stages{screen: screen}).show
+	clips.Decode, clips.Progress = decodeOptions(cmd), (&stages{screen: screen}).show
 	clips.AllowUnrelated = cmd.Bool("video")
 	clips.Note = func(text string) { screen.note("%s", text) }
 	return clips
@@ -84,7 +84,7 @@ func stereoPairs(cmd *cli.Command, screen *console, inputs []string) (*dataset.P
 	if err != nil {
 		return nil, err
 	}
-	pairs.MaxPixels, pairs.Progress = decodeOptions(cmd).MaxPixels, (&stages{screen: screen}).show
+	pairs.Decode, pairs.Progress = decodeOptions(cmd), (&stages{screen: screen}).show
 	pairs.Note = func(text string) { screen.note("%s", text) }
 	return pairs, nil
 }

@@ -75,7 +75,7 @@ func (t *training) checkUsage() (err error) {
 		return usagef("give --budget or --steps, not both")
 	case cmd.Duration("budget") <= 0:
 		return usagef("--budget must be positive")
-	case hasImageExtension(t.output) || isMatrix(t.output):
+	case hasImageExtension(t.output):
 		return usagef("%s is no name for a model: end it in .prior", t.output)
 	}
 	var foreign []cli.Flag
@@ -139,8 +139,6 @@ func (t *training) hasCheckpoint() bool {
 	return err == nil
 }
 
-func isMatrix(path string) bool { return hasExtension(path, ".npy") }
-
 // images returns the set that the inputs name.
 func (t *training) images() (*dataset.Set, error) {
 	set, err := imageSet(t.cmd, t.screen, t.cmd.Args().Slice(), func() { t.skipped++ })
@@ -158,7 +156,7 @@ func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()
 		return nil, err
 	}
 	set := dataset.NewSet(paths...)
-	set.MaxPixels = decodeOptions(cmd).MaxPixels
+	set.Decode = decodeOptions(cmd)
 	set.Skipped = func(err error) {
 		skipped()
 		screen.warn("passed over %s", screen.explain(err))

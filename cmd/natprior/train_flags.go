@@ -15,7 +15,7 @@ const kindCategory, motionCategory = "Models of patches", "Stereo and video"
 
 func trainCommand() *cli.Command {
 	flags := append(kindFlags(),
-		outputFlag("write the model to `MODEL`"), forceFlag(), seedFlag(), maxPixelsFlag(),
+		outputFlag("write the model to `MODEL`"), forceFlag(), seedFlag(), axesFlag(), maxPixelsFlag(),
 		&cli.BoolFlag{Name: "grey", Aliases: []string{"gray"}, Usage: "learn from luminance"},
 		&cli.BoolFlag{Name: "resume", Usage: "go on from MODEL.checkpoint, which Ctrl-C saves"},
 		&cli.IntFlag{Name: "steps", Usage: "take at most `N` steps in each stage; with --for, exactly N",

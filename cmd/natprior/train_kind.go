@@ -21,7 +21,7 @@ func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
 	opts, inputs := t.options, t.cmd.Args().Slice()
 	opts.Progress, opts.Checkpoint, opts.Resume = t.show, t.checkpoint, t.resume
 	switch {
-	case slices.ContainsFunc(inputs, isMatrix):
+	case slices.ContainsFunc(inputs, matrixTest(t.cmd)):
 		return t.learnMatrix(ctx, inputs, opts)
 	case t.cmd.Bool("stereo"):
 		if err := t.refuse("does not go with --stereo", videoFlags...); err != nil {

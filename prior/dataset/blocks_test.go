@@ -200,7 +200,7 @@ func FuzzClips(f *testing.F) {
 	f.Add([]byte("YUV4MPEG2 W3 H3 It Cmono10\nFRAME\nabcdefghijklmnopqrFRAME\nabcdefghijklmnopqr"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		clips := NewClips(clipFile(t, "a.y4m", stream))
-		clips.MaxPixels, clips.budget = 1<<16, 4000
+		clips.Decode.MaxPixels, clips.budget = 1<<16, 4000
 		if x, err := DrawBlocks(t.Context(), clips, prior.Window{Side: 2, Frames: 2}, 1, 5, 1); err == nil &&
 			(x.Rows == 0 || !Finite(x.Data)) {
 			t.Fatalf("got %v", x)

@@ -31,8 +31,8 @@ var ErrUnrelated = errors.New("unrelated pictures, not the frames of a clip: if 
 //
 // Set the fields before the first use. Clips are not safe for concurrent use.
 type Clips struct {
-	// MaxPixels limits the size of a frame or image file, as in raster.DecodeOptions.
-	MaxPixels int64
+	// Decode says how image files are read. Its pixel limit applies to a frame of video too.
+	Decode raster.DecodeOptions
 	// Note, if not nil, is told of what is left out or changed, such as black bars.
 	Note func(string)
 	// Progress, if not nil, is called after each frame that is read.
@@ -54,7 +54,7 @@ func NewClips(paths ...string) *Clips { return NewSet(paths...).Clips() }
 
 // Clips returns the files of the set, which must not have been read, as video.
 func (s *Set) Clips() *Clips {
-	return &Clips{MaxPixels: s.MaxPixels, sources: slices.Clone(s.sources), budget: footageBytes}
+	return &Clips{Decode: s.Decode, sources: slices.Clone(s.sources), budget: footageBytes}
 }
 
 // ClipsOf returns clips whose frames are already in memory.
@@ -133,7 +133,7 @@ func (c *Clips) read(ctx context.Context, side, span int) (*footage, error) {
 
 func (c *Clips) readY4M(ctx context.Context, f *footage, file *source) error {
 	return file.stream(func(r *bufio.Reader) error {
-		video, err := y4m.NewReader(r, cmp.Or(c.MaxPixels, raster.DefaultMaxPixels))
+		video, err := y4m.NewReader(r, cmp.Or(c.Decode.MaxPixels, raster.DefaultMaxPixels))
 		if err != nil {
 			return err
 		}
@@ -186,7 +186,7 @@ func (c *Clips) readStills(ctx context.Context, f *footage, files []*source) err
 	var currentSeries string
 	for batch := range slices.Chunk(files, parallel.Workers(maxReaders)) {
 		frames, faults := make([][]Image, len(batch)), make([]error, len(batch))
-		parallel.For(len(batch), func(_, i int) { frames[i], faults[i] = c.frames(batch[i]) })
+		parallel.For(len(batch), func(_, i int) { frames[i], faults[i] = c.frames(ctx, batch[i]) })
 		for i, file := range batch {
 			if err := cmp.Or(ctx.Err(), faults[i]); err != nil {
 				return err
@@ -211,8 +211,8 @@ func (c *Clips) readStills(ctx context.Context, f *footage, files []*source) err
 }
 
 // frames returns the luminance of the pages of an image file.
-func (c *Clips) frames(file *source) ([]Image, error) {
-	pages, err := file.decode(raster.DecodeOptions{MaxPixels: c.MaxPixels})
+func (c *Clips) frames(ctx context.Context, file *source) ([]Image, error) {
+	pages, err := file.decode(ctx, c.Decode)
 	if !file.Named() && errors.Is(err, raster.ErrNotImage) {
 		return nil, nil
 	}

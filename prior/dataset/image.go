@@ -13,18 +13,15 @@ import (
 	"github.com/natprior/natprior/raster"
 )
 
-const (
-	// maxValue separates data from the huge numbers that mark missing floats.
-	maxValue = 1e30
-	// minOpacity is the least alpha at which a colour is taken to be real.
-	minOpacity = 0.5
-	// floatSteps is how many dequantization steps make up a typical difference
-	// between neighbouring floats.
-	floatSteps = 256
-)
+// maxValue separates data from the huge numbers that mark missing floats, as package raster does.
+const maxValue = 1e30
+
+// floatSteps is how many dequantization steps make up a typical difference
+// between neighbouring floats.
+const floatSteps = 256
 
 // An Image is a member of a [Set]. It is upright, and has one channel if it is
-// grey, however it was stored.
+// grey, however it was stored, and otherwise three. Its samples have 8 or 16 bits, or are floats.
 type Image struct {
 	*raster.Image
 	// Partner, in a [PairedSet], is the other picture of the same scene. It has the
@@ -36,28 +33,55 @@ type Image struct {
 	Hash string
 	// HeldOut says that the image is for judging a model, not for learning it.
 	HeldOut bool
-	// Holes says that some pixels are transparent, NaN or infinite.
+	// Holes says that some pixels are [raster.Image.Missing].
 	Holes bool
 	// Step is the spacing of the stored values, with full scale 1.0. Floats
 	// have a nominal step, far below their differences.
 	Step float32
+
+	missing   *raster.Mask
+	fullScale float64 // as it was stored
 }
 
 // Hash returns 16 hexadecimal digits that identify an image's pixels. They do
 // not depend on the file format, on metadata, on 8-bit values being stored in
 // 16 bits, or on grey being stored as RGB.
 func Hash(m *raster.Image) string {
-	image, _ := examine(m)
+	image, _ := examine(pictures([]*raster.Image{m})[0])
 	return image.Hash
+}
+
+// pictures returns pages that are grey or RGB. Each band becomes a page of its own.
+func pictures(pages []*raster.Image) (out []*raster.Image) {
+	for _, page := range pages {
+		if picture, err := page.Picture(); err == nil && !picture.Bands {
+			out = append(out, picture)
+			continue
+		}
+		for c := range page.Channels {
+			out = append(out, page.Channel(c))
+		}
+	}
+	return out
+}
+
+// withPlainSamples makes floats of the types that learners do not know, and NaN of a no-data value.
+func withPlainSamples(m *raster.Image) *raster.Image {
+	if m.Depth() > raster.Float32 || m.NoData != nil {
+		return m.Stretch(raster.Range{High: m.FullScale()}, raster.Float32)
+	}
+	return m
 }
 
 // examine prepares m for use. The error says why nothing can be learned from it.
 func examine(m *raster.Image) (Image, error) {
-	m = m.Upright()
+	fullScale := m.FullScale()
+	m = withPlainSamples(m.Upright())
 	if isGrey(m) {
-		m = firstChannel(m)
+		m = m.Channel(0)
 	}
-	image, float := Image{Image: m}, m.Depth() == raster.Float32
+	image, float := Image{Image: m, missing: m.Missing(), fullScale: fullScale}, m.Depth() == raster.Float32
+	image.Holes = image.missing != nil
 	hash := sha256.New()
 	fmt.Fprintln(hash, m.Width, m.Height, m.Channels)
 	row, words := make([]float32, m.Channels*m.Width), make([]byte, 4*m.Channels*m.Width)
@@ -65,9 +89,7 @@ func examine(m *raster.Image) (Image, error) {
 	varies := false
 	var exponents, differences float64 // sum of log2 |difference|, and their number
 	for y := range m.Height {
-		if !image.read(row, 0, y, m.Width, 1, float || m.Alpha) {
-			image.Holes = true
-		}
+		image.Read(row, 0, y, m.Width, 1)
 		for i, v := range row {
 			word := math.Float32bits(v)
 			if !float && v == v {
@@ -90,6 +112,8 @@ func examine(m *raster.Image) (Image, error) {
 	}
 	image.Hash = hex.EncodeToString(hash.Sum(nil)[:8])
 	switch {
+	case m.Meta.Bayer != "":
+		return image, errors.New("a Bayer mosaic, whose pattern would be learned")
 	case !varies && image.Holes:
 		return image, errors.New("constant apart from transparent or missing pixels")
 	case !varies:
@@ -140,42 +164,22 @@ func luminance(m *raster.Image) *raster.Image {
 	return m.Grey()
 }
 
-// firstChannel is Grey for equal channels, without the rounding of its weights.
-func firstChannel(m *raster.Image) *raster.Image {
-	grey := m.Grey()
-	for i := 0; i < len(grey.F32); i += grey.Samples() {
-		grey.F32[i] = m.F32[i/grey.Samples()*m.Samples()]
-	}
-	return grey
-}
-
 // Read copies a window into dst, channel after channel, with full scale 1.0.
 // It reports whether the window is free of holes, which it fills with NaN.
 func (m Image) Read(dst []float32, x, y, width, height int) bool {
-	return m.read(dst, x, y, width, height, m.Holes)
-}
-
-func (m Image) read(dst []float32, x, y, width, height int, findHoles bool) bool {
 	var rows [3][]float32
-	var opacity []float32
-	if findHoles {
-		opacity = make([]float32, width)
-	}
 	whole := true
 	for j := range height {
 		for c := range m.Channels {
 			rows[c] = dst[(c*height+j)*width:][:width]
 		}
 		m.ReadRow(rows[:m.Channels], x, y+j)
-		if !findHoles {
+		if m.missing == nil {
 			continue
 		}
-		m.ReadAlpha(opacity, x, y+j)
-		for _, row := range rows[:m.Channels] {
-			for i, v := range row {
-				if !(v < maxValue && v > -maxValue && opacity[i] >= minOpacity) {
-					row[i], whole = float32(math.NaN()), false
-				}
+		for i, why := range m.missing.Row(x, y+j)[:width] {
+			for c := 0; c < m.Channels && why != raster.Present; c++ {
+				rows[c][i], whole = float32(math.NaN()), false
 			}
 		}
 	}
@@ -184,17 +188,9 @@ func (m Image) read(dst []float32, x, y, width, height int, findHoles bool) bool
 
 // holeShare returns the share of the pixels in r that are holes.
 func (m Image) holeShare(r image.Rectangle) float64 {
-	if !m.Holes {
-		return 0
+	holes := 0
+	for y := r.Min.Y; y < r.Max.Y && m.missing != nil; y++ {
+		holes += (&raster.Mask{Pixels: m.missing.Row(r.Min.X, y)[:r.Dx()]}).Count()
 	}
-	holes, row := 0, make([]float32, m.Channels*r.Dx())
-	for y := r.Min.Y; y < r.Max.Y; y++ {
-		m.Read(row, r.Min.X, y, r.Dx(), 1)
-		for _, v := range row {
-			if v != v {
-				holes++
-			}
-		}
-	}
-	return float64(holes) / float64(len(row)*r.Dy())
+	return float64(holes) / float64(r.Dx()*r.Dy())
 }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -69,18 +70,19 @@ func PairedSet(pairs []FilePair) *Set {
 }
 
 // addPartners gives each of a file's images the same page of its partner.
-func (f *source) addPartners(images []Image, opts raster.DecodeOptions) error {
+func (f *source) addPartners(ctx context.Context, images []Image, opts raster.DecodeOptions) error {
 	if f.partner == nil {
 		return nil
 	}
-	pages, err := f.partner.decode(opts)
+	pages, err := f.partner.decode(ctx, opts)
 	if err != nil {
 		return err
 	}
+	pages = pictures(pages)
 	for i, m := range images {
 		var page *raster.Image
 		if len(pages) == len(images) {
-			page = pages[i].Upright()
+			page = withPlainSamples(pages[i].Upright())
 		}
 		if page == nil || page.Bounds() != m.Bounds() || page.Channels < m.Channels {
 			return fmt.Errorf("%s and %s are no pair: they differ in pages, size or colour", f.name(), f.partner.name())

@@ -31,8 +31,8 @@ var ErrNoImages = errors.New("no usable images: the input needs at least one rea
 type Set struct {
 	// Grey converts colour images to luminance.
 	Grey bool
-	// MaxPixels limits the size of a file, as in raster.DecodeOptions.
-	MaxPixels int64
+	// Decode says how image files are read.
+	Decode raster.DecodeOptions
 	// Skipped, if not nil, is told once of each image that is passed over.
 	Skipped func(error)
 
@@ -89,8 +89,8 @@ func (s *Set) eachFile(ctx context.Context, visit func(file int, images []Image)
 	for batch := range slices.Chunk(s.pending(), parallel.Workers(maxReaders)) {
 		images, faults := make([][]Image, len(batch)), make([][]error, len(batch))
 		err := parallel.Try(ctx, len(batch), func(_, i int) error {
-			images[i], faults[i] = s.load(batch[i])
-			return nil
+			images[i], faults[i] = s.load(ctx, batch[i])
+			return ctx.Err()
 		})
 		if err != nil {
 			return err
@@ -105,6 +105,7 @@ func (s *Set) eachFile(ctx context.Context, visit func(file int, images []Image)
 			for page, member := range f.members {
 				if member.Name != "" {
 					member.Image, member.Partner = images[i][page].Image, images[i][page].Partner
+					member.missing = images[i][page].missing
 					usable = append(usable, member)
 				}
 			}
@@ -123,9 +124,9 @@ func (s *Set) eachFile(ctx context.Context, visit func(file int, images []Image)
 }
 
 // load reads a file. Pages that are of no use come back without a name.
-func (s *Set) load(f *source) (images []Image, faults []error) {
-	opts := raster.DecodeOptions{MaxPixels: s.MaxPixels}
-	pages, err := f.decode(opts)
+func (s *Set) load(ctx context.Context, f *source) (images []Image, faults []error) {
+	pages, err := f.decode(ctx, s.Decode)
+	pages = pictures(pages)
 	switch {
 	case !f.seen && !f.Named() && errors.Is(err, raster.ErrNotImage):
 		return nil, nil
@@ -150,7 +151,7 @@ func (s *Set) load(f *source) (images []Image, faults []error) {
 		}
 		images = append(images, image)
 	}
-	if err := f.addPartners(images, opts); err != nil {
+	if err := f.addPartners(ctx, images, s.Decode); err != nil {
 		return nil, []error{err}
 	}
 	return images, faults
@@ -165,8 +166,9 @@ func (s *Set) admit(f *source, images []Image, faults []error) {
 		case duplicate:
 			faults = append(faults, fmt.Errorf("%s: a duplicate of %s", image.Name, owner))
 		default:
-			s.owners[image.Hash], s.scales[image.FullScale()] = image.Name, true
-			image.Image, image.Partner, image.HeldOut = nil, nil, s.usable%holdOutPeriod == holdOutPhase
+			s.owners[image.Hash], s.scales[image.fullScale] = image.Name, true
+			image.Image, image.Partner, image.missing = nil, nil, nil
+			image.HeldOut = s.usable%holdOutPeriod == holdOutPhase
 			members[page], usable = image, true
 		}
 	}

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -105,7 +106,7 @@ func (f *source) isY4M() bool {
 // the start of a pipe without using it up.
 func (s *Set) HoldsVideo() bool { return slices.ContainsFunc(s.sources, (*source).isY4M) }
 
-func (f *source) decode(opts raster.DecodeOptions) ([]*raster.Image, error) {
+func (f *source) decode(ctx context.Context, opts raster.DecodeOptions) ([]*raster.Image, error) {
 	if f.Err != nil {
 		return nil, f.Err
 	}
@@ -113,21 +114,26 @@ func (f *source) decode(opts raster.DecodeOptions) ([]*raster.Image, error) {
 		return f.pages, nil
 	}
 	if f.regular() {
-		file, err := raster.ReadFile(f.Path(), opts)
-		if err != nil {
-			return nil, err
-		}
-		return file.Pages, nil
+		return allPages(raster.Open(ctx, f.Path(), opts))
 	}
-	err := f.stream(func(r *bufio.Reader) error {
-		file, err := raster.Decode(r, opts)
-		if err == nil {
-			f.pages = file.Pages
-		}
+	err := f.stream(func(r *bufio.Reader) (err error) {
+		f.pages, err = allPages(raster.NewReader(ctx, r, "", opts))
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name(), err)
 	}
 	return f.pages, nil
+}
+
+func allPages(r *raster.Reader, err error) ([]*raster.Image, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	file, err := r.ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	return file.Pages, nil
 }

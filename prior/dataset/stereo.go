@@ -31,8 +31,8 @@ const (
 //
 // Set the fields before the first use. Pairs are not safe for concurrent use.
 type Pairs struct {
-	// MaxPixels limits the size of a file, as in raster.DecodeOptions.
-	MaxPixels int64
+	// Decode says how image files are read.
+	Decode raster.DecodeOptions
 	// Note, if not nil, is told of the pairing, and of views that do not match.
 	Note func(string)
 	// Progress, if not nil, is called before each pair.
@@ -183,7 +183,7 @@ func (p *Pairs) describe() {
 func (p *Pairs) load(ctx context.Context, files [2]*source, side int) (views [2]Image, err error) {
 	var faults [2]error
 	parallel.For(2, func(_, i int) {
-		pages, err := files[i].decode(raster.DecodeOptions{MaxPixels: p.MaxPixels})
+		pages, err := files[i].decode(ctx, p.Decode)
 		faults[i] = err
 		if err != nil {
 			return
