@@ -19,8 +19,8 @@ const (
 	Quadratic Expansion = "quadratic" // z, and then z[k] z[l] for each k and each l ≥ k
 )
 
-// Size returns the length of the expansion of n responses, or 0 if there is none.
-func (e Expansion) Size(n int) int {
+// size returns the length of the expansion of n responses, or 0 if there is none.
+func (e Expansion) size(n int) int {
 	switch e {
 	case Plain:
 		return n
@@ -82,7 +82,7 @@ type Cell struct {
 }
 
 // Size returns the length of u.
-func (f *Front) Size() int { return f.Expansion.Size(f.Filters.Rows) }
+func (f *Front) Size() int { return f.Expansion.size(f.Filters.Rows) }
 
 func (f *Front) check(inputs int) error {
 	n := f.Filters.Rows

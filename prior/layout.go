@@ -72,7 +72,7 @@ func (l Layout) RemoveDC(patch []float32) {
 	}
 }
 
-// ScoreUnit names the unit of BitsPerPixel.
+// ScoreUnit names the unit of [Model.Score].
 func (l Layout) ScoreUnit() string {
 	if l.Planes == 0 {
 		return "bits/value"
@@ -80,11 +80,11 @@ func (l Layout) ScoreUnit() string {
 	return "bits/pixel"
 }
 
-// BitsPerPixel converts the mean log-likelihood of patches, in nats, to bits
+// bitsPerPixel converts the mean log-likelihood of patches, in nats, to bits
 // per pixel with intensities counted in steps of 1/255. Higher is better. For
 // dequantized 8-bit patches its negative is the length of an ideal code for
 // all but the planes' means.
-func (l Layout) BitsPerPixel(nats float64) float64 {
+func (l Layout) bitsPerPixel(nats float64) float64 {
 	if l.Planes > 0 {
 		nats -= float64(l.Dims()) * math.Log(255)
 	}

@@ -37,7 +37,8 @@ func (m *Model) LogLikelihood(patches Matrix) ([]float64, error) {
 	return p.logLikelihood(patches), nil
 }
 
-// Score returns the mean log-likelihood of patches as [Layout.BitsPerPixel].
+// Score returns the mean log-likelihood of patches in bits per pixel, with intensities
+// counted in steps of 1/255, or in bits per value for plain samples. Higher is better.
 func (m *Model) Score(patches Matrix) (float64, error) {
 	if patches.Rows == 0 {
 		return 0, errors.New("there are no patches to score")
@@ -46,5 +47,5 @@ func (m *Model) Score(patches Matrix) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return m.Layout().BitsPerPixel(floats.Sum(nats) / float64(len(nats))), nil
+	return m.Layout().bitsPerPixel(floats.Sum(nats) / float64(len(nats))), nil
 }

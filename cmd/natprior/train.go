@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/natprior/natprior/internal/atomicfile"
+	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
@@ -52,7 +54,12 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 	if ctx.Err() != nil && t.hasCheckpoint() {
 		return fmt.Errorf("interrupted: repeat the command with --resume to go on from %s", t.checkpoint)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, checkpoint.ErrOtherRun):
+		return fmt.Errorf("%w: repeat those, or start again with --force and without --resume", err)
+	case errors.Is(err, checkpoint.ErrDamaged):
+		return fmt.Errorf("%w: --force without --resume starts again", err)
+	case err != nil:
 		return err
 	}
 	if err := t.write(model); err != nil {

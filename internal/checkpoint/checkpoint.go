@@ -21,8 +21,8 @@ const (
 
 // The reasons for which a trainer refuses a state.
 var (
-	ErrDamaged  = errors.New("the checkpoint is damaged: --force without --resume starts again")
-	ErrOtherRun = errors.New("it was made with other inputs or settings: repeat those, or start again with --force and without --resume")
+	ErrDamaged  = errors.New("the checkpoint is damaged")
+	ErrOtherRun = errors.New("it was made with other inputs or settings")
 )
 
 // Save writes a trainer's state, as JSON, and its arrays. The file

@@ -121,8 +121,8 @@ func layoutSheet(u units, places [][2]float64) mosaic.Sheet {
 	for i, place := range places {
 		nearest, least := 0, math.Inf(1)
 		for cell, patch := range sheet.Patches {
-			if d := math.Hypot(float64(cell%side)-place[0]*float64(side-1),
-				float64(cell/side)-place[1]*float64(side-1)); patch == nil && d < least {
+			d := math.Hypot(float64(cell%side)-place[0]*float64(side-1), float64(cell/side)-place[1]*float64(side-1))
+			if patch == nil && d < least {
 				nearest, least = cell, d
 			}
 		}

@@ -58,8 +58,8 @@ func TestScoreMatchingGradientsMatchFiniteDifferences(t *testing.T) {
 					return c.objective(unused, c.values, 1)
 				}
 				const h = 0.004
-				if got, want := float64(gradients[i].Data[j]),
-					(at(h)-at(-h))/(2*h); math.Abs(got-want) > 2e-3*(1+math.Abs(want)) {
+				got, want := float64(gradients[i].Data[j]), (at(h)-at(-h))/(2*h)
+				if math.Abs(got-want) > 2e-3*(1+math.Abs(want)) {
 					t.Errorf("%s: derivative %d of parameter %d is %g, want %g", name, j, i, got, want)
 				}
 			}

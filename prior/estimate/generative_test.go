@@ -233,8 +233,8 @@ func TestAwkwardSamplesGiveASoundGenerativeModel(t *testing.T) {
 			t.Fatal(err)
 		}
 		fileOf(t, m)
-		if got, silent := generativeObjective(m,
-			x), kernel.SumOfSquares(x.Data)/2/float64(x.Rows); !(got <= 1.001*silent) {
+		got, silent := generativeObjective(m, x), kernel.SumOfSquares(x.Data)/2/float64(x.Rows)
+		if !(got <= 1.001*silent) {
 			t.Fatalf("the objective is %g, and %g with no responses", got, silent)
 		}
 	})

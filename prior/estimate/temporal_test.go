@@ -206,8 +206,10 @@ func TestQuadraticSFAFindsTheEnergyOfAQuadraturePair(t *testing.T) {
 		energy.Data[i] = float32(kernel.SumOfSquares(sources.Row(i)[:2]))
 	}
 	for _, sparse := range []bool{false, true} {
-		if _, shares := fitCourse(t, x, energy,
-			Options{Kind: prior.KindSFA, Quadratic: true, Sparse: sparse, Components: 3}); shares.Data[0] < 0.97 {
+		_, shares := fitCourse(t, x, energy, Options{
+			Kind: prior.KindSFA, Quadratic: true, Sparse: sparse, Components: 3,
+		})
+		if shares.Data[0] < 0.97 {
 			t.Errorf("sparse %t: the slowest unit has %.2f of the energy", sparse, shares.Data[0])
 		}
 	}
