@@ -31,7 +31,8 @@ var (
 		steps: 300, batch: [2]float64{2.5, 14}, momentum: [2]float64{0.5, 0.8},
 		hotFilter: 0.55, hotPair: math.Inf(1), cool: 0.4,
 	}
-	// mildAnnealing does not melt the order that its start has.
+	// mildAnnealing does not melt the order that its start has. The looser components
+	// that it finds are also the better start for pooling.
 	mildAnnealing = annealing{
 		steps: 400, batch: [2]float64{8, 8}, momentum: [2]float64{0.5, 0.5}, hotFilter: 0.5, hotPair: 4.5, cool: 0.6,
 	}

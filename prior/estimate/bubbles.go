@@ -27,7 +27,7 @@ func (r *run) bubbles(x matrix, layout prior.Layout) (prior.Params, error) {
 		return nil, err
 	}
 	z := linalg.RowRange(s.z, 0, len(s.starts))
-	v, err := r.unmixPooled(z, newObjective(z, kernel.LogCosh, nil), s.objective(), hotAnnealing)
+	v, err := r.unmixPooled(z, newObjective(z, kernel.LogCosh, nil), s.objective(), mildAnnealing)
 	if err != nil {
 		return nil, err
 	}

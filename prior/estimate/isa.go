@@ -19,7 +19,7 @@ func init() {
 		pooling:  func(r *run, n int) pooling { return subspaces(min(r.Subspace, n)) },
 		unmix: func(r *run, z matrix) (matrix, error) {
 			o := newObjective(z, kernel.LogCosh, nil)
-			return r.unmixPooled(z, o, o, hotAnnealing)
+			return r.unmixPooled(z, o, o, mildAnnealing)
 		},
 	}))
 }

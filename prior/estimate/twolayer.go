@@ -40,7 +40,7 @@ func (r *run) twoLayer(x matrix, layout prior.Layout) (prior.Params, error) {
 		return nil, err
 	}
 	r.Pools = cmp.Or(r.Pools, (r.Components+1)/2)
-	independent, err := r.anneal("ica, annealing", hotAnnealing, newObjective(w.z, kernel.LogCosh, nil),
+	independent, err := r.anneal("ica, annealing", mildAnnealing, newObjective(w.z, kernel.LogCosh, nil),
 		r.randomStart(r.Dims))
 	if err != nil {
 		return nil, err
