@@ -15,11 +15,16 @@ type annealing struct {
 	steps int
 	// A batch grows geometrically, from the first number of samples for each component to
 	// the second. Smaller batches are noisier, and spend more on the steps.
-	batch [2]float64
+	batch      [2]float64
+	leastBatch float64 // in samples
 	// momentum, which is the share of the mean gradient that is kept, goes likewise, in a line.
 	momentum [2]float64
 	// A step turns each filter by up to hotFilter radians, and each pair by at most hotPair/n.
 	hotFilter, hotPair float64
+	// order, unless zero, sets a thermostat. The step then starts at coldFilter, and until
+	// cooling follows the cosine between the filters and their running mean, to hold it
+	// at this. Much lower melts what has been found, and higher is slow to find it.
+	order float64
 	// cool is the last share of the schedule, over which steps shrink to zero.
 	cool float64
 }
@@ -29,12 +34,13 @@ var (
 	// photographs, video and complex cells, from 63 to 544 components.
 	hotAnnealing = annealing{
 		steps: 300, batch: [2]float64{2.5, 14}, momentum: [2]float64{0.5, 0.8},
-		hotFilter: 0.55, hotPair: math.Inf(1), cool: 0.4,
+		leastBatch: 1024, hotFilter: 0.7, hotPair: math.Inf(1), order: 0.81, cool: 0.4,
 	}
 	// mildAnnealing does not melt the order that its start has. The looser components
 	// that it finds are also the better start for pooling.
 	mildAnnealing = annealing{
-		steps: 400, batch: [2]float64{8, 8}, momentum: [2]float64{0.5, 0.5}, hotFilter: 0.5, hotPair: 4.5, cool: 0.6,
+		steps: 400, batch: [2]float64{8, 8}, momentum: [2]float64{0.5, 0.5},
+		leastBatch: 512, hotFilter: 0.5, hotPair: 4.5, cool: 0.6,
 	}
 )
 
@@ -46,18 +52,19 @@ func (a annealing) withSteps(steps int) annealing {
 // chunks returns the size of the batch once a share of the schedule is done.
 func (a annealing) chunks(share float64, n int) int {
 	size := float64(n) * a.batch[0] * math.Pow(a.batch[1]/a.batch[0], share)
-	return int(max(leastBatch, size)/chunkSamples + 0.5)
+	return int(max(a.leastBatch, size)/chunkSamples + 0.5)
 }
 
 const (
-	leastBatch = 512
+	// The thermostat changes the logarithm of the step by thermostatGain times its error.
+	coldFilter, thermostatGain = 0.25, 0.15
 	// An objective adapts to adaptPerComponent samples for each component. Fewer
 	// are faster, and leave more noise in its parameters.
 	adaptPerComponent = 128
 	// The objective that is reported is a mean over about objectiveMemory batches.
 	objectiveMemory = 20
 	// The shares that running means keep at each step.
-	keepSquare, keepExcess = 0.95, 0.9
+	keepSquare, keepExcess, keepFilters = 0.95, 0.99, 0.9
 )
 
 // anneal turns orthogonal filters by noisy steps that shrink: Adam on the
@@ -65,16 +72,17 @@ const (
 // objective is a plateau. Exact steps cross it slowly, and steps on one small
 // sample settle in that sample's accidents; noisy ones do neither.
 //
-// The phase's matrices are V and the running means of the gradient and of its
-// square. Its values are the running means of each component's excess, whose
-// sign says whether its contrast is to be minimized.
+// The phase's matrices are V and the running means of the gradient, of its square
+// and of V. Its values are the running means of each component's excess, whose
+// sign says whether its contrast is to be minimized, and then the thermostat's step.
 func (r *run) anneal(name string, a annealing, o *objective, start func() matrix) (matrix, error) {
 	n := o.components()
 	p, err := r.begin(name, func(p *phase) {
 		p.matrices = []matrix{start(), kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)}
-		p.Values, p.Converged = make([]float64, n), true
+		p.matrices = append(p.matrices, p.matrices[0].Clone())
+		p.Values, p.Converged = append(make([]float64, n), coldFilter), true
 	}, func(p *phase) bool {
-		return p.square(n) && (p.Done || len(p.matrices) == 3 && len(p.Values) == n && p.Step < r.Steps)
+		return p.square(n) && (p.Done || len(p.matrices) == 4 && len(p.Values) == n+1 && p.Step < r.Steps)
 	})
 	if err != nil {
 		return matrix{}, err
@@ -107,7 +115,17 @@ func (r *run) anneal(name string, a annealing, o *objective, start func() matrix
 		kernel.Combine(mean.Data, mean.Data, gradient.Data, keep, 1-keep)
 		kernel.Adam(step.Data, square.Data, gradient.Data, mean.Data,
 			min(keepSquare, float32(p.Step)/float32(p.Step+1)), 1e-5)
-		rate := min(a.hotPair/float64(n), a.hotFilter/math.Sqrt(float64(n))) * min(1, (1-share)/a.cool)
+		hot := a.hotFilter
+		if a.order > 0 {
+			recent := p.matrices[3].Data
+			if 1-share > a.cool {
+				order := float64(kernel.Dot(v.Data, recent)) / float64(n)
+				p.Values[n] = min(hot, p.Values[n]*math.Exp(thermostatGain*(order-a.order)))
+			}
+			kernel.Combine(recent, recent, v.Data, keepFilters, 1-keepFilters)
+			hot = p.Values[n]
+		}
+		rate := min(a.hotPair/float64(n), hot/math.Sqrt(float64(n))) * min(1, (1-share)/a.cool)
 		v = turnBy(v, step, float32(rate))
 
 		p.Step++

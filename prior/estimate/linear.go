@@ -80,7 +80,8 @@ func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
 		if r.GainControl {
 			responses = x.project(band)
 		} else {
-			responses = linalg.Mul(white, v.Transpose())
+			responses = white
+			turnInPlace(responses, v)
 		}
 		t := r.describe(band, responses, layout.Patch, r.noise)
 		l.LogDet, l.Densities = l.LogDet+logDet, append(l.Densities, t.Densities...)
@@ -113,6 +114,15 @@ func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
 		l.Orthogonal = append(l.Orthogonal, t)
 	}
 	return l, nil
+}
+
+// turnInPlace replaces each row of z by the responses of the filters v to it.
+func turnInPlace(z, v matrix) {
+	columns := v.Transpose()
+	for first := 0; first < z.Rows; first += sumRows {
+		block := linalg.RowRange(z, first, min(z.Rows, first+sumRows))
+		kernel.Copy(block, linalg.Mul(block, columns))
+	}
 }
 
 // coarseShare is the part of a colour patch's dimensions that holds its luma and the

@@ -49,7 +49,8 @@ func fitChain(grid prior.Grid, responses matrix, family prior.Family) *prior.Cha
 		return innovations, logDet
 	}
 	chain, highest := new(prior.Chain), math.Inf(-1)
-	variance := kernel.SumOfSquares(responses.Data) / float64(len(responses.Data))
+	sample := linalg.RowRange(responses, 0, min(fitSamples, responses.Rows)).Clone().Data
+	variance := kernel.SumOfSquares(sample) / float64(len(sample))
 	for floor := 4 * variance; floor > 1e-6*variance; floor /= 3 {
 		innovations, score := innovate(floor, searchSamples)
 		for row := range slices.Chunk(innovations.Transpose().Data, innovations.Rows) {

@@ -16,7 +16,7 @@ const (
 	largeBlockSide, largeBlockFrames = 11, 9
 	smallBlockSide, smallBlockFrames = 8, 5
 	// Below largeBlockTolerance a descent on such blocks mostly fits the sample's accidents.
-	largeBlockTolerance = 3e-5
+	largeBlockTolerance = 1e-4
 	defaultBlocks       = 100_000
 )
 
