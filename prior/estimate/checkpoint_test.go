@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"testing"
@@ -73,4 +74,13 @@ func FuzzResume(f *testing.F) {
 			t.Error(m.Check())
 		}
 	})
+}
+
+func TestAFallOverFewStepsIsOverstated(t *testing.T) {
+	var p phase
+	for step, want := range []float64{math.Inf(1), math.Inf(1), 2.5, 5.0 / 3, 1.25, 1, 1} {
+		if got := p.fall(float64(-step)); got != want {
+			t.Errorf("after %d steps of 1 the fall is %v, want %v", step, got, want)
+		}
+	}
 }

@@ -211,16 +211,17 @@ func (r *run) save() error {
 	return checkpoint.Save(r.Checkpoint, r.state, arrays)
 }
 
-// fall notes the objective at a new point, and returns its mean fall over the
-// last steps, which is infinite until there have been enough of them.
+// fall notes the objective at a new point, and returns its mean fall over the last
+// steps. Until there have been enough of them it is overstated, at first infinitely.
 func (p *phase) fall(objective float64) float64 {
 	p.Objective = objective
 	p.Trail = append(p.Trail, objective)
-	if len(p.Trail) <= trailSteps {
+	steps := min(trailSteps, len(p.Trail)-1)
+	if steps < 2 {
 		return math.Inf(1)
 	}
-	p.Trail = p.Trail[len(p.Trail)-trailSteps-1:]
-	return (p.Trail[0] - slices.Min(p.Trail)) / trailSteps
+	p.Trail = p.Trail[len(p.Trail)-steps-1:]
+	return (p.Trail[0] - slices.Min(p.Trail)) * trailSteps / float64(steps*steps)
 }
 
 // A schedule lets an optimizer start on few of the samples, and use more each
