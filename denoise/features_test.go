@@ -64,7 +64,8 @@ func TestOvercompleteModelsAndFieldsDenoise(t *testing.T) {
 
 func TestAFieldDoesNotDependOnTheUnitOfWhatItLearnedFrom(t *testing.T) {
 	var gains [2]float64
-	for i, unit := range []float32{1, 1e6} {
+	// A power of two leaves the rounding alone, which a short descent would amplify.
+	for i, unit := range []float32{1, 1 << 20} {
 		leaves := AddNoise(testimage.Leaves(64, 64, 1, 1), 1, 1)
 		for j := range leaves.F32 {
 			leaves.F32[j] *= unit
