@@ -54,7 +54,7 @@ func TestWritingOverlapsAndInterruptLeavesWholeFiles(t *testing.T) {
 	defer interrupt()
 	var log strings.Builder
 	b := batch{plan: plan, screen: &console{err: &log, columns: func() int { return 0 }}}
-	b.start = func(j job) work { return interrupting{&denoising{job: j, pages: []pageReport{{}}}, interrupt} }
+	b.start = func(j job) work { return interrupting{&denoising{filtering: filtering{job: j}}, interrupt} }
 	if err := b.run(ctx); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want an interrupt", err)
 	}

@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/prior"
@@ -49,8 +47,6 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 		model:   cmp.Or(cmd.String("model"), "default"),
 		preview: cmd.Bool("preview"),
 		options: denoise.Options{Strength: new(cmd.Float("strength")), Chroma: new(cmd.Float("chroma"))},
-		decode:  decodeOptions(cmd),
-		encode:  encodeOptions(cmd),
 		json:    cmd.Bool("json"),
 	}
 	if cmd.Bool("best") {
@@ -71,8 +67,8 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 	}
 	var b *batch
 	b, err = newBatch(cmd, "denoising", dest, func(j job) work {
-		w := &denoising{denoiser: d, job: j}
-		w.encode.Sibling = b.siblings(j)
+		w := &denoising{denoiser: d, filtering: newFiltering(cmd, b, j)}
+		w.filter = w.page
 		return w
 	})
 	if err != nil {
@@ -121,47 +117,25 @@ type denoiser struct {
 	sigma         *sigma // nil: estimated
 	preview, json bool
 	options       denoise.Options
-	decode        raster.DecodeOptions
-	encode        raster.EncodeOptions
 }
 
 // A denoising is the work on one file.
 type denoising struct {
 	denoiser
-	job
-	reader  *raster.Reader
-	image   *raster.Image // the only page, and then its result
-	pages   []pageReport
-	leftOut []string
-	doubt   string // about --sigma
+	filtering
+	pages []pageReport
+	doubt string // about --sigma
 }
 
-func (d *denoising) read(ctx context.Context) (err error) {
-	if d.reader, err = openImage(ctx, d.input.Path(), d.decode); err != nil {
-		return err
-	}
-	d.encode.Format = cmp.Or(d.format, d.reader.Info.OutputFormat())
+func (d *denoising) read(ctx context.Context) error {
 	if d.preview {
-		d.encode.Format = cmp.Or(d.format, raster.PNG)
+		d.firstOnly, d.format = true, cmp.Or(d.format, raster.PNG)
 	}
-	if d.stack() == nil {
-		d.pages = make([]pageReport, 1)
-		d.image, err = loadPage(ctx, d.reader, 0)
+	if err := d.filtering.read(ctx); err != nil {
 		return err
 	}
-	d.pages = make([]pageReport, d.reader.Stack.Pages)
-	if d.format == raster.PNG || d.format == raster.JPEG {
-		return fmt.Errorf("%s: has %d pages, and %v holds only one: write a TIFF",
-			d.input.Path(), len(d.pages), d.format)
-	}
+	d.pages = make([]pageReport, d.pageCount())
 	return nil
-}
-
-func (d *denoising) Close() error {
-	if d.reader == nil {
-		return nil
-	}
-	return d.reader.Close()
 }
 
 // page returns the result of page i. Calls for different pages may overlap.
@@ -191,52 +165,20 @@ func (d *denoising) page(
 	return denoise.Image(ctx, page, opts)
 }
 
-func (d *denoising) compute(ctx context.Context, progress func(float64)) (err error) {
-	d.image, err = d.page(ctx, 0, d.image, progress)
-	return err
-}
-
 func (d *denoising) write(w io.Writer) error {
 	if d.preview {
 		_, err := raster.Encode(w, &raster.File{Pages: []*raster.Image{d.image}, Format: raster.PNG}, d.encode)
 		return err
 	}
-	return d.writePages(w, func(out *raster.Writer) error { return out.WritePage(d.image) })
-}
-
-func (d *denoising) stack() *raster.Reader {
-	if d.reader.Stack.Pages == 1 || d.preview {
-		return nil
-	}
-	return d.reader
-}
-
-func (d *denoising) stream(ctx context.Context, w io.Writer, progress func(float64)) error {
-	return d.writePages(w, func(out *raster.Writer) error {
-		return mapPages(ctx, d.input.Path(), d.reader, out, d.page, progress)
-	})
-}
-
-func (d *denoising) writePages(w io.Writer, write func(*raster.Writer) error) error {
-	out, err := raster.NewWriter(w, d.reader.Stack, d.encode)
-	if err != nil {
-		return err
-	}
-	err = write(out)
-	d.leftOut = slices.Concat(d.reader.Omitted(), out.Omitted())
-	return cmp.Or(err, out.Close())
+	return d.filtering.write(w)
 }
 
 func (d *denoising) report(screen *console, r report) error {
 	screen.note("%s -> %s: %s", r.Input, r.Output, describeNoise(d.pages))
-	if others := d.reader.Stack.Unchanged; others != nil && !d.encode.Strip &&
-		(d.encode.Format == raster.FITS || d.encode.Format == raster.GzipFITS) {
-		screen.note("%s: copied unchanged: %s", r.Input, strings.Join(others, ", "))
-	}
 	if d.doubt != "" {
 		screen.warn("%s: %s", r.Input, d.doubt)
 	}
-	screen.warnLeftOut(r.Input, d.leftOut)
+	d.reportOtherParts(screen)
 	if !screen.json {
 		return nil
 	}
