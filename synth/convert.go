@@ -14,10 +14,6 @@ import (
 // maxValue is the most, in spans of an image's levels, whose square still adds up in float32.
 const maxValue = 1e15
 
-// outlierSpans is how far outside the range in use a sample of a deep image
-// can lie and still be texture. A hot pixel further out would outweigh all others.
-const outlierSpans = 32
-
 var depthBits = [...]int{raster.Uint8: 8, raster.Uint16: 16, raster.Float32: 32}
 
 // A source is an image with the levels that it is read in, and its pixels without data.
@@ -34,10 +30,7 @@ func newSource(m *raster.Image) (source, error) {
 	if m == nil {
 		return source{}, errors.New("there is no image")
 	}
-	err := m.Validate()
-	if err == nil && m.Meta.Bayer != "" {
-		err = errors.New("it is a Bayer mosaic: turn it into a colour image first")
-	}
+	err := checkImage(m)
 	if err == nil {
 		m, err = m.Picture()
 	}

@@ -1,7 +1,8 @@
 // Package synth makes new images that follow a prior.
 //
 // [FromExemplar] learns a texture from one image and makes more of it, and [Fill]
-// makes it in a hole of that image. [Train] keeps what is learned as a model, from
+// and [FillGuided] make it in a hole of that image.
+// [Train] keeps what is learned as a model, from
 // which [FromModel] draws without the image. FromModel also takes any linear or
 // mixture model of patches, and [Patches] shows a model's samples side by side.
 //

@@ -50,7 +50,7 @@ func FromExemplar(ctx context.Context, image *raster.Image, opts Options) (*rast
 	if err := c.drawField(learnField(levels[top:], waves), lattice.placed); err != nil {
 		return nil, err
 	}
-	if err := c.assemble(levels, lattice, false); err != nil {
+	if err := c.assemble(levels, lattice); err != nil {
 		return nil, err
 	}
 	return c.into(exemplar.blank(opts.Width, opts.Height), exemplar.levels), nil
@@ -72,8 +72,8 @@ func schedule(level int, top bool) (stride, passes int) {
 }
 
 // assemble takes the canvas from the coarsest level to full size, making it of
-// pieces of the exemplar. If filling is set, it keeps the exemplar's known pixels.
-func (c *canvas) assemble(levels pyramid, l lattice, filling bool) error {
+// pieces of the exemplar.
+func (c *canvas) assemble(levels pyramid, l lattice) error {
 	var matched *matching
 	transports := make([]*transport, len(levels))
 	for level, exemplar := range slices.Backward(levels) {
@@ -87,15 +87,12 @@ func (c *canvas) assemble(levels pyramid, l lattice, filling bool) error {
 		if matched != nil {
 			c.descend()
 			passes++
-		} else if !filling {
+		} else {
 			err = transports[level].apply(c, stride, shapingMoves)
 		}
 		m := newMatcher(transports[level], exemplar, s)
-		m.guides, m.filling = l.guides(c), filling
+		m.guides = l.guides(c)
 		for i := 0; i < passes && err == nil; i++ {
-			if filling {
-				c.keep(exemplar)
-			}
 			sharpness := float64(settlingSharpness)
 			if level == 0 && i == passes-1 {
 				sharpness = finalSharpness
@@ -106,11 +103,8 @@ func (c *canvas) assemble(levels pyramid, l lattice, filling bool) error {
 		if err != nil {
 			return err
 		}
-		if filling {
-			c.keep(exemplar)
-		}
 	}
-	if filling || c.isSeamless(matched, levels[0], transports[0]) {
+	if c.isSeamless(matched, levels[0], transports[0]) {
 		return nil
 	}
 	if err := c.polish(transports[:min(len(transports), polishLevels)]); err != nil {

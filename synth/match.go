@@ -19,6 +19,8 @@ const (
 	enlargingGuidance = 30
 	// enlargingSwitchPenalty keeps that blur from moving a source along a guide.
 	enlargingSwitchPenalty = 0.7
+	// roamingTries is how many patches from all over the exemplar are tried for one in a hole.
+	roamingTries = 128
 )
 
 // nowhere is the source of a patch that has none.
@@ -85,6 +87,7 @@ type matcher struct {
 	// has the size of the canvas. A hole need not be a fair sample of the texture,
 	// so nothing is balanced.
 	filling bool
+	whole   []corner // of some patches without a hole, for filling
 }
 
 func newMatcher(t *transport, exemplar picture, s sample) *matcher {
@@ -117,7 +120,10 @@ func (s *search) try(x, y int32) {
 		return
 	}
 	s.tried++
-	cost := s.usage.price(from)
+	var cost float32
+	if !s.filling {
+		cost = s.usage.price(from)
+	}
 	for _, g := range s.guides {
 		cost += s.guidance * g.cost(from, s.at)
 	}
@@ -135,6 +141,14 @@ func (s *search) propose(w *workspace, i int) {
 	k := w.classes[i]
 	s.candidates[k].choose(choice[:], linalg.RowRange(w.features, i, i+1), &w.costs)
 	s.try(s.corners[k][choice[0]].x, s.corners[k][choice[0]].y)
+}
+
+// roam tries patches anywhere in the exemplar.
+func (s *search) roam(random uint64, tries int) {
+	for i := range tries {
+		c := s.whole[(int(random>>32)+i*len(s.whole)/tries)%len(s.whole)]
+		s.try(c.x, c.y)
+	}
 }
 
 // scatter tries a few places, ever nearer to the best, which random picks.
@@ -179,8 +193,8 @@ func (m *matcher) match(c *canvas, earlier *matching, stride int, sharpness floa
 	}
 	s, balanced := sweep{grid: g, sharpness: sharpness, change: p.change}, p.zoom == 1 && !m.filling
 	if m.filling {
-		var blank [4 * side * side]float32
-		s.only = func(x, y int) bool { return isHole(kernel.Distance(blank[:], m.exemplar.window(x, y, side))) }
+		blank := make([]float32, side*side*c.planes)
+		s.only = func(x, y int) bool { return isHole(kernel.Distance(blank, m.exemplar.window(x, y, side))) }
 	}
 	if balanced {
 		if err := m.plan(c); err != nil {
@@ -198,13 +212,11 @@ func (m *matcher) match(c *canvas, earlier *matching, stride int, sharpness floa
 
 func (p *pass) change(worker int, b batch) {
 	var w *workspace
-	if p.zoom == 1 || p.filling {
+	if p.zoom == 1 && !p.filling {
 		// Averaging blurs, which would draw patches to ever smoother sources. Moving
 		// them onto the mixture first undoes that.
 		w = p.classify(worker, b.patches)
-		if !p.filling {
-			p.move(w, b.patches)
-		}
+		p.move(w, b.patches)
 	}
 	sources := p.sources[b.row*len(p.xs):]
 	for i, column := range b.columns {
@@ -215,21 +227,28 @@ func (p *pass) change(worker int, b batch) {
 			s.guidance = enlargingGuidance
 		}
 		p.inherit(&s, column, b.row)
-		if p.zoom == 1 || s.best == nowhere && w != nil {
+		if p.zoom == 1 || s.best == nowhere && p.filling {
 			if column > 0 && sources[column-1] != nowhere {
 				s.try(sources[column-1].x+at.x-int32(p.xs[column-1]), sources[column-1].y)
 			}
 			if s.best == nowhere || s.tried != 1 || p.earlier == nil || p.filling || p.level >= settledLevel {
 				s.cost -= p.switchPenalty() * s.error
-				s.propose(w, i)
-				s.scatter(rand.NewPCG(p.seed, uint64(b.row*len(p.xs)+column)).Uint64())
+				random := rand.NewPCG(p.seed, uint64(b.row*len(p.xs)+column))
+				if p.filling {
+					s.roam(random.Uint64(), roamingTries)
+				} else {
+					s.propose(w, i)
+				}
+				s.scatter(random.Uint64())
 				s.searchNeighbours()
 			}
 		} else if p.guides != nil {
 			s.cost -= enlargingSwitchPenalty * s.error
 			s.searchNeighbours()
 		}
-		if s.best == nowhere { // all that were tried have holes; the next pass replaces it
+		if s.best == nowhere && p.filling { // all that were tried have holes; the next pass replaces it
+			s.best = p.whole[0]
+		} else if s.best == nowhere {
 			s.best = p.corners[0][0]
 		}
 		sources[column] = s.best

@@ -37,6 +37,26 @@ func newPicture(width, height, planes, margin int) picture {
 	return picture{width, height, planes, margin, kernel.NewMatrix(height+margin, (width+margin)*planes)}
 }
 
+// interleave returns the picture that has these planes.
+func interleave(planes []matrix) picture {
+	p := newPicture(planes[0].Cols, planes[0].Rows, len(planes), 0)
+	for c, plane := range planes {
+		for i, v := range plane.Data {
+			p.values.Data[i*len(planes)+c] = v
+		}
+	}
+	return p
+}
+
+// plane returns a copy of one plane of a picture without a margin.
+func (p picture) plane(c int) matrix {
+	plane := kernel.NewMatrix(p.height, p.width)
+	for i := range plane.Data {
+		plane.Data[i] = p.values.Data[i*p.planes+c]
+	}
+	return plane
+}
+
 func (p picture) tiles() bool { return p.margin > 0 }
 
 // row returns row y without its margin.

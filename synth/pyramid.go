@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/natprior/natprior/prior"
@@ -18,6 +19,9 @@ const (
 	waveLevels = 3
 )
 
+// ErrTooLittle is the error of an image that is too small, or has too little outside its holes.
+var ErrTooLittle = errors.New("too little is left to learn a texture from")
+
 // A pyramid holds an exemplar at full size, half size and so on.
 type pyramid []picture
 
@@ -33,8 +37,8 @@ func pyramidOf(m source, planes, limit int) (pyramid, error) {
 // newPyramid returns as many levels of p as have enough patches, up to limit.
 func newPyramid(p picture, limit int) (pyramid, error) {
 	if min(p.width, p.height) < MinExemplar {
-		return nil, fmt.Errorf("%dx%d pixels are too few to learn a texture from: it takes at least %dx%[3]d",
-			p.width, p.height, MinExemplar)
+		return nil, fmt.Errorf("%w: %dx%d pixels are too few, it takes at least %dx%[4]d",
+			ErrTooLittle, p.width, p.height, MinExemplar)
 	}
 	var levels pyramid
 	for len(wholePatches(p, leastPatches)) == leastPatches {
@@ -45,8 +49,7 @@ func newPyramid(p picture, limit int) (pyramid, error) {
 		p = p.halve()
 	}
 	if levels == nil {
-		return nil, fmt.Errorf("too little is left to learn a texture from: "+
-			"it takes about %dx%[1]d pixels without a hole", MinExemplar)
+		return nil, fmt.Errorf("%w: it takes about %dx%[2]d pixels without a hole", ErrTooLittle, MinExemplar)
 	}
 	return levels, nil
 }

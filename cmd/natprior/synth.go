@@ -170,15 +170,8 @@ func synthesize(ctx context.Context, cmd *cli.Command, opts synth.Options) (*ras
 	} else if file, pages, err = readFirstPage(ctx, name, decodeOptions(cmd)); err != nil {
 		return nil, err
 	} else if cmd.IsSet("mask") {
-		mask, _, readErr := readFirstPage(ctx, cmd.String("mask"), decodeOptions(cmd))
-		if readErr != nil {
-			return nil, readErr
-		}
-		name += " with " + cmd.String("mask")
-		image, err = synth.Fill(ctx, file.Pages[0], mask.Pages[0], opts)
-		_, dropped := file.Pages[0].Meta.Retouched()
-		if !cmd.Bool("strip") {
-			file.Omitted = append(file.Omitted, dropped...)
+		if image, err = fillMask(ctx, cmd, file, opts); err != nil {
+			return nil, err
 		}
 	} else {
 		image, err = synth.FromExemplar(ctx, file.Pages[0], opts)

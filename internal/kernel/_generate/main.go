@@ -32,6 +32,7 @@ var packages = map[string][]func(){
 	"codec/internal/integer":    {codecKernels},
 	"raster/internal/jpeg/dct":  {dctKernels},
 	"raster/internal/pngfilter": {paethKernels},
+	"synth":                     {synthKernels},
 }
 
 func main() {
