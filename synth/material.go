@@ -181,14 +181,6 @@ func (l *layer) colours() []matrix {
 	return l.planes
 }
 
-// blank returns an image with the layer's kind of samples, and what else affects its look.
-func (l *layer) blank(width, height int) *raster.Image {
-	like := l.like
-	m := raster.New(width, height, like.Channels, like.Alpha, like.Depth())
-	m.Bands, m.MaxValue, m.NoData, m.Meta = like.Bands, like.MaxValue, like.NoData, like.Stripped().Meta
-	return m
-}
-
 // read is the inverse of write.
 func (l *layer) read(m *raster.Image, x, y int, planes []matrix, at, n int) {
 	rows := l.rows(planes, at, n)
