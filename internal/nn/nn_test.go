@@ -47,6 +47,15 @@ func (r *rig) input(grid Grid, width int) *Node { return r.fixed(grid, width).Le
 func (r *rig) vectors() *Node                   { return r.input(patches, 32) }
 func (r *rig) positive(width int) *Node         { return r.Exp2(r.input(patches, width), 9) }
 
+// picks are whole numbers from least to 3.
+func (r *rig) picks(width, least int) *Node {
+	n := r.fixed(patches, width)
+	for i := range r.maps[len(r.maps)-1].Data {
+		r.maps[len(r.maps)-1].Data[i] = float32(least + r.rng.IntN(4-least))
+	}
+	return n
+}
+
 func (r *rig) matrix(rows, cols int) *Node {
 	n := r.Parameter(strconv.Itoa(len(r.nodes)), rows, cols, nil)
 	Normal(1/math.Sqrt(float64(rows)))(n.parameter.Matrix, r.rng)
@@ -95,9 +104,11 @@ var graphs = map[string]func(r *rig) *Node{
 	"Relu":     func(r *rig) *Node { return r.Relu(r.vectors()) },
 	"Exp2":     func(r *rig) *Node { return r.Exp2(r.vectors(), 1.5) },
 	"Log2":     func(r *rig) *Node { return r.Log2(r.positive(32), 0.5) },
-	"Energy":   func(r *rig) *Node { return r.Energy(r.vectors(), r.matrix(1, 32), r.matrix(1, 32), r.positive(Lanes)) },
-	"Mix":      func(r *rig) *Node { return r.Mix(r.vectors(), r.vectors(), r.vectors()) },
-	"Gate":     func(r *rig) *Node { return r.Gate(r.vectors(), r.vectors(), r.vectors(), r.matrix(1, 32), nil) },
+	"Energy": func(r *rig) *Node {
+		return r.Energy(r.vectors(), r.matrix(1, 32), r.matrix(1, 32), r.positive(Lanes))
+	},
+	"Mix":  func(r *rig) *Node { return r.Mix(r.vectors(), r.vectors(), r.vectors()) },
+	"Gate": func(r *rig) *Node { return r.Gate(r.vectors(), r.vectors(), r.vectors(), r.matrix(1, 32), nil) },
 	"Gate minus": func(r *rig) *Node {
 		return r.Gate(r.vectors(), r.vectors(), r.vectors(), r.matrix(1, 32), r.vectors())
 	},
@@ -115,6 +126,10 @@ var graphs = map[string]func(r *rig) *Node{
 	"Enlarge plane": func(r *rig) *Node { return r.Enlarge(r.input(Grid{2, 8}, 1)) },
 	"Reduce":        func(r *rig) *Node { return r.Reduce(r.vectors(), 4) },
 	"Mean":          func(r *rig) *Node { return r.Mean(r.vectors()) },
+	"Join":          func(r *rig) *Node { return r.Join(r.vectors(), r.input(patches, 5)) },
+	"Magnitude":     func(r *rig) *Node { return r.Magnitude(r.vectors()) },
+	"Embed":         func(r *rig) *Node { return r.Embed(r.picks(3, -1), r.matrix(1, 4*16), 16) },
+	"Select":        func(r *rig) *Node { return r.Select(r.vectors(), r.picks(2, 0), r.matrix(1, 4*5*16), 5, 16) },
 	"network": func(r *rig) *Node {
 		y := r.input(pixels, 1)
 		x := y
