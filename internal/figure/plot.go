@@ -110,6 +110,9 @@ func (p Plot) build() (*plot.Plot, error) {
 		&out.X.Label.TextStyle, &out.Y.Label.TextStyle, &out.X.Tick.Label, &out.Y.Tick.Label} {
 		style.Font.Variant, style.Font.Size = "Sans", style.Font.Size*0.9
 	}
+	if p.Large {
+		out.Legend.ThumbnailWidth, out.Legend.Padding, out.Legend.XOffs, out.Legend.YOffs = 36, 3, -6, 6
+	}
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{230}, color.Gray{230}
 	switch {
@@ -141,6 +144,7 @@ func (p Plot) build() (*plot.Plot, error) {
 	if p.XMin != p.XMax {
 		out.X.Min, out.X.Max = p.XMin, p.XMax
 	}
+	out.X.Tick.Marker, out.Y.Tick.Marker = plot.TickerFunc(roundTicks), plot.TickerFunc(roundTicks)
 	if p.LogX {
 		logarithmic(&out.X)
 	}
@@ -199,11 +203,28 @@ func logarithmic(axis *plot.Axis) {
 	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
 }
 
+// roundTicks labels four to nine multiples of 1, 2 or 5 times a power of ten.
+func roundTicks(low, high float64) (ticks []plot.Tick) {
+	exponent := math.Floor(math.Log10((high - low) / 3.5))
+	step := math.Pow(10, exponent)
+	for _, factor := range []float64{5, 2, 1} {
+		if high-low >= 3.5*factor*step {
+			step *= factor
+			break
+		}
+	}
+	for i, first := 0.0, math.Ceil(low/step); i < 10 && (first+i)*step <= high; i++ {
+		value := (first + i) * step
+		ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'g', 6, 64)})
+	}
+	return ticks
+}
+
 // logTicks labels the powers of ten and, on a short axis, points between them.
 func logTicks(low, high float64) (ticks []plot.Tick) {
 	decades := math.Log10(high / low)
 	if decades < 0.7 {
-		return plot.DefaultTicks{}.Ticks(low, high)
+		return roundTicks(low, high)
 	}
 	for e := int(math.Floor(math.Log10(low))); math.Pow10(e) <= high; e++ {
 		for digit := 1; digit < 10; digit++ {
