@@ -2,13 +2,16 @@ package benchmarks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,9 +20,34 @@ import (
 	"github.com/natprior/natprior/raster"
 )
 
+// A Goal is what a codec is set for.
+type Goal string
+
+// The goals of [Compress]. Its measures are PSNR and SSIM for the first, SSIMULACRA2 for the second, and size alone
+// for the third.
+const (
+	ForPSNR  = Goal(codec.PSNR)
+	ForLooks = Goal(codec.Looks)
+	Lossless = Goal("lossless")
+)
+
+// Goals lists them all.
+var Goals = []Goal{ForPSNR, ForLooks, Lossless}
+
+// name returns that of a codec which is set for the goal.
+func (g Goal) name(family string) string {
+	if g == ForPSNR {
+		return family
+	}
+	return family + "-" + string(g)
+}
+
 // A Codec is a pair of commands that a benchmark runs in a scratch folder.
 type Codec struct {
-	Name string `json:"name"`
+	// Name is short, and ends in the goal unless that is PSNR. Label says what it is.
+	Name  string `json:"name"`
+	Label string `json:"label"`
+	Goal  Goal   `json:"goal"`
 	// Encode and Decode are the commands, in which {q} stands for a setting.
 	Encode []string `json:"encode"`
 	Decode []string `json:"decode"`
@@ -29,13 +57,13 @@ type Codec struct {
 	// ModelHash is set for natprior's own models.
 	ModelHash string `json:"model_hash,omitempty"`
 
-	kind prior.Kind
-	// coded and decoded are the files that the commands write.
-	coded, decoded string
+	family string
+	kind   prior.Kind
 	// Settings go from least to most, in multiples of 1/fineness.
 	least, most, fineness float64
-	// versionOption makes the encoder tell its version. It comes in this Debian package.
-	versionOption, debian string
+	// versionOption makes the encoder tell its version, which must be leastVersion or later.
+	versionOption string
+	leastVersion  [2]int
 }
 
 // The names of the baselines.
@@ -46,64 +74,59 @@ const (
 )
 
 // natpriorCodec returns the codec of a model that is built in or in a file.
-func natpriorCodec(program, name, model string, hash codec.Hash) Codec {
-	return Codec{
-		Name: name, ModelHash: hash.String(), Settings: []float64{22, 35, 49, 63, 77},
-		least: 1, most: 100, fineness: 100,
-		Encode: []string{program, "compress", "source.png", "-o", "coded.npi", "--quality", "{q}", "-m", model},
+func natpriorCodec(program, name, model string, hash codec.Hash, goal Goal, effort int) Codec {
+	c := Codec{
+		Name: goal.name(name), Goal: goal, family: name, ModelHash: hash.String(), versionOption: "--version",
+		Settings: []float64{22, 35, 49, 63, 77}, least: 1, most: 100, fineness: 100,
+		Encode: []string{program, "compress", "source.png", "-o", "coded.npi", "-m", model},
 		Decode: []string{program, "decompress", "coded.npi", "-o", "decoded.png", "-m", model},
-		coded:  "coded.npi", decoded: "decoded.png", versionOption: "--version",
 	}
+	c.Label = cmp.Or(map[string]string{
+		codec.DefaultModel: "natprior", matchedDCT: "natprior with cosine bases", plainDCT: "natprior with a plain DCT",
+	}[name], "natprior -m "+oneLine(name))
+	if goal == Lossless {
+		c.Encode, c.Settings = append(c.Encode, "--lossless"), []float64{0}
+	} else {
+		c.Encode = append(c.Encode, "--tune", string(goal), "--effort", strconv.Itoa(effort), "--quality", "{q}")
+	}
+	return c
 }
 
-// peers returns the other programs, set for PSNR where they have such a choice.
-func peers(grey bool) []Codec {
-	words, sampling := strings.Fields, "444"
-	if grey {
-		sampling = "400"
+// file returns the last of a command's words that starts so.
+func file(words []string, start string) string {
+	for _, word := range slices.Backward(words) {
+		if strings.HasPrefix(word, start) {
+			return word
+		}
 	}
-	return []Codec{{
-		Name: "jpeg", Settings: []float64{8, 20, 50, 80, 94}, least: 1, most: 100, fineness: 1,
-		Encode: words("cjpeg -optimize -quality {q} -outfile coded.jpg source.pnm"), coded: "coded.jpg",
-		Decode: words("djpeg -pnm -outfile decoded.pnm coded.jpg"), decoded: "decoded.pnm",
-		versionOption: "-version", debian: "libjpeg-turbo-progs",
-	}, {
-		Name: "webp", Settings: []float64{3, 20, 55, 82, 93}, least: 0, most: 100, fineness: 10,
-		Encode: words("cwebp -m 6 -sns 0 -q {q} source.png -o coded.webp"), coded: "coded.webp",
-		Decode: words("dwebp coded.webp -ppm -o decoded.ppm"), decoded: "decoded.ppm",
-		versionOption: "-version", debian: "webp",
-	}, {
-		Name: "jpeg2000", Settings: []float64{26, 30, 34, 39, 45}, least: 10, most: 60, fineness: 100,
-		Encode: words("opj_compress -I -q {q} -i source.pnm -o coded.j2k"), coded: "coded.j2k",
-		Decode: words("opj_decompress -i coded.j2k -o decoded.pnm"), decoded: "decoded.pnm",
-		versionOption: "-h", debian: "libopenjp2-tools",
-	}, {
-		Name: "jpegxl", Settings: []float64{12, 6, 3, 1.5, 0.6}, least: 0.1, most: 25, fineness: 100,
-		Encode: words("cjxl source.png coded.jxl -e 7 -d {q}"), coded: "coded.jxl",
-		Decode: words("djxl coded.jxl decoded.png"), decoded: "decoded.png",
-		versionOption: "--version", debian: "libjxl-tools",
-	}, {
-		Name: avif, Settings: []float64{48, 38, 28, 18, 10}, least: 1, most: 63, fineness: 1,
-		Encode: words("avifenc -s 6 -y " + sampling + " --min 0 --max 63 -a end-usage=q -a tune=psnr -a " +
-			"cq-level={q} source.png coded.avif"), coded: "coded.avif",
-		Decode: words("avifdec --png-compress 0 coded.avif decoded.png"), decoded: "decoded.png",
-		versionOption: "--version", debian: "libavif-bin",
-	}}
+	return ""
 }
 
-// find looks for the codec's programs and asks for the version.
-func (c *Codec) find(ctx context.Context) error {
+// find looks for the codec's programs, asks for the version, and tries a round trip.
+func (c *Codec) find(ctx context.Context, trial *subject) error {
 	for _, program := range []string{c.Encode[0], c.Decode[0]} {
-		if _, err := exec.LookPath(program); err != nil && c.debian != "" {
-			return fmt.Errorf("%s is not on PATH (Debian: %s)", program, c.debian)
-		} else if err != nil {
+		if _, err := exec.LookPath(program); err != nil {
 			return err
 		}
 	}
 	// Some programs count telling their version as a failure.
 	text, _ := exec.CommandContext(ctx, c.Encode[0], c.versionOption).CombinedOutput()
-	c.Version = strings.TrimSpace(string(regexp.MustCompile(`.*(\d+\.\d+\.\d+|\(devel\)).*`).Find(text)))
-	return nil
+	line := regexp.MustCompile(`.*?(\d+\.\d+\.\d+|\(devel\)).*`).FindStringSubmatch(string(text))
+	if line != nil {
+		c.Version, _, _ = strings.Cut(strings.TrimSpace(line[0]), " Copyright")
+	}
+	var found [2]int
+	if line != nil {
+		_, _ = fmt.Sscanf(line[1], "%d.%d", &found[0], &found[1]) // a build without a number counts as old
+	}
+	if slices.Compare(found[:], c.leastVersion[:]) < 0 {
+		return errors.New("too old")
+	}
+	if c.ModelHash != "" {
+		return nil
+	}
+	_, _, err := c.roundTrip(ctx, trial, c.Settings[0])
+	return err
 }
 
 // nearest returns the setting nearest to q that the codec takes.
@@ -118,6 +141,8 @@ type Point struct {
 	BitsPerPixel float64 `json:"bits_per_pixel"`
 	PSNR         float64 `json:"psnr"`
 	SSIM         float64 `json:"ssim"`
+	// SSIMULACRA2 is zero for an image that is too small to have a score.
+	SSIMULACRA2 float64 `json:"ssimulacra2"`
 	// The times are processor time, user and system, of the whole commands.
 	EncodeSeconds float64 `json:"encode_seconds"`
 	DecodeSeconds float64 `json:"decode_seconds"`
@@ -165,11 +190,11 @@ func (c *Codec) roundTrip(
 	if p.DecodeSeconds, err = c.run(ctx, folder, c.Decode, setting); err != nil {
 		return p, nil, err
 	}
-	coded, err := os.Stat(filepath.Join(folder, c.coded))
+	coded, err := os.Stat(filepath.Join(folder, file(c.Encode, "coded.")))
 	if err != nil {
 		return p, nil, err
 	}
-	if decoded, err = firstPage(ctx, filepath.Join(folder, c.decoded),
+	if decoded, err = firstPage(ctx, filepath.Join(folder, file(c.Decode, "decoded.")),
 		raster.DecodeOptions{MaxPixels: int64(s.Width) * int64(s.Height)}); err != nil {
 		return p, nil, err
 	}
@@ -180,6 +205,10 @@ func (c *Codec) roundTrip(
 	err = score.compare(s.Image, decoded)
 	p.Bytes, p.BitsPerPixel = coded.Size(), 8*float64(coded.Size())/float64(s.Width*s.Height)
 	p.PSNR, p.SSIM = score.PSNR, score.SSIM
+	p.SSIMULACRA2, _ = raster.SSIMULACRA2(s.Image, decoded, 0)
+	if err == nil && c.Goal == Lossless && p.PSNR < maxPSNR {
+		err = fmt.Errorf("%s changed the image", c.Name)
+	}
 	return p, decoded, err
 }
 

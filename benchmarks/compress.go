@@ -28,12 +28,19 @@ type CompressOptions struct {
 	Models []string
 	// ModelsOnly leaves out dct, dct-matched and the other programs.
 	ModelsOnly bool
+	// Goals are those to set every codec for. None means all, or under ModelsOnly PSNR alone.
+	Goals []Goal
+	// Rates, unless empty, are the bits per pixel that each codec is set to on each image, as nearly as it allows.
+	// Otherwise each has five settings of its own.
+	Rates []float64
+	// Effort is natprior's, and PeerEffort that of the other programs. Zero means the default.
+	Effort, PeerEffort int
 	// Grey measures luminance alone.
 	Grey bool
 	// Crops is the most images of which to keep crops for the HTML page.
 	Crops  int
 	Decode raster.DecodeOptions
-	// Progress, if not nil, is told how many of the round trips are done.
+	// Progress, if not nil, is told how many of the sweeps are done.
 	Progress prior.ProgressFunc
 	// Failed, if not nil, is told of each image that is left out of the report.
 	Failed func(error)
@@ -45,14 +52,13 @@ type CompressOptions struct {
 // all and listed in the report; it is an error if none is left.
 func Compress(ctx context.Context, paths []string, opts CompressOptions) (*CompressReport, error) {
 	b := &compressRun{CompressOptions: opts, report: &CompressReport{
-		Grey: opts.Grey, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Grey: opts.Grey, Rates: slices.Sorted(slices.Values(opts.Rates)), Go: runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}}
 	if err := b.findCodecs(ctx); err != nil {
 		return nil, err
 	}
-	for _, c := range b.report.Codecs {
-		b.total += len(paths) * len(c.Settings)
-	}
+	b.total = len(paths) * len(b.report.Codecs)
 	for i, path := range paths {
 		// Crops come from images spread evenly over the list.
 		result, err := b.measure(ctx, path, i*opts.Crops%len(paths) < opts.Crops)
@@ -87,57 +93,73 @@ type compressRun struct {
 }
 
 func (b *compressRun) findCodecs(ctx context.Context) error {
-	names := append([]string{codec.DefaultModel}, b.Models...)
-	if !b.ModelsOnly {
-		names = append(names, matchedDCT, plainDCT)
+	if len(b.Rates) == 1 || slices.ContainsFunc(b.Rates, func(r float64) bool { return !(r > 0) }) {
+		return errors.New("a curve needs two or more rates, all above zero")
 	}
-	for _, name := range names {
-		if slices.ContainsFunc(b.models, func(m Model) bool { return m.Name == name }) {
+	trial, err := newSubject(plainImage(raster.New(64, 64, 3, false, raster.Uint8), b.Grey))
+	if err != nil {
+		return err
+	}
+	for _, goal := range Goals {
+		if !slices.Contains(b.Goals, goal) && (len(b.Goals) > 0 || b.ModelsOnly && goal != ForPSNR) {
 			continue
 		}
-		c, err := b.addModel(name)
-		if err == nil {
-			err = c.find(ctx)
+		names := append([]string{codec.DefaultModel}, b.Models...)
+		if !b.ModelsOnly && goal != Lossless {
+			names = append(names, matchedDCT, plainDCT)
 		}
-		if err != nil {
-			return err
+		for i, name := range names {
+			if slices.Contains(names[:i], name) {
+				continue
+			}
+			if err := b.addModel(ctx, name, goal); err != nil {
+				return err
+			}
 		}
-		b.report.Codecs = append(b.report.Codecs, c)
-	}
-	if b.ModelsOnly {
-		return nil
-	}
-	for _, c := range peers(b.Grey) {
-		if err := c.find(ctx); err != nil {
-			b.report.Skipped = append(b.report.Skipped, fmt.Sprintf("%s: %v", c.Name, err))
-		} else {
-			b.report.Codecs = append(b.report.Codecs, c)
+		for _, p := range (peerSettings{b.Grey, cmp.Or(b.PeerEffort, DefaultPeerEffort)}).peers(goal) {
+			if b.ModelsOnly {
+				break
+			} else if c, err := p.find(ctx, goal, trial); err != nil {
+				b.report.Skipped = append(b.report.Skipped, err.Error())
+			} else {
+				b.report.Codecs = append(b.report.Codecs, c)
+			}
 		}
 	}
-	return nil
+	if len(b.report.Codecs) == 0 {
+		return fmt.Errorf("the goals are %v, not %v", Goals, b.Goals)
+	}
+	return ctx.Err()
 }
 
-func (b *compressRun) addModel(name string) (Codec, error) {
+func (b *compressRun) addModel(ctx context.Context, name string, goal Goal) error {
 	argument, load := name, builtin.Load
 	if !builtin.Has(name) {
 		var err error
 		if argument, err = filepath.Abs(name); err != nil {
-			return Codec{}, err
+			return err
 		}
 		load = prior.ReadFile
 	}
 	m, err := load(name)
 	if err != nil {
-		return Codec{}, err
+		return err
 	}
 	ready, err := codec.NewModel(m)
 	if err != nil {
-		return Codec{}, fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	b.models = append(b.models, Model{name, m})
-	c := natpriorCodec(cmp.Or(b.Program, "natprior"), name, argument, ready.Hash())
-	c.kind = m.Kind
-	return c, nil
+	if _, trained := m.Params.(*prior.Coding2); goal == Lossless && !trained {
+		return nil
+	}
+	if !slices.ContainsFunc(b.models, func(m Model) bool { return m.Name == name }) {
+		b.models = append(b.models, Model{name, m})
+	}
+	c := natpriorCodec(cmp.Or(b.Program, "natprior"), name, argument, ready.Hash(), goal,
+		cmp.Or(b.Effort, codec.DefaultEffort))
+	c.kind, err = m.Kind, c.find(ctx, nil)
+	b.report.Codecs = append(b.report.Codecs, c)
+	return err
 }
 
 func (b *compressRun) measure(ctx context.Context, path string, crops bool) (CompressImage, error) {
@@ -156,7 +178,7 @@ func (b *compressRun) measure(ctx context.Context, path string, crops bool) (Com
 		result.Points, err = b.sweep(ctx, s)
 	}
 	if err == nil && crops {
-		result.crops, err = cropsAtEqualSize(ctx, s, b.report.Codecs, result.Points)
+		result.crops, err = cropsAtEqualSize(ctx, s, b.report, result.Points)
 	}
 	if err != nil {
 		return result, fmt.Errorf("%s: %w", path, err)
@@ -179,22 +201,68 @@ func plainImage(m *raster.Image, grey bool) *raster.Image {
 }
 
 func (b *compressRun) sweep(ctx context.Context, s *subject) ([][]Point, error) {
-	type trip struct{ codec, setting int }
-	var trips []trip
 	points := make([][]Point, len(b.report.Codecs))
-	for i, c := range b.report.Codecs {
-		points[i] = make([]Point, len(c.Settings))
-		for j := range c.Settings {
-			trips = append(trips, trip{i, j})
-		}
-	}
-	return points, parallel.Try(ctx, len(trips), func(_, i int) (err error) {
-		t, c := trips[i], &b.report.Codecs[trips[i].codec]
-		points[t.codec][t.setting], _, err = c.roundTrip(ctx, s, c.Settings[t.setting])
+	return points, parallel.Try(ctx, len(points), func(_, i int) (err error) {
+		points[i], err = b.report.Codecs[i].sweep(ctx, s, b.report.Rates)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.done++
 		b.Progress.Count("measuring", b.done, b.total)
 		return err
 	})
+}
+
+// sweep returns a point for each of the rates, or else for each of the codec's settings.
+func (c *Codec) sweep(ctx context.Context, s *subject, rates []float64) (points []Point, _ error) {
+	for _, setting := range c.Settings {
+		p, _, err := c.roundTrip(ctx, s, setting)
+		points = append(points, p)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(rates) == 0 || c.Goal == Lossless {
+		return points, nil
+	}
+	swept := len(points)
+	for _, rate := range rates {
+		p, _, err := c.atSize(ctx, s, points, rate*float64(s.Width*s.Height)/8)
+		points = append(points, p)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return points[swept:], nil
+}
+
+// Each codec has sizeAttempts to come within sizeTolerance of a size.
+const sizeAttempts, sizeTolerance = 4, 0.015
+
+// atSize returns the round trip that comes nearest to a size in bytes, from at least two known points.
+func (c *Codec) atSize(
+	ctx context.Context, s *subject, known []Point, size float64,
+) (best Point, decoded *raster.Image, _ error) {
+	miss := func(p Point) float64 { return math.Log(float64(p.Bytes) / size) }
+	known = slices.Clone(known)
+	for attempt := range sizeAttempts {
+		// The secant through the two nearest points gives the next setting.
+		slices.SortStableFunc(known, func(a, b Point) int { return cmp.Compare(math.Abs(miss(a)), math.Abs(miss(b))) })
+		known = slices.CompactFunc(known, func(a, b Point) bool { return a.Setting == b.Setting })
+		setting, other := known[0].Setting, known[min(1, len(known)-1)]
+		if rise := miss(other) - miss(known[0]); rise != 0 {
+			setting = c.nearest(setting - miss(known[0])*(other.Setting-setting)/rise)
+		}
+		if attempt > 0 && (setting == best.Setting || math.Abs(miss(best)) < sizeTolerance) {
+			break
+		}
+		p, m, err := c.roundTrip(ctx, s, setting)
+		if err != nil {
+			return p, nil, err
+		}
+		known = append(known, p)
+		if attempt == 0 || math.Abs(miss(p)) < math.Abs(miss(best)) {
+			best, decoded = p, m
+		}
+	}
+	return best, decoded, nil
 }

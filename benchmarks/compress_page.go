@@ -6,19 +6,21 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/natprior/natprior/internal/figure"
 	"github.com/natprior/natprior/raster"
 )
 
-// plots returns each codec's mean quality against its mean rate, setting by setting.
-func (r *CompressReport) plots() []figure.Plot {
-	plot := func(label string, quality func(Point) float64) figure.Plot {
-		p := figure.Plot{XLabel: "bits per pixel", YLabel: label, LegendBelow: true, Large: true}
-		for i, c := range r.Codecs {
-			s := figure.Series{Name: oneLine(c.Name), Style: figure.Marked, X: make([]float64, len(c.Settings)),
-				Y: make([]float64, len(c.Settings))}
+// plots returns each codec's mean quality against its mean rate, point by point, over the rates of the first.
+func (r *CompressReport) plots() (plots []figure.Plot) {
+	add := func(goal Goal, label string, quality func(Point) float64) {
+		p := figure.Plot{Title: titles[goal], XLabel: "bits per pixel", YLabel: label, LegendBelow: true, Large: true}
+		for _, i := range r.codecsFor(goal) {
+			n := len(r.Images[0].Points[i])
+			s := figure.Series{Name: r.Codecs[i].Label, Style: figure.Marked, X: make([]float64, n),
+				Y: make([]float64, n)}
 			for _, img := range r.Images {
 				for j, point := range img.Points[i] {
 					s.X[j] += point.BitsPerPixel / float64(len(r.Images))
@@ -27,9 +29,23 @@ func (r *CompressReport) plots() []figure.Plot {
 			}
 			p.Series = append(p.Series, s)
 		}
-		return p
+		if p.Series != nil {
+			p.XMax = 1.25 * slices.Max(p.Series[0].X)
+			plots = append(plots, p)
+		}
 	}
-	return []figure.Plot{plot("PSNR, dB", psnrOf), plot("-10 log10(1 - SSIM), dB", ssimOf)}
+	add(ForPSNR, "PSNR, dB", psnrOf)
+	add(ForPSNR, "SSIM, as -10 log10(1 - SSIM) dB", ssimOf)
+	add(ForLooks, "SSIMULACRA2", scoreOf)
+	if plots != nil {
+		return plots
+	}
+	p := figure.Plot{Title: titles[Lossless], XLabel: "seconds to encode a megapixel", YLabel: "bits per pixel"}
+	for i, s := range r.Summaries {
+		p.Series = append(p.Series, figure.Series{Name: r.Codecs[i].Label, Style: figure.Points,
+			X: []float64{s.EncodeSecondsPerMegapixel}, Y: []float64{s.BitsPerPixel}})
+	}
+	return []figure.Plot{p}
 }
 
 // WriteSVG writes the rate-distortion curves as SVG.
@@ -50,8 +66,9 @@ const pageStart = `<!DOCTYPE html>
 <style>
 body { font: 16px/1.4 system-ui, sans-serif; margin: 2em; color: #111; background: #fff }
 table { border-collapse: collapse }
-td, th { padding: .2em .8em; text-align: right; font-variant-numeric: tabular-nums }
-td:first-child, th:first-child { text-align: left }
+td, th { padding: .2em .8em; text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
+.wide { overflow-x: auto }
+td:first-child, th:first-child, td:last-child, th:last-child { text-align: left }
 tbody tr { border-top: 1px solid #ccc }
 h3, dd, figcaption { overflow-wrap: anywhere }
 .plot { width: 100%; max-width: 1200px }
@@ -86,7 +103,9 @@ func dataURL(mediaType string, write func(io.Writer) error) (string, error) {
 func (r *CompressReport) WriteHTML(w io.Writer) error {
 	var p page
 	p.add(pageStart+"<p>%s</p>", r.method())
-	r.addTable(&p)
+	for _, goal := range Goals {
+		r.addTable(&p, goal)
+	}
 	for _, remark := range r.remarks() {
 		p.add("<p>%s</p>", remark)
 	}
@@ -94,7 +113,7 @@ func (r *CompressReport) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p.add(`<h2>Rate and distortion</h2><img class="plot" alt="PSNR and SSIM against bits per pixel" src="%s">`, plots)
+	p.add(`<h2>Rate and distortion</h2><img class="plot" alt="quality against bits per pixel" src="%s">`, plots)
 	p.add("<h2>Crops at equal file size</h2><p>The busiest part of some images, at twice its size. " +
 		"Each codec is set as near to one size as it allows.</p>")
 	for _, img := range r.Images {
@@ -116,13 +135,22 @@ func (r *CompressReport) WriteHTML(w io.Writer) error {
 	return err
 }
 
-func (r *CompressReport) addTable(p *page) {
-	rows := r.table()
-	p.add("<table><thead><tr><th>")
-	for _, c := range r.Summaries[0].Against {
-		p.add(`<th colspan="2">vs %s`, c.Reference)
+func (r *CompressReport) addTable(p *page, goal Goal) {
+	rows := r.table(goal)
+	if rows == nil {
+		return
 	}
-	p.add("<th>encode<th>decode<tr>")
+	p.add(`<h2>%s</h2><div class="wide"><table><thead><tr>`, titles[goal])
+	for i := 0; i < len(rows[0]); i++ {
+		// A reference's name spans its two measures.
+		if rows[1][i] == "PSNR" {
+			p.add(`<th colspan="2">%s`, rows[0][i])
+			i++
+		} else {
+			p.add("<th>%s", rows[0][i])
+		}
+	}
+	p.add("<tr>")
 	for _, heading := range rows[1] {
 		p.add("<th>%s", heading)
 	}
@@ -130,7 +158,7 @@ func (r *CompressReport) addTable(p *page) {
 	for _, row := range rows[2:] {
 		p.add("<tr>"+strings.Repeat("<td>%s", len(row)), row...)
 	}
-	p.add("</table>")
+	p.add("</table></div>")
 }
 
 func (img *CompressImage) addCrops(p *page) error {
@@ -150,9 +178,9 @@ func (img *CompressImage) addCrops(p *page) error {
 		}
 		figures := ""
 		if c.Bytes > 0 {
-			figures = fmt.Sprintf("%d bytes, %.2f dB", c.Bytes, c.PSNR)
+			figures = fmt.Sprintf("%d bytes, %.2f dB, SSIMULACRA2 %.1f", c.Bytes, c.PSNR, c.SSIMULACRA2)
 		}
-		p.add(`<figure><img alt="%s" width="%s" src="%s"><figcaption><b>%s</b> %s</figcaption></figure>`,
+		p.add(`<figure><img alt="%s" width="%s" src="%s"><figcaption><b>%s</b><br>%s</figcaption></figure>`,
 			c.name, fmt.Sprint(2*c.pixels.Width), url, c.name, figures)
 	}
 	p.add("</div>")

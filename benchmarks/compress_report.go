@@ -17,10 +17,12 @@ import (
 
 // A CompressReport holds what [Compress] measured.
 type CompressReport struct {
-	Grey     bool    `json:"grey"`
-	Go       string  `json:"go"`
-	Platform string  `json:"platform"`
-	Codecs   []Codec `json:"codecs"`
+	Grey     bool   `json:"grey"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+	// Rates are those that were asked for, if any.
+	Rates  []float64 `json:"rates,omitempty"`
+	Codecs []Codec   `json:"codecs"`
 	// Skipped names the programs that were not found.
 	Skipped []string `json:"skipped,omitempty"`
 	// Summaries are in the order of Codecs.
@@ -42,8 +44,10 @@ type CompressImage struct {
 // A Summary is one codec over all images.
 type Summary struct {
 	Codec string `json:"codec"`
-	// Against has an entry for each of dct, dct-matched and avif that was run.
+	// Against has an entry for each of dct, dct-matched and avif that was run for the same lossy goal.
 	Against []Comparison `json:"against"`
+	// BitsPerPixel is the mean over the images, for a lossless codec.
+	BitsPerPixel float64 `json:"bits_per_pixel,omitzero"`
 	// The processor time of the whole commands, over all images and settings.
 	EncodeSecondsPerMegapixel float64 `json:"encode_seconds_per_megapixel"`
 	DecodeSecondsPerMegapixel float64 `json:"decode_seconds_per_megapixel"`
@@ -53,9 +57,10 @@ type Summary struct {
 
 // A Comparison holds the BD-rates of a codec against another.
 type Comparison struct {
-	Reference string `json:"reference"`
-	PSNR      Delta  `json:"psnr"`
-	SSIM      Delta  `json:"ssim"`
+	Reference   string `json:"reference"`
+	PSNR        Delta  `json:"psnr"`
+	SSIM        Delta  `json:"ssim"`
+	SSIMULACRA2 Delta  `json:"ssimulacra2"`
 }
 
 // A Delta is the mean of the images' BD-rates. Negative means smaller files.
@@ -74,7 +79,18 @@ func (d Delta) String() string {
 	return fmt.Sprintf("%+.1f%%", d.Percent)
 }
 
-func psnrOf(p Point) float64 { return p.PSNR }
+func psnrOf(p Point) float64  { return p.PSNR }
+func scoreOf(p Point) float64 { return p.SSIMULACRA2 }
+
+// codecsFor returns the indices of the codecs that are set for a goal.
+func (r *CompressReport) codecsFor(goal Goal) (indices []int) {
+	for i, c := range r.Codecs {
+		if c.Goal == goal {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
 
 // ssimOf returns SSIM in decibels, in which curves are nearly straight.
 func ssimOf(p Point) float64 { return min(-10*math.Log10(max(1-p.SSIM, 0)), maxPSNR) }
@@ -82,7 +98,7 @@ func ssimOf(p Point) float64 { return min(-10*math.Log10(max(1-p.SSIM, 0)), maxP
 func (r *CompressReport) delta(reference, test int, quality func(Point) float64) (d Delta) {
 	curve := func(points []Point) (curve []RatePoint) {
 		for _, p := range points {
-			if quality(p) < maxPSNR {
+			if p.PSNR < maxPSNR && quality(p) < maxPSNR {
 				curve = append(curve, RatePoint{float64(p.Bytes), quality(p)})
 			}
 		}
@@ -106,8 +122,10 @@ func (r *CompressReport) summarize() {
 		for _, name := range []string{plainDCT, matchedDCT, avif} {
 			for k, other := range r.Codecs {
 				// A model's file may be called avif.
-				if other.Name == name && (name != avif || other.ModelHash == "") {
-					s.Against = append(s.Against, Comparison{name, r.delta(k, i, psnrOf), r.delta(k, i, ssimOf)})
+				if other.family == name && other.Goal == c.Goal && (name != avif || other.ModelHash == "") &&
+					c.Goal != Lossless {
+					s.Against = append(s.Against,
+						Comparison{other.Name, r.delta(k, i, psnrOf), r.delta(k, i, ssimOf), r.delta(k, i, scoreOf)})
 				}
 			}
 		}
@@ -117,7 +135,10 @@ func (r *CompressReport) summarize() {
 				s.EncodeSecondsPerMegapixel += p.EncodeSeconds
 				s.DecodeSecondsPerMegapixel += p.DecodeSeconds
 			}
-			if slices.Contains(img.TrainedOn, c.Name) {
+			if c.Goal == Lossless {
+				s.BitsPerPixel += img.Points[i][0].BitsPerPixel / float64(len(r.Images))
+			}
+			if c.ModelHash != "" && slices.Contains(img.TrainedOn, c.family) {
 				s.Overlap++
 			}
 		}
@@ -134,7 +155,7 @@ func (r *CompressReport) Rank() *Ranking {
 	table := Table{Title: "Size saved against the built-in model at equal PSNR (BD-rate)", Unit: "%"}
 	for i, c := range r.Codecs {
 		switch d := r.delta(0, i, psnrOf); {
-		case c.ModelHash == "":
+		case c.ModelHash == "" || c.Goal != ForPSNR:
 		case d.Images == 0:
 			ranking.LeftOut = append(ranking.LeftOut, c.Name+": its PSNRs meet the built-in model's on no image")
 		default:
@@ -165,58 +186,97 @@ func (r *CompressReport) method() string {
 		"Times are processor seconds of the whole command for each megapixel.", len(r.Images), planes)
 }
 
-// table returns two rows of headings and a row for each codec.
-func (r *CompressReport) table() [][]string {
+// titles head the tables.
+var titles = map[Goal]string{
+	ForPSNR: "Set for PSNR", ForLooks: "Set for looks, as SSIMULACRA2 measures them", Lossless: "Lossless",
+}
+
+// table returns two rows of headings and a row for each codec of a goal, or nil if it has none.
+func (r *CompressReport) table(goal Goal) [][]string {
+	codecs := r.codecsFor(goal)
+	if codecs == nil {
+		return nil
+	}
 	rows := [][]string{{""}, {"codec"}}
-	for _, c := range r.Summaries[0].Against {
-		rows[0], rows[1] = append(rows[0], "vs "+c.Reference, ""), append(rows[1], "PSNR", "SSIM")
+	for _, i := range codecs {
+		rows = append(rows, []string{oneLine(r.Codecs[i].Name)})
 	}
-	rows[0], rows[1] = append(rows[0], "encode", "decode"), append(rows[1], "s/MP", "s/MP")
-	for _, s := range r.Summaries {
-		row := []string{oneLine(s.Codec)}
-		for _, c := range s.Against {
-			row = append(row, c.PSNR.String(), c.SSIM.String())
+	column := func(above, heading string, cell func(s Summary, c Codec) string) {
+		rows[0], rows[1] = append(rows[0], above), append(rows[1], heading)
+		for k, i := range codecs {
+			rows[2+k] = append(rows[2+k], cell(r.Summaries[i], r.Codecs[i]))
 		}
-		rows = append(rows, append(row, fmt.Sprintf("%.3f", s.EncodeSecondsPerMegapixel),
-			fmt.Sprintf("%.3f", s.DecodeSecondsPerMegapixel)))
 	}
+	for k, c := range r.Summaries[codecs[0]].Against {
+		above := "vs " + c.Reference
+		if goal == ForLooks {
+			column(above, "SSIMULACRA2", func(s Summary, _ Codec) string { return s.Against[k].SSIMULACRA2.String() })
+		} else {
+			column(above, "PSNR", func(s Summary, _ Codec) string { return s.Against[k].PSNR.String() })
+			column("", "SSIM", func(s Summary, _ Codec) string { return s.Against[k].SSIM.String() })
+		}
+	}
+	if goal == Lossless {
+		column("bits per", "pixel", func(s Summary, _ Codec) string { return fmt.Sprintf("%.3f", s.BitsPerPixel) })
+	}
+	column("encode", "s/MP", func(s Summary, _ Codec) string {
+		return fmt.Sprintf("%.3f", s.EncodeSecondsPerMegapixel)
+	})
+	column("decode", "s/MP", func(s Summary, _ Codec) string {
+		return fmt.Sprintf("%.3f", s.DecodeSecondsPerMegapixel)
+	})
+	column("", "what it is", func(_ Summary, c Codec) string { return c.Label })
 	return rows
+}
+
+// verdicts says in words where the model of codec i wins or loses.
+func (r *CompressReport) verdicts(i int) (lines []string) {
+	s, c := r.Summaries[i], r.Codecs[i]
+	name, measure, deltaOf := oneLine(c.Name), "PSNR", func(c Comparison) Delta { return c.PSNR }
+	if c.Goal == ForLooks {
+		measure, deltaOf = "SSIMULACRA2", func(c Comparison) Delta { return c.SSIMULACRA2 }
+	}
+	verdict := func(against Comparison, remark string) {
+		switch d := deltaOf(against); {
+		case d.Images == 0:
+		case d.Percent > 0:
+			lines = append(lines,
+				fmt.Sprintf("%s loses to %s: its files are %.1f%% larger at equal %s, and larger on %d of %d images.%s",
+					name, against.Reference, d.Percent, measure, d.Larger, d.Images, remark))
+		default:
+			lines = append(lines, fmt.Sprintf("%s beats %s by %.1f%% at equal %s, and loses on %d of %d images.%s",
+				name, against.Reference, math.Abs(d.Percent), measure, d.Larger, d.Images, remark))
+		}
+	}
+	switch {
+	case c.ModelHash == "" || c.family == plainDCT || c.family == matchedDCT:
+	case c.family == codec.DefaultModel:
+		verdict(s.Against[1], " That is what its learned bases gain: all else is alike.")
+	default:
+		verdict(s.Against[0], "")
+	}
+	least := slices.MinFunc(s.Against, func(a, b Comparison) int { return deltaOf(a).Images - deltaOf(b).Images })
+	if n := deltaOf(least).Images; n < len(r.Images) {
+		lines = append(lines, fmt.Sprintf("%s and %s reach the same %s on only %d of the images.",
+			name, least.Reference, measure, n))
+	}
+	return lines
 }
 
 // remarks says in words where each model wins and loses, and what is missing.
 func (r *CompressReport) remarks() (lines []string) {
-	verdict := func(name string, c Comparison) string {
-		d := c.PSNR
-		if d.Percent > 0 {
-			return fmt.Sprintf("%s loses to %s: its files are %.1f%% larger at equal PSNR, "+
-				"and larger on %d of %d images.", name, c.Reference, d.Percent, d.Larger, d.Images)
-		}
-		return fmt.Sprintf("%s beats %s by %.1f%% at equal PSNR, and loses on %d of %d images.",
-			name, c.Reference, math.Abs(d.Percent), d.Larger, d.Images)
-	}
 	for i, s := range r.Summaries {
-		if len(s.Against) < 2 {
-			continue
+		if len(s.Against) >= 2 {
+			lines = append(lines, r.verdicts(i)...)
 		}
-		name := oneLine(s.Codec)
-		switch {
-		case s.Codec == codec.DefaultModel && s.Against[1].PSNR.Images > 0:
-			lines = append(lines, verdict(name,
-				s.Against[1])+" That is what its learned bases gain: all else is alike.")
-		case r.Codecs[i].ModelHash != "" && s.Codec != plainDCT && s.Codec != matchedDCT &&
-			s.Against[0].PSNR.Images > 0:
-			lines = append(lines, verdict(name, s.Against[0]))
+		overlap := fmt.Sprintf("%s learned from %d of these images, which flatters it.",
+			oneLine(r.Codecs[i].family), s.Overlap)
+		if s.Overlap > 0 && !slices.Contains(lines, overlap) {
+			lines = append(lines, overlap)
 		}
-		if s.Overlap > 0 {
-			lines = append(lines, fmt.Sprintf("%s learned from %d of these images, which flatters it.",
-				name, s.Overlap))
-		}
-		if least := slices.MinFunc(s.Against, func(a, b Comparison) int {
-			return a.PSNR.Images - b.PSNR.Images
-		}); least.PSNR.Images < len(r.Images) {
-			lines = append(lines, fmt.Sprintf("%s and %s reach the same PSNR on only %d of the images.",
-				name, least.Reference, least.PSNR.Images))
-		}
+	}
+	if slices.ContainsFunc(r.Codecs, func(c Codec) bool { return c.Encode[0] == "ffmpeg" }) {
+		lines = append(lines, "Codecs that run through ffmpeg have the time that it takes to start in theirs.")
 	}
 	for _, skipped := range r.Skipped {
 		lines = append(lines, "Skipped "+skipped+".")
@@ -230,13 +290,18 @@ func (r *CompressReport) remarks() (lines []string) {
 // WriteText writes the table of BD-rates and times, and what follows from it.
 func (r *CompressReport) WriteText(w io.Writer) error {
 	var text bytes.Buffer
-	fmt.Fprintf(&text, "%s\n\n", r.method())
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range r.table() {
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	if err := table.Flush(); err != nil {
-		return err
+	fmt.Fprintln(&text, r.method())
+	for _, goal := range Goals {
+		rows, table := r.table(goal), tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+		if rows != nil {
+			fmt.Fprintf(&text, "\n%s:\n", titles[goal])
+		}
+		for _, row := range rows {
+			fmt.Fprintln(table, strings.Join(row, "\t"))
+		}
+		if err := table.Flush(); err != nil {
+			return err
+		}
 	}
 	fmt.Fprintf(&text, "\n%s\n", strings.Join(r.remarks(), "\n"))
 	_, err := text.WriteTo(w)
@@ -252,14 +317,14 @@ func (r *CompressReport) WriteJSON(w io.Writer) error { return escape.WriteJSON(
 // WriteCSV writes a row for each image, codec and setting.
 func (r *CompressReport) WriteCSV(w io.Writer) error {
 	text := bytes.NewBufferString("image,width,height,codec,setting,bytes,bits_per_pixel,psnr,ssim," +
-		"encode_seconds,decode_seconds,version,model_hash\n")
+		"encode_seconds,decode_seconds,version,model_hash,ssimulacra2\n")
 	for _, img := range r.Images {
 		for i, c := range r.Codecs {
 			for _, p := range img.Points[i] {
-				fmt.Fprintf(text, "%s,%d,%d,%s,%g,%d,%.5f,%.4f,%.6f,%.4f,%.4f,%s,%s\n",
+				fmt.Fprintf(text, "%s,%d,%d,%s,%g,%d,%.5f,%.4f,%.6f,%.4f,%.4f,%s,%s,%.3f\n",
 					escape.Cell(img.Path), img.Width, img.Height, escape.Cell(c.Name), p.Setting, p.Bytes,
 					p.BitsPerPixel, p.PSNR, p.SSIM, p.EncodeSeconds, p.DecodeSeconds,
-					escape.Cell(c.Version), c.ModelHash)
+					escape.Cell(c.Version), c.ModelHash, p.SSIMULACRA2)
 			}
 		}
 	}

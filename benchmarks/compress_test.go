@@ -42,7 +42,7 @@ func TestReportsSayWhoLosesAndKeepNamesAsText(t *testing.T) {
 	r := &CompressReport{Images: []CompressImage{{Path: path, Width: 10, Height: 10}}}
 	r.Images[0].crops = []crop{{name: model, pixels: raster.New(2, 2, 1, false, raster.Uint8)}}
 	for i, name := range []string{"coding", model, matchedDCT, plainDCT} {
-		r.Codecs = append(r.Codecs, natpriorCodec("natprior", name, name, [8]byte{1}))
+		r.Codecs = append(r.Codecs, natpriorCodec("natprior", name, name, [8]byte{1}, ForPSNR, 5))
 		var points []Point
 		for _, p := range curve([]float64{60, 125, 80, 100}[i], 24, 30, 36, 42, 48) {
 			points = append(points, Point{Bytes: int64(p.Size), BitsPerPixel: p.Size / 1e4,

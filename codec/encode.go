@@ -1,264 +1,229 @@
 package codec
 
 import (
-	"cmp"
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"image"
+	"hash/crc32"
 	"io"
 	"math"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/natprior/natprior/codec/internal/wire"
 	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
-// DefaultQuality applies when no quality, PSNR or rate is given.
-const DefaultQuality = 70
-
-// Options are the settings of Encode. At most one of Quality, PSNR and
-// BitsPerPixel may be set.
-type Options struct {
-	// Model is the prior to code with. Nil means the built-in coding model.
-	Model *Model
-	// Quality runs from 1, very small, to 100, visually lossless. Zero means
-	// DefaultQuality.
-	Quality float64
-	// PSNR asks for at least so many decibels, and at most 0.1 more.
-	PSNR float64
-	// BitsPerPixel asks for a file of at most this rate, and at most 2% less.
-	BitsPerPixel float64
-	// Progress, unless nil, is told of each tile of each pass over the image.
-	Progress prior.ProgressFunc
-}
-
-// Check reports whether Encode takes the options.
-func (o Options) Check() error {
-	positive := func(v float64) bool { return v >= 0 && !math.IsInf(v, 0) }
-	switch {
-	case flag(o.Quality != 0)+flag(o.PSNR != 0)+flag(o.BitsPerPixel != 0) > 1:
-		return errors.New("give only one of a quality, a PSNR and a number of bits per pixel")
-	case o.Quality != 0 && !(o.Quality >= 1 && o.Quality <= 100):
-		return fmt.Errorf("the quality must be from 1 to 100, not %g", o.Quality)
-	case !positive(o.PSNR) || !positive(o.BitsPerPixel):
-		return errors.New("a PSNR or a number of bits per pixel must be a finite number above zero")
-	}
-	return nil
-}
-
-// A Result describes a file that Encode wrote.
+// A Result describes a file or a page that has been written.
 type Result struct {
 	Bytes        int
 	BitsPerPixel float64
-	// PSNR is that of the decoded colour channels, in decibels. It is infinite
-	// if they are exact.
+	// PSNR is that of the decoded channels, in decibels, as [raster.PSNR] takes it. It is infinite if they are exact.
 	PSNR float64
+	// SSIMULACRA2 is measured only where it is the target.
+	SSIMULACRA2 float64
 }
 
-// Encode writes m, which has 8 or 16 bits, as an .npi file. Alpha and metadata
-// are kept exactly. Nothing is written unless the whole file is ready.
+// Encode writes m as an .npi file. Alpha, metadata and pixels without data are kept exactly. Nothing is written
+// unless the whole file is ready.
 func Encode(ctx context.Context, w io.Writer, m *raster.Image, opts Options) (Result, error) {
-	err := errors.Join(opts.Check(), m.Validate())
-	if err == nil && m.Depth() == raster.Float32 {
-		err = errors.New("float samples cannot be compressed: convert the image to 16 bits first")
+	pages, err := NewWriter(w, raster.Stack{Pages: 1}, opts)
+	if err != nil {
+		return Result{}, err
 	}
-	if err == nil && opts.Model == nil {
+	return pages.WritePage(ctx, m)
+}
+
+// A Writer writes the pages of a file one after another, and holds none of them. It never seeks.
+type Writer struct {
+	opts  Options
+	out   io.Writer
+	stack raster.Stack
+	// written counts pages, and checksum covers all their bytes.
+	written  int
+	checksum uint32
+	metadata []byte // the last that was written
+}
+
+// NewWriter starts a file of stack.Pages pages, which is whole once the last has been written.
+func NewWriter(w io.Writer, stack raster.Stack, opts Options) (_ *Writer, err error) {
+	if err := opts.Check(); err != nil {
+		return nil, err
+	}
+	if stack.Pages < 1 || stack.Pages > maxPages {
+		return nil, fmt.Errorf("a file holds 1 to %d pages, not %d", maxPages, stack.Pages)
+	}
+	if opts.Model == nil || opts.Lossless && opts.Model.lossless == nil {
 		opts.Model, err = Builtin(DefaultModel)
 	}
+	return &Writer{opts: opts, out: w, stack: stack}, err
+}
+
+// Model returns the hash of the model that decoding will need.
+func (w *Writer) Model() Hash { return w.opts.Model.Hash() }
+
+// WritePage writes the next page, which it does not change. The first one's bytes include the start of the file.
+func (w *Writer) WritePage(ctx context.Context, m *raster.Image) (Result, error) {
+	results, err := w.WritePages(ctx, []*raster.Image{m})
 	if err != nil {
 		return Result{}, err
 	}
-	e := newEncoder(opts.Model, m)
-	e.progress = opts.Progress
-	if err := e.packLossless(ctx); err != nil {
-		return Result{}, err
-	}
-	var best *attempt
-	switch {
-	case opts.PSNR > 0:
-		best, err = e.reachPSNR(ctx, opts.PSNR)
-	case opts.BitsPerPixel > 0:
-		best, err = e.reachRate(ctx, opts.BitsPerPixel)
-	default:
-		best, err = e.try(ctx, stepFor(cmp.Or(opts.Quality, DefaultQuality)), always)
-	}
-	if err != nil {
-		return Result{}, err
-	}
-	_, err = w.Write(best.data)
-	return best.Result, err
+	return results[0], nil
 }
 
-// An encoder codes one image, at one step after another.
-type encoder struct {
-	file
-	model      *Model
-	effort     effort
-	source     *raster.Image
-	rough      rough
-	rectangles []image.Rectangle
-	searchers  []*searcher
-	progress   prior.ProgressFunc
-	// spread is the range of 16-bit samples that quality is measured against.
-	spread float64
+// WritePages is WritePage for several pages. It codes them side by side, which keeps the cores busy if they are
+// small, and tells of the progress of the first alone. After an error the Writer is of no more use.
+func (w *Writer) WritePages(ctx context.Context, pages []*raster.Image) (results []Result, _ error) {
+	encoders, attempts := make([]*pageEncoder, len(pages)), make([]*attempt, len(pages))
+	for i, m := range pages {
+		switch err := m.Validate(); {
+		case err != nil:
+			return nil, err
+		case m.Channels > maxChannels:
+			return nil, fmt.Errorf("a page holds at most %d channels, not %d", maxChannels, m.Channels)
+		case w.written == w.stack.Pages:
+			return nil, errors.New("all pages have been written")
+		}
+		encoders[i] = (&pageEncoder{Options: w.opts, source: m, header: headerOf(m)})
+		if i > 0 {
+			encoders[i].Progress = nil
+		}
+		if err := w.describe(encoders[i]); err != nil {
+			return nil, err
+		}
+		w.written++
+	}
+	err := parallel.Try(ctx, len(pages), func(_, i int) (err error) {
+		attempts[i], err = encoders[i].encode(ctx)
+		return err
+	})
+	for i := 0; i < len(pages) && err == nil; i++ {
+		w.checksum = crc32.Update(w.checksum, crc32.IEEETable, attempts[i].data)
+		results = append(results, attempts[i].Result)
+		_, err = w.out.Write(binary.LittleEndian.AppendUint32(attempts[i].data, w.checksum))
+	}
+	return results, err
 }
 
-// tileSide is the most that the encoder makes a tile's side. Smaller tiles keep
-// more cores busy, but each starts with nothing to predict from.
-const tileSide = 768
-
-func newEncoder(model *Model, m *raster.Image) *encoder {
-	e := &encoder{model: model, effort: brisk, source: m}
-	side := func(n int) int {
-		tiles := (n + tileSide - 1) / tileSide
-		return (n + tiles*tileUnit - 1) / (tiles * tileUnit) * tileUnit
-	}
-	e.size, e.tileSize, e.white = m.Bounds().Size(), image.Pt(side(m.Width), side(m.Height)), m.MaxValue
-	e.set(colourFlag, m.Channels == 3)
-	e.set(deepFlag, m.Depth() == raster.Uint16)
-	e.set(alphaFlag, m.Alpha)
-	e.set(whiteFlag, m.MaxValue > 0)
-	e.origin, e.spread = byteOrigin, float64(e.fullScale())
-	if e.has(deepFlag) {
-		e.origin, e.spread = sampleRange(m)
-	}
-	e.rectangles = slices.Collect(e.tiles)
-	e.rough = rough{&e.header, make([]roughTile, len(e.rectangles))}
-	e.colour, e.searchers = make([][]byte, len(e.rectangles)), make([]*searcher, parallel.Workers(len(e.rectangles)))
-	return e
-}
-
-// sampleRange returns the middle and the width of the range of a 16-bit image's
-// colours. Instruments often use a small part of the scale.
-func sampleRange(m *raster.Image) (middle int, spread float64) {
-	low, high := uint16(math.MaxUint16), uint16(0)
-	for pixel := range slices.Chunk(m.U16, m.Samples()) {
-		for _, v := range pixel[:m.Channels] {
-			low, high = min(low, v), max(high, v)
+// describe gives a page's encoder all but the samples.
+func (w *Writer) describe(e *pageEncoder) error {
+	if w.written == 0 {
+		hash, format := w.Model(), w.suggestFormat(e.source)
+		e.start = append(append([]byte(magic), FormatVersion), hash[:]...)
+		e.start = wire.AppendNumbers(e.start, (w.stack.Pages-1)<<3|slices.Index(storedFormats, format))
+		// A single page needs its stack only for the shape of an array, and for other FITS extensions.
+		if w.stack.Pages > 1 || format != raster.PNG && format != raster.TIFF {
+			stack, err := w.stack.MarshalBinary()
+			if err != nil {
+				return err
+			}
+			e.header.flags, e.sections = e.header.flags|stackFlag, wire.AppendSection(nil, pack(stack))
 		}
 	}
-	return (int(low) + int(high)) / 2, float64(max(high-low, 1))
-}
-
-func (e *encoder) packLossless(ctx context.Context) (err error) {
-	if e.metadata, err = packMetadata(e.source.Meta); err != nil {
+	metadata, err := e.source.MarshalMetadata()
+	switch {
+	case len(metadata) == 0:
 		return err
+	case bytes.Equal(metadata, w.metadata):
+		e.header.flags |= sameMetadataFlag
+	default:
+		e.header.flags, e.sections = e.header.flags|metadataFlag, wire.AppendSection(e.sections, pack(metadata))
 	}
-	if e.set(metadataFlag, e.metadata != nil); !e.has(alphaFlag) {
-		return nil
+	w.metadata = metadata
+	return err
+}
+
+func (w *Writer) suggestFormat(m *raster.Image) raster.Format {
+	switch {
+	case slices.Index(storedFormats, w.opts.Source) > 1:
+		return w.opts.Source
+	case w.stack.HasOtherParts():
+		return raster.FITS
+	case w.stack.Pages == 1 && isPicture(m) && m.NoData == nil:
+		return raster.PNG
 	}
-	e.alpha = make([][]byte, len(e.rectangles))
-	return parallel.Try(ctx, len(e.rectangles), func(_, i int) error {
-		e.alpha[i] = packAlpha(e.source, e.rectangles[i])
-		return nil
-	})
+	return raster.TIFF
 }
 
-// Steps, as shares of the spread.
-const (
-	// finestStep keeps the sums of the reconstruction within 32 bits.
-	finestStep   = 1.0 / 2048
-	coarsestStep = 4
-	// The steps at qualities 1 and 100.
-	worstStep = 128.0 / 255
-	bestStep  = 1.5 / 255
-)
-
-func stepFor(quality float64) float64 {
-	return worstStep * math.Pow(bestStep/worstStep, (quality-1)/99)
+// isPicture reports whether PNG holds m's samples.
+func isPicture(m *raster.Image) bool {
+	return (m.Depth() == raster.Uint8 || m.Depth() == raster.Uint16) && (m.Channels == 1 || m.RGB())
 }
 
-func (e *encoder) setStep(step float64) {
-	e.step = uint32(math.Ceil(step * e.spread * (1 << stepBits)))
+// A pageEncoder codes one page.
+type pageEncoder struct {
+	Options
+	source *raster.Image
+	header pageHeader
+	// start comes before the page, and sections between its header and its samples.
+	start, sections []byte
 }
 
-// An attempt is the file at one step.
+// An attempt is a page, but for its checksum.
 type attempt struct {
 	Result
 	data []byte
 }
 
-func always(Result) bool { return true }
+// attempt returns the page whose samples have been coded so.
+func (e *pageEncoder) attempt(how method, samples []byte) *attempt {
+	h := e.header
+	h.flags |= int(how)
+	body := wire.AppendSection(append(h.bytes(), e.sections...), samples)
+	body = append(body, make([]byte, max(int(h.leastBytes())-len(body), 0))...)
+	a := &attempt{data: wire.AppendSection(slices.Clone(e.start), body)}
+	a.Bytes, a.PSNR = len(a.data)+crc32.Size, math.Inf(1)
+	a.BitsPerPixel = 8 * float64(a.Bytes) / float64(h.width) / float64(h.height)
+	return a
+}
 
-// try codes the image. It measures the PSNR only if the size makes that wanted.
-func (e *encoder) try(ctx context.Context, step float64, wanted func(Result) bool) (*attempt, error) {
-	e.setStep(step)
-	e.file.model = e.model.Hash()
-	if err := e.codeTiles(ctx); err != nil {
+func smaller(a, b *attempt) *attempt {
+	if b.Bytes < a.Bytes {
+		return b
+	}
+	return a
+}
+
+func (e *pageEncoder) encode(ctx context.Context) (*attempt, error) {
+	if e.Lossless {
+		data, err := encodeExactly(ctx, e.Model.lossless, e.source, e.Progress)
+		if err != nil {
+			return nil, err
+		}
+		best := e.attempt(losslessMethod, data)
+		if png := encodePNG(e.source, len(data)+int(e.header.leastBytes())); png != nil {
+			best = smaller(best, e.attempt(pngMethod, png))
+		}
+		return best, nil
+	}
+	l, err := newLossyEncoder(ctx, e)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.PSNR > 0:
+		return l.reachPSNR(ctx, e.PSNR)
+	case e.SSIMULACRA2 > 0:
+		return l.reachScore(ctx, e.SSIMULACRA2)
+	case e.BitsPerPixel > 0:
+		return l.reachRate(ctx, e.BitsPerPixel)
+	}
+	best, err := l.try(ctx, l.settings.Step)
+	if err != nil {
 		return nil, err
 	}
-	a := &attempt{Result: Result{Bytes: len(e.bytes())}}
-	if a.BitsPerPixel = 8 * float64(a.Bytes) / float64(e.size.X) / float64(e.size.Y); !wanted(a.Result) {
-		return a, nil
-	}
-	// The filter is used only where it helps.
-	plain, err := e.measure(ctx, nil)
-	filtered := math.Inf(-1)
-	if filter := e.model.coding.Filter; filter != nil && err == nil {
-		filtered, err = e.measure(ctx, filter)
-	}
-	e.set(filterFlag, filtered > plain)
-	a.PSNR, a.data = max(plain, filtered), e.bytes()
-	return a, err
-}
-
-func (e *encoder) codeTiles(ctx context.Context) error {
-	var mu sync.Mutex
-	done := 0
-	return parallel.Try(ctx, len(e.rectangles), func(worker, i int) error {
-		if e.searchers[worker] == nil {
-			e.searchers[worker] = newSearcher(e.model)
+	// Text and graphics may take fewer bytes with every sample exact, and so may whatever is coded very finely.
+	model := e.Model.lossless
+	if 8*float64(best.Bytes) < fineBits*e.header.samples() {
+		if !l.isDrawn() {
+			return best, nil
 		}
-		s, r := e.searchers[worker], e.rectangles[i]
-		s.effort, s.samples = e.effort, e.rough.tiles[i].samples
-		s.setSource(&e.header, e.source, r)
-		data := s.encode()
-		e.colour[i] = append(data, make([]byte, max(0, leastData(r)-len(data)))...)
-		e.rough.tiles[i] = roughTile{s.samples, s.stride}
-		mu.Lock()
-		defer mu.Unlock()
-		done++
-		e.progress.Count("coding", done, len(e.rectangles))
-		return nil
-	})
-}
-
-// measure returns the PSNR of the image that a decoder would make, without
-// holding that image.
-func (e *encoder) measure(ctx context.Context, filter *prior.Stack) (float64, error) {
-	var squares atomic.Uint64
-	m := e.source
-	err := e.rough.render(ctx, filter, func() sink {
-		var row *raster.Image
-		return func(rgb [][]float32, x, y int) {
-			if row == nil || row.Width != len(rgb[0]) {
-				row = raster.New(len(rgb[0]), 1, m.Channels, m.Alpha, m.Depth())
-				row.MaxValue = m.MaxValue
-			}
-			// The row keeps the source's alpha, which then adds nothing.
-			if at := (y*m.Width + x) * m.Samples(); m.U8 != nil {
-				copy(row.U8, m.U8[at:])
-				row.WriteRow(rgb, 0, 0)
-				squares.Add(squaredDistance(row.U8, m.U8[at:]))
-			} else {
-				copy(row.U16, m.U16[at:])
-				row.WriteRow(rgb, 0, 0)
-				squares.Add(squaredDistance(row.U16, m.U16[at:]))
-			}
-		}
-	})
-	mean := float64(squares.Load()) / (float64(m.Width) * float64(m.Height) * float64(m.Channels))
-	return 10 * math.Log10(m.FullScale()*m.FullScale()/mean), err
-}
-
-func squaredDistance[T uint8 | uint16](a, b []T) (sum uint64) {
-	for i, v := range b[:len(a)] {
-		d := int64(a[i]) - int64(v)
-		sum += uint64(d * d)
+		model = nil
 	}
-	return sum
+	data, err := encodeExactly(ctx, model, e.source, nil)
+	return smaller(e.attempt(losslessMethod, data), best), err
 }
+
+// fineBits is the bits for each sample from which lossless coding is worth trying.
+const fineBits = 2.5

@@ -18,7 +18,7 @@ func ExampleEncode() {
 		ramp.U8[i] = uint8(i % 96 * (i / 96) / 24)
 	}
 	var file bytes.Buffer
-	result, err := codec.Encode(context.Background(), &file, ramp, codec.Options{Quality: 80})
+	result, err := codec.Encode(context.Background(), &file, ramp, codec.Options{Quality: 80, Tune: codec.PSNR})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,178 +1,49 @@
 package codec
 
 import (
-	"encoding/binary"
+	"bytes"
+	"compress/flate"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"image"
+	"io"
 	"math"
+	"slices"
 
+	"github.com/natprior/natprior/codec/internal/rangecoder"
+	"github.com/natprior/natprior/codec/internal/wire"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster"
 )
 
 // Extension is that of a compressed file's name.
 const Extension = ".npi"
 
-// FormatVersion is the version of the files that Encode writes, and the newest
-// that Decode reads. docs/npi-format.md specifies it.
-const FormatVersion = 1
+// FormatVersion is the version of the files that are written, and the newest that is read.
+// docs/npi-format.md specifies it.
+const FormatVersion = 2
 
 const magic = "\x89NPI"
 
-// Errors from decoding wrap one of these, [raster.ErrTooLarge] or a
-// [ModelError], unless reading itself failed.
+// Errors from decoding wrap one of these, [raster.ErrTooLarge] or a [ModelError], unless reading itself failed.
 var (
 	// ErrFormat marks data that does not start as an .npi file does.
 	ErrFormat = errors.New("not an .npi file")
 	// ErrDamaged marks a file that was cut short or altered.
-	ErrDamaged = errors.New("the file is damaged")
+	ErrDamaged = wire.ErrDamaged
 	// ErrNewer marks a file of a later format version.
 	ErrNewer = errors.New("the file needs a newer natprior")
 )
 
-// The bits of the header's flags.
 const (
-	colourFlag = 1 << iota
-	deepFlag
-	alphaFlag
-	filterFlag
-	whiteFlag
-	metadataFlag
-	allFlags = 1<<iota - 1
+	// maxStart is the most bytes that come before the first page's sections.
+	maxStart = 80
+	// maxPages and maxChannels are far above any use.
+	maxPages, maxChannels = 1 << 24, 1 << 16
+	// maxMetadata limits what a page's metadata, and a stack's, unpack to.
+	maxMetadata = 1 << 30
+	// A page has at least a byte for each samplesPerByte, so that a small file cannot ask for much memory.
+	samplesPerByte = 8192
 )
-
-const (
-	// Tiles' sides are multiples of tileUnit, up to maxTileSide.
-	tileUnit    = 32
-	maxTileSide = 1024
-	// A tile's data has at least a byte for each pixelsPerByte, so that a small
-	// file cannot ask for much memory.
-	pixelsPerByte = 4096
-	// stepBits is the precision of the step, which counts 16-bit samples.
-	stepBits = 8
-	// maxHeader is the most bytes that a header takes.
-	maxHeader = 64
-)
-
-// header is the start of a file.
-type header struct {
-	flags          byte
-	model          Hash
-	size, tileSize image.Point
-	step           uint32
-	// origin is the 16-bit sample that is coded as zero, and white the image's
-	// MaxValue.
-	origin, white int
-}
-
-// byteOrigin is the origin of 8-bit images, whose samples count 257 times.
-const byteOrigin = 128 * 257
-
-func (h *header) has(flag byte) bool { return h.flags&flag != 0 }
-
-func (h *header) set(flag byte, on bool) {
-	if h.flags &^= flag; on {
-		h.flags |= flag
-	}
-}
-
-func (h *header) channels() int { return 1 + 2*int(flag(h.has(colourFlag))) }
-
-func (h *header) depth() raster.Depth {
-	if h.has(deepFlag) {
-		return raster.Uint16
-	}
-	return raster.Uint8
-}
-
-// fullScale returns white as a 16-bit sample.
-func (h *header) fullScale() int {
-	switch {
-	case h.white == 0:
-		return math.MaxUint16
-	case h.has(deepFlag):
-		return h.white
-	}
-	return 257 * h.white
-}
-
-// relativeStep returns the step as a share of full scale.
-func (h *header) relativeStep() float64 {
-	return float64(h.step) / (1 << stepBits) / float64(h.fullScale())
-}
-
-// tiles yields the tiles' rectangles, row by row.
-func (h *header) tiles(yield func(image.Rectangle) bool) {
-	for y := 0; y < h.size.Y; y += h.tileSize.Y {
-		for x := 0; x < h.size.X; x += h.tileSize.X {
-			if !yield(image.Rect(x, y, min(x+h.tileSize.X, h.size.X), min(y+h.tileSize.Y, h.size.Y))) {
-				return
-			}
-		}
-	}
-}
-
-func leastData(r image.Rectangle) int { return r.Dx() * r.Dy() / pixelsPerByte }
-
-// A file is a header and its sections, still compressed.
-type file struct {
-	header
-	metadata      []byte
-	colour, alpha [][]byte // by tile
-}
-
-func (f *file) bytes() []byte {
-	data := append(append([]byte(magic), FormatVersion, f.flags), f.model[:]...)
-	number := func(n int) { data = binary.AppendUvarint(data, uint64(n)) }
-	section := func(s []byte) {
-		number(len(s))
-		data = append(data, s...)
-	}
-	for _, n := range []int{f.size.X, f.size.Y, f.tileSize.X / tileUnit, f.tileSize.Y / tileUnit, int(f.step)} {
-		number(n)
-	}
-	if f.has(deepFlag) {
-		number(f.origin)
-	}
-	if f.has(whiteFlag) {
-		number(f.white)
-	}
-	if f.has(metadataFlag) {
-		section(f.metadata)
-	}
-	for i, colour := range f.colour {
-		if section(colour); f.has(alphaFlag) {
-			section(f.alpha[i])
-		}
-	}
-	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-}
-
-// A parser reads numbers and sections. After a failure it returns zeros.
-type parser struct {
-	data   []byte
-	failed bool
-}
-
-func (p *parser) number(low, high int) int {
-	n, used := binary.Uvarint(p.data)
-	if p.failed = p.failed || used <= 0 || n < uint64(low) || n > uint64(high); p.failed {
-		return 0
-	}
-	p.data = p.data[used:]
-	return int(n)
-}
-
-func (p *parser) take(n int) (taken []byte) {
-	if p.failed = p.failed || n > len(p.data); p.failed {
-		return nil
-	}
-	taken, p.data = p.data[:n], p.data[n:]
-	return taken
-}
-
-func (p *parser) section(least int) []byte { return p.take(p.number(least, math.MaxInt32)) }
 
 // checkStart reports whether data starts as a file that this release reads.
 func checkStart(data []byte) error {
@@ -180,67 +51,124 @@ func checkStart(data []byte) error {
 	case n == 0 || string(data[:n]) != magic[:n]:
 		return ErrFormat
 	case len(data) < len(magic)+2+len(Hash{}):
-		return fmt.Errorf("%w: it is cut short", ErrDamaged)
+		return wire.Damaged("it is cut short")
+	case data[n] == 0:
+		return wire.Damaged("its header is impossible")
 	case data[n] > FormatVersion:
-		return fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewer, data[n], FormatVersion)
+		return fmt.Errorf("%w: it has format version %d, and this release reads up to %d",
+			ErrNewer, data[n], FormatVersion)
 	}
 	return nil
 }
 
-// header reads the header of data that has passed checkStart.
-func (p *parser) header() (h header, err error) {
-	start := p.take(len(magic) + 2)
-	h.flags, h.model = start[len(magic)+1], Hash(p.take(len(h.model)))
-	h.size = image.Pt(p.number(1, math.MaxInt32), p.number(1, math.MaxInt32))
-	h.tileSize = image.Pt(p.number(1, maxTileSide/tileUnit), p.number(1, maxTileSide/tileUnit)).Mul(tileUnit)
-	h.step, h.origin = uint32(p.number(1, math.MaxInt32)), byteOrigin
-	largest := math.MaxUint8
-	if h.has(deepFlag) {
-		largest = math.MaxUint16
-		h.origin = p.number(0, largest)
-	}
-	if h.has(whiteFlag) {
-		h.white = p.number(1, largest)
-	}
-	if p.failed || start[len(magic)] == 0 || h.flags&^allFlags != 0 {
-		return h, fmt.Errorf("%w: its header is impossible", ErrDamaged)
-	}
-	return h, nil
+// A method is the way in which a page's samples are coded.
+type method int
+
+const (
+	lossyMethod method = iota
+	losslessMethod
+	pngMethod
+)
+
+// The bits of a page's flags, above those of its method.
+const (
+	alphaFlag = 4 << iota
+	metadataFlag
+	whiteFlag
+	// sameMetadataFlag says that the metadata is that of the last page which had any.
+	sameMetadataFlag
+	stackFlag
+	allFlags = 4<<iota - 1
+)
+
+// storedDepths has the types of sample by their numbers in a file.
+var storedDepths = []raster.Depth{
+	raster.Uint8, raster.Uint16, raster.Uint32, raster.Uint64, raster.Int8, raster.Int16, raster.Int32, raster.Int64,
+	raster.Float32, raster.Float64,
 }
 
-// parseFile checks everything that can be checked without decoding.
-func parseFile(data []byte, maxPixels int64) (*file, error) {
-	if err := checkStart(data); err != nil {
-		return nil, err
-	}
-	body, sum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
-	if crc32.ChecksumIEEE(body) != binary.LittleEndian.Uint32(sum) || checkStart(body) != nil {
-		return nil, fmt.Errorf("%w: it was cut short or altered, for its checksum does not match", ErrDamaged)
-	}
-	p := parser{data: body}
-	h, err := p.header()
-	if err != nil {
-		return nil, err
-	}
-	// A thin image is decoded in whole blocks, and takes their memory.
-	padded := int64(max(h.size.X, tileUnit)) * int64(max(h.size.Y, tileUnit))
-	if int64(h.size.X)*int64(h.size.Y) > maxPixels || padded > max(maxPixels, maxTileSide*maxTileSide) {
-		return nil, fmt.Errorf("%dx%d pixels are %w of %d", h.size.X, h.size.Y, raster.ErrTooLarge, maxPixels)
-	}
-	f := &file{header: h}
-	if f.has(metadataFlag) {
-		f.metadata = p.section(0)
-	}
-	for r := range f.tiles {
-		if f.colour = append(f.colour, p.section(leastData(r))); f.has(alphaFlag) {
-			f.alpha = append(f.alpha, p.section(0))
-		}
-		if p.failed {
-			break
-		}
-	}
-	if p.failed || len(p.data) > 0 {
-		return nil, fmt.Errorf("%w: its sections do not fit its size", ErrDamaged)
-	}
-	return f, nil
+// storedFormats has the formats that a file may suggest, by their numbers in it.
+var storedFormats = []raster.Format{raster.PNG, raster.TIFF, raster.FITS, raster.GzipFITS, raster.NPY}
+
+// A pageHeader starts a page.
+type pageHeader struct {
+	flags                   int
+	width, height, channels int
+	depth                   raster.Depth
+	white                   int
 }
+
+func headerOf(m *raster.Image) pageHeader {
+	h := pageHeader{width: m.Width, height: m.Height, channels: m.Channels, depth: m.Depth(), white: m.MaxValue}
+	h.flags = alphaFlag*rangecoder.Count(m.Alpha) | whiteFlag*rangecoder.Count(m.MaxValue > 0)
+	return h
+}
+
+func (h pageHeader) has(flag int) bool { return h.flags&flag != 0 }
+func (h pageHeader) method() method    { return method(h.flags & 3) }
+
+// samples is a float, as it may not fit an integer.
+func (h pageHeader) samples() float64 {
+	return float64(h.width) * float64(h.height) * float64(h.channels+rangecoder.Count(h.has(alphaFlag)))
+}
+
+func (h pageHeader) leastBytes() float64 {
+	if h.method() == pngMethod {
+		return 0
+	}
+	return math.Floor(h.samples() / samplesPerByte)
+}
+
+func (h pageHeader) bytes() []byte {
+	data := wire.AppendNumbers(nil, h.flags, h.width, h.height, (h.channels-1)<<4|slices.Index(storedDepths, h.depth))
+	if h.has(whiteFlag) {
+		data = wire.AppendNumbers(data, h.white)
+	}
+	return data
+}
+
+func parsePageHeader(from *wire.Parser) (h pageHeader) {
+	h.flags, h.width, h.height = from.Number(0, allFlags), from.Number(1, math.MaxInt32), from.Number(1, math.MaxInt32)
+	layout := from.Number(0, maxChannels<<4-1)
+	h.channels = layout>>4 + 1
+	if layout&15 < len(storedDepths) && h.method() <= pngMethod {
+		h.depth = storedDepths[layout&15]
+	} else {
+		from.Failed = true
+	}
+	if h.has(whiteFlag) {
+		h.white = from.Number(1, math.MaxInt)
+	}
+	return h
+}
+
+// pack returns data behind a byte that says whether it has been deflated.
+func pack(data []byte) []byte {
+	// The level is valid, and writing to a buffer cannot fail.
+	packed := bytes.NewBuffer([]byte{1})
+	w, _ := flate.NewWriter(packed, flate.DefaultCompression)
+	_, _ = w.Write(data)
+	_ = w.Close()
+	if packed.Len() <= len(data) {
+		return packed.Bytes()
+	}
+	return append([]byte{0}, data...)
+}
+
+// unpack undoes pack for at most limit bytes.
+func unpack(packed []byte, limit int, what string) ([]byte, error) {
+	var data []byte
+	err := ErrDamaged
+	if len(packed) > 0 && packed[0] == 0 {
+		data, err = packed[1:], nil
+	} else if len(packed) > 0 && packed[0] == 1 {
+		data, err = ram.AppendAll(nil, io.LimitReader(flate.NewReader(bytes.NewReader(packed[1:])), int64(limit)+1))
+	}
+	if err != nil || len(data) > limit {
+		return nil, wire.Damaged(what + " cannot be read")
+	}
+	return data, nil
+}
+
+// workingBytes is about the memory that decoding the page takes.
+func (h pageHeader) workingBytes() float64 { return h.samples() * float64(h.depth.Bits()/4+2) }

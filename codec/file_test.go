@@ -6,13 +6,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"image"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/natprior/natprior/codec/internal/wire"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
@@ -22,9 +22,15 @@ func decodeBytes(data []byte, opts DecodeOptions) (*raster.Image, error) {
 }
 
 func TestEveryCutAndFlippedBitIsAnError(t *testing.T) {
-	data, _, _ := roundTrip(t, scene(24, 16, 3, true, raster.Uint8, 1), Options{Quality: 40})
+	data, _, _ := roundTrip(t, scene(16, 12, 3, true, raster.Uint8, 1), Options{Quality: 40})
+	checkDamage(t, data)
+	checkDamage(t, must(os.ReadFile("testdata/matched.npi")))
+}
+
+func checkDamage(t *testing.T, data []byte) {
 	refuse := func(what string, at int, damaged []byte) {
-		if _, err := decodeBytes(damaged, DecodeOptions{}); !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrFormat) && !errors.Is(err, ErrNewer) {
+		if _, err := decodeBytes(damaged, DecodeOptions{}); !errors.Is(err, ErrDamaged) &&
+			!errors.Is(err, ErrFormat) && !errors.Is(err, ErrNewer) {
 			t.Fatalf("%s at byte %d: %v", what, at, err)
 		}
 	}
@@ -39,15 +45,26 @@ func TestEveryCutAndFlippedBitIsAnError(t *testing.T) {
 	}
 }
 
+// withChecksum returns a file of one page, given all but its checksum.
+func withChecksum(body []byte) []byte {
+	return binary.LittleEndian.AppendUint32(slices.Clone(body), crc32.ChecksumIEEE(body))
+}
+
 func TestASmallFileCannotClaimALargeImage(t *testing.T) {
 	data, _, _ := roundTrip(t, scene(8, 8, 1, false, raster.Uint8, 1), Options{})
-	f := must(parseFile(data, 64))
-	f.size, f.tileSize, f.colour = image.Pt(30*maxTileSide, 30*maxTileSide), image.Pt(maxTileSide, maxTileSide), make([][]byte, 30*30)
-	if _, err := decodeBytes(f.bytes(), DecodeOptions{}); !errors.Is(err, ErrDamaged) {
-		t.Errorf("empty tiles: %v", err)
+	claim := func(h pageHeader) error {
+		page := wire.AppendSection(slices.Clone(data[:len(magic)+10]), wire.AppendSection(h.bytes(), nil))
+		_, err := decodeBytes(withChecksum(page), DecodeOptions{})
+		return err
 	}
-	f.size = image.Pt(1, raster.DefaultMaxPixels)
-	if _, err := decodeBytes(f.bytes(), DecodeOptions{}); !errors.Is(err, raster.ErrTooLarge) {
+	for _, h := range []pageHeader{{width: 30000, height: 30000, channels: 1},
+		{width: 300, height: 300, channels: 60000}} {
+		if err := claim(h); !errors.Is(err, ErrDamaged) {
+			t.Errorf("%+v: %v", h, err)
+		}
+	}
+	if err := claim(pageHeader{width: 1, height: raster.DefaultMaxPixels, channels: 1}); !errors.Is(err,
+		raster.ErrTooLarge) {
 		t.Errorf("one column: %v", err)
 	}
 	if _, err := decodeBytes(data, DecodeOptions{MaxPixels: 63}); !errors.Is(err, raster.ErrTooLarge) {
@@ -62,7 +79,8 @@ func TestTheWrongModelIsAnErrorThatGivesTheHash(t *testing.T) {
 	data, _, _ := roundTrip(t, scene(20, 20, 1, false, raster.Uint8, 1), Options{Model: own})
 	for _, given := range []*Model{nil, other} {
 		_, err := decodeBytes(data, DecodeOptions{Model: given})
-		if missing, ok := errors.AsType[*ModelError](err); !ok || missing.Needed != own.Hash() || !strings.Contains(err.Error(), own.Hash().String()) {
+		if missing, ok := errors.AsType[*ModelError](err); !ok || missing.Needed != own.Hash() ||
+			!strings.Contains(err.Error(), own.Hash().String()) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -70,14 +88,17 @@ func TestTheWrongModelIsAnErrorThatGivesTheHash(t *testing.T) {
 
 // FuzzDecode mends the checksum, so that changes reach the decoder itself.
 func FuzzDecode(f *testing.F) {
-	for _, path := range must(filepath.Glob("testdata/*.npi")) {
+	for _, path := range append(must(filepath.Glob("testdata/*.npi")), must(filepath.Glob("testdata/v2/*.npi"))...) {
 		data := must(os.ReadFile(path))
 		f.Add(data[:len(data)-crc32.Size])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		data := binary.LittleEndian.AppendUint32(slices.Clone(body), crc32.ChecksumIEEE(body))
-		if m, err := decodeBytes(data, DecodeOptions{MaxPixels: 1 << 16}); err == nil && m.Validate() != nil {
-			t.Fatal(m.Validate())
+		r, err := NewReader(bytes.NewReader(withChecksum(body)), DecodeOptions{MaxPixels: 1 << 16})
+		for err == nil {
+			var m *raster.Image
+			if m, err = r.NextPage(t.Context()); err == nil && m.Validate() != nil {
+				t.Fatal(m.Validate())
+			}
 		}
 	})
 }

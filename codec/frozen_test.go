@@ -7,10 +7,15 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	v1 "github.com/natprior/natprior/codec/internal/v1"
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -19,20 +24,22 @@ import (
 
 func TestReleasedModelsKeepTheirHashes(t *testing.T) {
 	want := map[string]string{
-		"coding":      "2634ed60c5d0e967",
-		"dct":         "06d7f5949bf27f80",
-		"dct-matched": "7545b49ee13ce876",
-		"ica":         "f2a5a53be051e054",
-		"isa":         "9a91c57df8549e8d",
+		"coding":        "2a5a85fa81b4b00f",
+		"coding-1":      "2634ed60c5d0e967",
+		"dct":           "06d7f5949bf27f80",
+		"dct-matched":   "a09583d69c1892d6",
+		"dct-matched-1": "7545b49ee13ce876",
+		"ica":           "f2a5a53be051e054",
+		"isa":           "9a91c57df8549e8d",
 	}
 	for _, r := range released {
-		if got := must(r.load()).Hash().String(); got != want[r.name] {
+		if got := must(NewModel(must(builtin.Load(r.name)))).Hash().String(); got != want[r.name] || got != r.hash {
 			t.Errorf("%s has hash %s, not %s", r.name, got, want[r.name])
 		}
 	}
 }
 
-// frozenFiles gives, for each NAME.npi, the SHA-256 of its samples before the
+// frozenFiles gives, for each NAME.npi of version 1, the SHA-256 of its samples before the
 // post-filter. NAME.png has its final pixels, and any NAME.prior its model.
 var frozenFiles = map[string]string{
 	"colour":  "5a1acf1628357d5c6819fa37",
@@ -55,7 +62,7 @@ func TestCommittedFilesDecodeAsEver(t *testing.T) {
 				opts.Model = must(NewModel(m))
 			}
 			got, f := must(decodeBytes(data, opts)), must(v1.Parse(data, raster.DefaultMaxPixels))
-			samples := must(f.Samples(t.Context(), must(findModel(f.Model(), opts.Model)).first()))
+			samples := must(f.Samples(t.Context(), must(findModel(f.Model(), opts.Model)).first))
 			hash := sha256.Sum256(must(binary.Append(nil, binary.LittleEndian, samples)))
 			if sum := hex.EncodeToString(hash[:12]); sum != wantSum {
 				t.Errorf("the samples before the post-filter have hash %s", sum)
@@ -72,4 +79,46 @@ func TestCommittedFilesDecodeAsEver(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Each NAME.npi of version 2 has its pixels and metadata in NAME.tif. The tests of internal/lossy hold the
+// samples before the post-filter to the last bit.
+func TestFilesOfVersion2DecodeAsEver(t *testing.T) {
+	paths := must(filepath.Glob("testdata/v2/*.npi"))
+	if len(paths) < 12 {
+		t.Fatalf("only %d files", len(paths))
+	}
+	for _, path := range paths {
+		r := must(NewReader(bytes.NewReader(must(os.ReadFile(path))), DecodeOptions{}))
+		pages := must(r.NextPages(t.Context(), r.Info.Pages))
+		want := must(raster.ReadFile(strings.TrimSuffix(path, ".npi")+".tif", raster.DecodeOptions{})).Pages
+		if len(pages) != len(want) {
+			t.Fatalf("%s: %d pages", path, len(pages))
+		}
+		for i, got := range pages {
+			if headerOf(got) != headerOf(want[i]) || !bytes.Equal(got.Meta.XMP, want[i].Meta.XMP) ||
+				!reflect.DeepEqual(got.Missing(), want[i].Missing()) {
+				t.Fatalf("%s: the layout, the metadata or the pixels without data differ", path)
+			}
+			if r.Info.Lossless && !slices.Equal(allKeys(got, -1), allKeys(want[i], -1)) {
+				t.Errorf("%s: the samples differ", path)
+			}
+			if worst := largestDifference(got, want[i]); worst > 1.01/255 {
+				t.Errorf("%s: a sample is off by %g of the range", path, worst)
+			}
+		}
+	}
+}
+
+// largestDifference is a share of the range that b was coded in.
+func largestDifference(a, b *raster.Image) (worst float32) {
+	r, x, y := levelsOf(b, true).Range, kernel.NewMatrix(a.Channels, a.Width), kernel.NewMatrix(a.Channels, a.Width)
+	for row := range a.Height {
+		a.ReadRowIn(r, kernel.Rows(x), 0, row)
+		b.ReadRowIn(r, kernel.Rows(y), 0, row)
+		for i, v := range x.Data {
+			worst = max(worst, v-y.Data[i], y.Data[i]-v)
+		}
+	}
+	return worst
 }

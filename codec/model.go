@@ -4,13 +4,14 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"unsafe"
 
-	"github.com/natprior/natprior/codec/internal/integer"
+	"github.com/natprior/natprior/codec/internal/lossless"
+	"github.com/natprior/natprior/codec/internal/lossy"
+	"github.com/natprior/natprior/codec/internal/rangecoder"
+	v1 "github.com/natprior/natprior/codec/internal/v1"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 )
@@ -23,95 +24,84 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // A Model is a prior made ready for coding. It is safe for concurrent use.
 type Model struct {
-	*layout
-	coding *prior.Coding
-	tables []integer.Table
-	// networks has the layers of each family, by kind and level.
-	networks [kinds][maxLevels][len(layers)]integer.Words
-	hash     func() Hash
-	// analysis is what only the encoder needs.
-	analysis func() *analysis
+	hash  func() Hash
+	lossy func() (*lossy.Model, error)
+	// lossless is nil for a model that was not trained for it, and first for one that format version 1 does not know.
+	lossless *lossless.Model
+	first    *v1.Model
 }
 
-// NewModel readies a model that [Train] made, or an ICA, ISA, PCA, topographic,
+// NewModel readies a model that [Train] made, in this release or an earlier one, or an ICA, ISA, PCA, topographic,
 // DCT or mixture model of images. The model must not be changed afterwards.
 func NewModel(m *prior.Model) (*Model, error) {
+	coding, ok := m.Params.(*prior.Coding2)
+	if !ok {
+		first, err := v1.NewModel(m)
+		if err != nil {
+			return nil, err
+		}
+		return &Model{
+			first: first, hash: sync.OnceValue(func() Hash { return first.Hash() }),
+			lossy: sync.OnceValues(func() (*lossy.Model, error) {
+				migrated, err := lossy.Migrate(first.Coding())
+				return migrated, damagedModel(err)
+			}),
+		}, nil
+	}
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	coding, ok := m.Params.(*prior.Coding)
-	if !ok {
-		var err error
-		if coding, err = derive(m); err != nil {
-			return nil, err
-		}
+	blocks, err := lossy.NewModel(coding)
+	if err != nil {
+		return nil, damagedModel(err)
 	}
-	if err := checkShape(coding.CodingShape); err != nil {
-		return nil, fmt.Errorf("the coding model is damaged: %w", err)
+	pixels, err := lossless.ModelOf(coding)
+	if err != nil {
+		return nil, damagedModel(err)
 	}
-	l := newLayout(coding.CodingShape)
-	if len(coding.Tables) != len(l.parts) {
-		return nil, errors.New("the coding model is damaged: it has the wrong number of tables")
-	}
-	for i, p := range l.parts {
-		t := &coding.Tables[i]
-		if t.Name != p.name || t.Rows != p.rows || t.Cols != p.cols || t.Triangular != p.triangular || p.layer && slices.Max(t.Gain) > integer.MaxWordGain {
-			return nil, fmt.Errorf("the coding model is damaged: table %s is missing, or has the wrong size or range", p.name)
-		}
-	}
-	return newModel(l, coding), nil
+	return &Model{
+		hash: sync.OnceValue(func() Hash { return hashOf(coding) }), lossless: pixels,
+		lossy: func() (*lossy.Model, error) { return blocks, nil },
+	}, nil
 }
 
-func newModel(l *layout, coding *prior.Coding) *Model {
-	m := &Model{layout: l, coding: coding}
-	for _, t := range coding.Tables {
-		m.tables = append(m.tables, integer.Table{Rows: t.Rows, Cols: t.Cols, Gain: t.Gain, Data: t.Data})
+func damagedModel(err error) error {
+	if err == nil {
+		return nil
 	}
-	for kind, families := range l.families {
-		for level := range families {
-			for i, part := range layers {
-				m.networks[kind][level][i] = m.of(&families[level], part).Words()
-			}
-		}
-	}
-	m.hash = sync.OnceValue(func() Hash { return hashOf(coding) })
-	m.analysis = sync.OnceValue(func() *analysis { return newAnalysis(m) })
-	return m
+	return fmt.Errorf("the coding model is damaged: %w", err)
 }
 
 // Hash returns the hash by which a file names the model that it needs.
 func (m *Model) Hash() Hash { return m.hash() }
 
-func (m *Model) table(part int) *integer.Table { return &m.tables[part] }
-
-func (m *Model) of(f *family, part int) *integer.Table { return m.table(f.firstPart + part) }
-
-func hashOf(c *prior.Coding) Hash {
+func hashOf(c *prior.Coding2) Hash {
 	sum := sha256.New()
+	// Writing to a hash cannot fail.
 	write := func(values ...int) {
 		for _, v := range values {
-			sum.Write(binary.LittleEndian.AppendUint32(nil, uint32(v)))
+			_ = binary.Write(sum, binary.LittleEndian, uint32(v))
 		}
 	}
-	write(c.Block, len(c.Classes[luma]))
-	write(c.Classes[luma]...)
-	write(c.Classes[chroma]...)
-	write(c.Hidden, c.Summary, c.Confidence, len(c.Trellis))
-	for _, next := range c.Trellis {
-		write(next[:]...)
+	write(c.Cell, c.Summary, c.Confidence, len(c.Blocks[0]))
+	for _, levels := range c.Blocks {
+		for _, b := range levels {
+			write(b.Core, b.Functions, b.Lines, b.Arm, b.Classes, b.Copies, b.Energies, b.Hidden)
+		}
 	}
-	// Writing to a hash cannot fail.
 	for _, t := range c.Tables {
-		_ = binary.Write(sum, binary.LittleEndian, t.Gain)
-		sum.Write(unsafe.Slice((*byte)(unsafe.Pointer(&t.Data[0])), len(t.Data)))
+		write(len(t.Name), len(t.Bytes), len(t.Floats))
+		sum.Write([]byte(t.Name))
+		sum.Write(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(t.Bytes))), len(t.Bytes)))
+		_ = binary.Write(sum, binary.LittleEndian, t.Floats)
 	}
-	if c.Filter != nil {
-		write(c.Filter.Shape().Hidden, len(c.Filter.Shape().Stages))
-		for _, s := range c.Filter.Shape().Stages {
-			write(s.Level, s.Offset[0], s.Offset[1], int(flag(s.Guided)), s.Luma, s.Chroma, len(s.Dilations))
+	for _, filter := range c.Filters {
+		write(filter.Shape().Hidden, len(filter.Shape().Stages))
+		for _, s := range filter.Shape().Stages {
+			write(s.Level, s.Offset[0], s.Offset[1], rangecoder.Count(s.Guided), s.Luma, s.Chroma, len(s.Dilations))
 			write(s.Dilations...)
 		}
-		for _, a := range c.Filter.Arrays() {
+		for _, a := range filter.Arrays() {
 			_ = binary.Write(sum, binary.LittleEndian, a.Data)
 		}
 	}
@@ -121,31 +111,40 @@ func hashOf(c *prior.Coding) Hash {
 // DefaultModel names the built-in model that is used when none is given.
 const DefaultModel = "coding"
 
-// released has every built-in model that files may have been written with.
-// Entries are never removed or changed.
-var released = []struct {
-	name string
-	load func() (*Model, error)
-}{
-	{DefaultModel, loadOnce(DefaultModel)},
-	{"dct", loadOnce("dct")},
-	{"dct-matched", loadOnce("dct-matched")},
-	{"ica", loadOnce("ica")},
-	{"isa", loadOnce("isa")},
+// A releasedModel is built in, and its hash is known without loading it.
+type releasedModel struct {
+	name, hash string
+	load       func() (*Model, error)
 }
 
-func loadOnce(name string) func() (*Model, error) {
-	return sync.OnceValues(func() (*Model, error) {
-		m, err := builtin.Load(name)
+// released has every built-in model that files may have been written with. No hash is ever removed.
+var released = []releasedModel{
+	newReleased(DefaultModel, "2a5a85fa81b4b00f"),
+	newReleased("dct-matched", "a09583d69c1892d6"),
+	newReleased("dct", "06d7f5949bf27f80"),
+	newReleased("ica", "f2a5a53be051e054"),
+	newReleased("isa", "9a91c57df8549e8d"),
+	newReleased("coding-1", "2634ed60c5d0e967"),
+	newReleased("dct-matched-1", "7545b49ee13ce876"),
+}
+
+func newReleased(name, hash string) releasedModel {
+	return releasedModel{name, hash, sync.OnceValues(func() (*Model, error) {
+		stored, err := builtin.Load(name)
 		if err != nil {
 			return nil, err
 		}
-		return NewModel(m)
-	})
+		m, err := NewModel(stored)
+		if err == nil {
+			known, _ := hex.DecodeString(hash) // it is a constant
+			m.hash = func() Hash { return Hash(known) }
+		}
+		return m, err
+	})}
 }
 
-// Builtin returns the built-in model "coding", "dct", "dct-matched", "ica" or
-// "isa".
+// Builtin returns the built-in model "coding", "dct-matched", "dct", "ica" or "isa", or "coding-1" or
+// "dct-matched-1", which were those of format version 1.
 func Builtin(name string) (*Model, error) {
 	for _, r := range released {
 		if r.name == name {
@@ -153,6 +152,16 @@ func Builtin(name string) (*Model, error) {
 		}
 	}
 	return nil, fmt.Errorf("no built-in model that compresses is named %q", name)
+}
+
+// BuiltinName returns the name of the built-in model that has the hash, or "" if none has.
+func (h Hash) BuiltinName() string {
+	for _, r := range released {
+		if r.hash == h.String() {
+			return r.name
+		}
+	}
+	return ""
 }
 
 // A ModelError says that a file was written with a model that is not at hand.
@@ -177,10 +186,8 @@ func findModel(needed Hash, given *Model) (*Model, error) {
 			return given, nil
 		}
 	}
-	for _, r := range released {
-		if m, err := r.load(); err == nil && m.Hash() == needed {
-			return m, nil
-		}
+	if name := needed.BuiltinName(); name != "" {
+		return Builtin(name)
 	}
 	return nil, missing
 }

@@ -3,10 +3,14 @@ package codec
 import (
 	"bytes"
 	"errors"
+	"hash/crc32"
+	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/codec/internal/lossy"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/prior/dataset"
@@ -16,7 +20,8 @@ import (
 
 func TestEveryKindOfModelCompresses(t *testing.T) {
 	m := scene(50, 41, 3, false, raster.Uint8, 1)
-	for i, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindMixture, prior.KindMixture} {
+	for i, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA,
+		prior.KindMixture, prior.KindMixture} {
 		set := dataset.SetOf(scene(128, 128, 1+2*(i%2), false, raster.Uint8, 2))
 		opts := estimate.Options{Kind: kind, Patch: 3 + i%3, Samples: 3000, Steps: 5}
 		if kind == prior.KindMixture {
@@ -24,7 +29,8 @@ func TestEveryKindOfModelCompresses(t *testing.T) {
 		}
 		model := must(NewModel(must(estimate.Train(t.Context(), set, opts))))
 		for _, m := range []*raster.Image{m, m.Grey()} {
-			if _, _, r := roundTrip(t, m, Options{Model: model, Quality: 100}); r.PSNR < 48 || r.BitsPerPixel > 4*float64(m.Channels) {
+			if _, _, r := roundTrip(t, m, Options{Model: model, Quality: 100, Tune: PSNR}); r.PSNR < 48 ||
+				r.BitsPerPixel > 4*float64(m.Channels) {
 				t.Errorf("%s: %+v", kind, r)
 			}
 		}
@@ -32,7 +38,8 @@ func TestEveryKindOfModelCompresses(t *testing.T) {
 }
 
 func TestAStackIsTheWrongKindOfModel(t *testing.T) {
-	stack := &prior.Model{Info: prior.Info{Kind: prior.KindStack}, Params: must(prior.NewStack(filterShape))}
+	stack := &prior.Model{Info: prior.Info{Kind: prior.KindStack},
+		Params: must(prior.NewStack(trainedShape.Filters[0]))}
 	if _, err := NewModel(stack); !errors.Is(err, prior.ErrKind) {
 		t.Errorf("got %v", err)
 	}
@@ -50,10 +57,11 @@ func TestTheHashCoversWhatDecodingUses(t *testing.T) {
 	if seen[0] != must(Builtin(DefaultModel)).Hash() {
 		t.Error("the hash changed with saving, or with the record of training")
 	}
-	c := m.Params.(*prior.Coding)
+	c := m.Params.(*prior.Coding2)
 	for i, change := range []func(){
-		func() { c.Confidence++ }, func() { c.Trellis[0][0]++ }, func() { c.Tables[3].Gain[0]++ }, func() { c.Tables[9].Data[5]++ },
-		func() { c.Filter.Arrays()[0].Data[0]++ }, func() { c.Filter.Shape().Stages[0].Offset[0] = 1 }, func() { c.Filter = nil },
+		func() { c.Confidence++ }, func() { c.Tables[1].Floats[0]++ }, func() { c.Tables[1].Bytes[5]++ },
+		func() { c.Tables[len(c.Tables)-1].Floats[0]++ }, func() { c.Filters[0].Arrays()[0].Data[0]++ },
+		func() { c.Filters[0].Shape().Stages[0].Offset[0] = 1 }, func() { c.Filters = nil },
 	} {
 		change()
 		if hash := must(NewModel(m)).Hash(); slices.Contains(seen, hash) {
@@ -62,29 +70,52 @@ func TestTheHashCoversWhatDecodingUses(t *testing.T) {
 			seen = append(seen, hash)
 		}
 	}
-	c.Classes[luma][0]--
+	c.Blocks[0][0].Classes--
 	if _, err := NewModel(m); err == nil {
 		t.Error("tables of the wrong size were taken")
 	}
 }
 
+func TestModelsOfTheFirstVersionKeepWhatTheyLearned(t *testing.T) {
+	// Version 1 wrote 1,873 bytes for this scene and PSNR.
+	m := scene(160, 128, 3, false, raster.Uint8, 5)
+	_, _, learned := roundTrip(t, m, Options{PSNR: 36, Model: must(Builtin("coding-1"))})
+	if learned.Bytes > 1873*104/100 {
+		t.Errorf("%d bytes", learned.Bytes)
+	}
+	w := must(NewWriter(io.Discard, raster.Stack{Pages: 1}, Options{Lossless: true, Model: must(Builtin("coding-1"))}))
+	if w.Model().BuiltinName() != DefaultModel {
+		t.Errorf("lossless coding took model %v", w.Model())
+	}
+}
+
 func TestWildTablesAndDataDoNotPanic(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for _, block := range []int{2, 3, 8} {
-		shape := prior.CodingShape{Block: block, Classes: [kinds][]int{{3, 1, 2, 2}, {1, 9, 2, 1}}, Hidden: 8, Summary: 3, Trellis: [][2]int{{1, 0}, {0, 1}}, Confidence: 1}
-		coding := newDraft(shape).round()
-		for part, table := range coding.Tables {
-			bits := 25 - 17*int(flag(newLayout(shape).parts[part].layer))
-			for i := range table.Data {
-				table.Data[i], table.Gain[i/table.Cols] = int8(rng.Uint32()), 1<<rng.IntN(bits)
+	for _, cell := range []int{2, 3, 8} {
+		shape := prior.Coding2Shape{Cell: cell, Summary: 16}
+		for level := range 6 {
+			shape.Blocks[level%2] = append(shape.Blocks[level%2], prior.BlockShape{
+				Core: cell << (level / 4), Functions: 16, Lines: 1 + level%2, Arm: 2*cell<<(level/4) + 2,
+				Classes: 1 + level, Copies: level % 3,
+				Energies: 16, Hidden: 16,
+			})
+		}
+		coding := lossy.NewDraft(must(lossy.NewLayout(shape))).Round()
+		for _, table := range coding.Tables {
+			for i := range table.Bytes {
+				table.Bytes[i] = int8(rng.Uint32())
+			}
+			for i := range table.Floats {
+				table.Floats[i] = float32(math.Ldexp(rng.Float64()-0.5, 9-rng.IntN(20)))
 			}
 		}
 		model := must(NewModel(&prior.Model{Info: prior.Info{Kind: prior.KindCoding}, Params: coding}))
-		data, _, _ := roundTrip(t, scene(70, 66, 3, false, raster.Uint8, 1), Options{Model: model})
-		f := must(parseFile(data, raster.DefaultMaxPixels))
-		for i := range f.colour[0] {
-			f.colour[0][i] = uint8(rng.Uint32())
+		for _, m := range []*raster.Image{scene(70, 66, 3, false, raster.Uint8, 1), page(70, 66, 2)} {
+			data, _, _ := roundTrip(t, m, Options{Model: model, BitsPerPixel: 1e6})
+			for i := 40; i < len(data); i++ {
+				data[i] = uint8(rng.Uint32())
+			}
+			must(decodeBytes(withChecksum(data[:len(data)-crc32.Size]), DecodeOptions{Model: model}))
 		}
-		must(decodeBytes(f.bytes(), DecodeOptions{Model: model}))
 	}
 }

@@ -7,9 +7,12 @@ import (
 )
 
 const (
-	// How far past its target a PSNR may be, and how far short a rate.
-	psnrTolerance = 0.1
-	rateTolerance = 0.02
+	// How far past its target a PSNR or a score may be, and how far short a rate.
+	psnrTolerance  = 0.1
+	scoreTolerance = 0.3
+	rateTolerance  = 0.02
+	// These bound the step, as a share of the range. Below the finest, the coder's own rounding is the error.
+	finestStep, coarsestStep = 1.0 / 2048, 4
 	// The search makes minAttempts, or more for a small image, whose results
 	// jump about: as many as come to attemptPixels, up to maxAttempts.
 	minAttempts   = 14
@@ -23,27 +26,41 @@ type goal struct {
 	miss func(Result) float64
 	// slope is about how the miss changes with the logarithm of the step.
 	slope, firstStep float64
-	// measured says which attempts need their PSNR.
-	measured func(Result) bool
 }
 
-func (e *encoder) reachPSNR(ctx context.Context, psnr float64) (*attempt, error) {
+func (e *lossyEncoder) reachPSNR(ctx context.Context, psnr float64) (*attempt, error) {
 	// In photographs the error is near a third of the step.
-	step := 3 * math.Pow(10, -psnr/20) * float64(e.fullScale()) / e.spread
+	step := 3 * math.Pow(10, -psnr/20)
+	if span := e.components[0].span; span > 0 {
+		step *= e.source.Levels().Span() / span
+	}
 	miss := func(r Result) float64 { return (r.PSNR - psnr) / psnrTolerance }
-	best, err := e.reach(ctx, goal{miss, -7 / psnrTolerance, step, always})
+	best, err := e.reach(ctx, goal{miss, -7 / psnrTolerance, step})
 	if err == nil && best.PSNR < psnr {
 		return nil, fmt.Errorf("%g dB is out of reach: the finest step gives %.1f dB", psnr, best.PSNR)
 	}
 	return best, err
 }
 
-func (e *encoder) reachRate(ctx context.Context, rate float64) (*attempt, error) {
+func (e *lossyEncoder) reachScore(ctx context.Context, score float64) (*attempt, error) {
+	// In photographs, what a score lacks of 100 goes with about this power of the step.
+	const power, lackAtDefault = 0.65, 15
+	tolerance := math.Log((100 - score) / max(100-score-scoreTolerance, (100-score)/2))
+	miss := func(r Result) float64 { return math.Log((100-score)/max(100-r.SSIMULACRA2, 1e-3)) / tolerance }
+	step := e.settings.Step * math.Pow((100-score)/lackAtDefault, 1/power)
+	best, err := e.reach(ctx, goal{miss, -power / tolerance, step})
+	if err == nil && best.SSIMULACRA2 < score {
+		return nil, fmt.Errorf("a score of %g is out of reach: the finest step gives %.1f", score, best.SSIMULACRA2)
+	}
+	return best, err
+}
+
+func (e *lossyEncoder) reachRate(ctx context.Context, rate float64) (*attempt, error) {
 	miss := func(r Result) float64 { return math.Log(r.BitsPerPixel/rate) / math.Log(1-rateTolerance) }
-	fits := func(r Result) bool { return r.BitsPerPixel <= rate }
-	best, err := e.reach(ctx, goal{miss, 1.1 / rateTolerance, 0.035 / rate, fits})
-	if err == nil && !fits(best.Result) {
-		return nil, fmt.Errorf("%g bits per pixel are out of reach: the smallest file, with any alpha and metadata, has %d bytes, or %.3g bits per pixel",
+	best, err := e.reach(ctx, goal{miss, 1.1 / rateTolerance, 0.035 / rate})
+	if err == nil && best.BitsPerPixel > rate {
+		return nil, fmt.Errorf("%g bits per pixel are out of reach: the smallest file, with any alpha and metadata, "+
+			"has %d bytes, or %.3g bits per pixel",
 			rate, best.Bytes, best.BitsPerPixel)
 	}
 	return best, err
@@ -52,17 +69,17 @@ func (e *encoder) reachRate(ctx context.Context, rate float64) (*attempt, error)
 // reach returns the attempt that meets the goal, else the nearest safe one, else
 // the nearest. It takes secant steps in the logarithm of the step, inside the
 // bracket once there is one.
-func (e *encoder) reach(ctx context.Context, g goal) (best *attempt, err error) {
+func (e *lossyEncoder) reach(ctx context.Context, g goal) (best *attempt, err error) {
 	type point struct{ x, miss float64 }
 	// Misses are signed so that they rise with x.
 	sign, lowest, highest := math.Copysign(1, g.slope), math.Log(finestStep), math.Log(coarsestStep)
 	below, above, last := math.Inf(-1), math.Inf(1), point{x: math.NaN()}
 	x := math.Log(g.firstStep)
-	for i := range min(max(attemptPixels/e.size.X/e.size.Y, minAttempts), maxAttempts) {
+	for i := range min(max(attemptPixels/e.source.Width/e.source.Height, minAttempts), maxAttempts) {
 		if x = min(max(x, lowest), highest); x == last.x {
 			break
 		}
-		a, err := e.try(ctx, math.Exp(x), g.measured)
+		a, err := e.try(ctx, math.Exp(x))
 		if err != nil {
 			return nil, err
 		}

@@ -3,13 +3,15 @@ package codec
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/natprior/natprior/internal/checkpoint"
+	"github.com/natprior/natprior/codec/internal/learn"
+	"github.com/natprior/natprior/codec/internal/lossless"
+	"github.com/natprior/natprior/internal/train"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
+	"github.com/natprior/natprior/raster"
 )
 
 // DefaultBudget is how long training takes if neither steps nor a budget is given.
@@ -28,111 +30,85 @@ type TrainOptions struct {
 	// Symmetric also learns from mirrored and turned copies of the images. It
 	// suits photographs, and harms text.
 	Symmetric bool
-	// Checkpoint, unless empty, is the file that the run is saved to every minute
-	// and when its context ends. Resume goes on from it, with its seed and steps.
+	// Varied also learns from enlarged and noisy copies, which are like a camera's own pixels, and from text and
+	// graphics that it draws. It suits a model for pictures of every kind.
+	Varied bool
+	// Checkpoint, unless empty, is the file that the run is saved to every minute and when its context ends.
+	// Resume goes on from it, and refuses one that was made with other images or settings.
 	Checkpoint string
 	Resume     bool
 	Progress   prior.ProgressFunc
 }
 
 // trainedShape is that of every model that Train makes.
-var trainedShape = prior.CodingShape{
-	Block: 8, Classes: [kinds][]int{{64, 32, 12}, {8, 8, 8}}, Hidden: 64, Summary: 16, Trellis: eightStates, Confidence: 150,
+var trainedShape = learn.Shape{
+	Coding2Shape: prior.Coding2Shape{Cell: 4, Summary: 16, Confidence: 150, Blocks: [2][]prior.BlockShape{{
+		block(4, 16, 12, 16, 1, 32, 32), block(8, 64, 16, 38, 2, 64, 64), block(16, 96, 32, 15, 1, 64, 64),
+		block(8, 64, 16, 11, 1, 48, 48), block(8, 64, 16, 3, 1, 32, 32),
+	}, {
+		block(4, 16, 12, 2, 1, 16, 32), block(8, 48, 16, 5, 1, 32, 48), block(8, 64, 16, 5, 1, 32, 48),
+		block(8, 64, 16, 5, 1, 32, 48), block(8, 64, 16, 3, 1, 32, 32),
+	}}},
+	Filters: []prior.StackShape{
+		{Hidden: 16, Stages: []prior.StageShape{stage(2, 2, 48, 16)}},
+		{Hidden: 32, Stages: []prior.StageShape{stage(2, 2, 48, 16, 2), stage(4, 4, 48, 16, 2)}},
+	},
 }
 
-// Train learns a coding model: first its classes and networks, by fitting them
-// again and again to the choices of the encoder that uses them, then its
-// post-filter. The same images, seed and steps give the same model on one
-// machine, whatever the number of threads and whether or not the run was
-// interrupted.
-func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Model, error) {
-	if opts.Steps < 0 || opts.Budget < 0 {
-		return nil, errors.New("the steps and the budget cannot be negative")
+func block(core, functions, arm, classes, copies, energies, hidden int) prior.BlockShape {
+	return prior.BlockShape{
+		Core: core, Functions: functions, Lines: 2, Arm: arm, Classes: classes, Copies: copies,
+		Energies: energies, Hidden: hidden,
 	}
-	start := time.Now()
-	crops, err := newCropper(ctx, set, opts.Symmetric)
+}
+
+func stage(x, y, luma, chroma int, dilations ...int) prior.StageShape {
+	return prior.StageShape{Offset: [2]int{x, y}, Guided: true, Luma: luma, Chroma: chroma,
+		Dilations: append([]int{}, dilations...)}
+}
+
+// Train learns a coding model: its classes, networks and post-filters by fitting them again and again to the choices
+// of the encoder that uses them, and its networks for lossless coding. The same images, seed and steps give the same
+// model on one machine, whatever the number of threads and whether or not the run was interrupted.
+func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Model, error) {
+	coding, result, err := learn.Train(ctx, set, trainedShape, learn.Options{
+		Options: train.Options{
+			Seed: opts.Seed, Steps: opts.Steps, Budget: cmp.Or(opts.Budget, DefaultBudget), Started: time.Now(),
+			Checkpoint: opts.Checkpoint, Resume: opts.Resume, Progress: opts.Progress,
+		},
+		DCT: opts.DCT, Symmetric: opts.Symmetric, Varied: opts.Varied,
+		Levels: func(m *raster.Image) raster.Range { return levelsOf(m, true).Range },
+		Planes: func(m *raster.Image) lossless.Planes {
+			planes, _ := split(m, exactLattices(m)[:m.Channels])
+			return planes
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
-	state := trainerState{Seed: opts.Seed, Steps: opts.Steps, DCT: opts.DCT, Symmetric: opts.Symmetric, Images: set.Hashes(false)}
-	if state.Steps == 0 && !opts.Resume {
-		budget := cmp.Or(opts.Budget, DefaultBudget)
-		state.Budget, state.Steps = budget.Seconds(), stepsWithin(ctx, start.Add(budget), crops, state)
-	}
-	t := newTrainer(crops, state)
-	if opts.Resume {
-		if err := checkpoint.Load(opts.Checkpoint, t.restore); err != nil {
-			return nil, err
-		}
-		t.publish(true)
-	}
-	if err := t.run(ctx, opts); err != nil {
-		return nil, err
-	}
-	coding := t.model.coding
-	if coding.Filter, err = t.trainFilter(ctx, t.Steps, opts.Progress); err != nil {
-		return nil, err
+	settings := prior.Settings{For: "compress", Steps: result.Steps, Budget: result.Budget.Seconds(),
+		Method: opts.method()}
+	for _, b := range slices.Concat(coding.Blocks[:]...) {
+		settings.Classes += b.Classes + b.Copies
 	}
 	training := prior.Training{
-		Settings: prior.Settings{For: "compress", Steps: t.Steps, Budget: t.Budget, Classes: t.classes[luma] + t.classes[chroma], Method: t.method()},
-		Seed:     t.Seed, Steps: t.Steps, Converged: true, Ending: "the learning rate reached zero", Objective: t.Cost, Images: t.Images,
+		Settings: settings, Seed: result.Seed, Steps: result.Steps, Objective: result.Objective,
+		Images:    set.Hashes(false),
+		Converged: true, Ending: "the learning rate reached zero",
 	}
 	return &prior.Model{Info: prior.Info{Kind: prior.KindCoding, Training: training}, Params: coding}, nil
 }
 
-func (s *trainerState) method() string {
+func (o TrainOptions) method() string {
 	method := "learned bases"
-	if s.DCT {
+	if o.DCT {
 		method = "fixed DCT"
 	}
-	if s.Symmetric {
+	if o.Symmetric {
 		method += ", symmetric"
 	}
+	if o.Varied {
+		method += ", varied"
+	}
 	return method
-}
-
-// run takes the steps that are left. The last checkpoint is of their end.
-func (t *trainer) run(ctx context.Context, opts TrainOptions) error {
-	for saved := time.Now(); ; t.step() {
-		stopped := ctx.Err()
-		if opts.Checkpoint != "" && (stopped != nil || t.Step == t.Steps || time.Since(saved) > checkpoint.Interval) {
-			if err := checkpoint.Save(opts.Checkpoint, t.trainerState, t.arrays()); err != nil {
-				return err
-			}
-			saved = time.Now()
-		}
-		opts.Progress.Send(prior.Progress{Stage: "classes", Step: t.Step, Total: t.Steps, Objective: t.Cost})
-		if stopped != nil || t.Step == t.Steps {
-			return stopped
-		}
-	}
-}
-
-func (t *trainer) restore(saved trainerState) ([]prior.Array, error) {
-	if saved.DCT != t.DCT || saved.Symmetric != t.Symmetric || !slices.Equal(saved.Images, t.Images) {
-		return nil, checkpoint.ErrOtherRun
-	}
-	if saved.Step < 0 || saved.Step > saved.Steps || saved.Steps < 1 {
-		return nil, checkpoint.ErrDamaged
-	}
-	t.trainerState = saved
-	return t.arrays(), nil
-}
-
-// filterShare is about how long the post-filter takes for each second of steps.
-const filterShare = 0.18
-
-// stepsWithin returns how many steps end by the deadline, from the pace of a
-// trial run that is thrown away.
-func stepsWithin(ctx context.Context, deadline time.Time, crops *cropper, state trainerState) int {
-	state.Steps = 200
-	trial, stop := newTrainer(crops, state), time.Now().Add(min(time.Until(deadline)/25, 10*time.Second))
-	trial.step()
-	trial.Step = trial.openSteps()
-	start, first := time.Now(), trial.Step
-	for trial.Step == first || trial.Step < trial.Steps && time.Now().Before(stop) && ctx.Err() == nil {
-		trial.step()
-	}
-	pace := float64(time.Since(start)) / float64(trial.Step-first)
-	return max(1, int(float64(time.Until(deadline))/(pace*(1+filterShare))))
 }

@@ -3,14 +3,12 @@ package codec
 import (
 	"context"
 	"errors"
-	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"runtime"
 	"testing"
 
-	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/checkpoint"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -20,7 +18,9 @@ import (
 func withFewClasses(t *testing.T) {
 	full := trainedShape
 	t.Cleanup(func() { trainedShape = full })
-	trainedShape.Classes, trainedShape.Hidden, trainedShape.Summary = [kinds][]int{{4, 1}, {1, 1}}, 16, 4
+	small := []prior.BlockShape{block(8, 64, 16, 3, 1, 16, 16), block(16, 32, 32, 1, 1, 16, 16)}
+	trainedShape.Cell, trainedShape.Blocks = 8, [2][]prior.BlockShape{small, small}
+	trainedShape.Filters = full.Filters[:1]
 }
 
 // stripes are at a slant, where the cosines are not sparse.
@@ -46,18 +46,9 @@ func TestTrainingLearnsWhatTheDCTCannot(t *testing.T) {
 	train := func(dct bool) *Model {
 		return must(NewModel(must(Train(t.Context(), dataset.SetOf(images...), TrainOptions{Steps: 10, DCT: dct}))))
 	}
-	fixed := train(true)
-	learned, matched, plain := size(train(false)), size(fixed), size(must(Builtin("dct")))
+	learned, matched, plain := size(train(false)), size(train(true)), size(must(Builtin("dct")))
 	if learned > 0.85*matched || matched > 0.85*plain {
 		t.Errorf("%v bytes with learned bases, %v with matched cosines and %v with plain ones", learned, matched, plain)
-	}
-
-	basis, overlaps := unround(fixed.of(&fixed.families[luma][0], basisPart), 0, 64, basisBits), kernel.NewMatrix(64, 64)
-	kernel.MulTB(overlaps, basis, linalg.Cosines(8))
-	for _, v := range overlaps.Data {
-		if math.Abs(float64(v)-math.Round(float64(v))) > 0.02 {
-			t.Fatalf("a function of the matched baseline overlaps a cosine by %g", v)
-		}
 	}
 }
 
@@ -66,7 +57,7 @@ func TestTrainingIsTheSameWithThreadsAndInterruptions(t *testing.T) {
 	set := func() *dataset.Set { return dataset.SetOf(scene(48, 40, 3, false, raster.Uint8, 1), stripes(1)) }
 	opts := TrainOptions{Steps: 5, Seed: 7, Symmetric: true}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	want := hashOf(must(Train(t.Context(), set(), opts)).Params.(*prior.Coding))
+	want := hashOf(must(Train(t.Context(), set(), opts)).Params.(*prior.Coding2))
 
 	runtime.GOMAXPROCS(3)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -80,11 +71,14 @@ func TestTrainingIsTheSameWithThreadsAndInterruptions(t *testing.T) {
 		t.Fatalf("the run ended with %v", err)
 	}
 	opts.Resume = true
-	if got := hashOf(must(Train(t.Context(), set(), opts)).Params.(*prior.Coding)); got != want {
+	if got := hashOf(must(Train(t.Context(), set(), opts)).Params.(*prior.Coding2)); got != want {
 		t.Errorf("model %v, not %v", got, want)
 	}
-	opts.DCT = true
-	if _, err := Train(t.Context(), set(), opts); err == nil {
-		t.Error("a checkpoint of other settings was resumed")
+	other, longer := opts, opts
+	other.DCT, longer.Steps = true, 6
+	for _, opts := range []TrainOptions{other, longer} {
+		if _, err := Train(t.Context(), set(), opts); !errors.Is(err, checkpoint.ErrOtherRun) {
+			t.Errorf("a checkpoint of other settings: %v", err)
+		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/natprior/natprior/internal/npy"
 )
 
-// A Coding is a mixture of bases in the integer form that package codec decodes
-// with. That package and docs/npi-format.md give the fields their meaning.
+// A Coding is a mixture of bases in the integer form of the first version of the .npi format.
+// Package codec takes it too, and docs/npi-format-1.md gives the fields their meaning.
 type Coding struct {
 	CodingShape
 	Tables []Table `json:"tables"`

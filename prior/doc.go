@@ -7,7 +7,7 @@
 // units of any number that have no normalized density, such as an overcomplete
 // basis or a random field. Package estimate learns these three. The others are
 // each for one job, whose package trains them:
-// a [Stack] denoises, a [Coding] compresses, and a [Texture] synthesizes.
+// a [Stack] denoises, a [Coding2] or the older [Coding] compresses, and a [Texture] synthesizes.
 //
 // Linear models and mixtures describe patches. A patch is a row vector: plane
 // after plane, each row by row, with full scale 1.0 and with each plane's mean

@@ -44,7 +44,7 @@ type Model struct {
 }
 
 // Params are what a model computes with. Their type is its architecture: a pointer
-// to a [Linear], [Mixture], [Features], [Stack], [Coding] or [Texture].
+// to a [Linear], [Mixture], [Features], [Stack], [Coding], [Coding2] or [Texture].
 //
 // Each architecture stands in one file, which calls register. Its type may also
 // have the methods of the interfaces normalized and responder, and conventions.

@@ -45,22 +45,6 @@ func (m *Image) stripped() *Image {
 	return &out
 }
 
-// Portable returns m with no metadata but its orientation, resolution, profile,
-// EXIF, XMP and IPTC, into which it puts what it can of the rest. omitted names
-// the remainder for the user. The result shares m's samples.
-func (m *Image) Portable() (out *Image, omitted []string) {
-	w, rest := new(Writer), *m
-	rest.Meta.ICC = m.profile()
-	w.fitProfile(&rest)
-	meta := &rest.Meta
-	kept := Metadata{Orientation: meta.Orientation, Resolution: meta.Resolution, ICC: meta.ICC, EXIF: meta.EXIF,
-		XMP: meta.wholeXMP(), IPTC: meta.IPTC}
-	meta.Resolution, meta.ICC, meta.EXIF, meta.XMP, meta.IPTC = Resolution{}, nil, nil, nil, nil
-	w.omitMetadata(&rest)
-	rest.Meta, rest.NoData = kept, nil
-	return &rest, w.omissions
-}
-
 func (w *Writer) fitProfile(m *Image) {
 	meta := &m.Meta
 	if !w.writes(PNG) && meta.ICC == nil {

@@ -217,6 +217,12 @@ func (s Stack) HasOtherParts() bool {
 	return slices.ContainsFunc(s.parts, func(p part) bool { return p.other != nil })
 }
 
+// Stripped returns the stack without those other parts, as [EncodeOptions.Strip] writes it.
+func (s Stack) Stripped() Stack {
+	s.parts, s.Unchanged = slices.DeleteFunc(slices.Clone(s.parts), func(p part) bool { return p.other != nil }), nil
+	return s
+}
+
 // inMemory returns a copy that does not need the file to stay open.
 func (s Stack) inMemory() (Stack, error) {
 	s.parts = slices.Clone(s.parts)

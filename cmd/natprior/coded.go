@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"runtime"
 
 	"github.com/natprior/natprior/codec"
-	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior/analysis"
-	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -31,33 +29,103 @@ func isCoded(path string) bool {
 	return err == nil
 }
 
-// A pageSource is an open image file, or a decoded .npi file.
+// peek describes an input from its header. For an .npi file, the format is that of its result.
+func peek(path string, dest destination) raster.Info {
+	// If the header is bad, reading the file will say why.
+	if dest.reads != codec.Extension {
+		info, _ := raster.ReadInfo(path)
+		return info
+	}
+	coded, _ := readInput(context.Background(), path, codec.ReadInfo)
+	return raster.Info{Format: coded.Format, Width: coded.Width, Height: coded.Height}
+}
+
+// loadCodingModel is loadModel for compress and decompress.
+func loadCodingModel(name string) (*codec.Model, error) {
+	if model, err := codec.Builtin(name); err == nil {
+		return model, nil
+	}
+	model, err := loadModel(name)
+	if err != nil {
+		return nil, err
+	}
+	ready, err := codec.NewModel(model)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return ready, nil
+}
+
+// pagesAtOnce returns how many pages of a size to code side by side.
+func pagesAtOnce(width, height int) int {
+	if width*height > smallPage {
+		return 1
+	}
+	return 2 * runtime.GOMAXPROCS(0)
+}
+
+// A codedFile is an open .npi file.
+type codedFile struct {
+	*codec.Reader
+	io.Closer
+	name string
+}
+
+// openCoded reads the start of an .npi file from what openInput returned. It closes that if it fails.
+func openCoded(
+	ctx context.Context, r io.Reader, c io.Closer, name string, opts codec.DecodeOptions,
+) (*codedFile, error) {
+	reader, err := interruptible(ctx, func() (*codec.Reader, error) { return codec.NewReader(r, opts) })
+	if err != nil {
+		_ = c.Close() // it was only read
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &codedFile{reader, c, name}, nil
+}
+
+// next returns up to n more pages. Its errors name the file.
+func (f *codedFile) next(ctx context.Context, n int) ([]*raster.Image, error) {
+	pages, err := interruptible(ctx, func() ([]*raster.Image, error) { return f.NextPages(ctx, n) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	return pages, nil
+}
+
+// A pageSource is an open image file or .npi file, whose pages are read in order.
 type pageSource struct {
 	reader *raster.Reader
-	coded  *raster.Image
+	coded  *codedFile
 }
 
 func (s pageSource) pages() int {
 	if s.reader == nil {
-		return 1
+		return s.coded.Info.Pages
 	}
 	return s.reader.Stack.Pages
 }
 
 func (s pageSource) page(ctx context.Context, i int) (*raster.Image, error) {
-	if s.reader == nil {
-		return s.coded, nil
+	if s.reader != nil {
+		return loadPage(ctx, s.reader, i)
 	}
-	return loadPage(ctx, s.reader, i)
+	pages, err := s.coded.next(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	return pages[0], nil
 }
 
 func (s pageSource) close() {
+	// It was only read.
 	if s.reader != nil {
-		_ = s.reader.Close() // it was only read
+		_ = s.reader.Close()
+	} else {
+		_ = s.coded.Close()
 	}
 }
 
-// openImageOrCoded is openImage that also decodes an .npi file.
+// openImageOrCoded is openImage that also opens an .npi file.
 func openImageOrCoded(ctx context.Context, path string, images raster.DecodeOptions, model *codec.Model) (
 	s pageSource, err error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !isCoded(path) {
@@ -68,30 +136,30 @@ func openImageOrCoded(ctx context.Context, path string, images raster.DecodeOpti
 	if err != nil {
 		return s, explainReading(path, err)
 	}
-	defer r.Close()
 	var start bytes.Buffer
 	_, err = codec.ReadInfo(io.TeeReader(r, &start))
 	whole := io.MultiReader(&start, r)
 	if errors.Is(err, codec.ErrFormat) {
+		defer r.Close()
 		s.reader, err = raster.NewReader(ctx, whole, name, images)
 		return s, err
 	}
-	if s.coded, err = codec.Decode(ctx, whole,
-		codec.DecodeOptions{Model: model, MaxPixels: images.MaxPixels}); err != nil {
-		err = fmt.Errorf("%s: %w", name, err)
-	}
+	s.coded, err = openCoded(ctx, whole, r, name, codec.DecodeOptions{Model: model, MaxPixels: images.MaxPixels})
 	return s, explainReading(path, err)
 }
 
 // codedReport is what inspect prints of an .npi file under --json.
 type codedReport struct {
 	File         string  `json:"file"`
+	Version      int     `json:"version"`
+	Pages        int     `json:"pages"`
 	Width        int     `json:"width"`
 	Height       int     `json:"height"`
 	Channels     int     `json:"channels"`
 	Alpha        bool    `json:"alpha"`
 	Bits         int     `json:"bits"`
-	Bytes        int     `json:"bytes"`
+	Lossless     bool    `json:"lossless"`
+	Bytes        int64   `json:"bytes"`
 	BitsPerPixel float64 `json:"bits_per_pixel"`
 	ModelHash    string  `json:"model_hash"`
 	Model        string  `json:"model,omitzero"` // if it is built in
@@ -101,17 +169,22 @@ func inspectCoded(ctx context.Context, screen *console, path string, folder fold
 	if folder.path != "" {
 		return usagef("-o draws a model; for the picture in %s, use natprior decompress", path)
 	}
-	coded, err := readInput(ctx, path, readCoded)
+	var size int64
+	info, err := readInput(ctx, path, func(r io.Reader) (codec.Info, error) {
+		var start bytes.Buffer
+		info, err := codec.ReadInfo(io.TeeReader(r, &start))
+		if err == nil {
+			size, err = io.Copy(io.Discard, io.MultiReader(&start, r))
+		}
+		return info, err
+	})
 	if err != nil {
 		return err
 	}
-	size := coded.Len()
-	info, err := codec.ReadInfo(coded)
-	if err != nil {
-		return err
-	}
-	r := codedReport{path, info.Width, info.Height, info.Channels, info.Alpha, info.Depth.Bits(), size,
-		8 * float64(size) / float64(info.Width*info.Height), info.Model.String(), builtinWithHash(info.Model)}
+	pixels := float64(info.Width) * float64(info.Height) * float64(info.Pages)
+	r := codedReport{path, info.Version, info.Pages, info.Width, info.Height, info.Channels,
+		info.Alpha, info.Depth.Bits(),
+		info.Lossless, size, 8 * float64(size) / pixels, info.Model.String(), info.Model.BuiltinName()}
 	if screen.json {
 		return printJSON(screen, r)
 	}
@@ -119,30 +192,14 @@ func inspectCoded(ctx context.Context, screen *console, path string, folder fold
 	if r.Alpha {
 		channels += " and alpha"
 	}
+	if r.Pages > 1 {
+		channels += ", " + count(r.Pages, "page")
+	}
+	coding := map[bool]string{false: "lossy", true: "lossless"}[r.Lossless]
 	return printFacts(screen, []analysis.Fact{
 		{Name: "image", Value: fmt.Sprintf("%dx%d, %s, %v", r.Width, r.Height, channels, info.Depth)},
 		{Name: "size", Value: fmt.Sprintf("%d bytes, %.3f bits per pixel", r.Bytes, r.BitsPerPixel)},
+		{Name: "coding", Value: fmt.Sprintf("%s, in format version %d", coding, r.Version)},
 		{Name: "model", Value: r.ModelHash + ", " + cmp.Or(r.Model, "not built in: decompress needs it with -m")},
 	})
-}
-
-// builtinWithHash returns the name of the built-in model that has a hash, if one has.
-func builtinWithHash(hash codec.Hash) string {
-	for _, name := range slices.Backward(builtin.All()) {
-		if model, err := loadCodingModel(name); err == nil && model.Hash() == hash {
-			return name
-		}
-	}
-	return ""
-}
-
-// readCoded returns all of an .npi file. The header comes first, so that a large
-// file of another kind is refused at once.
-func readCoded(r io.Reader) (*bytes.Buffer, error) {
-	coded := new(bytes.Buffer)
-	if _, err := codec.ReadInfo(io.TeeReader(r, coded)); err != nil {
-		return nil, err
-	}
-	data, err := ram.AppendAll(coded.Bytes(), r)
-	return bytes.NewBuffer(data), err
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/natprior/natprior/codec"
@@ -17,10 +17,12 @@ func decompressCommand() *cli.Command {
 		Usage:     "turn .npi files back into images",
 		ArgsUsage: "INPUT...",
 		Description: "An INPUT is a file, a folder or - for standard input. Without -o the result goes\n" +
-			"beside the input, as photo.png.",
+			"beside the input, as photo.png. What PNG cannot hold, such as a stack, becomes\n" +
+			"a TIFF, and FITS and .npy files get their format back.",
 		Flags: withCommonFlags(append(batchFlags(),
 			modelFlag("use the `MODEL` file that compress was given; built-in models are found by themselves"),
-			formatFlag("by the name in -o, or png"), jpegQualityFlag(), stripFlag(), maxPixelsFlag(),
+			formatFlag("by the name in -o, or one that holds the image"), jpegQualityFlag(),
+			stripFlag(), maxPixelsFlag(),
 		)...),
 		Action: runDecompress,
 	}
@@ -53,33 +55,85 @@ type decompressing struct {
 	job
 	options codec.DecodeOptions
 	encode  raster.EncodeOptions
-	coded   *bytes.Buffer
-	image   *raster.Image
+	coded   *codedFile
+	image   *raster.Image // the only page
 	leftOut []string
 }
 
-func (d *decompressing) read(ctx context.Context) (err error) {
-	d.coded, err = readInput(ctx, d.input.Path(), readCoded)
-	return err
+func (d *decompressing) read(ctx context.Context) error {
+	r, name, err := openInput(d.input.Path())
+	if err == nil {
+		d.coded, err = openCoded(ctx, r, r, name, d.options)
+	}
+	if err != nil {
+		return explainReading(d.input.Path(), err)
+	}
+	d.encode.Format = cmp.Or(d.encode.Format, d.coded.Info.Format)
+	if pages := d.coded.Info.Pages; pages > 1 && (d.format == raster.PNG || d.format == raster.JPEG) {
+		return fmt.Errorf("%s: has %d pages, and %v holds only one: write a TIFF", name, pages, d.format)
+	}
+	return nil
+}
+
+func (d *decompressing) Close() error {
+	if d.coded == nil {
+		return nil
+	}
+	return d.coded.Close()
 }
 
 func (d *decompressing) compute(ctx context.Context, progress func(float64)) (err error) {
 	progress(0)
-	d.image, err = codec.Decode(ctx, d.coded, d.options)
+	d.image, err = d.coded.NextPage(ctx)
 	return err
 }
 
 func (d *decompressing) write(w io.Writer) (err error) {
 	// Many viewers ignore the orientation tag of a PNG file.
-	if cmp.Or(d.encode.Format, raster.PNG) == raster.PNG {
+	if d.encode.Format == raster.PNG {
 		d.image = d.image.Upright()
 	}
-	d.leftOut, err = raster.Encode(w, &raster.File{Pages: []*raster.Image{d.image}, Format: raster.PNG}, d.encode)
+	file := &raster.File{Pages: []*raster.Image{d.image}, Format: d.coded.Info.Format, Stack: d.coded.Stack}
+	d.leftOut, err = raster.Encode(w, file, d.encode)
 	return err
 }
 
+// stack returns a reader that only describes the pages.
+func (d *decompressing) stack() *raster.Reader {
+	if info := d.coded.Info; info.Pages > 1 {
+		return &raster.Reader{Info: raster.Info{Width: info.Width, Height: info.Height}, Stack: d.coded.Stack}
+	}
+	return nil
+}
+
+func (d *decompressing) stream(ctx context.Context, w io.Writer, progress func(float64)) error {
+	info := d.coded.Info
+	out, err := raster.NewWriter(w, d.coded.Stack, d.encode)
+	if err != nil {
+		return err
+	}
+	for done := 0; done < info.Pages && err == nil; {
+		progress(float64(done) / float64(info.Pages))
+		var pages []*raster.Image
+		if pages, err = d.coded.next(ctx, pagesAtOnce(info.Width, info.Height)); err != nil {
+			err = inputError{err}
+		}
+		for i := 0; i < len(pages) && err == nil; i++ {
+			err, done = out.WritePage(pages[i]), done+1
+		}
+	}
+	d.leftOut = out.Omitted()
+	return cmp.Or(err, out.Close())
+}
+
 func (d *decompressing) report(screen *console, r report) error {
-	screen.note("%s -> %s: %dx%d, %v", r.Input, r.Output, d.image.Width, d.image.Height, d.image.Depth())
+	info, pages := d.coded.Info, ""
+	if d.image != nil {
+		info.Width, info.Height = d.image.Width, d.image.Height
+	} else {
+		pages = ", " + count(info.Pages, "page")
+	}
+	screen.note("%s -> %s: %dx%d, %v%s", r.Input, r.Output, info.Width, info.Height, info.Depth, pages)
 	screen.warnLeftOut(r.Input, d.leftOut)
 	if !screen.json {
 		return nil
@@ -88,6 +142,7 @@ func (d *decompressing) report(screen *console, r report) error {
 		report
 		Width   int      `json:"width"`
 		Height  int      `json:"height"`
+		Pages   int      `json:"pages"`
 		LeftOut []string `json:"left_out,omitempty"`
-	}{r, d.image.Width, d.image.Height, d.leftOut})
+	}{r, info.Width, info.Height, info.Pages, d.leftOut})
 }

@@ -45,6 +45,7 @@ var examples = map[string][]example{
 	"natprior compress": {
 		{"compress photo.png", "writes photo.npi"},
 		{"compress scans -o small/ --psnr 40", "a folder, each to 40 dB"},
+		{"compress stack.tif --lossless", "keeps every sample"},
 	},
 	"natprior decompress": {
 		{"decompress photo.npi -o copy.png", "one file"},

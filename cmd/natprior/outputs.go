@@ -224,7 +224,7 @@ func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 		}
 		if j.err == nil {
 			// If the header is bad, reading the file will say why.
-			info, _ := raster.ReadInfo(file.Path())
+			info := peek(file.Path(), dest)
 			j.pixels = int64(info.Width) * int64(info.Height)
 			named, _ := raster.FormatFor(file.Path())
 			if info.Format != 0 {

@@ -38,6 +38,8 @@ func trainingJobs() []trainingJob {
 			jobChoice("basis", "compress: `BASIS` learned, or dct for a matched baseline", "learned", "dct"),
 			&cli.BoolFlag{Name: "symmetric", Category: jobCategory,
 				Usage: "compress: learn from turned and mirrored copies too, which suits photographs"},
+			&cli.BoolFlag{Name: "varied", Category: jobCategory,
+				Usage: "compress: learn from noisy enlargements, and from text and graphics that it draws, too"},
 		},
 	}, {
 		name: "synth", learn: (*training).learnTexture, quick: true, use: "synth -m %s -o texture.png",
@@ -64,7 +66,7 @@ func (t *training) learnCoder(ctx context.Context) (*prior.Model, error) {
 	}
 	return codec.Train(ctx, set, codec.TrainOptions{
 		Steps: t.cmd.Int("steps"), Budget: t.cmd.Duration("budget"), Seed: t.cmd.Uint64("seed"),
-		DCT: t.cmd.String("basis") == "dct", Symmetric: t.cmd.Bool("symmetric"),
+		DCT: t.cmd.String("basis") == "dct", Symmetric: t.cmd.Bool("symmetric"), Varied: t.cmd.Bool("varied"),
 		Checkpoint: t.checkpoint, Resume: t.resume, Progress: t.show,
 	})
 }

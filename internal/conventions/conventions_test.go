@@ -22,7 +22,6 @@ const (
 
 // unchecked are the folders and files whose lines and headers are not checked.
 var unchecked = strings.Fields(`
-	codec/
 	denoise/ cmd/natprior/train_denoise.go prior/stack.go prior/noise.go prior/builtin/
 	internal/checkpoint/ internal/pyramid/ internal/shrinkage/ internal/soap/
 	internal/kernel/_generate/kernel_network.go internal/nn/ internal/train/ internal/tiling/ internal/stack/
@@ -158,7 +157,8 @@ func TestOnlyTheProgramNamesFlags(t *testing.T) {
 	flag := regexp.MustCompile("(^|[ (`])--[a-z]+")
 	for _, s := range slices.DeleteFunc(sources(t), source.isUnchecked) {
 		// Benchmarks and converters run programs, with their flags.
-		if s.Name.Name == "main" || s.isTest() || s.path == "benchmarks/codecs.go" || s.path == "raster/converters.go" {
+		if s.Name.Name == "main" || s.isTest() || strings.HasPrefix(s.path, "benchmarks/codecs") ||
+			s.path == "raster/converters.go" {
 			continue
 		}
 		for node := range ast.Preorder(s.File) {

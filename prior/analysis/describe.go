@@ -39,6 +39,15 @@ func Describe(m *prior.Model) []Fact {
 		f.stack(p)
 	case *prior.Texture:
 		f.texture(p)
+	case *prior.Coding2:
+		var classes [2][]int
+		for kind, levels := range p.Blocks {
+			for _, b := range levels {
+				classes[kind] = append(classes[kind], b.Classes+b.Copies)
+			}
+		}
+		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up", classes[0], classes[1], p.Cell)
+		f.add("post-filters", "%d", len(p.Filters))
 	case *prior.Coding:
 		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up",
 			p.Classes[0], p.Classes[1], p.Block)

@@ -49,6 +49,8 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 		}
 	case *prior.Coding:
 		add("basis", codingSheet(params))
+	case *prior.Coding2:
+		add("basis", coding2Sheet(params))
 	}
 	if densities, observed := m.LearnedDensities(); densities != nil {
 		pictures = append(pictures, plotPictures("densities", 4,
@@ -85,6 +87,34 @@ func codingSheet(c *prior.Coding) mosaic.Sheet {
 				}
 				sheet.Patches = append(sheet.Patches, patch)
 			}
+		}
+	}
+	return sheet
+}
+
+// coding2Sheet is codingSheet for the luma blocks that have the most classes.
+func coding2Sheet(c *prior.Coding2) (sheet mosaic.Sheet) {
+	var most prior.BlockShape
+	name := ""
+	for level, b := range c.Blocks[0] {
+		if b.Classes > most.Classes {
+			most, name = b, fmt.Sprint("luma", c.Cell<<level, "_basis")
+		}
+	}
+	// The rows of two functions alternate, and a byte for each function follows a class.
+	area := most.Core * most.Core
+	size := most.Functions * (area + 1)
+	sheet = mosaic.Sheet{Width: most.Core, Height: most.Core, Columns: shownAxes, Group: shownAxes}
+	for _, t := range c.Tables {
+		if t.Name != name || most.Core < 1 || most.Core > 64 || most.Functions < shownAxes || size < 1 {
+			continue
+		}
+		for k := range min(len(t.Bytes)/size, shownClasses) * shownAxes {
+			patch, j := make([]float32, area), k%shownAxes
+			for i := range patch {
+				patch[i] = float32(t.Bytes[k/shownAxes*size+j&^1*area+2*i+j&1])
+			}
+			sheet.Patches = append(sheet.Patches, patch)
 		}
 	}
 	return sheet

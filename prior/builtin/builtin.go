@@ -18,7 +18,7 @@ var files embed.FS
 func Names() []string { return []string{"default", "best", "ica", "isa", "dct"} }
 
 // All returns the names that Load knows.
-func All() []string { return append(Names(), "coding", "dct-matched") }
+func All() []string { return append(Names(), "coding", "dct-matched", "coding-1", "dct-matched-1") }
 
 // Has reports whether Load knows the name.
 func Has(name string) bool { return slices.Contains(All(), name) }
@@ -26,7 +26,8 @@ func Has(name string) bool { return slices.Contains(All(), name) }
 // Load returns a new copy of the named model. "default" and "best" are
 // shrinkage stacks, "ica" and "isa" are 8×8 colour models, and "dct" is the
 // fixed basis that they are measured against. "coding" is the model for
-// compression, and "dct-matched" is the same with its bases fixed to the DCT.
+// compression, and "dct-matched" is the same with its bases fixed to the DCT. Those
+// that end in -1 wrote the files of the first format version.
 func Load(name string) (*prior.Model, error) {
 	if name == "dct" {
 		return prior.DCT(8, 3)

@@ -1,4 +1,4 @@
-// Package v1 decodes version 1 of the .npi format, which docs/npi-format.md specifies.
+// Package v1 decodes version 1 of the .npi format, which docs/npi-format-1.md specifies.
 //
 // Such files must open for good, so nothing here may change its results, and the package
 // shares no code with the present coder. Everything before the post-filter is integer

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/natprior/natprior/codec/internal/integer"
+	"github.com/natprior/natprior/codec/internal/v1/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/prior"
 )

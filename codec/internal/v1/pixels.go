@@ -4,7 +4,7 @@ import (
 	"context"
 	"image"
 
-	"github.com/natprior/natprior/codec/internal/integer"
+	"github.com/natprior/natprior/codec/internal/v1/integer"
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/nn"
 	"github.com/natprior/natprior/internal/stack"

@@ -1,6 +1,6 @@
 package v1
 
-import "github.com/natprior/natprior/codec/internal/integer"
+import "github.com/natprior/natprior/codec/internal/v1/integer"
 
 // maxSample bounds what a block adds to its mean. No image comes near it.
 const maxSample = 1 << 22

@@ -4,7 +4,7 @@ import (
 	"image"
 	"math"
 
-	"github.com/natprior/natprior/codec/internal/integer"
+	"github.com/natprior/natprior/codec/internal/v1/integer"
 )
 
 // A tile decodes one rectangle of an image, plane after plane, with no reference to any other.

@@ -3,7 +3,7 @@ package v1
 import (
 	"math"
 
-	"github.com/natprior/natprior/codec/internal/integer"
+	"github.com/natprior/natprior/codec/internal/v1/integer"
 )
 
 // Coefficients are quantized along a trellis. In an even state the values are

@@ -3,7 +3,7 @@ package v1
 import (
 	"math"
 
-	"github.com/natprior/natprior/codec/internal/integer"
+	"github.com/natprior/natprior/codec/internal/v1/integer"
 )
 
 // A chroma block is coded less a share of each earlier plane, its guides.

@@ -52,7 +52,11 @@ func result(v integer) {
 
 // declared returns a constant of the twin's package.
 func declared[T int | float32](name string) T {
-	v, _ := exact.Float64Val(current.types.Scope().Lookup(name).(*types.Const).Val())
+	value := current.types.Scope().Lookup(name).(*types.Const).Val()
+	if value.Kind() == exact.Unknown {
+		panic("the constant " + name + " must not depend on another package")
+	}
+	v, _ := exact.Float64Val(value)
 	return T(v)
 }
 

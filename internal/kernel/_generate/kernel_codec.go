@@ -61,14 +61,6 @@ func vectorProductKernels() {
 			addDots(sums, dotInt16s, or(and(broadcast(x), bits(0xffff)), shiftLeft(broadcast(x.plus(1)), 16)), row)
 		}, nil)
 	})
-	kernel("mulBytes", func() {
-		vectorProduct("quads", integerLanes(), 4, func(sums []vector, x, row pointer) {
-			addDots(sums, dotBytes, broadcast(x.as(types.Int32)), row)
-		}, func(sum vector, j integer, v int) vector {
-			column := func(name string) vector { return load(slice(name).at(j).plus(v * lanes)) }
-			return mul(mul(toFloat(addInt(sum, column("offsets"))), column("gains")), splat("unit"))
-		})
-	})
 }
 
 func blockKernels() {

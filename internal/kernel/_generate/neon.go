@@ -206,6 +206,16 @@ func (neon) merge(a, b vector, order []int) vector {
 	return v
 }
 
+func (neon) selector(index vector) vector {
+	return addInt(mulInt(and(index, bits(3)), bits(0x04040404)), bits(0x03020100))
+}
+
+func (neon) permuteBy(v, selector vector) vector { return lookUpBytes.of(v, selector) }
+
+func (n neon) loadBytePairs(p pointer) vector {
+	return widenSignedBytes[0].of(n.vector("FMOVD %v, F%v", n.address(p, 8)))
+}
+
 func (neon) addProduct(sum, a, b vector) { multiplyAdd.into(sum, a, b) }
 
 func (n neon) addMultiples(sums []vector, factor pointer, row []vector) {

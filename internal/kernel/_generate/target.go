@@ -36,6 +36,7 @@ type backEnd interface {
 	masks(size int) bool
 	load(p pointer, first *register) vector
 	store(p pointer, v vector, first *register)
+	loadBytePairs(p pointer) vector
 	broadcast(p pointer) vector
 	lookUp(table pointer, index vector) vector
 	spread(n integer) vector
@@ -51,6 +52,8 @@ type backEnd interface {
 	permute(v vector, order []int) vector
 	// merge is permute on the lanes of a followed by those of b.
 	merge(a, b vector, order []int) vector
+	selector(index vector) vector
+	permuteBy(v, selector vector) vector
 
 	addProduct(sum, a, b vector)
 	addMultiples(sums []vector, factor pointer, row []vector)

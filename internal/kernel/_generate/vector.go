@@ -87,6 +87,9 @@ func store(p pointer, v vector) {
 	}
 }
 
+// loadBytePairs gives each lane two int8 elements as int16 values, for dotInt16s. It takes no tail.
+func loadBytePairs(p pointer) vector { return current.loadBytePairs(p) }
+
 // broadcast returns an element of 32 bits in all lanes.
 func broadcast(p pointer) vector { return current.broadcast(p) }
 
@@ -192,6 +195,11 @@ func shuffle(from func(lane int) int, sources ...vector) vector {
 	}
 	return permuted(v, order)
 }
+
+// permuteBy gives each lane of its result lane index of v, where the index, modulo the number of
+// lanes, has been through selector.
+func permuteBy(v, selector vector) vector { return current.permuteBy(v, selector) }
+func selector(index vector) vector        { return current.selector(index) }
 
 // permuted is the back end's permute, unless no lane moves.
 func permuted(v vector, order []int) vector {

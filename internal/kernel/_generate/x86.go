@@ -172,6 +172,10 @@ func (x x86) permute(v vector, order []int) vector {
 	return x.vector("VPSHUFD", number(order[0]|order[1]<<2|order[2]<<4|order[3]<<6), v)
 }
 
+func (x86) selector(index vector) vector          { return index }
+func (x x86) permuteBy(v, selector vector) vector { return x.vector("VPERMPS", v, selector) }
+func (x x86) loadBytePairs(p pointer) vector      { return x.vector("VPMOVSXBW", p) }
+
 func (x x86) addProduct(sum, a, b vector) { x.op("VFMADD231PS", b, a, sum) }
 
 func (x x86) addMultiples(sums []vector, factor pointer, row []vector) {

@@ -1,0 +1,34 @@
+package lossy
+
+// The range of efforts.
+const (
+	LeastEffort, DefaultEffort, MostEffort = 1, 5, 9
+)
+
+// An effort trades the encoder's time against the size of its files.
+type effort struct {
+	// So many symbols are costed roughly, by their sparseness; the best of those closely; and the
+	// best of those along the trellis.
+	rough, close, finalists int
+	// A symbol is tried only if the proposal network finds it no more than surprise bits less likely
+	// than its favourite. The later rounds take only those within a margin of the best cost.
+	surprise, closeMargin, finalistMargin float32
+	// Both the whole block and its quarters are tried unless the log odds of a split are beyond doubt.
+	doubt float32
+	// chain is how many earlier places are looked at for each pattern of pixels.
+	chain int
+	// filter is the best of the model's post-filters that may be used, counted from 1.
+	filter int
+}
+
+var efforts = [MostEffort + 1]effort{
+	1: {2, 1, 1, 3, 0, 0, 0.5, 2, 1},
+	2: {3, 2, 1, 4, 2, 0, 1, 4, 1},
+	3: {5, 2, 1, 5, 3, 0, 1.5, 6, 1},
+	4: {8, 3, 1, 6, 3, 0, 2, 8, 1},
+	5: {12, 4, 2, 7, 4, 0.6, 2.5, 12, 1},
+	6: {20, 6, 3, 8, 5, 1, 3.5, 16, 1},
+	7: {32, 10, 4, 10, 6, 1.5, 5, 32, 1},
+	8: {48, 16, 6, 12, 8, 2.5, 7, 64, 2},
+	9: {128, 32, 12, 16, 12, 4, 12, 128, 2},
+}
