@@ -1,7 +1,6 @@
 package lossless
 
 import (
-	"bytes"
 	"image"
 	"math"
 	"math/rand/v2"
@@ -24,27 +23,23 @@ func waves(size image.Point, planes int, top float64) Planes {
 	return p
 }
 
-// A kernel that is one bit off its twin changes all that is learned after it, and so the data.
-func TestKernelsWriteAndReadAsTheirTwins(t *testing.T) {
+// A kernel that is one bit off its twin changes all that is learned after it, and so what is read. Reading runs every
+// kernel that writing does.
+func TestKernelsReadAsTheirTwins(t *testing.T) {
 	model := NewModel(rand.New(rand.NewPCG(1, 1)))
 	for _, c := range []struct {
 		size        image.Point
 		planes, top int
-	}{{image.Pt(24, 24), 3, 255}, {image.Pt(24, 66), 1, 65535}} {
-		var first []byte
+	}{{image.Pt(leastSide, leastSide), 3, 255}, {image.Pt(leastSide, front+2), 1, 65535}} {
+		source := waves(c.size, c.planes, float64(c.top))
+		for i := range source.Tops {
+			source.Tops[i] = c.top
+		}
+		data := (&wavefront{model: model}).encode(source)
 		kerneltest.OnEachTarget(t, func(t *testing.T) {
-			source, got := waves(c.size, c.planes, float64(c.top)), NewPlanes(c.size, c.planes)
-			for i := range source.Tops {
-				source.Tops[i], got.Tops[i] = c.top, c.top
-			}
-			data := (&wavefront{model: model}).encode(source)
-			if first == nil {
-				first = data
-			}
-			if !bytes.Equal(data, first) {
-				t.Errorf("%+v: the data differs from the first target's", c)
-			}
-			if err := (&wavefront{model: model}).decode(got, first); err != nil || !reflect.DeepEqual(got, source) {
+			got := NewPlanes(c.size, c.planes)
+			copy(got.Tops, source.Tops)
+			if err := (&wavefront{model: model}).decode(got, data); err != nil || !reflect.DeepEqual(got, source) {
 				t.Errorf("%+v: the planes changed, with error %v", c, err)
 			}
 		})
