@@ -81,23 +81,6 @@ func transposeAVX512(dst []float32, dstStride int, src []float32, srcStride int,
 //go:noescape
 func transposeAVX2(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int)
 
-func mulVector(dst []float32, x []float32, matrix []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mulVectorAVX512(dst, x, matrix)
-	case isa.Active >= isa.AVX2:
-		mulVectorAVX2(dst, x, matrix)
-	default:
-		mulVectorGo(dst, x, matrix)
-	}
-}
-
-//go:noescape
-func mulVectorAVX512(dst []float32, x []float32, matrix []float32)
-
-//go:noescape
-func mulVectorAVX2(dst []float32, x []float32, matrix []float32)
-
 func peak(terms int) {
 	switch {
 	case isa.Active >= isa.AVX512:

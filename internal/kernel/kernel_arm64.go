@@ -50,18 +50,6 @@ func transpose(dst []float32, dstStride int, src []float32, srcStride int, rows 
 //go:noescape
 func transposeNEON(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int)
 
-func mulVector(dst []float32, x []float32, matrix []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mulVectorNEON(dst, x, matrix)
-	default:
-		mulVectorGo(dst, x, matrix)
-	}
-}
-
-//go:noescape
-func mulVectorNEON(dst []float32, x []float32, matrix []float32)
-
 func peak(terms int) {
 	switch {
 	case isa.Active >= isa.NEON:

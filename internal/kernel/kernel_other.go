@@ -24,10 +24,6 @@ func transpose(dst []float32, dstStride int, src []float32, srcStride int, rows 
 	transposeGo(dst, dstStride, src, srcStride, rows, cols)
 }
 
-func mulVector(dst []float32, x []float32, matrix []float32) {
-	mulVectorGo(dst, x, matrix)
-}
-
 func peak(terms int) {
 	peakGo(terms)
 }

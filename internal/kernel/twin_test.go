@@ -96,12 +96,8 @@ var kernels = kerneltest.Table{
 		},
 		"copyRows":  func(d data, n int) { copyRows(d.Floats(3*n+4), n+2, d.Floats(3*n+2), n+1, 3, n) },
 		"transpose": func(d data, n int) { TransposeTo(matrix(d, n%37+1, n+1), matrix(d, n+1, n%37+1)) },
-		"mulVector": func(d data, n int) {
-			depth, cols := 1+n%7*6, 1+3*n
-			mulVector(d.Floats(cols), d.Floats(depth), d.Floats(depth*cols))
-		},
-		"addRows": func(d data, n int) { AddRows(d.Floats(3*n+1), d.Floats(n%5*(3*n+1))) },
-		"peak":    func(_ data, n int) { peak(64 * n) },
+		"addRows":   func(d data, n int) { AddRows(d.Floats(3*n+1), d.Floats(n%5*(3*n+1))) },
+		"peak":      func(_ data, n int) { peak(64 * n) },
 
 		"dot": func(d data, n int) { d.Result(Dot(d.Floats(2*n), d.Floats(2*n))) },
 		"distance": func(d data, n int) {

@@ -31,14 +31,6 @@ func productKernels() {
 			})
 		})
 	})
-	kernel("mulVector", func() {
-		vectorProduct("matrix", 1, 1, func(sums []vector, x, row pointer) {
-			factor := broadcast(x)
-			for v, sum := range sums {
-				addProduct(sum, factor, load(row.plus(v*lanes)))
-			}
-		}, nil)
-	})
 
 	// Independent chains of multiply-adds, for benchmarks to measure products against.
 	kernel("peak", func() {
