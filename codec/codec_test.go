@@ -235,7 +235,10 @@ func errorWhere(a, b *raster.Image, limit uint16) float64 {
 func TestOutliersKeepTheirValuesAndCostNoDetail(t *testing.T) {
 	for _, tune := range []Tuning{"", PSNR} {
 		m := dim()
-		_, got, _ := roundTrip(t, m, Options{Tune: tune})
+		_, got, result := roundTrip(t, m, Options{Tune: tune})
+		if want := 20 * math.Log10(65535.0/300); math.Abs(result.Headroom-want) > 3 {
+			t.Errorf("a headroom of %.1f dB, not about %.1f", result.Headroom, want)
+		}
 		alone := errorWhere(m, got, 600)
 		m.U16[5555], m.MaxValue = 4095, 4095
 		if _, got, _ = roundTrip(t, m, Options{Tune: tune}); alone > 6 || errorWhere(m, got, 600) > 1.1*alone ||
@@ -307,6 +310,22 @@ func TestPixelsWithoutDataStayAndNoOtherBecomesOne(t *testing.T) {
 	}
 }
 
+func TestAnyNoDataValueLeavesTheOtherPixelsAlone(t *testing.T) {
+	for _, depth := range depths {
+		// The value is that of black, of white, or of the darkest sample.
+		for i := range 3 {
+			m := scene(40, 30, 1+i%2*2, false, depth, 1)
+			m.NoData = &[]float64{0, m.FullScale(), m.Range().Low}[i]
+			keysOf(m).write(slices.Repeat([]uint64{keyOf(m, *m.NoData)}, 90), 300, 1)
+			_, got, result := roundTrip(t, m, Options{Quality: 50, Tune: PSNR})
+			if !reflect.DeepEqual(got.Missing(), m.Missing()) || result.PSNR < 30 {
+				t.Errorf("%v without %g: %d pixels lack data, not %d, at %.1f dB",
+					depth, *m.NoData, got.Missing().Count(), m.Missing().Count(), result.PSNR)
+			}
+		}
+	}
+}
+
 func TestAFlatImageIsExact(t *testing.T) {
 	for _, depth := range []raster.Depth{raster.Uint8, raster.Uint16, raster.Float32} {
 		for _, level := range []float32{1, 0.37, 0} {
@@ -331,6 +350,25 @@ func TestAllMetadataIsKept(t *testing.T) {
 	for _, opts := range []Options{{}, {Lossless: true}} {
 		if _, got, _ := roundTrip(t, m, opts); !reflect.DeepEqual(got.Meta, m.Meta) || !got.Bands {
 			t.Errorf("got %+v", got.Meta)
+		}
+	}
+}
+
+func TestTheSuggestedFormatKeepsTheMetadata(t *testing.T) {
+	for _, c := range []struct {
+		meta   raster.Metadata
+		noData *float64
+		want   raster.Format
+	}{
+		{meta: raster.Metadata{XMP: []byte("<x/>"), Orientation: 6}, want: raster.PNG},
+		{meta: raster.Metadata{Stack: "ImageJ=1.53\nunit=micron\n"}, want: raster.TIFF},
+		{noData: new(0.0), want: raster.TIFF},
+	} {
+		m := scene(20, 10, 1, false, raster.Uint8, 1)
+		m.Meta, m.NoData = c.meta, c.noData
+		data, _, _ := roundTrip(t, m, Options{})
+		if got := must(ReadInfo(bytes.NewReader(data))).Format; got != c.want {
+			t.Errorf("%+v: %v", c, got)
 		}
 	}
 }

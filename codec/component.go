@@ -86,6 +86,13 @@ func (c *component) analyse(m *raster.Image, l levels) lossy.Picture {
 	}
 	levels, inliers := l.Range, l.inliers
 	c.base, c.span, c.least, c.most = keyOf(m, levels.Low), levels.Span(), 0, 0
+	// Decoded values are added to the base, which must therefore be data. The next float is as good as the same.
+	if m.NoData != nil && levels.Low == *m.NoData {
+		c.base++
+		if !m.Depth().Float() {
+			levels.Low, levels.High = levels.Low+1, levels.High+1
+		}
+	}
 	low, high := float32((inliers.Low-levels.Low)/c.span), float32((inliers.High-levels.Low)/c.span)
 	c.exceptions = m.Missing()
 	row := kernel.NewMatrix(m.Channels, m.Width)

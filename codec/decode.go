@@ -49,7 +49,8 @@ type Info struct {
 	Alpha                   bool
 	Depth                   raster.Depth
 	Lossless                bool
-	// Format is one that can hold the pages: PNG for a picture, FITS or NPY for what came from those, or else TIFF.
+	// Format is one that can hold the pages: FITS or NPY for what came from those, PNG for a picture unless it has
+	// metadata that only TIFF holds, or else TIFF.
 	Format raster.Format
 	// Model is the hash of the model that decoding needs.
 	Model Hash

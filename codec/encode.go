@@ -24,6 +24,9 @@ type Result struct {
 	PSNR float64
 	// SSIMULACRA2 is measured only where it is the target.
 	SSIMULACRA2 float64
+	// Headroom is the decibels by which the peak of those measures lies above the range in use, and so flatters
+	// them. It is set for lossy coding of 16 bits, whose full scale is often far above the data.
+	Headroom float64
 }
 
 // Encode writes m as an .npi file. Alpha, metadata and pixels without data are kept exactly. Nothing is written
@@ -86,7 +89,7 @@ func (w *Writer) WritePages(ctx context.Context, pages []*raster.Image) (results
 		case w.written == w.stack.Pages:
 			return nil, errors.New("all pages have been written")
 		}
-		encoders[i] = (&pageEncoder{Options: w.opts, source: m, header: headerOf(m)})
+		encoders[i] = &pageEncoder{Options: w.opts, source: m, header: headerOf(m)}
 		if i > 0 {
 			encoders[i].Progress = nil
 		}
@@ -141,10 +144,25 @@ func (w *Writer) suggestFormat(m *raster.Image) raster.Format {
 		return w.opts.Source
 	case w.stack.HasOtherParts():
 		return raster.FITS
-	case w.stack.Pages == 1 && isPicture(m) && m.NoData == nil:
-		return raster.PNG
+	case w.stack.Pages > 1 || !isPicture(m):
+		return raster.TIFF
 	}
-	return raster.TIFF
+	for _, omitted := range omissions(m, raster.PNG) {
+		if !slices.Contains(omissions(m, raster.TIFF), omitted) {
+			return raster.TIFF
+		}
+	}
+	return raster.PNG
+}
+
+// omissions names the metadata of a picture for which PNG or TIFF has no place.
+func omissions(m *raster.Image, format raster.Format) []string {
+	pixel := raster.New(1, 1, m.Channels, m.Alpha, m.Depth())
+	pixel.NoData, pixel.Meta = m.NoData, m.Meta
+	// Both formats hold any picture, and the writer cannot fail.
+	omitted, _ := raster.Encode(io.Discard, &raster.File{Pages: []*raster.Image{pixel}, Format: format},
+		raster.EncodeOptions{Format: format})
+	return omitted
 }
 
 // isPicture reports whether PNG holds m's samples.

@@ -24,7 +24,8 @@ type lossyEncoder struct {
 	alpha      []byte
 	components []readyComponent
 	// decoded is what the last attempt decodes to, but for its alpha.
-	decoded *raster.Image
+	decoded  *raster.Image
+	headroom float64
 }
 
 type readyComponent struct {
@@ -46,6 +47,9 @@ func newLossyEncoder(ctx context.Context, page *pageEncoder) (*lossyEncoder, err
 		return nil, err
 	}
 	e := &lossyEncoder{pageEncoder: page, model: model, settings: page.settings()}
+	if m.Depth() == raster.Uint16 {
+		e.headroom = 20 * math.Log10(m.FullScale()/m.Range().Span())
+	}
 	if m.Alpha {
 		alpha, err := encodeLattices(ctx, nil, m, latticesOf(m, m.Channels), nil)
 		if err != nil {
@@ -98,7 +102,7 @@ func (e *lossyEncoder) try(ctx context.Context, step float64) (*attempt, error) 
 		data = wire.AppendSection(append(data, c.description...), coded)
 	}
 	a := e.attempt(lossyMethod, data)
-	a.PSNR = psnr(e.source, e.decoded)
+	a.PSNR, a.Headroom = psnr(e.source, e.decoded), e.headroom
 	if e.SSIMULACRA2 == 0 {
 		return a, nil
 	}

@@ -179,7 +179,10 @@ func (c *compressing) writePages(
 		}
 		for _, r := range results {
 			c.total.Bytes += r.Bytes
-			c.total.PSNR, c.total.SSIMULACRA2 = min(c.total.PSNR, r.PSNR), min(c.total.SSIMULACRA2, r.SSIMULACRA2)
+			if r.PSNR < c.total.PSNR {
+				c.total.PSNR, c.total.Headroom = r.PSNR, r.Headroom
+			}
+			c.total.SSIMULACRA2 = min(c.total.SSIMULACRA2, r.SSIMULACRA2)
 		}
 		done += len(pages)
 	}
@@ -187,10 +190,17 @@ func (c *compressing) writePages(
 	return nil
 }
 
+// An image with more than dimHeadroom decibels uses under a quarter of its full scale.
+const dimHeadroom = 12
+
 func (c *compressing) report(screen *console, r report) error {
 	quality, psnr, pages := "exact", (*float64)(nil), c.reader.Stack.Pages
 	if !math.IsInf(c.total.PSNR, 1) {
 		quality, psnr = fmt.Sprintf("PSNR %.2f dB", c.total.PSNR), &c.total.PSNR
+	}
+	dim := c.total.Headroom > dimHeadroom
+	if dim {
+		quality += fmt.Sprintf(" (%.2f dB over the range in use)", c.total.PSNR-c.total.Headroom)
 	}
 	if c.options.SSIMULACRA2 > 0 {
 		quality += fmt.Sprintf(", SSIMULACRA2 %.2f", c.total.SSIMULACRA2)
@@ -200,6 +210,10 @@ func (c *compressing) report(screen *console, r report) error {
 	}
 	screen.note("%s -> %s: %d bytes, %.3f bits per pixel, %s",
 		r.Input, r.Output, c.total.Bytes, c.total.BitsPerPixel, quality)
+	if dim && (c.options.PSNR > 0 || c.options.SSIMULACRA2 > 0) {
+		screen.warn("%s: the target refers to full scale, of which the image uses only 1/%.0f: "+
+			"--quality refers to the range in use", r.Input, math.Pow(10, c.total.Headroom/20))
+	}
 	if info := c.input.Info; !c.options.Lossless && info != nil && info.Mode().IsRegular() &&
 		int64(c.total.Bytes) > info.Size() {
 		screen.warn("%s: the result is larger than the input's %d bytes: keep the input, or lower the quality",
