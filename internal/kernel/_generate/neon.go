@@ -228,10 +228,3 @@ func (n neon) addMultiples(sums []vector, factor pointer, row []vector) {
 func (neon) dotInt16s(a, b vector) vector {
 	return addInt32Pairs.of(mulWideInt16s[0].of(a, b), mulWideInt16s[1].of(a, b))
 }
-
-func (neon) dotBytes(unsigned, signed vector) vector {
-	products := several(2, func(half int) vector {
-		return mulInt16s.of(widenBytes[half].of(unsigned), widenSignedBytes[half].of(signed))
-	})
-	return addWideInt16Pairs.of(addInt16Pairs.of(products[0], products[1]))
-}

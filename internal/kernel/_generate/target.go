@@ -58,5 +58,4 @@ type backEnd interface {
 	addProduct(sum, a, b vector)
 	addMultiples(sums []vector, factor pointer, row []vector)
 	dotInt16s(a, b vector) vector
-	dotBytes(unsigned, signed vector) vector
 }

@@ -151,9 +151,6 @@ func clampInt(v, low, high vector) vector { return minInt(maxInt(v, low), high) 
 // dotInt16s takes each lane as two int16 values, and returns their dot product.
 func dotInt16s(a, b vector) vector { return current.dotInt16s(a, b) }
 
-// dotBytes does the same for four bytes. Two products together must fit an int16.
-func dotBytes(unsigned, signed vector) vector { return current.dotBytes(unsigned, signed) }
-
 func and(a, b vector) vector { return current.apply("and", a, b) }
 func or(a, b vector) vector  { return current.apply("or", a, b) }
 func xor(a, b vector) vector { return current.apply("xor", a, b) }

@@ -186,7 +186,3 @@ func (x x86) addMultiples(sums []vector, factor pointer, row []vector) {
 }
 
 func (x x86) dotInt16s(a, b vector) vector { return x.vector("VPMADDWD", b, a) }
-
-func (x x86) dotBytes(unsigned, signed vector) vector {
-	return dotInt16s(x.vector("VPMADDUBSW", signed, unsigned), bits(1<<16|1))
-}
