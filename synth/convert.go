@@ -63,13 +63,6 @@ func onFullScale(m *raster.Image) source {
 	return s
 }
 
-// blank returns an image with the source's kind of samples, and what else affects its look.
-func (s source) blank(width, height int) *raster.Image {
-	m := raster.New(width, height, s.Channels, s.Alpha, s.Depth())
-	m.Bands, m.MaxValue, m.NoData, m.Meta = s.Bands, s.MaxValue, s.NoData, s.Stripped().Meta
-	return m
-}
-
 // samplesOf returns the type of sample that holds those of all images. The
 // profile is that of the first with that many channels.
 func samplesOf(images ...*raster.Image) prior.Samples {
@@ -87,18 +80,14 @@ func samplesOf(images ...*raster.Image) prior.Samples {
 }
 
 // planesOf returns the planes that the images need, however they are stored:
-// one for grey or three for colour, and one more if any pixel is not opaque. It
-// passes over the pixels that ignored marks, if that is not nil.
-func planesOf(ignored []bool, images ...source) int {
+// one for grey or three for colour, and one more if any pixel is not opaque.
+func planesOf(images ...source) int {
 	colours, alpha := 1, 0
 	for _, m := range images {
 		line := newLine(m.Width)
 		for y := 0; y < m.Height && (colours < m.Channels || m.Alpha && alpha == 0); y++ {
 			line.read(m, y)
 			for x, opacity := range line.alpha {
-				if ignored != nil && ignored[y*m.Width+x] {
-					continue
-				}
 				if opacity < 1 {
 					alpha = 1
 				}
@@ -165,12 +154,7 @@ func toPicture(m source, planes int) (picture, error) {
 func (p picture) toImage(width, height int, s prior.Samples) *raster.Image {
 	m := raster.New(width, height, s.Channels, s.Alpha, raster.Depth(slices.Index(depthBits[:], s.Bits)))
 	m.MaxValue, m.Meta.ICC = s.White, s.Profile
-	return p.into(m, raster.Range{High: m.FullScale()})
-}
-
-// into sets m, whose black and white are at the given levels, to the top left of p.
-func (p picture) into(m *raster.Image, levels raster.Range) *raster.Image {
-	width, height := m.Width, m.Height
+	levels := raster.Range{High: m.FullScale()}
 	lines := make([]line, parallel.Workers(height))
 	for i := range lines {
 		lines[i] = newLine(width)

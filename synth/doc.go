@@ -1,17 +1,20 @@
 // Package synth makes new images that follow a prior.
 //
-// [FromExemplar] learns a texture from one image and makes more of it, and [Fill]
-// and [FillGuided] make it in a hole of that image.
-// [Train] keeps what is learned as a model, from
-// which [FromModel] draws without the image. FromModel also takes any linear or
-// mixture model of patches, and [Patches] shows a model's samples side by side.
+// [FromExemplar] makes more of the texture in an image, and [FromMaps] of the aligned
+// maps of a material. [Wrap] makes such images tile as they are. [Fill] and
+// [FillGuided] fill a hole with the texture around it. [Train] keeps a texture as a
+// model, from which [FromModel] draws without the image. FromModel also takes any
+// linear or mixture model of patches, and [Patches] shows a model's samples side by side.
 //
-// A texture starts, at its coarsest scale, as a Gaussian field with the exemplar's
-// spectrum, plus exact waves for what repeats. At each scale, from coarse to fine,
-// its 8x8 patches are then moved onto a learned Gaussian mixture by optimal
-// transport, and the overlaps are averaged. With the exemplar at hand, each moved
-// patch is replaced by a near one of the exemplar, at prices that make all parts
-// of it about equally used. docs/synthesis.md has the details and the measurements.
+// From an exemplar, the result is pieces of it, joined along minimum cuts that follow
+// the outlines of objects, at prices that make all parts of it about equally used.
+// Only the source of each pixel is sought, so all maps get the same pieces.
+//
+// From a model, a texture starts, at its coarsest scale, as a Gaussian field with the
+// exemplar's spectrum, plus exact waves for what repeats. At each scale, from coarse to
+// fine, its 8x8 patches are then moved onto a learned Gaussian mixture by optimal
+// transport, and the overlaps are averaged. A few such moves also finish a result of
+// pieces. docs/synthesis.md has the details and the measurements.
 //
 // Results depend on the input and the options, not on the number of threads. Time
 // and memory are linear in the pixels of the input and of the result.

@@ -29,6 +29,16 @@ func ExampleFromExemplar() {
 	// Output: (0,0)-(96,64) 8-bit
 }
 
+func ExampleFromMaps() {
+	maps := []*raster.Image{weave(), weave().Convert(raster.Uint16)} // colour and height
+	tiles, err := synth.FromMaps(context.Background(), maps, synth.Options{Width: 48, Height: 48, Tile: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(tiles[0].Depth(), tiles[1].Depth())
+	// Output: 8-bit 16-bit
+}
+
 func ExampleTrain() {
 	model, err := synth.Train(context.Background(), dataset.SetOf(weave()), synth.TrainOptions{})
 	if err != nil {

@@ -4,126 +4,114 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/bits"
-	"math/rand/v2"
 	"slices"
 
-	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster"
 )
 
-// quickEffort learns a level on the fly, for the exemplar's own patches to finish.
-var quickEffort = effort{patches: 16384, classes: 64, rounds: 4}
-
 const (
-	// shapingMoves take the Gaussian field towards the coarsest mixture before any
-	// patch is matched.
-	shapingMoves = 4
-	// Pieces are mixed over a few pixels while they settle, and in the end over few.
-	settlingSharpness, finalSharpness = 2, 6
+	// piecesAcross is how many pieces fit along the exemplar's shorter side. More copy less of it
+	// unchanged, and cut up smaller objects.
+	piecesAcross = 4.5
+	// A result is at least leastPieces long, or it would be a crop.
+	leastPieces = 3
+	// leastStep is the least distance between pieces, in pixels.
+	leastStep = 4
+	// resultBytes is about the memory that a pixel of a result takes, besides its samples.
+	resultBytes = 40
 )
 
 // FromExemplar returns a new texture like an exemplar, with its sample type,
 // alpha, colour profile and resolution.
-func FromExemplar(ctx context.Context, image *raster.Image, opts Options) (*raster.Image, error) {
-	exemplar, err := newSource(image)
+func FromExemplar(ctx context.Context, exemplar *raster.Image, opts Options) (*raster.Image, error) {
+	results, err := FromMaps(ctx, []*raster.Image{exemplar}, opts)
+	if err != nil {
+		return nil, err
+	}
+	return results[0], nil
+}
+
+// FromMaps is [FromExemplar] for the maps of a material, such as its colour, normals and height. They
+// have one size, and any kind of samples. The results are aligned as they are, and normals keep unit
+// length. An error that one map causes is a [*MapError].
+func FromMaps(ctx context.Context, maps []*raster.Image, opts Options) ([]*raster.Image, error) {
+	maps, err := upright(maps)
 	if err := cmp.Or(opts.Check(), err); err != nil {
 		return nil, err
 	}
-	if exemplar.Width*exemplar.Height > MaxPixels {
+	opts = opts.withDefaults()
+	m, err := readExemplar(maps, opts)
+	if err != nil {
+		return nil, err
+	}
+	step := max(leastStep, min(int(float64(min(m.width, m.height))/piecesAcross),
+		max(opts.Width, opts.Height)/leastPieces))
+	looks := make([]look, len(maps))
+	for i, l := range m.layers {
+		models := l.planes
+		if !opts.KeepLight {
+			models = l.evenLight()
+		}
+		if looks[i], err = l.learnLook(ctx, models, i == 0); err != nil {
+			return nil, err
+		}
+	}
+	repeats, err := m.findRepeats(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Tile {
+		repeats = m.fitRepeats(repeats, opts.Width, opts.Height, 2*step)
+	}
+	q, err := newQuilt(ctx, m, step, opts)
+	if err != nil {
+		return nil, err
+	}
+	q.repeats = repeats
+	if err := q.place(q.coveringSites()); err != nil {
+		return nil, err
+	}
+	r, results := newRenderer(q, matrix{}), make([]*raster.Image, len(maps))
+	polish := func(i int, planes []matrix) error {
+		if r.exact {
+			return nil
+		}
+		return looks[i].polish(ctx, planes, opts)
+	}
+	err = r.render(m, polish, func(i int, planes []matrix) {
+		l := m.layers[i]
+		results[i] = l.blank(opts.Width, opts.Height)
+		eachRow(opts.Height, opts.Width, func(y int) { l.write(results[i], 0, y, planes, y*opts.Width, opts.Width) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// readExemplar checks that a result of the size in opts can be made of upright maps.
+func readExemplar(maps []*raster.Image, opts Options) (*material, error) {
+	first := maps[0]
+	if first.Width*first.Height > MaxPixels {
 		return nil, fmt.Errorf("an exemplar can have at most %d million pixels: crop it", MaxPixels/1_000_000)
 	}
-	opts = opts.withDefaults()
-	// A level at which the result is less than a few patches would only pick a crop.
-	limit := bits.Len(uint(max(opts.Width, opts.Height) / topSide))
-	levels, err := pyramidOf(exemplar, planesOf(nil, exemplar), limit)
+	bytes := resultBytes
+	for _, m := range maps {
+		bytes += 4*m.Samples() + m.Bytes()/(m.Width*m.Height)
+	}
+	if err := cmp.Or(checkSize(first.Width, first.Height),
+		ram.Check(float64(opts.Width*opts.Height)*float64(bytes))); err != nil {
+		return nil, err
+	}
+	m, err := newMaterial(maps, nil)
 	if err != nil {
 		return nil, err
 	}
-	levels, waves := levels.regular(guidedPeriod)
-	top := len(levels) - 1
-	c, err := newCanvas(ctx, opts, levels[0].planes, side, top)
-	if err != nil {
-		return nil, err
+	known := len(slices.DeleteFunc(slices.Clone(m.unknown), func(is bool) bool { return is }))
+	if m.unknown != nil && known < MinExemplar*MinExemplar*3/4 {
+		return nil, errHoles
 	}
-	lattice := c.newLattice(waves, opts.Seed)
-	if err := c.drawField(learnField(levels[top:], waves), lattice.placed); err != nil {
-		return nil, err
-	}
-	if err := c.assemble(levels, lattice); err != nil {
-		return nil, err
-	}
-	return c.into(exemplar.blank(opts.Width, opts.Height), exemplar.levels), nil
-}
-
-// schedule returns the stride and the number of passes at a level, besides the one
-// that enlarges. Coarse levels are cheap and decide the layout, so they get more
-// and denser ones.
-func schedule(level int, top bool) (stride, passes int) {
-	switch {
-	case top:
-		return 2, 8
-	case level == 0:
-		return 4, 1
-	case level == 1:
-		return 4, 3
-	}
-	return 2, 5
-}
-
-// assemble takes the canvas from the coarsest level to full size, making it of
-// pieces of the exemplar.
-func (c *canvas) assemble(levels pyramid, l lattice) error {
-	var matched *matching
-	transports := make([]*transport, len(levels))
-	for level, exemplar := range slices.Backward(levels) {
-		// What is learned does not depend on the seed.
-		learned, s, err := learnLevel(c.ctx, []picture{exemplar}, quickEffort, rand.New(rand.NewPCG(0, 0)))
-		if err != nil {
-			return err
-		}
-		transports[level] = newTransport(learned)
-		stride, passes := schedule(level, matched == nil)
-		if matched != nil {
-			c.descend()
-			passes++
-		} else {
-			err = transports[level].apply(c, stride, shapingMoves)
-		}
-		m := newMatcher(transports[level], exemplar, s)
-		m.guides = l.guides(c)
-		for i := 0; i < passes && err == nil; i++ {
-			sharpness := float64(settlingSharpness)
-			if level == 0 && i == passes-1 {
-				sharpness = finalSharpness
-			}
-			matched, err = m.match(c, matched, stride, sharpness)
-			c.report(i, passes+polishMoves)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if c.isSeamless(matched, levels[0], transports[0]) {
-		return nil
-	}
-	if err := c.polish(transports[:min(len(transports), polishLevels)]); err != nil {
-		return err
-	}
-	c.matchHistogram(learnQuantiles(levels[:1]))
-	return nil
-}
-
-// isSeamless reports whether all pieces agree wherever they overlap, as those of a
-// constant or exactly repeating texture can. There is then nothing to make good.
-func (c *canvas) isSeamless(m *matching, exemplar picture, t *transport) bool {
-	tolerance, patch := 1e-3/t.Emphasis.Data[0], make([]float32, t.Mean.Cols)
-	for i, source := range m.sources {
-		c.cut(patch, m.xs[i%len(m.xs)], m.ys[i/len(m.xs)], side)
-		rounding := 1e-12 * kernel.Dot(patch, patch)
-		if kernel.Distance(patch, exemplar.window(int(source.x), int(source.y), side)) > tolerance*tolerance+rounding {
-			return false
-		}
-	}
-	return true
+	m.findDerived()
+	return m, nil
 }

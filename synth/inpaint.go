@@ -19,7 +19,24 @@ const (
 	membraneReach = 32
 	// sourceSamples is how many patches of a level are offered to the random search.
 	sourceSamples = 4096
+	// Patches are mixed over a few pixels while they settle, and in the end over few.
+	settlingSharpness, finalSharpness = 2, 6
 )
+
+// schedule returns the stride and the number of passes at a level, besides the one
+// that enlarges. Coarse levels are cheap and decide the layout, so they get more
+// and denser ones.
+func schedule(level int, top bool) (stride, passes int) {
+	switch {
+	case top:
+		return 2, 8
+	case level == 0:
+		return 4, 1
+	case level == 1:
+		return 4, 3
+	}
+	return 2, 5
+}
 
 // inpaint returns planes in which the unknown pixels are replaced by patches of the others, from coarse
 // to fine (Wexler, Shechtman and Irani; the roughness plane is Newson's). A structure, unless it is
@@ -66,8 +83,7 @@ func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []m
 			c.descend()
 			passes++
 		}
-		m := &matcher{exemplar: exemplar, guides: lattice.guides(c), filling: true,
-			whole: wholePatches(exemplar, sourceSamples)}
+		m := &matcher{exemplar: exemplar, guides: lattice.guides(c), whole: wholePatches(exemplar, sourceSamples)}
 		for i := range passes {
 			c.keep(exemplar)
 			if guides != nil && level >= min(freeLevels, top) {
@@ -89,7 +105,8 @@ func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []m
 	filled := make([]matrix, len(planes))
 	for i, plane := range planes {
 		filled[i] = c.plane(i)
-		kernel.Clamp(filled[i].Data, filled[i].Data, slices.Min(plane.Data), slices.Max(plane.Data))
+		low, high := rangeOf(plane)
+		kernel.Clamp(filled[i].Data, filled[i].Data, low, high)
 	}
 	return filled, nil
 }

@@ -86,19 +86,26 @@ type guide struct {
 	offset, weight float64
 }
 
-// guides returns those of the first wave, and of a strong one that crosses it, for
-// the canvas at its present level.
+// mainWaves returns the indices of the first wave, and of a strong one that crosses it.
+func mainWaves(waves []prior.Wave) (main []int) {
+	for i, w := range waves {
+		if i == 0 || len(main) == 1 && crosses(frequency(waves[0]), frequency(w)) &&
+			power(w) >= leastGuide*power(waves[0]) {
+			main = append(main, i)
+		}
+	}
+	return main
+}
+
+// guides returns those of the main waves, for the canvas at its present level.
 func (l lattice) guides(c *canvas) (guides []guide) {
 	zoom := math.Ldexp(1, c.level-l.top)
 	across, down := zoom, zoom
 	if c.tiles() {
 		across, down = float64(l.width)/float64(c.width), float64(l.height)/float64(c.height)
 	}
-	for i, w := range l.waves {
-		if i > 0 && (len(guides) > 1 || !crosses(frequency(l.waves[0]), frequency(w)) ||
-			power(w) < leastGuide*power(l.waves[0])) {
-			continue
-		}
+	for _, i := range mainWaves(l.waves) {
+		w := l.waves[i]
 		g := guide{source: frequency(w) * complex(zoom, 0), target: complex(l.placed[i].X*across, l.placed[i].Y*down)}
 		// Phases are compared at the centres of patches; a wave starts at the centre of a coarse pixel.
 		g.offset = dot(g.target-g.source, complex(side/2, side/2)) - dot(frequency(l.placed[i])-frequency(w),

@@ -6,14 +6,9 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/linalg"
-	"gonum.org/v1/gonum/floats"
 )
 
 const (
-	// Below settledLevel the pieces are settled, and only patches where they meet
-	// look for other sources. Higher is quicker, and copies more.
-	settledLevel = 2
 	// enlargingGuidance multiplies the guides' cost on a canvas that has just been
 	// enlarged, and is too blurred to say where an edge belongs.
 	enlargingGuidance = 30
@@ -74,33 +69,12 @@ func links(corners, earlier []int, n, earlierN, zoom int, tiles bool) [][2]link 
 	return result
 }
 
-// A matcher replaces the patches of a canvas by near ones of the exemplar.
+// A matcher replaces the patches of a canvas that touch a hole by near ones of the exemplar, which has the
+// size of the canvas. It searches as PatchMatch does (Barnes and others).
 type matcher struct {
-	*transport
 	exemplar picture
-	// For each class: some of the exemplar's patches, and their corners.
-	candidates []powerDiagram
-	corners    [][]corner
-	usage      *usage
-	guides     []guide
-	// filling limits passes to the patches that touch a hole of the exemplar, which
-	// has the size of the canvas. A hole need not be a fair sample of the texture,
-	// so nothing is balanced.
-	filling bool
-	whole   []corner // of some patches without a hole, for filling
-}
-
-func newMatcher(t *transport, exemplar picture, s sample) *matcher {
-	m := &matcher{transport: t, exemplar: exemplar, usage: newUsage(exemplar, s.corners)}
-	for _, members := range s.members {
-		corners := make([]corner, len(members))
-		for i, member := range members {
-			corners[i] = s.corners[member]
-		}
-		m.candidates = append(m.candidates, newPowerDiagram(linalg.PickRows(s.features, members)))
-		m.corners = append(m.corners, corners)
-	}
-	return m
+	whole    []corner // of some patches without a hole
+	guides   []guide
 }
 
 // A search is the hunt for the source of one patch.
@@ -109,7 +83,6 @@ type search struct {
 	patch       []float32
 	at, best    corner
 	cost, error float32 // of the best: all told, and the part that is squared difference
-	tried       int     // sources other than the best of the moment
 	guidance    float32 // multiplies the cost of the guides
 }
 
@@ -119,11 +92,7 @@ func (s *search) try(x, y int32) {
 	if from == s.best {
 		return
 	}
-	s.tried++
 	var cost float32
-	if !s.filling {
-		cost = s.usage.price(from)
-	}
 	for _, g := range s.guides {
 		cost += s.guidance * g.cost(from, s.at)
 	}
@@ -133,14 +102,6 @@ func (s *search) try(x, y int32) {
 	if d := kernel.Distance(s.patch, e.window(int(from.x), int(from.y), side)); cost+d < s.cost {
 		s.best, s.cost, s.error = from, cost+d, d
 	}
-}
-
-// propose tries the exemplar's patch of the same class that is nearest in its features.
-func (s *search) propose(w *workspace, i int) {
-	var choice [1]int
-	k := w.classes[i]
-	s.candidates[k].choose(choice[:], linalg.RowRange(w.features, i, i+1), &w.costs)
-	s.try(s.corners[k][choice[0]].x, s.corners[k][choice[0]].y)
 }
 
 // roam tries patches anywhere in the exemplar.
@@ -176,14 +137,13 @@ type pass struct {
 	across, down [][2]link
 	zoom         int32
 	seed         uint64
-	errors       []float64 // summed over each row
 }
 
 // match makes one pass over the canvas, starting from an earlier matching if
 // there is one. If that is of a coarser level, the pass only enlarges its pieces.
 func (m *matcher) match(c *canvas, earlier *matching, stride int, sharpness float64) (*matching, error) {
 	g := c.newGrid(stride)
-	p := &pass{matcher: m, earlier: earlier, zoom: 1, seed: c.rng.Uint64(), errors: make([]float64, len(g.ys))}
+	p := &pass{matcher: m, earlier: earlier, zoom: 1, seed: c.rng.Uint64()}
 	p.matching = matching{grid: g, sources: slices.Repeat([]corner{nowhere}, g.patches()),
 		width: c.width, height: c.height, level: c.level}
 	if earlier != nil {
@@ -191,33 +151,12 @@ func (m *matcher) match(c *canvas, earlier *matching, stride int, sharpness floa
 		p.across = links(g.xs, earlier.xs, c.width, earlier.width, int(p.zoom), c.tiles())
 		p.down = links(g.ys, earlier.ys, c.height, earlier.height, int(p.zoom), c.tiles())
 	}
-	s, balanced := sweep{grid: g, sharpness: sharpness, change: p.change}, p.zoom == 1 && !m.filling
-	if m.filling {
-		blank := make([]float32, side*side*c.planes)
-		s.only = func(x, y int) bool { return isHole(kernel.Distance(blank, m.exemplar.window(x, y, side))) }
-	}
-	if balanced {
-		if err := m.plan(c); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.run(s); err != nil {
-		return nil, err
-	}
-	if balanced {
-		m.usage.charge(p.sources, float32(floats.Sum(p.errors)/float64(g.patches())))
-	}
-	return new(p.matching), nil
+	blank := make([]float32, side*side*c.planes)
+	touchesHole := func(x, y int) bool { return isHole(kernel.Distance(blank, m.exemplar.window(x, y, side))) }
+	return &p.matching, c.run(sweep{grid: g, sharpness: sharpness, only: touchesHole, change: p.change})
 }
 
-func (p *pass) change(worker int, b batch) {
-	var w *workspace
-	if p.zoom == 1 && !p.filling {
-		// Averaging blurs, which would draw patches to ever smoother sources. Moving
-		// them onto the mixture first undoes that.
-		w = p.classify(worker, b.patches)
-		p.move(w, b.patches)
-	}
+func (p *pass) change(_ int, b batch) {
 	sources := p.sources[b.row*len(p.xs):]
 	for i, column := range b.columns {
 		at := corner{int32(p.xs[column]), int32(p.ys[b.row])}
@@ -227,32 +166,23 @@ func (p *pass) change(worker int, b batch) {
 			s.guidance = enlargingGuidance
 		}
 		p.inherit(&s, column, b.row)
-		if p.zoom == 1 || s.best == nowhere && p.filling {
+		if p.zoom == 1 || s.best == nowhere {
 			if column > 0 && sources[column-1] != nowhere {
 				s.try(sources[column-1].x+at.x-int32(p.xs[column-1]), sources[column-1].y)
 			}
-			if s.best == nowhere || s.tried != 1 || p.earlier == nil || p.filling || p.level >= settledLevel {
-				s.cost -= p.switchPenalty() * s.error
-				random := rand.NewPCG(p.seed, uint64(b.row*len(p.xs)+column))
-				if p.filling {
-					s.roam(random.Uint64(), roamingTries)
-				} else {
-					s.propose(w, i)
-				}
-				s.scatter(random.Uint64())
-				s.searchNeighbours()
-			}
+			s.cost -= p.switchPenalty() * s.error
+			random := rand.NewPCG(p.seed, uint64(b.row*len(p.xs)+column))
+			s.roam(random.Uint64(), roamingTries)
+			s.scatter(random.Uint64())
+			s.searchNeighbours()
 		} else if p.guides != nil {
 			s.cost -= enlargingSwitchPenalty * s.error
 			s.searchNeighbours()
 		}
-		if s.best == nowhere && p.filling { // all that were tried have holes; the next pass replaces it
+		if s.best == nowhere { // all that were tried have holes; the next pass replaces it
 			s.best = p.whole[0]
-		} else if s.best == nowhere {
-			s.best = p.corners[0][0]
 		}
 		sources[column] = s.best
-		p.errors[b.row] += float64(s.error)
 		p.exemplar.cut(s.patch, int(s.best.x), int(s.best.y), side)
 	}
 }

@@ -76,6 +76,8 @@ type layer struct {
 	// premultiplied says that the last plane is an opacity by which the others are multiplied.
 	premultiplied bool
 	normals       *normalEncoding
+	derived       []*derivation // of each plane that has one
+	light         *light        // that has been taken out of the planes
 }
 
 // newMaterial reads upright images of one size. What hidden marks, unless it is nil, plays no
@@ -169,7 +171,7 @@ func newLayer(m *raster.Image, alphaIsOpacity bool) *layer {
 		}
 		l.channels = append(l.channels, i)
 	}
-	l.normals = findNormals(l)
+	l.normals, l.derived = findNormals(l), make([]*derivation, len(l.planes))
 	return l
 }
 
@@ -179,6 +181,19 @@ func (l *layer) colours() []matrix {
 		return l.planes[:len(l.planes)-1]
 	}
 	return l.planes
+}
+
+// isContinuous reports whether a plane may take values between those that are copied to it.
+func (l *layer) isContinuous(plane int) bool {
+	return l.derived[plane] == nil && !isFlat(l.planes[plane])
+}
+
+// blank returns an image with the layer's kind of samples, and what else affects its look.
+func (l *layer) blank(width, height int) *raster.Image {
+	like := l.like
+	m := raster.New(width, height, like.Channels, like.Alpha, like.Depth())
+	m.Bands, m.MaxValue, m.NoData, m.Meta = like.Bands, like.MaxValue, like.NoData, like.Stripped().Meta
+	return m
 }
 
 // read is the inverse of write.

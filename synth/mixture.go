@@ -45,7 +45,6 @@ type corner struct{ x, y int32 }
 
 // A sample is patches of one level, in random order, as the mixture sees them.
 type sample struct {
-	corners     []corner
 	z, features matrix
 	members     [][]int // of each class
 }
@@ -89,22 +88,21 @@ func wholePatches(p picture, limit int) (corners []corner) {
 	return corners
 }
 
-// drawPatches returns up to limit patches in random order, with their corners.
+// drawPatches returns up to limit patches in random order.
 // Each picture gives equally many, a small one by repeating its own.
-func drawPatches(pictures []picture, limit int, rng *rand.Rand) (matrix, []corner) {
+func drawPatches(pictures []picture, limit int, rng *rand.Rand) matrix {
 	found, most := make([][]corner, len(pictures)), 0
 	for i, p := range pictures {
 		found[i] = wholePatches(p, limit/len(pictures))
 		most = max(most, len(found[i]))
 	}
 	patches := kernel.NewMatrix(most*len(pictures), side*side*pictures[0].planes)
-	corners := make([]corner, patches.Rows)
 	for n, row := range rng.Perm(patches.Rows) {
 		own := found[n/most]
-		corners[row] = own[n%most*len(own)/most]
-		pictures[n/most].cut(patches.Row(row), int(corners[row].x), int(corners[row].y), side)
+		at := own[n%most*len(own)/most]
+		pictures[n/most].cut(patches.Row(row), int(at.x), int(at.y), side)
 	}
-	return patches, corners
+	return patches
 }
 
 // principalAxes returns the mean of the rows of x, their n leading principal
@@ -130,14 +128,12 @@ func principalAxes(
 }
 
 // learnLevel learns the mixture of the patches of pictures, which must each hold some.
-func learnLevel(
-	ctx context.Context, pictures []picture, e effort, rng *rand.Rand,
-) (*prior.TextureLevel, sample, error) {
-	patches, corners := drawPatches(pictures, e.patches, rng)
+func learnLevel(ctx context.Context, pictures []picture, e effort, rng *rand.Rand) (*prior.TextureLevel, error) {
+	patches := drawPatches(pictures, e.patches, rng)
 	mean, basis, deviations, err := principalAxes(ctx, linalg.RowRange(patches, 0, min(patches.Rows, basisPatches)),
 		patches.Cols, rng)
 	if err != nil {
-		return nil, sample{}, err
+		return nil, err
 	}
 	l := &prior.TextureLevel{Dims: side * side, Rank: e.rank}
 	for norm(deviations[l.Dims:]) > droppedDetail*norm(deviations[coarseDims:]) {
@@ -150,7 +146,7 @@ func learnLevel(
 		l.Emphasis.Data[j] = float32(math.Pow(math.Hypot(float64(d/deviations[0]), leastDeviation),
 			-whitening)) / deviations[0]
 	}
-	s := sample{corners: corners, z: kernel.NewMatrix(patches.Rows, l.Dims),
+	s := sample{z: kernel.NewMatrix(patches.Rows, l.Dims),
 		features: kernel.NewMatrix(patches.Rows, prior.TextureFeatures)}
 	a := newAnalyser(l)
 	eachBlock(patches.Rows, func(_, from, to int) {
@@ -158,7 +154,7 @@ func learnLevel(
 			linalg.RowRange(patches, from, to))
 	})
 	l.Centres, s.members = cluster(ctx, s.features, min(e.classes, max(1, patches.Rows/classPatches)), e.rounds)
-	return l, s, describeClasses(ctx, l, s, rng.Uint64())
+	return l, describeClasses(ctx, l, s, rng.Uint64())
 }
 
 // cluster runs k-means from the first n rows of features. It returns the centres

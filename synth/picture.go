@@ -37,24 +37,36 @@ func newPicture(width, height, planes, margin int) picture {
 	return picture{width, height, planes, margin, kernel.NewMatrix(height+margin, (width+margin)*planes)}
 }
 
+func asPicture(plane matrix) picture { return picture{plane.Cols, plane.Rows, 1, 0, plane} }
+
 // interleave returns the picture that has these planes.
 func interleave(planes []matrix) picture {
 	p := newPicture(planes[0].Cols, planes[0].Rows, len(planes), 0)
 	for c, plane := range planes {
-		for i, v := range plane.Data {
-			p.values.Data[i*len(planes)+c] = v
-		}
+		p.setPlane(c, plane)
 	}
 	return p
 }
 
-// plane returns a copy of one plane of a picture without a margin.
+// plane returns a copy of one plane.
 func (p picture) plane(c int) matrix {
 	plane := kernel.NewMatrix(p.height, p.width)
-	for i := range plane.Data {
-		plane.Data[i] = p.values.Data[i*p.planes+c]
+	for y, to := range kernel.Rows(plane) {
+		row := p.row(y)
+		for x := range to {
+			to[x] = row[x*p.planes+c]
+		}
 	}
 	return plane
+}
+
+func (p picture) setPlane(c int, plane matrix) {
+	for y, from := range kernel.Rows(plane) {
+		row := p.row(y)
+		for x, v := range from {
+			row[x*p.planes+c] = v
+		}
+	}
 }
 
 func (p picture) tiles() bool { return p.margin > 0 }
@@ -135,34 +147,54 @@ func inside(i, n int, tiles bool) int {
 	return min(max(i, 0), n-1)
 }
 
-// halve returns p at half its size, filtered by [1 3 3 1] over the known pixels.
+// halvingTaps filter a picture that is halved.
+var halvingTaps = [4]float32{1. / 8, 3. / 8, 3. / 8, 1. / 8}
+
+// halve returns p at half its size, filtered over the known pixels.
 func (p picture) halve() picture {
-	taps := [4]float32{1, 3, 3, 1}
 	half := newPicture((p.width+1)/2, (p.height+1)/2, p.planes, p.margin)
 	defer half.wrap()
-	parallel.For(half.height, func(_, y int) {
+	lines, n := kernel.NewMatrix(parallel.Workers(half.height), (p.width+3)*p.planes), p.planes
+	parallel.For(half.height, func(worker, y int) {
+		line, row := lines.Row(worker), half.row(y)
+		clear(line)
+		for j, weight := range halvingTaps {
+			kernel.Axpy(line[n:(p.width+1)*n], p.row(inside(2*y+j-1, p.height, p.tiles())), weight)
+		}
+		for _, x := range [...]int{-1, p.width, p.width + 1} {
+			copy(line[(x+1)*n:][:n], line[(inside(x, p.width, p.tiles())+1)*n:])
+		}
+		for c := range n {
+			for i, at := c, c; i < len(row); i, at = i+n, at+2*n {
+				row[i] = halvingTaps[0]*(line[at]+line[at+3*n]) + halvingTaps[1]*(line[at+n]+line[at+2*n])
+			}
+		}
 		for x := range half.width {
-			sum, known := half.pixel(x, y), float32(0)
-			for j, down := range taps {
-				row := p.row(inside(2*y+j-1, p.height, p.tiles()))
-				for i, across := range taps {
-					if pixel := row[inside(2*x+i-1, p.width, p.tiles())*p.planes:]; !isHole(pixel[0]) {
-						known += down * across
-						for c := range sum {
-							sum[c] += down * across * pixel[c]
-						}
-					}
-				}
-			}
-			if known < 64*leastKnown {
-				known = hole
-			}
-			for c := range sum {
-				sum[c] /= known
+			if isHole(row[x*n]) {
+				p.meanOfKnown(half.pixel(x, y), 2*x-1, 2*y-1)
 			}
 		}
 	})
 	return half
+}
+
+// meanOfKnown sets mean to that of the known pixels under the halving filter at a corner, or to a hole.
+func (p picture) meanOfKnown(mean []float32, x, y int) {
+	clear(mean)
+	var known float32
+	for j, down := range halvingTaps {
+		for i, across := range halvingTaps {
+			pixel := p.pixel(inside(x+i, p.width, p.tiles()), inside(y+j, p.height, p.tiles()))
+			if !isHole(pixel[0]) {
+				known += down * across
+				kernel.Axpy(mean, pixel, down*across)
+			}
+		}
+	}
+	if known < leastKnown {
+		known = hole
+	}
+	kernel.Scale(mean, mean, 1/known)
 }
 
 // A tap says that a fine pixel lies between two coarse ones, and how far along.

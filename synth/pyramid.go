@@ -22,6 +22,16 @@ const (
 // ErrTooLittle is the error of an image that is too small, or has too little outside its holes.
 var ErrTooLittle = errors.New("too little is left to learn a texture from")
 
+var errHoles = fmt.Errorf("%w: it takes about %dx%[2]d pixels without a hole", ErrTooLittle, MinExemplar)
+
+func checkSize(width, height int) error {
+	if min(width, height) < MinExemplar {
+		return fmt.Errorf("%w: %dx%d pixels are too few, it takes at least %dx%[4]d",
+			ErrTooLittle, width, height, MinExemplar)
+	}
+	return nil
+}
+
 // A pyramid holds an exemplar at full size, half size and so on.
 type pyramid []picture
 
@@ -36,9 +46,8 @@ func pyramidOf(m source, planes, limit int) (pyramid, error) {
 
 // newPyramid returns as many levels of p as have enough patches, up to limit.
 func newPyramid(p picture, limit int) (pyramid, error) {
-	if min(p.width, p.height) < MinExemplar {
-		return nil, fmt.Errorf("%w: %dx%d pixels are too few, it takes at least %dx%[4]d",
-			ErrTooLittle, p.width, p.height, MinExemplar)
+	if err := checkSize(p.width, p.height); err != nil {
+		return nil, err
 	}
 	var levels pyramid
 	for len(wholePatches(p, leastPatches)) == leastPatches {
@@ -49,7 +58,7 @@ func newPyramid(p picture, limit int) (pyramid, error) {
 		p = p.halve()
 	}
 	if levels == nil {
-		return nil, fmt.Errorf("%w: it takes about %dx%[2]d pixels without a hole", ErrTooLittle, MinExemplar)
+		return nil, errHoles
 	}
 	return levels, nil
 }

@@ -25,9 +25,12 @@ type Options struct {
 	Width, Height int
 	// Tile makes the result wrap around without a seam.
 	Tile bool
+	// KeepLight keeps an exemplar's slow changes of brightness and colour, which are
+	// otherwise taken for uneven light and evened out.
+	KeepLight bool
 	// Seed picks the variation.
 	Seed uint64
-	// Progress, if not nil, is called after each move.
+	// Progress, if not nil, is told how far the work is.
 	Progress prior.ProgressFunc
 }
 

@@ -58,7 +58,7 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	for i, m := range images {
 		sources[i] = onFullScale(m)
 	}
-	planes := planesOf(nil, sources...)
+	planes := planesOf(sources...)
 	pyramids, count := make([]pyramid, len(images)), prior.MaxTextureLevels
 	for i, m := range sources {
 		if pyramids[i], err = pyramidOf(m, planes, count); err != nil {
@@ -83,7 +83,7 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	t.Samples, t.Quantiles = samplesOf(images...), learnQuantiles(at(0))
 	for level := range count {
 		opts.Progress.Count("learning the scales", level, count)
-		l, _, err := learnLevel(ctx, at(level), effort, rng)
+		l, err := learnLevel(ctx, at(level), effort, rng)
 		if err != nil {
 			return nil, err
 		}

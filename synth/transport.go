@@ -201,25 +201,3 @@ func (t *transport) apply(c *canvas, stride, moves int) error {
 	}
 	return nil
 }
-
-// Polishing makes polishMoves at each of polishLevels. More bring the statistics
-// little closer, and wear at the pieces.
-const polishLevels, polishMoves = 3, 2
-
-// polish moves the canvas onto the mixtures of its own level and of coarser ones,
-// the coarsest first. It gives back the contrast that seams have cost.
-func (c *canvas) polish(transports []*transport) error {
-	if len(transports) > 1 && min(c.width, c.height) >= 2*side {
-		coarse := *c
-		coarse.picture = c.halve()
-		coarse.sums = newPicture(coarse.width, coarse.height, c.planes, c.margin)
-		before := coarse.values.Clone()
-		if err := coarse.polish(transports[1:]); err != nil {
-			return err
-		}
-		kernel.Axpy(coarse.values.Data, before.Data, -1)
-		c.sums.enlarge(coarse.picture)
-		kernel.Axpy(c.values.Data, c.sums.values.Data, 1)
-	}
-	return transports[0].apply(c, side/2, polishMoves)
-}
