@@ -21,7 +21,7 @@ func keepPrivate(ctx context.Context, cmd *cli.Command) (context.Context, error)
 		return ctx, nil
 	}
 	models := append(cmd.StringSlice("model"), cmd.String("model"), cmd.String("from"))
-	inputs = slices.Concat(inputs, slices.DeleteFunc(models, builtin.Has))
+	inputs = slices.Concat(inputs, cmd.StringSlice("map"), slices.DeleteFunc(models, builtin.Has))
 	var denied fs.FileMode
 	for _, file := range walk.Files(inputs) {
 		if file.Input == walk.Stdin {
