@@ -1,10 +1,12 @@
 package synth
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/raster"
 )
 
 const (
@@ -212,6 +214,34 @@ func (l *layer) evenLight() (faint []matrix) {
 		kernel.Combine(plane.Data, plane.Data, even.Data, l.light.kept, 1-l.light.kept)
 	}
 	return faint
+}
+
+// evenlyLit returns an image without its light. Pixels without data stay as they are.
+func evenlyLit(image *raster.Image) (*raster.Image, error) {
+	if min(image.Width, image.Height) < MinExemplar {
+		return image, nil
+	}
+	m, err := newMaterial([]*raster.Image{image}, nil)
+	if err != nil {
+		return nil, err
+	}
+	l := m.layers[0]
+	l.evenLight()
+	if l.light == nil {
+		return image, nil
+	}
+	even := image.Clone()
+	eachRow(m.height, m.width, func(y int) {
+		for x := 0; x < m.width; x++ {
+			at, n := y*m.width+x, m.width-x
+			if m.unknown != nil {
+				n = cmp.Or(slices.Index(m.unknown[at:][:n], true)+1, n+1) - 1
+			}
+			l.write(even, x, y, l.planes, at, n)
+			x += n
+		}
+	})
+	return even, nil
 }
 
 // restore puts the light back on planes of the exemplar's size. Within a band along the edges it changes

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
@@ -152,6 +153,9 @@ func TestLightIsEvenedUnlessKept(t *testing.T) {
 	even := must(FromExemplar(t.Context(), exemplar, Options{Width: 128, Height: 128}))
 	within(t, "mean", stat.Mean(values(even), nil), stat.Mean(values(exemplar), nil), 0.005)
 	within(t, "blotches, of which the grain has 0.004,", blotches(even), 0.004, 0.002)
+	model := must(Train(t.Context(), dataset.SetOf(litGrain(48, 48)), TrainOptions{Steps: 1}))
+	within(t, "blotches of a model", blotches(must(FromModel(t.Context(), model, Options{Width: 64, Height: 64}))),
+		0.004, 0.004)
 	kept := must(FromExemplar(t.Context(), exemplar, Options{Width: 128, Height: 128, KeepLight: true}))
 	within(t, "blotches that are kept", blotches(kept), blotches(exemplar), 0.03)
 }

@@ -27,6 +27,8 @@ type TrainOptions struct {
 	// Steps is the number of rounds in which the classes of each level are refined.
 	// Zero means 10.
 	Steps int
+	// KeepLight is as in [Options].
+	KeepLight bool
 	// Progress, if not nil, is called before each level.
 	Progress prior.ProgressFunc
 }
@@ -56,6 +58,11 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	}
 	sources := make([]source, len(images))
 	for i, m := range images {
+		if !opts.KeepLight {
+			if m, err = evenlyLit(m); err != nil {
+				return nil, fmt.Errorf("%s: %w", names[i], err)
+			}
+		}
 		sources[i] = onFullScale(m)
 	}
 	planes := planesOf(sources...)

@@ -43,6 +43,9 @@ func trainingJobs() []trainingJob {
 		},
 	}, {
 		name: "synth", learn: (*training).learnTexture, quick: true, use: "synth -m %s -o texture.png",
+		flags: []cli.Flag{
+			&cli.BoolFlag{Name: "keep-light", Category: jobCategory, Usage: "synth: do not even out the light"},
+		},
 	}}
 }
 
@@ -78,6 +81,6 @@ func (t *training) learnTexture(ctx context.Context) (*prior.Model, error) {
 		return nil, err
 	}
 	return synth.Train(ctx, set, synth.TrainOptions{
-		Seed: t.cmd.Uint64("seed"), Steps: t.cmd.Int("steps"), Progress: t.show,
+		Seed: t.cmd.Uint64("seed"), Steps: t.cmd.Int("steps"), KeepLight: t.cmd.Bool("keep-light"), Progress: t.show,
 	})
 }
