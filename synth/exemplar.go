@@ -18,8 +18,8 @@ const (
 	leastPieces = 3
 	// leastStep is the least distance between pieces, in pixels.
 	leastStep = 4
-	// resultBytes is about the memory that a pixel of a result takes, besides its samples.
-	resultBytes = 40
+	// About the memory that a pixel of an exemplar and one of a result take, besides their planes.
+	exemplarBytes, resultBytes = 32, 48
 )
 
 // FromExemplar returns a new texture like an exemplar, with its sample type,
@@ -96,12 +96,13 @@ func readExemplar(maps []*raster.Image, opts Options) (*material, error) {
 	if first.Width*first.Height > MaxPixels {
 		return nil, fmt.Errorf("an exemplar can have at most %d million pixels: crop it", MaxPixels/1_000_000)
 	}
-	bytes := resultBytes
+	// The exemplar's planes are held with and without their light.
+	from, to := float64(first.Width*first.Height), float64(opts.Width*opts.Height)
+	bytes := from*exemplarBytes + to*resultBytes
 	for _, m := range maps {
-		bytes += 4*m.Samples() + m.Bytes()/(m.Width*m.Height)
+		bytes += (2*from+to)*4*float64(m.Samples()) + to/from*float64(m.Bytes())
 	}
-	if err := cmp.Or(checkSize(first.Width, first.Height),
-		ram.Check(float64(opts.Width*opts.Height)*float64(bytes))); err != nil {
+	if err := cmp.Or(checkSize(first.Width, first.Height), ram.Check(bytes)); err != nil {
 		return nil, err
 	}
 	m, err := newMaterial(maps, nil)

@@ -17,8 +17,8 @@ import (
 // can lie and still be texture. A hot pixel further out would outweigh all others.
 const outlierSpans = 32
 
-// searchBytes is about the memory that the search takes for a pixel, besides its planes.
-const searchBytes = 24
+// workingBytes is about the least memory that any work on a material takes for a pixel, besides its planes.
+const workingBytes = 24
 
 // A MapError is an error in one of the images of a material.
 type MapError struct {
@@ -85,7 +85,7 @@ type layer struct {
 // one more channel.
 func newMaterial(maps []*raster.Image, hidden []bool) (*material, error) {
 	m := &material{width: maps[0].Width, height: maps[0].Height}
-	bytes := searchBytes
+	bytes := workingBytes
 	for _, image := range maps {
 		bytes += 4 * image.Samples()
 	}

@@ -5,7 +5,6 @@ import (
 	"sort"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/parallel"
 )
 
 const (
@@ -100,19 +99,20 @@ func (r *renderer) render(
 	m *material, finish func(layer int, planes []matrix) error, write func(layer int, planes []matrix),
 ) error {
 	var colours []matrix
+	reach := max(2, blendReach*float32(r.step))
+	solver := newPoisson(r.width, r.height, r.tiles, 1/(reach*reach), r.free)
 	for n, l := range m.layers {
 		planes := make([]matrix, len(l.planes))
-		err := parallel.Try(r.ctx, len(planes), func(_, i int) error {
-			planes[i] = r.copy(l.planes[i])
-			if l.isContinuous(i) && !r.exact {
-				r.blend(planes[i], l.planes[i])
+		for i, plane := range l.planes {
+			if err := r.ctx.Err(); err != nil {
+				return err
 			}
-			return nil
-		})
-		if err == nil {
-			err = finish(n, planes)
+			planes[i] = r.copy(plane)
+			if l.isContinuous(i) && !r.exact {
+				r.blend(planes[i], plane, solver)
+			}
 		}
-		if err != nil {
+		if err := finish(n, planes); err != nil {
 			return err
 		}
 		if n == 0 {
@@ -126,19 +126,21 @@ func (r *renderer) render(
 
 func (r *renderer) copy(plane matrix) matrix {
 	out := kernel.NewMatrix(r.height, r.width)
-	for i, from := range r.from {
-		out.Data[i] = plane.Data[from]
-	}
+	eachRow(r.height, r.width, func(y int) {
+		row := out.Row(y)
+		for x, from := range r.from[y*r.width:][:len(row)] {
+			row[x] = plane.Data[from]
+		}
+	})
 	return out
 }
 
 // blend takes from each seam in a copy of a plane the part of its step that the gradients of the two sides
 // do not explain, and smooths the stairs of what is left.
-func (r *renderer) blend(out, plane matrix) {
-	reach := max(2, blendReach*float32(r.step))
-	solver := newPoisson(r.width, r.height, r.tiles, 1/(reach*reach), r.free)
+func (r *renderer) blend(out, plane matrix, solver *poisson) {
 	limit := blendLimit * smallDifference(plane, r.step)
 	f, values := solver.f.Data, plane.Data
+	clear(f)
 	for _, s := range r.seams {
 		// How much more the piece of b has than that of a, at a and at b.
 		atA, atB := values[s.beforeB]-values[r.from[s.a]], values[r.from[s.b]]-values[s.afterA]
