@@ -14,9 +14,10 @@ const (
 	derivationSamples = 32768
 	// A leaf of its tree has about leafSamples or more, at most maxTreeDepth below the root.
 	leafSamples, maxTreeDepth = 8, 16
-	// A plane is derived from the colours if they leave less than unexplainedShare of its variance.
-	// Higher takes in maps that only resemble them, and gives these their grain.
-	unexplainedShare = 0.04
+	// A plane is derived from the colours if they leave less than unexplainedShare of its variance,
+	// and less than grainShare of its mean squared step between neighbours. Higher takes in maps that only
+	// resemble them, and gives these their grain.
+	unexplainedShare, grainShare = 0.04, 0.25
 )
 
 // A derivation is a plane of a further map as a function of the first map's colours, as a roughness or a
@@ -53,7 +54,7 @@ func (m *material) findDerived() {
 	for _, l := range m.layers[1:] {
 		parallel.For(len(l.planes), func(_, i int) {
 			if l.normals == nil {
-				l.derived[i] = learnDerivation(sample, sampleOf(l.planes[i], 2*derivationSamples))
+				l.derived[i] = learnDerivation(sample, l.planes[i])
 			}
 			if l.derived[i] != nil {
 				l.derived[i].add(l.planes[i], colours, -1)
@@ -66,8 +67,9 @@ func threeOf(planes []matrix) [3]matrix {
 	return [3]matrix{planes[0], planes[1%len(planes)], planes[2%len(planes)]}
 }
 
-// learnDerivation returns nil unless the values vary, and are a function of the colours.
-func learnDerivation(colours [3]matrix, values []float32) *derivation {
+// learnDerivation returns nil unless a plane varies, and is a function of the colours, of which it takes a sample.
+func learnDerivation(colours [3]matrix, plane matrix) *derivation {
+	values := sampleOf(plane, 2*derivationSamples)
 	var examples []example
 	for i := 0; i < len(values); i += 2 {
 		colour := r3.Vec{X: float64(colours[0].Data[i]), Y: float64(colours[1].Data[i]), Z: float64(colours[2].Data[i])}
@@ -80,7 +82,9 @@ func learnDerivation(colours [3]matrix, values []float32) *derivation {
 	for i, mean := 1, meanOf(values); i < len(values); i += 2 {
 		missed, variance = missed+errors.Data[i]*errors.Data[i], variance+(values[i]-mean)*(values[i]-mean)
 	}
-	if missed >= unexplainedShare*variance {
+	steps := differences(plane, 1)
+	grain := kernel.Dot(steps, steps) / float32(len(steps)) * float32(len(values)/2)
+	if missed >= min(unexplainedShare*variance, grainShare*grain) {
 		return nil
 	}
 	d.low, d.high = slices.Min(values), slices.Max(values)

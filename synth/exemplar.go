@@ -113,6 +113,7 @@ func readExemplar(maps []*raster.Image, opts Options) (*material, error) {
 	if m.unknown != nil && known < MinExemplar*MinExemplar*3/4 {
 		return nil, errHoles
 	}
+	m.findReliefs()
 	m.findDerived()
 	return m, nil
 }

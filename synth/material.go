@@ -76,6 +76,7 @@ type layer struct {
 	// premultiplied says that the last plane is an opacity by which the others are multiplied.
 	premultiplied bool
 	normals       *normalEncoding
+	relief        *relief       // of the normals, if they have one
 	derived       []*derivation // of each plane that has one
 	light         *light        // that has been taken out of the planes
 }
@@ -238,9 +239,10 @@ func (l *layer) write(m *raster.Image, x, y int, planes []matrix, at, n int) {
 // sampleOf returns at most n of the values of a plane, evenly spread. Planes of one size
 // give those of the same pixels.
 func sampleOf(plane matrix, n int) []float32 {
-	values := make([]float32, min(n, len(plane.Data)))
+	values := make([]float32, min(n, plane.Rows*plane.Cols))
 	for i := range values {
-		values[i] = plane.Data[spaced(i, len(values), len(plane.Data), 0)]
+		at := spaced(i, len(values), plane.Rows*plane.Cols, 0)
+		values[i] = plane.Row(at / plane.Cols)[at%plane.Cols]
 	}
 	return values
 }

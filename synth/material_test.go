@@ -10,6 +10,8 @@ import (
 
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/spatial/r3"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 )
@@ -86,6 +88,23 @@ func TestMapsStayAlignedInTheirOwnSamples(t *testing.T) {
 			t.Errorf("%s: labels were mixed", name)
 		}
 	}
+}
+
+func TestNormalsStayTheSlopesOfTheHeight(t *testing.T) {
+	normalsOf := func(height *raster.Image) *raster.Image {
+		n, m := height.Width, raster.New(height.Width, height.Width, 3, false, raster.Float32)
+		at := func(x, y int) float64 { return float64(height.F32[(y+n)%n*n+(x+n)%n]) }
+		for i := range n * n {
+			x, y := i%n, i/n
+			v := r3.Unit(r3.Vec{X: at(x-1, y) - at(x+1, y), Y: at(x, y+1) - at(x, y-1), Z: 0.7})
+			copy(m.F32[3*i:], []float32{float32(v.X), float32(v.Y), float32(v.Z)})
+		}
+		return m
+	}
+	height := discs(64)
+	maps := []*raster.Image{litGrain(64, 64), normalsOf(height), height}
+	results := must(FromMaps(t.Context(), maps, Options{Width: 80, Height: 80, Tile: true}))
+	within(t, "distance", floats.Distance(values(results[1]), values(normalsOf(results[2])), 2)/80, 0, 0.04)
 }
 
 func TestMapOfAnotherSizeIsNamed(t *testing.T) {

@@ -98,10 +98,20 @@ func newRenderer(q *quilt, free matrix) *renderer {
 func (r *renderer) render(
 	m *material, finish func(layer int, planes []matrix) error, write func(layer int, planes []matrix),
 ) error {
-	var colours []matrix
+	// Layers that others are made from keep their colours, and those with a relief come last.
+	colours, needed := make([][]matrix, len(m.layers)), map[int]bool{0: true}
+	var first, last []int
+	for n, l := range m.layers {
+		if l.relief == nil {
+			first = append(first, n)
+		} else {
+			last, needed[l.relief.source] = append(last, n), true
+		}
+	}
 	reach := max(2, blendReach*float32(r.step))
 	solver := newPoisson(r.width, r.height, r.tiles, 1/(reach*reach), r.free)
-	for n, l := range m.layers {
+	for _, n := range append(first, last...) {
+		l := m.layers[n]
 		planes := make([]matrix, len(l.planes))
 		for i, plane := range l.planes {
 			if err := r.ctx.Err(); err != nil {
@@ -115,10 +125,13 @@ func (r *renderer) render(
 		if err := finish(n, planes); err != nil {
 			return err
 		}
-		if n == 0 {
-			colours = planes[:len(l.colours())]
+		if needed[n] {
+			colours[n] = planes[:len(l.colours())]
 		}
-		l.derive(planes, colours)
+		l.derive(planes, colours[0])
+		if l.relief != nil {
+			l.addRelief(planes, colours[l.relief.source], r.tiles, 1)
+		}
 		write(n, planes)
 	}
 	return r.ctx.Err()
