@@ -109,7 +109,8 @@ func (r *CompressReport) WriteHTML(w io.Writer) error {
 	for _, remark := range r.remarks() {
 		p.add("<p>%s</p>", remark)
 	}
-	plots, err := dataURL("image/svg+xml", r.WriteSVG)
+	// The text of an SVG would take whatever font the browser has, and might not fit its place.
+	plots, err := dataURL("image/png", r.WritePNG)
 	if err != nil {
 		return err
 	}
