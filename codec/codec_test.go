@@ -340,6 +340,16 @@ func TestAFlatImageIsExact(t *testing.T) {
 	}
 }
 
+func TestSamplesBeyondFloat64AreKept(t *testing.T) {
+	m := raster.New(40, 30, 1, false, raster.Uint64)
+	for i, v := range scene(40, 30, 1, false, raster.Uint8, 1).U8 {
+		m.U64[i] = 1<<62 + uint64(v)
+	}
+	if _, got, _ := roundTrip(t, m, Options{}); !slices.Equal(got.U64, m.U64) {
+		t.Error("the samples changed")
+	}
+}
+
 func TestAllMetadataIsKept(t *testing.T) {
 	m := scene(20, 10, 3, false, raster.Uint8, 1)
 	m.Bands, m.Meta = true, raster.Metadata{

@@ -3,6 +3,7 @@ package codec
 import (
 	"image"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/natprior/natprior/raster"
@@ -39,6 +40,20 @@ func keysOf(m *raster.Image) keys {
 	default:
 		return keysIn[uint64]{bitsOf[uint64](m.F64), 1 << 63, math.MaxInt64}
 	}
+}
+
+// sameSamples reports whether two images of one layout are equal, bit for bit.
+func sameSamples(a, b *raster.Image) bool {
+	n := a.Width * a.Samples()
+	rowA, rowB := make([]uint64, n), make([]uint64, n)
+	for y := range a.Height {
+		keysOf(a).read(rowA, y*n, 1)
+		keysOf(b).read(rowB, y*n, 1)
+		if !slices.Equal(rowA, rowB) {
+			return false
+		}
+	}
+	return true
 }
 
 type unsigned interface {

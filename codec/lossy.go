@@ -103,6 +103,14 @@ func (e *lossyEncoder) try(ctx context.Context, step float64) (*attempt, error) 
 	}
 	a := e.attempt(lossyMethod, data)
 	a.PSNR, a.Headroom = psnr(e.source, e.decoded), e.headroom
+	// The measure is taken in float64, which cannot tell all samples apart.
+	if math.IsInf(a.PSNR, 1) && !sameSamples(e.source, e.decoded) {
+		exact, err := encodeExactly(ctx, e.Model.lossless, e.source, nil)
+		if err != nil {
+			return nil, err
+		}
+		a = e.attempt(losslessMethod, exact)
+	}
 	if e.SSIMULACRA2 == 0 {
 		return a, nil
 	}
