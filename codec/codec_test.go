@@ -462,6 +462,23 @@ func TestEachTuningAndEffortDoesWhatItSays(t *testing.T) {
 	}
 }
 
+func TestLooksKeepFaintTexture(t *testing.T) {
+	m := raster.New(128, 128, 1, false, raster.Uint8)
+	for i := range m.U8 {
+		m.U8[i] = 128
+	}
+	roughness := func(m *raster.Image) (sum float64) {
+		for i, v := range m.U8[1:] {
+			sum += math.Pow(float64(v)-float64(m.U8[i]), 2)
+		}
+		return math.Sqrt(sum)
+	}
+	_, got, _ := roundTrip(t, noisy(m, 4), Options{Quality: 60})
+	if share := roughness(got) / roughness(m); share < 0.9 || share > 1.2 {
+		t.Errorf("%.2f of the texture is left", share)
+	}
+}
+
 func TestTargetsAreMet(t *testing.T) {
 	m := scene(128, 96, 3, false, raster.Uint8, 2)
 	for _, psnr := range []float64{28, 44} {

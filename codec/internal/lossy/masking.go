@@ -112,6 +112,31 @@ func (s *searcher) setMasking(unit float32) {
 	s.chooseSteps(squares)
 }
 
+// emphasis is the share by which faint detail is raised. More keeps more texture, and lowers every score.
+const emphasis = 0.3
+
+// emphasize raises the detail in the source's luma that is faint beside the local step. The quantizer drops much of
+// that, and so leaves skin and foliage smoother than they are. Edges stay nearly as they are: detail d, in steps,
+// gains emphasis d / (1 + d²).
+func (s *searcher) emphasize() {
+	luma := kernel.View(s.rows*s.Cell, s.stride, s.source[0])
+	smooth := kernel.View(luma.Rows, luma.Cols, s.samples[0]) // nothing has been decoded yet
+	copy(smooth.Data, luma.Data)
+	blur(smooth, 2)
+	weights, gains := make([]float32, s.stride), make([]float32, s.stride)
+	for y := range luma.Rows {
+		for x := 0; x < s.cols && y%s.Cell == 0; x++ {
+			kernel.Fill(weights[x*s.Cell:][:s.Cell], exact.Exp2(s.logWeights[y/s.Cell*s.cols+x]))
+		}
+		detail := smooth.Row(y)
+		kernel.Combine(detail, luma.Row(y), detail, 1, -1)
+		kernel.Product(gains, detail, detail)
+		kernel.Product(gains, gains, weights)
+		kernel.Quotient(gains, detail, gains, 1)
+		kernel.Axpy(luma.Row(y), gains, emphasis)
+	}
+}
+
 // blur filters m so many times with 1/4, 1/2, 1/4 in each direction. Its edges repeat.
 func blur(m kernel.Matrix, rounds int) {
 	line, above := make([]float32, m.Cols+2), make([]float32, m.Cols)

@@ -39,6 +39,12 @@ type Settings struct {
 	Progress progress.Func
 }
 
+// keepsTexture reports whether the picture is a photograph that is coded for looks.
+func (s Settings) keepsTexture() bool { return s.Tuning.Varies() && !s.Drawn }
+
+// Above this quality the edges of blocks no longer show in a photograph, and a post-filter only smooths its texture.
+const highestFilteredQuality = 50
+
 const (
 	// A tile's sides are multiples of tileUnit, up to MaxTileSide.
 	tileUnit    = 64
@@ -66,7 +72,9 @@ type header struct {
 func newHeader(m *Model, p Picture, s Settings) header {
 	h := header{size: p.Size, channels: p.Channels, tuning: s.Tuning, drawn: s.Drawn}
 	h.step = min(max(int(math.Round((3-math.Log2(s.Step))*stepsInOctave)), 0), maxStep)
-	h.filter = min(efforts[s.Effort].filter, len(m.Filters))
+	if !s.keepsTexture() || s.Step >= s.Tuning.Step(highestFilteredQuality) {
+		h.filter = min(efforts[s.Effort].filter, len(m.Filters))
+	}
 	most := []int{photoTileSide, MaxTileSide}[rangecoder.Count(s.Drawn)]
 	side := func(n int) int { return parts(n, parts(n, most)*tileUnit) * tileUnit }
 	h.tileSize = image.Pt(side(p.Size.X), side(p.Size.Y))
@@ -133,6 +141,9 @@ func Encode(ctx context.Context, m *Model, p Picture, settings Settings) ([]byte
 		}
 		s := searchers[worker]
 		s.setSource(&f.header, p.Read, f.tiles().rectangle(i), samples)
+		if settings.keepsTexture() {
+			s.emphasize()
+		}
 		data[i] = s.encode()
 		mu.Lock()
 		defer mu.Unlock()
