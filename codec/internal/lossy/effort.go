@@ -17,12 +17,12 @@ type effort struct {
 	doubt float32
 	// chain is how many earlier places are looked at for each pattern of pixels.
 	chain int
-	// filter is the best of the model's post-filters that may be used, counted from 1.
+	// filter is the best of the model's post-filters that may be used, counted from 1, or zero for none.
 	filter int
 }
 
 var efforts = [MostEffort + 1]effort{
-	1: {2, 1, 1, 3, 0, 0, 0.5, 2, 1},
+	1: {2, 1, 1, 3, 0, 0, 0.5, 2, 0},
 	2: {3, 2, 1, 4, 2, 0, 1, 4, 1},
 	3: {5, 2, 1, 5, 3, 0, 1.5, 6, 1},
 	4: {8, 3, 1, 6, 3, 0, 2, 8, 1},

@@ -45,6 +45,17 @@ func (s Settings) keepsTexture() bool { return s.Tuning.Varies() && !s.Drawn }
 // Above this quality the edges of blocks no longer show in a photograph, and a post-filter only smooths its texture.
 const highestFilteredQuality = 50
 
+// filter returns the number of the post-filter to use, or zero.
+func (s Settings) filter() int {
+	switch {
+	case !s.keepsTexture():
+		return efforts[s.Effort].filter
+	case s.Step < s.Tuning.Step(highestFilteredQuality):
+		return 0
+	}
+	return max(efforts[s.Effort].filter, 1)
+}
+
 const (
 	// A tile's sides are multiples of tileUnit, up to MaxTileSide.
 	tileUnit    = 64
@@ -72,9 +83,7 @@ type header struct {
 func newHeader(m *Model, p Picture, s Settings) header {
 	h := header{size: p.Size, channels: p.Channels, tuning: s.Tuning, drawn: s.Drawn}
 	h.step = min(max(int(math.Round((3-math.Log2(s.Step))*stepsInOctave)), 0), maxStep)
-	if !s.keepsTexture() || s.Step >= s.Tuning.Step(highestFilteredQuality) {
-		h.filter = min(efforts[s.Effort].filter, len(m.Filters))
-	}
+	h.filter = min(s.filter(), len(m.Filters))
 	most := []int{photoTileSide, MaxTileSide}[rangecoder.Count(s.Drawn)]
 	side := func(n int) int { return parts(n, parts(n, most)*tileUnit) * tileUnit }
 	h.tileSize = image.Pt(side(p.Size.X), side(p.Size.Y))
