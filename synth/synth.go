@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"math"
 	"slices"
 
 	"github.com/natprior/natprior/prior"
@@ -103,7 +104,7 @@ func FromModel(ctx context.Context, model *prior.Model, opts Options) (*raster.I
 
 // checkFinite finds what a model with absurd weights leaves behind.
 func (c *canvas) checkFinite() error {
-	if slices.ContainsFunc(c.values.Data, func(v float32) bool { return v-v != 0 }) {
+	if slices.ContainsFunc(c.values.Data, func(v float32) bool { return !(v*v < math.MaxFloat32) }) {
 		return errors.New("the model is damaged: its values are too large to compute with")
 	}
 	return nil
