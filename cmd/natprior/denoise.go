@@ -25,8 +25,7 @@ func denoiseCommand() *cli.Command {
 		Flags: withCommonFlags(append(batchFlags(),
 			modelFlag("use `MODEL`: a .prior file, or ica, isa or dct"),
 			&cli.BoolFlag{Name: "best", Usage: "use the larger, slower built-in model"},
-			&cli.StringFlag{Name: "sigma", Usage: "assume white noise of deviation `S`, in 1/255 of full scale, " +
-				"or in the file's counts as in 20dn", DefaultText: "estimated"},
+			sigmaFlag(),
 			&cli.FloatFlag{Name: "strength", Value: 1, Usage: "scale the effect by `X`",
 				Validator: between[float64](0, maxStrength)},
 			&cli.FloatFlag{Name: "chroma", Value: 1, Usage: "scale the effect on colour by `X`",
@@ -53,10 +52,8 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 		d.model = "best"
 	}
 	var err error
-	if cmd.IsSet("sigma") {
-		if d.sigma, err = parseSigma(cmd.String("sigma")); err != nil {
-			return usagef("--sigma %s: %w", cmd.String("sigma"), err)
-		}
+	if d.sigma, err = sigmaOf(cmd); err != nil {
+		return err
 	}
 	dest := destination{tag: resultTag}
 	if d.preview {

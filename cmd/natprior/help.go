@@ -10,12 +10,10 @@ import (
 
 // rootHelp is shorter than the library's page, so that it fits 24 lines.
 const rootHelp = `{{.Name}} - {{.Usage}}
-
 USAGE: {{.Name}} COMMAND [options] [files]
 {{template "visibleCommandTemplate" .}}
 
 {{.Description}}
-
 "{{.Name}} COMMAND --help" explains a command; --version prints the version.
 `
 
@@ -35,6 +33,12 @@ var examples = map[string][]example{
 		{"denoise shoot -o clean/", "a folder, with its sub-folders"},
 		{"denoise photo.jpg --preview", "crops at several strengths"},
 		{"denoise cells.tif --sigma 20dn", "known noise, in counts"},
+	},
+	"natprior restore": {
+		{"restore soft.jpg --blur auto", "writes soft.restored.jpg"},
+		{"restore shaken.jpg --blur motion:12,30", "a known movement"},
+		{"restore cells.tif --blur psf.tif", "a measured blur"},
+		{"restore scan.png --mask dust.png", "mends what is white there"},
 	},
 	"natprior train": {
 		{"train photos -o mine.prior", "ICA of 8x8 patches"},

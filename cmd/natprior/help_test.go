@@ -24,8 +24,8 @@ func TestFirstHelpFitsOneScreen(t *testing.T) {
 	if strings.Count(page, "\n") > 23 || regexp.MustCompile(`.{81}`).MatchString(page) {
 		t.Errorf("the page and a prompt do not fit 80x24:\n%s", page)
 	}
-	if !regexp.MustCompile(`\n\n +denoise .*\n +train .*\n +compress .*\n +synth `).MatchString(page) {
-		t.Errorf("the four jobs do not lead:\n%s", page)
+	if !regexp.MustCompile(`\n\n +denoise .*\n +restore .*\n +train .*\n +compress .*\n +synth `).MatchString(page) {
+		t.Errorf("the jobs do not lead:\n%s", page)
 	}
 }
 

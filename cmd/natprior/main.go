@@ -50,6 +50,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 func commands() []*cli.Command {
 	return []*cli.Command{
 		denoiseCommand(),
+		restoreCommand(),
 		trainCommand(),
 		compressCommand(),
 		synthCommand(),
@@ -91,7 +92,7 @@ func abandon() {
 func rootCommand() *cli.Command {
 	root := &cli.Command{
 		Name:           "natprior",
-		Usage:          "learn priors of natural images; denoise, compress and synthesize",
+		Usage:          "learn priors of images; denoise, restore, compress and synthesize",
 		Version:        version(),
 		Commands:       commands(),
 		Action:         needSubcommand,

@@ -42,7 +42,7 @@ func topNames(inputs []string) map[string]string {
 
 func hasTag(path string) bool {
 	tag := filepath.Ext(stem(path))
-	return tag == resultTag || tag == previewTag
+	return tag == resultTag || tag == previewTag || tag == restoredTag
 }
 
 func stem(path string) string { return strings.TrimSuffix(path, raster.Ext(path)) }

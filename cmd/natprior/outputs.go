@@ -18,8 +18,9 @@ const stdout = "-"
 
 // Tags go before the extension of a result, and tell it from an original.
 const (
-	resultTag  = ".denoised"
-	previewTag = ".denoised-preview"
+	resultTag   = ".denoised"
+	previewTag  = ".denoised-preview"
+	restoredTag = ".restored"
 )
 
 // resultsMarker is the hidden file by which an output folder that was made
@@ -57,6 +58,8 @@ type destination struct {
 	tag string
 	// reads and writes are the extensions of inputs and results that are not images, if any.
 	reads, writes string
+	// aids may name files that serve all inputs, such as a mask. They are no inputs themselves.
+	aids []string
 }
 
 // planOutputs decides all names before any work starts, from the inputs alone:
@@ -93,6 +96,12 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 	originals := slices.DeleteFunc(slices.Clone(p.files), func(file walk.File) bool {
 		return !file.Named() || hasTag(file.Path())
 	})
+	for _, aid := range dest.aids {
+		if info, err := os.Stat(aid); err == nil && !single {
+			originals = append(originals, walk.File{Input: aid, Info: info})
+			p.files = slices.DeleteFunc(p.files, func(file walk.File) bool { return os.SameFile(file.Info, info) })
+		}
+	}
 	inputs, err := p.passOverOutputs(inputs, dest.path)
 	if err != nil {
 		return nil, err
@@ -101,7 +110,7 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 		p.passOverResults(inputs, dest.path)
 	}
 	if len(p.files) == 0 && p.earlier > 0 {
-		return nil, fmt.Errorf("found only results of earlier runs (%d); name a file alone to denoise it again",
+		return nil, fmt.Errorf("found only results of earlier runs (%d); name a file alone to take it again",
 			p.earlier)
 	} else if len(p.files) == 0 {
 		return nil, p.noImages(inputs)
@@ -125,7 +134,7 @@ func (p *plan) toFile(dest destination) error {
 		if term.IsTerminal(int(os.Stdout.Fd())) {
 			return usagef("standard output is a terminal: redirect it, or give -o a file name")
 		}
-	case dest.tag != resultTag && statErr == nil && os.SameFile(info, j.input.Info):
+	case dest.tag != resultTag && dest.tag != restoredTag && statErr == nil && os.SameFile(info, j.input.Info):
 		return usagef("the output would replace the input %s", j.input.Path())
 	case dest.writes != "":
 		if hasImageExtension(dest.path) {

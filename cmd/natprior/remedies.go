@@ -23,6 +23,7 @@ var remedies = []remedy{
 	{raster.ErrAxes, "", ": name them with --axes, such as tyx, cyx or yxc"},
 	{dataset.ErrUnrelated, "train", ", or add --video"},
 	{prior.ErrKind, "denoise", ": `natprior train FOLDER --for denoise -o MODEL` makes one that can"},
+	{prior.ErrKind, "restore", ": `natprior train FOLDER --for denoise -o MODEL` makes one that can"},
 	{prior.ErrKind, "compress", ": `natprior train FOLDER --for compress -o MODEL` makes one that can"},
 	{prior.ErrKind, "synth", ": `natprior train IMAGE --for synth -o MODEL` makes one that can"},
 }

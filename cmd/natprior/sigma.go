@@ -11,12 +11,30 @@ import (
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/raster"
+	"github.com/urfave/cli/v3"
 )
 
 // A sigma is the value of --sigma.
 type sigma struct {
 	value    float64
 	inCounts bool
+}
+
+func sigmaFlag() cli.Flag {
+	return &cli.StringFlag{Name: "sigma", Usage: "assume white noise of deviation `S`, in 1/255 of full scale, " +
+		"or in the file's counts as in 20dn", DefaultText: "estimated"}
+}
+
+// sigmaOf returns nil if --sigma is not given.
+func sigmaOf(cmd *cli.Command) (*sigma, error) {
+	if !cmd.IsSet("sigma") {
+		return nil, nil
+	}
+	s, err := parseSigma(cmd.String("sigma"))
+	if err != nil {
+		return nil, usagef("--sigma %s: %w", cmd.String("sigma"), err)
+	}
+	return s, nil
 }
 
 func parseSigma(text string) (*sigma, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/restore"
 	"github.com/natprior/natprior/synth"
 	"github.com/urfave/cli/v3"
 )
@@ -12,11 +13,14 @@ import (
 // fillMask returns the first page of a file with the hole of --mask filled, and notes in the file
 // which metadata that drops. Its errors name the inputs.
 func fillMask(ctx context.Context, cmd *cli.Command, file *raster.File, opts synth.Options) (*raster.Image, error) {
-	mask, _, err := readFirstPage(ctx, cmd.String("mask"), decodeOptions(cmd))
+	mask, err := readMask(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
-	image, err := synth.Fill(ctx, file.Pages[0], mask.Pages[0], opts)
+	page := file.Pages[0].Upright()
+	if err = mask.fits(page); err == nil {
+		page, err = restore.Image(ctx, page, restore.Options{Mask: mask.hole, Seed: opts.Seed, Progress: opts.Progress})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s with %s: %w", cmd.Args().First(), cmd.String("mask"), err)
 	}
@@ -24,5 +28,5 @@ func fillMask(ctx context.Context, cmd *cli.Command, file *raster.File, opts syn
 		_, dropped := file.Pages[0].Meta.Retouched()
 		file.Omitted = append(file.Omitted, dropped...)
 	}
-	return image, nil
+	return page, nil
 }
