@@ -1,4 +1,4 @@
-// Release builds natprior's archives. From the root of a clone:
+// Release builds natprior's archives and Python wheels. From the root of a clone:
 //
 //	go run ./internal/release [-o DIR] [OS/ARCH]...
 //
@@ -30,7 +30,7 @@ var documents = []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "testda
 
 func main() {
 	log.SetFlags(0)
-	folder := flag.String("o", "dist", "write the archives to `DIR`")
+	folder := flag.String("o", "dist", "write the archives and wheels to `DIR`")
 	flag.Parse()
 	targets := flag.Args()
 	if len(targets) == 0 {
@@ -51,15 +51,17 @@ func release(folder string, targets []string) error {
 		if !ok {
 			return fmt.Errorf("the target %q is not OS/ARCH", text)
 		}
-		name, data, err := target{system, arch}.archive()
+		files, err := target{system, arch}.build()
 		if err != nil {
 			return fmt.Errorf("%s: %w", text, err)
 		}
-		if err := os.WriteFile(filepath.Join(folder, name), data, 0o666); err != nil {
-			return err
+		for _, f := range files {
+			if err := os.WriteFile(filepath.Join(folder, f.name), f.data, f.mode); err != nil {
+				return err
+			}
+			fmt.Println(filepath.Join(folder, f.name))
+			sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(f.data), f.name)
 		}
-		fmt.Println(filepath.Join(folder, name))
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), name)
 	}
 	return os.WriteFile(filepath.Join(folder, "SHA256SUMS"), sums, 0o666)
 }
@@ -91,39 +93,62 @@ func (t target) compile() ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// archive returns the name and the bytes of the target's archive.
-func (t target) archive() (name string, data []byte, err error) {
+// A product is what both an archive and a wheel hold.
+type product struct {
+	target
+	// version is as Go records it.
+	version          string
+	time             time.Time
+	program, notices member
+}
+
+// build returns the target's archive and, if Python has a name for the target, its wheel.
+func (t target) build() ([]member, error) {
 	binary, err := t.compile()
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	info, err := buildinfo.Read(bytes.NewReader(binary))
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	notices, err := t.notices()
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	executable, extension, pack := "natprior", ".tar.gz", bundle.writeTarGzip
+	p := product{t, strings.Trim(info.Main.Version, "()"), commitTime(info),
+		member{"natprior", 0o755, binary}, member{"THIRD-PARTY-NOTICES.txt", 0o644, notices}}
 	if t.system == "windows" {
-		executable, extension, pack = "natprior.exe", ".zip", bundle.writeZip
+		p.program.name += ".exe"
+	}
+	archive, err := p.archive()
+	if err != nil || platformTags[t] == nil {
+		return []member{archive}, err
+	}
+	wheel, err := p.wheel()
+	return []member{archive, wheel}, err
+}
+
+func (p product) archive() (member, error) {
+	extension, pack := ".tar.gz", bundle.writeTarGzip
+	if p.system == "windows" {
+		extension, pack = ".zip", bundle.writeZip
 	}
 	b := bundle{
-		folder: strings.Join([]string{"natprior", strings.Trim(info.Main.Version, "()"), t.system, t.arch}, "_"),
-		time:   commitTime(info),
-		files:  []member{{executable, 0o755, binary}, {"THIRD-PARTY-NOTICES.txt", 0o644, notices}},
+		folder: strings.Join([]string{"natprior", p.version, p.system, p.arch}, "_"),
+		time:   p.time,
+		files:  []member{p.program, p.notices},
 	}
 	for _, path := range documents {
 		files, err := readTree(os.DirFS("."), path)
 		if err != nil {
-			return "", nil, err
+			return member{}, err
 		}
 		b.files = append(b.files, files...)
 	}
 	var packed bytes.Buffer
-	err = pack(b, &packed)
-	return b.folder + extension, packed.Bytes(), err
+	err := pack(b, &packed)
+	return member{b.folder + extension, 0o666, packed.Bytes()}, err
 }
 
 // commitTime dates an archive's files, so that one commit always gives the same bytes.
