@@ -22,6 +22,7 @@ type effort struct {
 }
 
 var efforts = [MostEffort + 1]effort{
+	0: {1, 1, 1, 0, 0, 0, 0, 1, 0},
 	1: {2, 1, 1, 3, 0, 0, 0.5, 2, 0},
 	2: {3, 2, 1, 4, 2, 0, 1, 4, 1},
 	3: {5, 2, 1, 5, 3, 0, 1.5, 6, 1},
@@ -31,4 +32,31 @@ var efforts = [MostEffort + 1]effort{
 	7: {32, 10, 4, 10, 6, 1.5, 5, 32, 1},
 	8: {48, 16, 6, 12, 8, 2.5, 7, 64, 2},
 	9: {128, 32, 12, 16, 12, 4, 12, 128, 2},
+}
+
+// Steps are fine above this quality. A trial then takes more time and gains less, and in a photograph the edges of
+// blocks no longer show.
+const fineQuality = 50
+
+// fineSearches has, for each effort, the one whose search it takes for a photograph at fine steps.
+var fineSearches = [MostEffort + 1]int{1: 0, 2: 0, 3: 1, 4: 1, 5: 2, 6: 4, 7: 6, 8: 8, 9: 9}
+
+// keepsTexture reports whether the picture is a photograph that is coded for looks.
+func (s Settings) keepsTexture() bool { return s.Tuning.Varies() && !s.Drawn }
+
+func (s Settings) effort() effort {
+	e, fine := efforts[s.Effort], !s.Drawn && s.Step < s.Tuning.Step(fineQuality)
+	if fine {
+		e = efforts[fineSearches[s.Effort]]
+	}
+	// For looks, the post-filter is needed to hide the edges of blocks, and otherwise only smooths texture.
+	switch {
+	case !s.keepsTexture():
+		e.filter = efforts[s.Effort].filter
+	case fine:
+		e.filter = 0
+	default:
+		e.filter = max(e.filter, 1)
+	}
+	return e
 }

@@ -39,23 +39,6 @@ type Settings struct {
 	Progress progress.Func
 }
 
-// keepsTexture reports whether the picture is a photograph that is coded for looks.
-func (s Settings) keepsTexture() bool { return s.Tuning.Varies() && !s.Drawn }
-
-// Above this quality the edges of blocks no longer show in a photograph, and a post-filter only smooths its texture.
-const highestFilteredQuality = 50
-
-// filter returns the number of the post-filter to use, or zero.
-func (s Settings) filter() int {
-	switch {
-	case !s.keepsTexture():
-		return efforts[s.Effort].filter
-	case s.Step < s.Tuning.Step(highestFilteredQuality):
-		return 0
-	}
-	return max(efforts[s.Effort].filter, 1)
-}
-
 const (
 	// A tile's sides are multiples of tileUnit, up to MaxTileSide.
 	tileUnit    = 64
@@ -83,7 +66,7 @@ type header struct {
 func newHeader(m *Model, p Picture, s Settings) header {
 	h := header{size: p.Size, channels: p.Channels, tuning: s.Tuning, drawn: s.Drawn}
 	h.step = min(max(int(math.Round((3-math.Log2(s.Step))*stepsInOctave)), 0), maxStep)
-	h.filter = min(s.filter(), len(m.Filters))
+	h.filter = min(s.effort().filter, len(m.Filters))
 	most := []int{photoTileSide, MaxTileSide}[rangecoder.Count(s.Drawn)]
 	side := func(n int) int { return parts(n, parts(n, most)*tileUnit) * tileUnit }
 	h.tileSize = image.Pt(side(p.Size.X), side(p.Size.Y))
@@ -146,7 +129,7 @@ func Encode(ctx context.Context, m *Model, p Picture, settings Settings) ([]byte
 	done := 0
 	err := f.run(ctx, func(worker, i int, samples [][]float32) *tile {
 		if searchers[worker] == nil {
-			searchers[worker] = newSearcher(m, f.tuning, efforts[settings.Effort])
+			searchers[worker] = newSearcher(m, f.tuning, settings.effort())
 		}
 		s := searchers[worker]
 		s.setSource(&f.header, p.Read, f.tiles().rectangle(i), samples)
