@@ -16,7 +16,7 @@ const (
 	// gives them. Lower flattens large objects.
 	lightEvidence = 4.0
 	// maxLightGain bounds the change of contrast in the darkest and brightest parts.
-	maxLightGain = 4
+	maxLightGain = 3
 	// maxTint is the share of a trend that must be a change of hue for it to count as texture. Higher evens
 	// out strongly coloured light, and turns a bed of red and yellow flowers orange.
 	maxTint = 0.25
@@ -174,9 +174,11 @@ func (l *light) energy() (sum float32) {
 }
 
 // gains sets dst to the contrast of the texture in a row of brightnesses, against that at their mean.
+// Where the gain is bounded, so are the brightnesses: else black would be lifted, and a dark colour stain.
 func (l *light) gains(dst, brightness []float32, mean float32) {
 	kernel.Scale(dst, brightness, 1/max(mean, 1e-6))
 	kernel.Clamp(dst, dst, 1./maxLightGain, maxLightGain)
+	kernel.Combine(brightness, brightness, dst, 1-l.contrast, l.contrast*mean)
 	kernel.Log2(dst, dst, 0)
 	kernel.Scale(dst, dst, l.contrast)
 	kernel.Exp2(dst, dst, maxLightGain)
