@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// surveyPatches is how many of a canvas's patches stand for all in planning a move.
-	surveyPatches = 20000
+	// In planning a move, surveyPerClass patches for each class stand for all of a canvas's.
+	surveyPerClass = 160
 	// priceRounds is the number of times that the prices are adjusted for a move.
 	priceRounds = 10
 	// pseudocount is the weight, in patches, of the prior that a class is already
@@ -111,7 +111,7 @@ func newTransport(l *prior.TextureLevel) *transport {
 func (t *transport) plan(c *canvas) error {
 	g := c.newGrid(1)
 	z, features := &t.survey.z, &t.survey.features
-	z.Resize(min(surveyPatches, g.patches()), t.Dims)
+	z.Resize(min(surveyPerClass*t.Classes, g.patches()), t.Dims)
 	features.Resize(z.Rows, prior.TextureFeatures)
 	err := c.sample(g, z.Rows, func(_, first int, patches matrix) {
 		t.analyse(linalg.RowRange(*z, first, first+patches.Rows),
