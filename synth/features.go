@@ -49,13 +49,11 @@ func (m *material) newProjection(ctx context.Context) (projection, error) {
 	var p projection
 	var samples [][]float32
 	var scales []float32
-	var layers float64
-	for _, l := range m.layers {
-		if slices.Contains(l.derived, nil) {
-			layers++
-		}
-	}
-	for _, l := range m.layers {
+	// Maps that are made from others have no say.
+	layers := slices.DeleteFunc(slices.Clone(m.layers), func(l *layer) bool {
+		return l.relief != nil || !slices.Contains(l.derived, nil)
+	})
+	for _, l := range layers {
 		var variance float64
 		for i, plane := range l.planes {
 			values := sampleOf(plane, componentSamples)
@@ -68,7 +66,7 @@ func (m *material) newProjection(ctx context.Context) (projection, error) {
 			p.planes, p.means, samples = append(p.planes, plane), append(p.means, mean), append(samples, values)
 		}
 		for len(scales) < len(samples) {
-			scales = append(scales, float32(1/math.Sqrt(variance*layers)))
+			scales = append(scales, float32(1/math.Sqrt(variance*float64(len(layers)))))
 			values := samples[len(scales)-1]
 			kernel.Scale(values, values, scales[len(scales)-1])
 		}

@@ -36,6 +36,8 @@ type light struct {
 	// contrast is the power of the brightness to which the texture's contrast is proportional: 1 under
 	// a lamp, and 0 for a height map that slopes.
 	contrast float32
+	// ranges has the lowest and the highest value of each plane under the light.
+	ranges [][2]float32
 	// kept is the share of the light that is too faint to show among the texture.
 	kept float32
 }
@@ -204,6 +206,7 @@ func (l *layer) evenLight() (faint []matrix) {
 		plane, terms := l.planes[i], l.light.terms[n]
 		even, mean := surface(terms, plane.Cols, plane.Rows), terms.Data[0]
 		low, high := rangeOf(plane)
+		l.light.ranges = append(l.light.ranges, [2]float32{low, high})
 		eachRow(plane.Rows, plane.Cols, func(y int) {
 			row, gains := even.Row(y), make([]float32, plane.Cols)
 			l.light.gains(gains, row, mean)
@@ -271,6 +274,7 @@ func (l *light) restore(planes []matrix, band int) {
 			kernel.Affine(row, row, 1, -terms.Data[0])
 			kernel.Product(row, row, gains)
 			kernel.Axpy(row, brightness.Row(y), 1)
+			kernel.Clamp(row, row, l.ranges[i][0], l.ranges[i][1])
 		}
 	}
 }
