@@ -5,6 +5,10 @@ import (
 	"slices"
 )
 
+// likeShare is how much of a contour counts between superpixels of one colour. Lower joins the pockets of
+// a ground through the narrow gaps between objects, and also objects of one colour that touch.
+const likeShare = 0.3
+
 // objectDepths returns how deep inside an object each pixel is, and the deepest of each superpixel: by how
 // much the weakest part of the contour around it exceeds its own. An object has at most so many
 // superpixels, so a background has no depth. This is the area closing of the contour strength, by
@@ -22,7 +26,8 @@ func objectDepths(f *features, s *superpixels, largest int) (pixels, regions []u
 				at := int(p.y)*f.width + int(p.x)
 				sum += max(f.fine[at].contour(), f.fine[at+int(p.step)].contour())
 			}
-			edges = append(edges, edge{int32(i), b.other, sum / int32(len(b.pixels))})
+			share := min(1, likeShare+r.look.mismatch(s.regions[b.other].look)/featureUnit)
+			edges = append(edges, edge{int32(i), b.other, int32(share * float32(sum) / float32(len(b.pixels)))})
 		}
 	}
 	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.strength, b.strength) })

@@ -16,6 +16,7 @@ type superpixels struct {
 
 type region struct {
 	bounds  image.Rectangle
+	look    feature  // of its seed
 	borders []border // with regions of higher numbers
 }
 
@@ -50,7 +51,7 @@ func newSuperpixels(f *features, spacing, stride int) *superpixels {
 		x, y := label%s.columns*spacing, label/s.columns*spacing
 		seed := f.flattest(image.Rect(x, y, min(x+spacing, f.width), min(y+spacing, f.height)))
 		seeds[label], s.labels[int(seed.y)*f.width+int(seed.x)] = seed, int32(label)
-		queue[0] = append(queue[0], seed)
+		queue[0], s.regions[label].look = append(queue[0], seed), f.fine[int(seed.y)*f.width+int(seed.x)]
 	}
 	width, height := int32(f.width), int32(f.height)
 	perArea := 1 / float32(spacing*spacing)
