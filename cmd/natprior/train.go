@@ -46,7 +46,9 @@ func runTrain(ctx context.Context, cmd *cli.Command) error {
 	if err := t.checkFiles(); err != nil {
 		return err
 	}
-	collectOften()
+	if !t.job.quick {
+		collectOften()
+	}
 	start := time.Now()
 	model, err := t.job.learn(t, ctx)
 	savesOnInterrupt.Store(false)
