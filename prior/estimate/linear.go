@@ -65,7 +65,8 @@ func (r *run) linear(data matrix, layout prior.Layout) (prior.Params, error) {
 	n, filters, features := r.Dims, p.scaled(-1), p.scaled(1)
 	z := learn.project(linalg.RowRange(filters, 0, n))
 	l := &prior.Linear{Layout: layout, Mean: x.mean, GainControl: learn.epsilon, LogDet: p.logDet()}
-	if !r.GainControl && layout.Planes == 0 {
+	const worthCollecting = 1 << 22 // values; a texture fits hundreds of smaller models
+	if !r.GainControl && layout.Planes == 0 && data.Rows*data.Cols >= worthCollecting {
 		x = samples{} // from here on z serves, and the optimizer's copy of it can take their place
 		runtime.GC()
 	}
