@@ -53,7 +53,7 @@ func FromMaps(ctx context.Context, maps []*raster.Image, opts Options) ([]*raste
 		if !opts.KeepLight {
 			models = l.evenLight()
 		}
-		if looks[i], err = l.learnLook(ctx, models, i == 0); err != nil {
+		if looks[i], err = l.learnLook(ctx, models, i == 0, polishEffort(opts.Width*opts.Height)); err != nil {
 			return nil, err
 		}
 	}

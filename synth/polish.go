@@ -2,6 +2,7 @@ package synth
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 
 	"github.com/natprior/natprior/internal/kernel"
@@ -16,8 +17,12 @@ const polishLevels, polishMoves = 3, 2
 // does by that of pixels farApart. More would leave smudges and specks on a plain ground.
 const polishLimit, farApart = 2.0, 64
 
-// quickEffort learns a level on the fly, for polishing.
-var quickEffort = effort{patches: 4096, classes: 32, rounds: 3}
+// polishEffort learns a level on the fly, for a result of so many pixels. It grows with these, so that
+// learning does not take most of a small result's time.
+func polishEffort(pixels int) effort {
+	patches := min(max(pixels/16, 4096), 16384)
+	return effort{patches: patches, classes: int(math.Sqrt(float64(patches)) / 2), rounds: 3}
+}
 
 // A look is the statistics of a layer. A result is given them, which makes up for what seams add or
 // take, and for the luck of the draw.
@@ -34,7 +39,7 @@ type look struct {
 
 // learnLook learns from models, which are the layer's planes or nearly so. Patches are learned for the
 // first layer alone: the channels of the others may have nothing to do with each other.
-func (l *layer) learnLook(ctx context.Context, models []matrix, first bool) (look, error) {
+func (l *layer) learnLook(ctx context.Context, models []matrix, first bool, e effort) (look, error) {
 	k := look{quantiles: make([][]float32, len(models)), colours: len(l.colours())}
 	if l.normals != nil {
 		return k, nil
@@ -59,7 +64,7 @@ func (l *layer) learnLook(ctx context.Context, models []matrix, first bool) (loo
 	k.transports = make([]*transport, len(levels))
 	return k, parallel.Try(ctx, len(levels), func(_, i int) error {
 		// What is learned does not depend on the seed.
-		level, err := learnLevel(ctx, levels[i:i+1], quickEffort, rand.New(rand.NewPCG(0, 0)))
+		level, err := learnLevel(ctx, levels[i:i+1], e, rand.New(rand.NewPCG(0, 0)))
 		if err == nil {
 			k.transports[i] = newTransport(level)
 		}
