@@ -35,10 +35,10 @@ var examples = map[string][]example{
 		{"denoise cells.tif --sigma 20dn", "known noise, in counts"},
 	},
 	"natprior restore": {
-		{"restore soft.jpg --blur auto", "writes soft.restored.jpg"},
-		{"restore shaken.jpg --blur motion:12,30", "a known movement"},
+		{"restore soft.jpg --blur auto", "a slightly soft photo"},
+		{"restore car.jpg --blur motion:12,30", "a known movement"},
 		{"restore cells.tif --blur psf.tif", "a measured blur"},
-		{"restore scan.png --mask dust.png", "mends what is white there"},
+		{"restore scan.png --mask dust.png", "mends the white parts"},
 	},
 	"natprior train": {
 		{"train photos -o mine.prior", "ICA of 8x8 patches"},
