@@ -160,14 +160,14 @@ func (s *typed[T]) writePrecisely(to run, src []float64, v values) {
 const maxMapped = 1 << 60
 
 func (s *typed[T]) readMapped(dst []float32, from run, offset, scale float64, v values) {
-	src := (*s)[from.at:]
+	src, float := (*s)[from.at:], isFloat[T]()
 	for i := range dst {
 		x := float64(src[i*from.step])
 		mapped := (x - offset) * scale
 		switch {
-		case x == v.noData, isFloat[T]() && !(math.Abs(x) < hugeMarker):
+		case x == v.noData, float && !(x*x < hugeMarker*hugeMarker):
 			mapped = 0
-		case isFloat[T]() && math.Abs(mapped) > maxMapped:
+		case float && mapped*mapped > maxMapped*maxMapped:
 			mapped = math.Copysign(maxMapped, mapped)
 		}
 		dst[i] = float32(mapped)

@@ -1,4 +1,4 @@
-// Package y4m reads the luma of YUV4MPEG2 video, as mjpegtools define the format
+// Package y4m reads and writes YUV4MPEG2 video, as mjpegtools define the format
 // and ffmpeg extends it: a line of tags, then for each frame a line that starts
 // with FRAME and the planes without compression, luma first.
 package y4m
@@ -40,10 +40,31 @@ type Header struct {
 // A Reader gives the frames of a stream one after another.
 type Reader struct {
 	Header
+	Layout
+	// Line is the stream's first line, which a stream of the same kind starts with.
+	Line  string
 	r     *bufio.Reader
-	rest  int // samples that follow a frame's luma
-	short int // bytes that ffmpeg may leave out of them
 	count int // frames read
+}
+
+// A Layout says what follows a frame's luma.
+type Layout struct {
+	// Planes is 0 for grey, 2 for Cb and Cr, and 3 with alpha.
+	Planes int
+	// They are narrower and lower by these factors.
+	Across, Down int
+	// FullRange says that the values from 0 to the largest are used, and not 16 to 235 or 240.
+	FullRange bool
+}
+
+// Tag returns the value of the header's tag with that letter, or nothing.
+func (v *Reader) Tag(letter byte) string {
+	for _, tag := range strings.Fields(v.Line)[1:] {
+		if tag[0] == letter {
+			return tag[1:]
+		}
+	}
+	return ""
 }
 
 // formats gives, for the start of each C tag, the planes that follow luma and
@@ -67,7 +88,7 @@ func NewReader(r *bufio.Reader, maxPixels int64) (*Reader, error) {
 	case err != nil:
 		return nil, err
 	}
-	v := &Reader{r: r}
+	v := &Reader{r: r, Line: string(line)}
 	var format, oldFormat, levels string
 	for _, tag := range strings.Fields(string(line[len(Signature):])) {
 		switch value := tag[1:]; tag[0] {
@@ -115,15 +136,11 @@ func (v *Reader) setFormat(format, levels string) error {
 		if !found || err != nil || bits < 8 || bits > 16 {
 			continue
 		}
-		v.rest = f.planes * ((v.Width + f.across - 1) / f.across) * ((v.Height + f.down - 1) / f.down)
-		// At an odd width and more than 8 bits, ffmpeg 5 drops a byte from each row of halved chroma.
-		if bits > 8 && f.across == 2 && v.Width%2 == 1 {
-			v.short = f.planes * ((v.Height + f.down - 1) / f.down)
-		}
+		v.Layout = Layout{Planes: f.planes, Across: f.across, Down: f.down}
 		v.Bits, v.Black, v.White = bits, 16<<(bits-8), 235<<(bits-8)
 		// Grey without a stated range is full range, as ffmpeg has it.
 		if levels == "FULL" || levels != "LIMITED" && f.planes == 0 {
-			v.Black, v.White = 0, 1<<bits-1
+			v.Black, v.White, v.FullRange = 0, 1<<bits-1, true
 		}
 		return nil
 	}
@@ -133,6 +150,21 @@ func (v *Reader) setFormat(format, levels string) error {
 // Next returns the luma of the next frame as it is stored, in 8 or 16 bits. After
 // the last whole frame it returns io.EOF or [ErrCutShort].
 func (v *Reader) Next() (*raster.Image, error) {
+	f, err := v.NextFrame()
+	if err != nil {
+		return nil, err
+	}
+	if v.Bits == 8 {
+		return &raster.Image{Width: v.Width, Height: v.Height, Channels: 1, U8: bytes.Clone(f.Data[:v.Width*v.Height])},
+			nil
+	}
+	luma := raster.New(v.Width, v.Height, 1, false, raster.Uint16)
+	_, err = binary.Decode(f.Data, binary.LittleEndian, luma.U16)
+	return luma, err
+}
+
+// NextFrame is Next for the whole frame.
+func (v *Reader) NextFrame() (*Frame, error) {
 	if _, err := v.r.Peek(1); err != nil {
 		return nil, err
 	}
@@ -144,7 +176,7 @@ func (v *Reader) Next() (*raster.Image, error) {
 	return frame, err
 }
 
-func (v *Reader) frame() (*raster.Image, error) {
+func (v *Reader) frame() (*Frame, error) {
 	line, err := v.r.ReadSlice('\n')
 	if err != nil && err != bufio.ErrBufferFull {
 		return nil, err
@@ -152,32 +184,29 @@ func (v *Reader) frame() (*raster.Image, error) {
 	if err != nil || !bytes.HasPrefix(line, []byte("FRAME")) {
 		return nil, fmt.Errorf("broken Y4M video: frame %d does not start where the header says", v.count+1)
 	}
-	size, pixels := (v.Bits+7)/8, v.Width*v.Height
-	if err := ram.Check(float64(size * size * pixels)); err != nil {
+	f := &Frame{Header: v.Header, Layout: v.Layout, Line: string(line)}
+	size, chroma := f.sampleBytes(), f.chromaSize()
+	luma, rows := size*v.Width*v.Height, v.Planes*chroma.Y
+	if err := ram.Check(float64(3 * luma)); err != nil {
 		return nil, err
 	}
-	luma := make([]byte, size*pixels)
-	if _, err := io.ReadFull(v.r, luma); err != nil {
-		return nil, err
+	f.Data = make([]byte, luma+rows*size*chroma.X)
+	// At an odd width and more than 8 bits, ffmpeg 5 drops a byte from each row of halved chroma.
+	short := 0
+	if size == 2 && v.Across == 2 && v.Width%2 == 1 {
+		short = rows
 	}
-	if err := v.skipChroma(size * v.rest); err != nil {
-		return nil, err
+	if _, err := io.ReadFull(v.r, f.Data[:len(f.Data)-short]); err != nil || short == 0 {
+		return f, err
 	}
-	if size == 1 {
-		return &raster.Image{Width: v.Width, Height: v.Height, Channels: 1, U8: luma}, nil
+	if next, _ := v.r.Peek(len("FRAME")); len(next) > 0 && string(next) != "FRAME" {
+		_, err := io.ReadFull(v.r, f.Data[len(f.Data)-short:])
+		return f, err
 	}
-	frame := raster.New(v.Width, v.Height, 1, false, raster.Uint16)
-	_, err = binary.Decode(luma, binary.LittleEndian, frame.U16)
-	return frame, err
-}
-
-func (v *Reader) skipChroma(size int) error {
-	if _, err := v.r.Discard(size - v.short); err != nil || v.short == 0 {
-		return err
+	for y, n := rows-1, size*chroma.X; y >= 0; y-- {
+		row := f.Data[luma+y*n:][:n]
+		copy(row, f.Data[luma+y*(n-1):][:n-1])
+		copy(row[n-2:], row[max(n-4, 0):]) // the last sample repeats the one before it
 	}
-	if next, _ := v.r.Peek(len("FRAME")); len(next) == 0 || string(next) == "FRAME" {
-		return nil
-	}
-	_, err := v.r.Discard(v.short)
-	return err
+	return f, nil
 }
