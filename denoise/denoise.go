@@ -1,19 +1,13 @@
 package denoise
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"image"
-	"sync"
+	"math"
 
-	"github.com/natprior/natprior/denoise/internal/posterior"
-	"github.com/natprior/natprior/internal/parallel"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/shrinkage"
-	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
-	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -22,12 +16,15 @@ import (
 type Options struct {
 	// Model is the prior to use. Nil means the built-in default.
 	Model *prior.Model
-	// Noise is the noise to remove. Nil means what EstimateNoise finds.
+	// Noise is the noise to remove. Nil means what EstimateNoiseWith finds.
 	Noise *Noise
 	// Strength scales the effect, and Chroma its colour part; nil means 1.
 	// Below 1, that share of the noise is removed. Above 1, the noise is taken
 	// to be so many times stronger.
 	Strength, Chroma *float64
+	// HotPixels, unless nil, asks for isolated outliers to be replaced, and has their number
+	// added to it. Otherwise they keep their values.
+	HotPixels *int
 	// Region, unless empty, is the only part to compute and return. It equals
 	// that crop of the whole result.
 	Region image.Rectangle
@@ -41,96 +38,89 @@ type Options struct {
 const MaxStrength = 100
 
 // Image returns img with its noise removed. The result has img's sample type,
-// alpha and metadata. Transparent pixels and those that are not finite keep
+// alpha and metadata. Pixels that are transparent or have no data keep
 // their values and have no effect on others.
 func Image(ctx context.Context, img *raster.Image, opts Options) (*raster.Image, error) {
-	if err := img.Validate(); err != nil {
+	if err := cmp.Or(img.Validate(), opts.check()); err != nil {
 		return nil, err
 	}
-	region := img.Bounds()
-	if !opts.Region.Empty() {
-		if region = region.Intersect(opts.Region); region.Empty() {
-			return nil, fmt.Errorf("the region %v is outside the image", opts.Region)
-		}
+	if opts.Region.Empty() {
+		opts.Region = img.Bounds()
+	} else if !opts.Region.Overlaps(img.Bounds()) {
+		return nil, fmt.Errorf("the region %v is outside the image", opts.Region)
 	}
-	newPass, err := passesOf(opts.Model, img.Channels)
-	if err != nil {
-		return nil, err
-	}
-	source := newSource(img)
 	if opts.Noise == nil {
-		if opts.Noise, err = source.estimate(ctx); err != nil {
-			return nil, err
-		}
-	}
-	job, err := newJob(ctx, source, region, opts)
-	if err != nil {
-		return nil, err
-	}
-	if job.idle() {
-		return job.result, nil
-	}
-	tiles := pyramid.Cut(region, opts.tileSide)
-	workers := make([]*worker, parallel.Workers(len(tiles)))
-	var mu sync.Mutex
-	done := 0
-	err = parallel.Try(ctx, len(tiles), func(w, i int) error {
-		if workers[w] == nil {
-			workers[w] = &worker{job: job, pass: newPass()}
-			workers[w].pyramid.Reserve(img.Bounds().Size(), img.Channels, tiles, workers[w].pass.Reach())
-		}
-		workers[w].denoise(tiles[i])
-		mu.Lock()
-		defer mu.Unlock()
-		done++
-		opts.Progress.Count("denoising", done, len(tiles))
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return job.result, nil
-}
-
-// A pass denoises one tile after another with some kind of model.
-type pass interface {
-	// Reach returns, for each level, how many cells away its input can still
-	// change its estimate.
-	Reach() [pyramid.Levels]int
-	// Run sets the estimate of level 0 in its needed cells, from the noisy
-	// planes and the precision.
-	Run(*pyramid.Pyramid, *stack.Spectra)
-}
-
-// passesOf returns a function that makes a pass of the model for each worker.
-func passesOf(model *prior.Model, planes int) (func() pass, error) {
-	if model == nil {
 		var err error
-		if model, err = builtin.Load("default"); err != nil {
+		if opts.Noise, err = EstimateNoiseWith(ctx, img, opts.Model); err != nil {
 			return nil, err
 		}
 	}
-	if err := model.Check(); err != nil {
+	split, err := opts.Noise.splitFor(img, splitAlone(img))
+	if err != nil {
 		return nil, err
 	}
-	stack, ok := model.Params.(*prior.Stack)
-	if !ok {
-		shrinker, err := posterior.New(model, planes)
-		return func() pass { return shrinker.NewPass() }, err
-	}
-	prepared := shrinkage.Prepare(stack)
-	return func() pass { return prepared.NewPass() }, nil
+	return opts.eachPart(ctx, img, split, func(j *job, part int) error {
+		j.source = newSource(j.part)
+		j.field = opts.Noise.fieldOf(img, part, j.source)
+		j.source.correct(j.field)
+		// A model that is only told white noise is left to give just what its formulas say.
+		if !j.field.estimated && opts.HotPixels == nil && !isBlind(opts.Model) {
+			return nil
+		}
+		return j.source.findSpikes(ctx)
+	})
 }
 
-// factor returns the value of an optional factor.
-func factor(name string, f *float64) (float64, error) {
+// eachPart returns the result in the region, once ready has set each part's source and field.
+func (o Options) eachPart(ctx context.Context, img *raster.Image, split split,
+	ready func(j *job, part int) error) (*raster.Image, error) {
+	method, err := methodOf(o.Model)
+	if err != nil {
+		return nil, err
+	}
+	region := o.Region.Intersect(img.Bounds())
+	result, parts := img.Crop(region), split.parts(img)
+	if valueOf(o.Strength) == 0 || o.Noise.deviation == 0 {
+		return result, nil
+	}
+	for i := range parts {
+		j := &job{Options: o, part: split.part(img, i), region: split.region(region, i), result: result}
+		if j.region.Empty() {
+			continue
+		}
+		if split != whole {
+			j.result = j.part.Crop(j.region)
+		}
+		if err := ready(j, i); err != nil {
+			return nil, err
+		}
+		err := j.run(ctx, method, func(done, tiles int) { o.Progress.Count("denoising", i*tiles+done, parts*tiles) })
+		if err != nil {
+			return nil, err
+		}
+		if split != whole {
+			split.put(result, region, i, j.result)
+		}
+	}
+	return result, nil
+}
+
+func (o *Options) check() error {
+	for i, f := range []float64{valueOf(o.Strength), valueOf(o.Chroma)} {
+		if !(f >= 0 && f <= MaxStrength) {
+			return fmt.Errorf("%s must be from 0 to %d, not %g", []string{"strength", "chroma"}[i], MaxStrength, f)
+		}
+	}
+	if n := o.Noise; n != nil && (!(n.deviation >= 0) || math.IsInf(n.deviation, 0)) {
+		return fmt.Errorf("sigma must be a finite number, zero or more, not %g", n.Sigma())
+	}
+	return nil
+}
+
+// valueOf returns the value of an optional factor.
+func valueOf(f *float64) float64 {
 	if f == nil {
-		return 1, nil
+		return 1
 	}
-	if !(*f >= 0 && *f <= MaxStrength) {
-		return 0, fmt.Errorf("%s must be from 0 to %d, not %g", name, MaxStrength, *f)
-	}
-	return *f, nil
+	return *f
 }
-
-var errNoiseChannels = errors.New("the noise was estimated from an image with another number of channels")

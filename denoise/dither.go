@@ -1,44 +1,45 @@
 package denoise
 
 import (
+	"math/rand/v2"
+	"sync"
+
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/raster"
 )
 
-// Plain rounding would turn a smooth background of 2.4 counts into 2. Adding an
-// even pattern of fractions first keeps its mean. The pattern is a lattice that
-// repeats every ditherPeriod pixels and moves by ditherShift from row to row.
-const (
-	ditherPeriod, ditherStep, ditherShift = 233, 176, 153
-	// ditherCounts is the 8-bit value above which half a count is under 1%, and
-	// plain rounding, which has less error, takes over.
-	ditherCounts = 50
-)
+// Plain rounding would turn a smooth sky into bands, and a background of 2.4 counts into 2. Adding
+// random fractions first keeps the local mean. Each row takes its own stretch of one table, so no
+// pattern shows, and all channels take the same, so no colour does.
+const ditherPeriod = 1 << 13
 
-type dither struct {
-	pattern []float32
-	below   float32 // 1 is full scale
-}
+var fractions = sync.OnceValue(func() []float32 {
+	rng, table := rand.New(rand.NewPCG(0, 0)), make([]float32, ditherPeriod)
+	for i := range table {
+		// They stay clear of a half, so that a whole value keeps.
+		table[i] = 0.98 * (rng.Float32() - 0.5)
+	}
+	return table
+})
 
-// newDither returns the dither for rows of img, or nil for floats.
-func newDither(img *raster.Image) *dither {
-	if img.Depth() == raster.Float32 {
-		return nil
+// dither adds to the change of integer samples from (x, y) on. It fades with the noise, so that a
+// clean picture stays clean.
+func (r *reader) dither(change [][]float32, x, y int) {
+	step, n := r.step(), len(change[0])
+	if step == 0 {
+		return
 	}
-	d := &dither{pattern: make([]float32, img.Width+ditherPeriod), below: 2}
-	if img.Depth() == raster.Uint8 {
-		d.below = ditherCounts / float32(img.FullScale())
+	offsets := r.scratch.get(1, n)[0]
+	kernel.Affine(offsets, r.deviationRow(x, y, n), 2, -step/2)
+	kernel.Clamp(offsets, offsets, 0, step)
+	start := uint64(y+1) * 0x9e3779b97f4a7c15
+	start = (start ^ start>>31) * 0xbf58476d1ce4e5b9 >> 40
+	for rest := offsets; len(rest) > 0; {
+		table := fractions()[(int(start)+x+n-len(rest))%ditherPeriod:]
+		part := rest[:min(len(rest), len(table))]
+		kernel.Product(part, part, table)
+		rest = rest[len(part):]
 	}
-	for i := range d.pattern {
-		// It stays clear of half a count, so that a whole value keeps.
-		d.pattern[i] = 0.98 * ((float32(i*ditherStep%ditherPeriod)+0.5)/ditherPeriod - 0.5) / float32(img.FullScale())
+	for _, row := range change {
+		kernel.Axpy(row, offsets, 1)
 	}
-	return d
-}
-
-// add dithers a row that starts at (x, y). scratch is as long as the row.
-func (d *dither) add(row, scratch []float32, x, y int) {
-	kernel.Affine(scratch, row, -1, d.below)
-	kernel.WherePositive(scratch, d.pattern[(x+y%ditherPeriod*ditherShift)%ditherPeriod:], scratch)
-	kernel.Axpy(row, scratch, 1)
 }

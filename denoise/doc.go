@@ -1,12 +1,13 @@
-// Package denoise removes noise from images with a prior, measures that noise,
-// and trains the priors that are best at the job.
+// Package denoise removes noise from images with a prior, measures that noise, and trains the
+// priors that are best at the job.
 //
-// [Image] needs no settings: it calls [EstimateNoise] and applies the built-in
-// shrinkage stack. Linear models and mixtures denoise by MAP shrinkage under
-// their fitted densities. Either way the work is done in tiles on every core,
-// coarse to fine, in orthonormal luma/chroma planes and in units of the noise,
-// so the result depends neither on the tiles, nor on the threads, nor on the
-// range of values that the data use.
+// [Image] needs no settings. The built-in model's estimator finds the noise's variance for each
+// place, plane and frequency, and its shrinkage stack removes that. Linear models and mixtures
+// denoise by MAP shrinkage under their fitted densities. Either way the work is done in tiles on
+// every core, and the result depends neither on the tiles, nor on the threads, nor on the range of
+// values that the data use.
 //
-// [Train] learns a stack from a set of images, clean or noisy.
+// A [Sequence] denoises the frames of a video or a stack with the help of their neighbours, and
+// [Merge] makes one picture from a burst. [Train] learns a model from clean images, from pairs, or
+// from noisy images alone.
 package denoise

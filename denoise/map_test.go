@@ -33,7 +33,8 @@ func cosineModel(t *testing.T, patch, planes int) *prior.Model {
 }
 
 func TestEveryKindDenoisesGreyAndColour(t *testing.T) {
-	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindDCT, prior.KindSpherical, prior.KindMixture} {
+	for _, kind := range []prior.Kind{prior.KindPCA, prior.KindICA, prior.KindISA, prior.KindTICA, prior.KindDCT,
+		prior.KindSpherical, prior.KindMixture} {
 		for _, planes := range []int{1, 3} {
 			opts := estimate.Options{Kind: kind, Patch: 4, Samples: 1500, Steps: 10}
 			if kind == prior.KindMixture {
@@ -72,11 +73,11 @@ func TestShrinkageDoesNotDependOnTiles(t *testing.T) {
 }
 
 // checkRegion compares a region, computed in small tiles, with that part of the
-// whole result, under noise that depends on brightness.
+// whole result, under noise that differs from place to place.
 func checkRegion(t *testing.T, model *prior.Model, width, height int, region image.Rectangle) {
 	t.Helper()
 	noisy := AddNoise(testimage.Leaves(width, height, 1, 3), 20, 2)
-	noise := &Noise{deviation: 20. / 255, curve: &curve{luma: []float32{2, 9}, factors: []float32{0.5, 2}}}
+	noise := mustEstimate(t, noisy)
 	whole := shrunk(t, noisy, Options{Model: model, Noise: noise, tileSide: 1000})
 	part := shrunk(t, noisy, Options{Model: model, Noise: noise, Region: region, tileSide: 9})
 	if !slices.Equal(part.F32, whole.Crop(region).F32) {
@@ -107,7 +108,8 @@ func checkUnits(t *testing.T, model *prior.Model) {
 
 func TestShrinkageCleansBordersAndBlotches(t *testing.T) {
 	const side, sigma = 160, 25.0
-	out := shrunk(t, AddNoise(raster.New(side, side, 1, false, raster.Float32), sigma, 5), Options{Model: cosineModel(t, 8, 1), Noise: WhiteNoise(sigma)})
+	out := shrunk(t, AddNoise(raster.New(side, side, 1, false, raster.Float32), sigma, 5),
+		Options{Model: cosineModel(t, 8, 1), Noise: WhiteNoise(sigma)})
 	var energy, count [2]float64
 	for i, v := range out.F32 {
 		inner := min(1, i%side/2, i/side/2, (side-1-i%side)/2, (side-1-i/side)/2)
@@ -128,7 +130,8 @@ func TestAModelOfPlainSamplesCannotDenoise(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Image(t.Context(), testimage.Leaves(8, 8, 1, 1), Options{Model: model, Noise: WhiteNoise(5)}); err == nil {
+	_, err = Image(t.Context(), testimage.Leaves(8, 8, 1, 1), Options{Model: model, Noise: WhiteNoise(5)})
+	if err == nil {
 		t.Error("no error")
 	}
 }

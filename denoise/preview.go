@@ -17,7 +17,7 @@ import (
 
 // The layout of a preview, in pixels: five crops across fit a 1920-pixel screen.
 const (
-	cropSide      = 320
+	previewSide   = 320
 	cropGap       = 6
 	captionHeight = 18
 	captionWidth  = 270 // room for the longest caption
@@ -44,7 +44,7 @@ func Preview(ctx context.Context, img *raster.Image, opts Options) (*raster.Imag
 	}
 	if opts.Noise == nil {
 		var err error
-		if opts.Noise, err = EstimateNoise(ctx, img); err != nil {
+		if opts.Noise, err = EstimateNoiseWith(ctx, img, opts.Model); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,8 @@ func Preview(ctx context.Context, img *raster.Image, opts Options) (*raster.Imag
 			after = after.Upright()
 			s.draw(1+i, row, fmt.Sprintf("strength %.3g", *opts.Strength), after, nil)
 			if factor == 1 {
-				s.draw(1+len(previewStrengths), row, fmt.Sprintf("removed at %.3g, times %d", strength, removedGain), before, after)
+				s.draw(1+len(previewStrengths), row, fmt.Sprintf("removed at %.3g, times %d", strength, removedGain),
+					before, after)
 			}
 		}
 		progress.Count("previewing", row+1, len(spots))
@@ -89,7 +90,7 @@ type spot struct {
 
 // chooseSpots returns up to three crops of equal size that do not overlap.
 func chooseSpots(img *raster.Image) (chosen []spot) {
-	size := image.Pt(min(cropSide, img.Width), min(cropSide, img.Height))
+	size := image.Pt(min(previewSide, img.Width), min(previewSide, img.Height))
 	var spots []spot
 	for y := img.Height % size.Y / 2; y+size.Y <= img.Height; y += size.Y {
 		for x := img.Width % size.X / 2; x+size.X <= img.Width; x += size.X {
@@ -222,7 +223,8 @@ func (s *sheet) draw(column, row int, caption string, crop, minus *raster.Image)
 	}
 
 	text := image.NewAlpha(image.Rect(0, 0, captionWidth, captionHeight))
-	pen := font.Drawer{Dst: text, Src: image.Opaque, Face: basicfont.Face7x13, Dot: fixed.P(0, basicfont.Face7x13.Height)}
+	pen := font.Drawer{Dst: text, Src: image.Opaque, Face: basicfont.Face7x13,
+		Dot: fixed.P(0, basicfont.Face7x13.Height)}
 	pen.DrawString(caption)
 	for i, ink := range text.Pix {
 		pixel := s.U8[((top+i/text.Stride)*s.Width+left+i%text.Stride)*s.Channels:][:s.Channels]

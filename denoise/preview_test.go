@@ -40,15 +40,15 @@ func TestPreviewShowsTheRealResultUpright(t *testing.T) {
 }
 
 func TestPreviewChoosesDetailAndShadowsButNoBlank(t *testing.T) {
-	img := raster.New(4*cropSide, cropSide, 1, false, raster.Uint8)
+	img := raster.New(4*previewSide, previewSide, 1, false, raster.Uint8)
 	for i := range img.U8 {
 		x := i % img.Width
 		stripe := uint8(x / surveyBlock % 2)
-		img.U8[i] = [...]uint8{0, 200 + stripe, 100 + 80*stripe, 20 + 3*stripe}[x/cropSide]
+		img.U8[i] = [...]uint8{0, 200 + stripe, 100 + 80*stripe, 20 + 3*stripe}[x/previewSide]
 	}
 	var got []int
 	for _, s := range chooseSpots(img) {
-		got = append(got, s.area.Min.X/cropSide)
+		got = append(got, s.area.Min.X/previewSide)
 	}
 	if !slices.Equal(got, []int{2, 3, 1}) {
 		t.Errorf("chose parts %v", got)
@@ -71,7 +71,7 @@ func TestPreviewStretchesDimDeepData(t *testing.T) {
 
 func TestPreviewSpotsFitAnyShape(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		side := rapid.IntRange(1, 3*cropSide)
+		side := rapid.IntRange(1, 3*previewSide)
 		img := raster.New(side.Draw(t, "width"), side.Draw(t, "height"), 1, rapid.Bool().Draw(t, "alpha"), raster.Uint8)
 		spots := chooseSpots(img)
 		for i, s := range spots {

@@ -1,169 +1,117 @@
 package denoise
 
 import (
-	"math"
-	"slices"
+	"image"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
+	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
-// faintestVisible is the opacity, against the image's highest, below which a
-// pixel counts as hidden. Editors leave any colour at all under such pixels.
-const faintestVisible = 1. / 20
-
-// maxValue separates data from the huge numbers that mark missing floats.
-const maxValue = 1e30
-
-// source is an image as the denoiser sees it: with each hidden pixel replaced
-// by a visible one nearby. Hidden pixels are those that are transparent or not
-// finite.
+// A source is a grey or RGB image as the models see it: in a standard range, and with each
+// pixel that has no data replaced by one nearby.
 type source struct {
 	*raster.Image
-	original *raster.Image
-	hidden   []bool  // by pixel; nil if none is
-	peak     float64 // the largest magnitude of a float sample; 0 for integers
-	surveys  [pyramid.Levels][]*window
+	missing *raster.Mask
+	// span becomes 0 to 1.
+	span raster.Range
+	// The rest is what correct has found, if it was called.
+	deviations *tiling.Map // of the noise, by cell
+	overshoot  float32     // in deviations, of the samples that were clipped; zero if none were
+	banding    banding
+	spikes     [][]spike // by row
 }
+
+// Samples further than headroom outside the range in use are read as if they were only so far.
+// A sun or a star then cannot drown its surroundings, and itself stays as it is.
+const headroom = 1
 
 func newSource(img *raster.Image) *source {
-	s := &source{Image: img, original: img}
-	hide := func(pixel int) {
-		if s.hidden == nil {
-			s.hidden = make([]bool, img.Width*img.Height)
-		}
-		s.hidden[pixel] = true
-	}
-	for i, v := range img.F32 {
-		if !(-maxValue <= v && v <= maxValue) {
-			hide(i / img.Samples())
-		}
-	}
-	if img.Alpha {
-		var highest float32
-		eachAlpha(img, func(_ int, alpha float32) {
-			if alpha > highest {
-				highest = min(alpha, 1)
-			}
-		})
-		eachAlpha(img, func(pixel int, alpha float32) {
-			if alpha <= highest*faintestVisible {
-				hide(pixel)
-			}
-		})
-	}
-	if s.hidden != nil {
-		s.Image = img.Clone()
-		s.fill()
-	}
-	var peak float32
-	for pixel := range slices.Chunk(s.F32, s.Samples()) {
-		for _, v := range pixel[:s.Channels] {
-			if v > peak || -v > peak {
-				peak = max(v, -v)
-			}
-		}
-	}
-	s.peak = float64(peak)
-	return s
+	missing := img.Missing()
+	return &source{Image: img.Filled(missing), missing: missing, span: standardRange(img)}
 }
 
-func eachAlpha(img *raster.Image, f func(pixel int, alpha float32)) {
-	row := make([]float32, img.Width)
-	for y := range img.Height {
-		img.ReadAlpha(row, 0, y)
-		for x, alpha := range row {
-			f(y*img.Width+x, alpha)
+// standardRange is all of 8 bits, which pictures fill, and otherwise the range in use.
+func standardRange(img *raster.Image) raster.Range {
+	if img.Depth() == raster.Uint8 {
+		return raster.Range{High: img.FullScale()}
+	}
+	return img.Range()
+}
+
+func (s *source) size() image.Point { return s.Bounds().Size() }
+
+// step returns the distance between the values that a sample can have, or zero for floats.
+func (s *source) step() float32 {
+	if s.Depth().Float() {
+		return 0
+	}
+	return float32(1 / s.span.Span())
+}
+
+// readChannels reads a row of each channel, with no correction.
+func (s *source) readChannels(rows [][]float32, x, y int) {
+	s.ReadRowIn(s.span, rows, x, y)
+	if s.Depth() != raster.Uint8 {
+		for _, row := range rows {
+			kernel.Clamp(row, row, -headroom, 1+headroom)
 		}
 	}
 }
 
-// fill mirrors the visible pixels into the hidden ones, along rows and columns
-// in turn and further each time, so that the noise goes on as it does past the
-// edge of an image.
-func (s *source) fill() {
-	switch s.Depth() {
-	case raster.Uint8:
-		fillHidden(s.U8, s)
-	case raster.Uint16:
-		fillHidden(s.U16, s)
-	default:
-		fillHidden(s.F32, s)
-	}
+// A rowBuffer is scratch memory for a row of each channel.
+type rowBuffer struct {
+	memory kernel.Matrix
+	rows   [][]float32
 }
 
-func fillHidden[T uint8 | uint16 | float32](samples []T, s *source) {
-	n, missing := s.Samples(), make([]bool, len(s.hidden))
-	for pixel, hidden := range s.hidden {
-		if missing[pixel] = hidden; hidden {
-			clear(samples[pixel*n:][:n])
-		}
+func (b *rowBuffer) get(channels, width int) [][]float32 {
+	b.memory.Resize(channels, width)
+	b.rows = b.rows[:0]
+	for c := range channels {
+		b.rows = append(b.rows, b.memory.Row(c))
 	}
-	// line fills up to depth pixels from each end of every gap in a line.
-	line := func(first, step, length, depth int) {
-		known := func(i int) bool { return 0 <= i && i < length && !missing[first+i*step] }
-		reflect := func(edge, direction, count int) {
-			from := edge
-			for i := 1; i <= count; i++ {
-				to := first + (edge+direction*i)*step
-				copy(samples[to*n:][:n], samples[(first+from*step)*n:])
-				missing[to] = false
-				if known(from - direction) {
-					from -= direction
-				}
-			}
-		}
-		for start := 0; start < length; start++ {
-			if known(start) {
-				continue
-			}
-			end := start
-			for end < length && !known(end) {
-				end++
-			}
-			left, right := end-start, end-start
-			if start > 0 && end < length {
-				left, right = (end-start+1)/2, (end-start)/2
-			}
-			if start > 0 {
-				reflect(start-1, 1, min(left, depth))
-			}
-			if end < length {
-				reflect(end, -1, min(right, depth))
-			}
-			start = end
-		}
-	}
-	for _, depth := range []int{8, math.MaxInt} {
-		for y := range s.Height {
-			line(y*s.Width, 1, s.Width, depth)
-		}
-		for x := range s.Width {
-			line(x, s.Width, s.Height, depth)
-		}
-	}
+	return b.rows
 }
 
-// readPlanes reads a row of luma/chroma planes, times scale. rgb is scratch
-// memory of the same shape.
-func (s *source) readPlanes(planes, rgb [][]float32, x, y int, scale float32) {
-	s.ReadRow(rgb, x, y)
-	for _, row := range rgb {
-		kernel.Scale(row, row, scale)
-	}
-	yuv.ToLumaChroma(planes, rgb)
+// A reader reads a source for one worker.
+type reader struct {
+	*source
+	channels, scratch rowBuffer
+	// local has the deviation at each pixel of the cells' row that was last asked for.
+	local   kernel.Matrix
+	localAt image.Rectangle
 }
 
-// clearHidden zeroes the values of hidden pixels in a row that starts at (x, y).
-func (s *source) clearHidden(row []float32, x, y int) {
-	if s.hidden == nil {
-		return
+// read is a tiling.Source of the corrected luma/chroma planes.
+func (r *reader) read(planes [][]float32, x, y int) {
+	rows := r.channels.get(len(planes), len(planes[0]))
+	r.readChannels(rows, x, y)
+	if r.deviations != nil {
+		r.applyCorrections(rows, x, y)
 	}
-	for i, hidden := range s.hidden[y*s.Width+x:][:len(row)] {
-		if hidden {
-			row[i] = 0
+	yuv.ToLumaChroma(planes, rows)
+}
+
+// deviationRow returns the deviation of the noise at n pixels from (x, y).
+func (r *reader) deviationRow(x, y, n int) []float32 {
+	if at := image.Rect(x, y/stack.Cell, x+n, y/stack.Cell+1); at != r.localAt {
+		r.localAt = at
+		r.local.Resize(1, n)
+		for i := 0; i < n; {
+			end := min(n, i+stack.Cell-(x+i)%stack.Cell)
+			v := nearest(r.deviations, (x+i)/stack.Cell, at.Min.Y)[0]
+			for ; i < end; i++ {
+				r.local.Data[i] = v
+			}
 		}
 	}
+	return r.local.Data
+}
+
+// nearest returns the vector of the point of m that is nearest to (x, y).
+func nearest(m *tiling.Map, x, y int) []float32 {
+	return m.At(min(max(x, m.Rect.Min.X), m.Rect.Max.X-1), min(max(y, m.Rect.Min.Y), m.Rect.Max.Y-1))
 }

@@ -2,167 +2,119 @@ package denoise
 
 import (
 	"context"
-	"fmt"
 	"image"
 	"math"
 	"slices"
 
+	"github.com/natprior/natprior/denoise/internal/merge"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
 )
 
-// maxChange is the most that a value may move, in deviations of its noise.
-// Whatever a model makes of an image unlike those it learned from, it can then
-// do little more harm than the noise did.
-const maxChange = 6
-
-// job is what the workers on one image share.
+// A job is the denoising of a region of one source.
 type job struct {
-	source  *source
-	region  image.Rectangle
-	result  *raster.Image // of the region; starts as the input
-	noise   *Noise
-	spectra stack.Spectra
-	share   []float32 // by plane: how much of the change is applied
-	clipped *clipping // nil unless white noise was cut off at black and white
-	dither  *dither   // nil for floats
-	spots   bool      // the sums of spots are to be kept
+	Options
+	part   *raster.Image
+	source *source
+	field  *field
+	region image.Rectangle
+	result *raster.Image // of the region; starts as the input
+	slides bool          // is set by a method whose passes go down their tiles in bands
+	// If there are unmerged planes, those of the source, the model is given the merged ones.
+	merged   merge.Result
+	unmerged []tiling.Map
 }
 
-func newJob(ctx context.Context, source *source, region image.Rectangle, opts Options) (*job, error) {
-	strength, err := factor("strength", opts.Strength)
+// strength returns the factor on a plane's noise, and the share of its change that is applied.
+func (j *job) strength(plane int) (factor float64, share float32) {
+	s := valueOf(j.Strength)
+	if plane > 0 {
+		s *= valueOf(j.Chroma)
+	}
+	return max(s, 1), float32(min(s, 1))
+}
+
+func (j *job) run(ctx context.Context, m method, progress func(done, tiles int)) error {
+	// Less noise than this is less than a float32 can tell.
+	if math.Sqrt(j.field.variance()) < 0x1p-24 {
+		return nil
+	}
+	newPass, err := m(j)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	chroma, err := factor("chroma", opts.Chroma)
-	if err != nil {
-		return nil, err
+	tiles := tiling.Cut(j.region, j.tileSide)
+	if j.slides {
+		tiles = tiling.Strips(j.region, j.tileSide)
 	}
-	noise, planes := opts.Noise, source.Channels
-	if !(noise.deviation >= 0) || math.IsInf(noise.deviation, 0) {
-		return nil, fmt.Errorf("sigma must be a finite number, zero or more, not %g", noise.Sigma())
+	newWorker := func() tiling.Worker { return &worker{job: j, pass: newPass(), reader: reader{source: j.source}} }
+	if err := tiling.Run(ctx, tiles, newWorker, func(done int) { progress(done, len(tiles)) }); err != nil {
+		return err
 	}
-	if !noise.White() && len(noise.densities) != planes {
-		return nil, errNoiseChannels
+	j.fillTransients()
+	for y := j.region.Min.Y; y < j.region.Max.Y && j.HotPixels != nil; y++ {
+		spikes := slices.Clone(j.source.spikesIn(j.region.Min.X, y, j.region.Dx()))
+		missing := j.source.missing.Row(0, y)
+		spikes = slices.DeleteFunc(spikes, func(s spike) bool {
+			return missing != nil && missing[s.x] != raster.Present
+		})
+		*j.HotPixels += len(slices.CompactFunc(spikes, func(a, b spike) bool { return a.x == b.x }))
 	}
-	j := &job{source: source, region: region, result: source.original.Crop(region), noise: noise, spectra: noise.spectra(planes)}
-	for c, s := range []float64{strength, strength * chroma, strength * chroma}[:planes] {
-		j.share = append(j.share, float32(min(s, 1)))
-		for _, level := range j.spectra {
-			kernel.Scale(level[c][:], level[c][:], float32(max(s*s, 1)))
-		}
-	}
-	if j.idle() {
-		return j, nil
-	}
-	j.dither = newDither(source.Image)
-	if noise.White() {
-		j.clipped = source.clipping(noise.deviation)
-	}
-	if !noise.correlated {
-		windows, err := source.survey(ctx, 0)
-		if err != nil {
-			return nil, err
-		}
-		j.spots = hasSpots(windows)
-	}
-	return j, nil
+	return nil
 }
 
-// idle reports whether the result is the input: there is nothing to remove, or
-// less than a float32 can tell.
-func (j *job) idle() bool {
-	return j.share[0] == 0 || j.noise.deviation <= max(j.source.peak*0x1p-24, 1e-37)
-}
-
-// worker denoises tiles of one job.
+// A worker denoises tiles of one job.
 type worker struct {
 	*job
-	pass    pass
-	pyramid pyramid.Pyramid
-	rows    kernel.Matrix
-	keeper  spotKeeper
+	pass           pass
+	reader         reader
+	planes, change rowBuffer
 }
 
-// scratch returns three sets of a row for each plane.
-func (w *worker) scratch(width int) (a, b, c [][]float32) {
-	planes := w.source.Channels
-	w.rows.Resize(3*planes, width)
-	rows := kernel.Rows(w.rows)
-	return rows[:planes], rows[planes : 2*planes], rows[2*planes:]
+func (w *worker) Plan(tile image.Rectangle) { w.pass.Plan(w.source.size(), tile) }
+
+func (w *worker) Run(tile image.Rectangle) {
+	rows := tile.Dy()
+	if w.slides {
+		rows = tiling.BandRows
+	}
+	for y := tile.Min.Y; y < tile.Max.Y; y += rows {
+		w.addChange(image.Rect(tile.Min.X, y, tile.Max.X, min(y+rows, tile.Max.Y)))
+	}
 }
 
-func (w *worker) denoise(tile image.Rectangle) {
-	area := tile
-	if w.spots {
-		area = tile.Inset(-spotReach).Intersect(w.source.Bounds())
+// addChange adds to the result what the pass does to a band.
+func (w *worker) addChange(band image.Rectangle) {
+	if w.unmerged != nil {
+		w.pass.denoise(band, tiling.Planes(w.merged.Planes))
+	} else {
+		w.pass.denoise(band, w.reader.read)
 	}
-	w.pyramid.Plan(w.source.Bounds().Size(), w.source.Channels, area, w.pass.Reach())
-	var rgb [][]float32
-	w.pyramid.Fill(func(planes [][]float32, x, y int) {
-		if rgb == nil {
-			rgb, _, _ = w.scratch(len(planes[0]))
-		}
-		w.source.readPlanes(planes, rgb, x, y, float32(1/w.noise.deviation))
-	})
-	switch {
-	case w.clipped != nil:
-		w.pyramid.SetPrecision(w.clipped.precision)
-	case w.noise.curve != nil:
-		w.pyramid.SetPrecision(w.noise.curve.precision)
-	default:
-		w.pyramid.SetPrecision(nil)
-	}
-	w.pass.Run(&w.pyramid, &w.spectra)
-	if w.spots {
-		w.keeper.keepSums(&w.pyramid.Level[0], area)
-	}
-	w.write(tile)
-}
-
-// write adds the change that the pass made to the result.
-func (w *worker) write(tile image.Rectangle) {
-	level := &w.pyramid.Level[0]
-	corner := tile.Min.Sub(level.Pixels().Min)
-	change, rgb, out := w.scratch(tile.Dx())
-	var limits [3]float32
-	for c := range change {
-		limits[c] = w.limit(c)
-	}
-	for i := range tile.Dy() {
-		y := corner.Y + i
-		for c, row := range change {
-			copy(row, level.Estimate[c].Row(y)[corner.X:])
-		}
-		if w.clipped != nil {
-			w.clipped.restore(change, rgb)
-		}
-		for c, row := range change {
-			kernel.Axpy(row, level.Noisy[c].Row(y)[corner.X:], -1)
-			kernel.Clamp(row, row, -limits[c], limits[c])
-			kernel.Scale(row, row, w.share[c]*float32(w.noise.deviation))
-		}
-		yuv.ToRGB(rgb, change)
-		w.source.original.ReadRow(out, tile.Min.X, tile.Min.Y+i)
-		for c, row := range out {
-			w.source.clearHidden(rgb[c], tile.Min.X, tile.Min.Y+i)
-			kernel.Axpy(row, rgb[c], 1)
-			if w.dither != nil {
-				w.dither.add(row, rgb[c], tile.Min.X, tile.Min.Y+i)
+	s, x := w.source, band.Min.X
+	planes, change := w.planes.get(s.Channels, band.Dx()), w.change.get(s.Channels, band.Dx())
+	_, lumaShare := w.strength(0)
+	for y := band.Min.Y; y < band.Max.Y; y++ {
+		for c, row := range planes {
+			_, share := w.strength(c)
+			w.pass.change(row, &w.reader, c, x, y, share)
+			if w.unmerged != nil {
+				kernel.Axpy(row, w.merged.Planes[c].Row(y)[x:], share)
+				kernel.Axpy(row, w.unmerged[c].Run(y, x, band.Max.X), -share)
 			}
 		}
-		w.result.WriteRow(out, tile.Min.X-w.region.Min.X, tile.Min.Y+i-w.region.Min.Y)
+		yuv.ToRGB(change, planes)
+		w.reader.dither(change, x, y)
+		w.reader.undoCorrections(change, x, y, lumaShare, w.HotPixels != nil)
+		w.result.AddRow(change, s.span.Span(), x-w.region.Min.X, y-w.region.Min.Y, s.missing.Row(x, y))
 	}
 }
 
-// limit returns how far a value of a plane may move.
-func (j *job) limit(plane int) float32 {
-	variance := j.spectra[0][plane].Variance()
-	if j.noise.curve != nil {
-		variance *= slices.Max(j.noise.curve.factors)
+// difference sets row to gain times the estimate less the noisy plane, from (x, y) on.
+func difference(row []float32, estimate, noisy tiling.Map, x, y int, gain float32) {
+	kernel.Combine(row, estimate.Run(y, x, x+len(row)), noisy.Run(y, x, x+len(row)), 1, -1)
+	if gain != 1 {
+		kernel.Scale(row, row, gain)
 	}
-	return maxChange * float32(math.Sqrt(float64(variance)))
 }

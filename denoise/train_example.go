@@ -1,143 +1,181 @@
 package denoise
 
 import (
+	"context"
+	"image"
 	"math"
 	"math/rand/v2"
 
+	"github.com/natprior/natprior/denoise/internal/simulate"
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/shrinkage"
 	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/internal/yuv"
-	"github.com/natprior/natprior/raster"
 )
 
-// The shares of training examples that get each treatment.
-const (
-	greyShare       = 0.25 // colour images used as grey
-	cameraShare     = 0.22 // camera-like noise in place of white
-	faintShare      = 0.08 // white noise of a deviation below usualNoise
-	poissonShare    = 0.08 // white noise that grows with brightness
-	softChromaShare = 0.5  // chroma at half the resolution, as in most JPEG files
-)
-
-// The deviations of white noise in training, in 1/255.
-const faintestNoise, usualNoise, strongestNoise = 1.5, 10, 62
-
-// example is one training pair, in units of its noise's deviation.
+// An example is a picture as training needs it, in the units of its source. The estimator sees all
+// of it, and the stack a window.
 type example struct {
-	shrinkage.Pair // of fieldSide × fieldSide pixels
-
-	noise   noiseMaker
-	cropper cropper
-	// own and extra are a noisy crop and fresh noise, for re-corrupted pairs.
-	own, extra []kernel.Matrix
-	storage    [4][3]kernel.Matrix
+	source *source
+	window image.Rectangle
+	// noisy and target are the corrected luma/chroma planes of the window.
+	noisy, target []kernel.Matrix
+	// code is white noise as it is. For any other, it has the energies that the noise has in each cell.
+	code     tiling.Map
+	told     bool
+	verdicts [stack.VerdictCount]bool
+	// weights and spots, unless empty, are those of the window's pixels. floor is the mean squared
+	// error below which less matters little.
+	weights, spots kernel.Matrix
+	floor          float64
 }
 
-func (e *example) sets() []*[]kernel.Matrix {
-	return []*[]kernel.Matrix{&e.Noisy, &e.Target, &e.own, &e.extra}
+const (
+	// windowSide trades the stack's view of its surroundings against the variety in a batch.
+	windowSide = simulate.ToldSide
+	// windowStep keeps the patches of all levels where they would be in the whole picture.
+	windowStep = stack.Stride << (stack.Levels - 1)
+	// The error counts down to one step of 8 bits. It is its logarithm that makes a change to a
+	// clean picture costly. In a picture of wide range it counts down to a share of the noise.
+	usualFloor, relativeFloor = 1. / (255 * 255), 0.002
+	// cleanVariance is what the estimator is to find where a picture of wide range has no noise,
+	// and usualVariance where any other has none.
+	cleanVariance, usualVariance = 0x1p-28, 0x1p-21
+)
+
+// An exampleMaker holds the scratch memory for making examples.
+type exampleMaker struct {
+	target, noise []kernel.Matrix
+	meters        [2]*stack.Meter // for grey and for colour
+	rows, planes  rowBuffer
 }
 
-func (e *example) resize(planes int) {
-	for i, set := range e.sets() {
-		for c := range planes {
-			e.storage[i][c].Resize(fieldSide, fieldSide)
-		}
-		*set = append((*set)[:0], e.storage[i][:planes]...)
+func resizePlanes(planes *[]kernel.Matrix, n int, size image.Point) {
+	if cap(*planes) < 3 {
+		*planes = make([]kernel.Matrix, 3)
 	}
-}
-
-// crop narrows every plane to its top left corner.
-func (e *example) crop(rows, cols int) {
-	for _, set := range e.sets() {
-		for c, plane := range *set {
-			(*set)[c] = plane.Slice(0, rows, 0, cols)
-		}
-	}
-}
-
-// draw makes e a random crop of a clean image, with random noise. span is the
-// value in img that counts as white. Unless least is zero, the noise is white
-// and at least that strong.
-func (e *example) draw(img *raster.Image, span, least float64, rng *rand.Rand) {
-	planes := img.Channels
-	if rng.Float64() < greyShare {
-		planes = 1
-	}
-	e.resize(planes)
-	camera := rng.Float64() < cameraShare && least == 0
-	zoom := 1.0
-	if camera {
-		// A photograph at full size is softer than one scaled for a screen.
-		zoom = max(1, uniform(rng, 0.8, 2.4))
-	}
-	e.cropper.crop(e.Target, img, zoom, rng)
-	if rng.IntN(2) == 0 {
-		e.cropper.transpose(e.Target)
-	}
-	if rng.Float64() < softChromaShare {
-		e.cropper.soften(e.Target[1:])
-	}
-
-	sigma, varying := logUniform(rng, max(usualNoise, least), strongestNoise), rng.Float64() < poissonShare
-	switch {
-	case camera:
-		e.Spectra, sigma, varying = e.noise.cameraLike(e.Noisy, rng), logUniform(rng, 2, 20), rng.IntN(2) == 0
-		misjudge(&e.Spectra, rng)
-	case rng.Float64() < faintShare && least == 0:
-		sigma = logUniform(rng, faintestNoise, usualNoise)
-		fallthrough
-	default:
-		e.Spectra = stack.WhiteSpectra(planes)
-		for _, plane := range e.Noisy {
-			copy(plane.Data, whiteField(rng))
-		}
-	}
-	for _, plane := range e.Target {
-		kernel.Scale(plane.Data, plane.Data, float32(255/(sigma*span)))
-	}
-	e.Precision = nil
-	if varying {
-		e.vary(float32(255/sigma)*yuv.LumaOfWhite(planes), rng)
-	}
-	for c, plane := range e.Noisy {
-		kernel.Axpy(plane.Data, e.Target[c].Data, 1)
-	}
-	// The error that is left falls more slowly than the noise. This weight
-	// gives each noise level about the same say, in decibels.
-	e.Weight = float32(math.Pow(sigma/25, 0.85))
-	if camera {
-		e.Weight *= 0.7
+	*planes = (*planes)[:n]
+	for c := range n {
+		(*planes)[c].Resize(size.Y, size.X)
 	}
 }
 
-// vary makes the noise's variance a straight function of brightness, with a
-// mean of 1. white is the luma of white.
-func (e *example) vary(white float32, rng *rand.Rand) {
-	luma := e.Target[0].Data
-	atBlack, atWhite := float32(logUniform(rng, 0.03, 1)), float32(1)
-	if rng.IntN(3) == 0 {
-		atBlack, atWhite = 1, max(atBlack, 0.15)
+// make sets e from a picture.
+func (m *exampleMaker) make(e *example, p simulate.Picture, rng *rand.Rand) {
+	s := newSource(p.Noisy)
+	size, gain := s.size(), float32(s.FullScale()/s.span.Span())
+	e.source, e.told = s, p.Told
+	e.verdicts = [...]bool{stack.Unrelated: p.Unrelated, stack.Clipped: p.Clipped, stack.White: p.Sigma.Rows > 0}
+	corner := image.Pt(rng.IntN(max(size.X-windowSide, 0)/windowStep+1),
+		rng.IntN(max(size.Y-windowSide, 0)/windowStep+1))
+	e.window = image.Rect(0, 0, windowSide, windowSide).Add(corner.Mul(windowStep)).Intersect(s.Bounds())
+
+	resizePlanes(&m.target, s.Channels, size)
+	for c, plane := range m.target {
+		kernel.Affine(plane.Data, p.Target[c].Data, gain, float32(-s.span.Low/s.span.Span()))
+		kernel.Clamp(plane.Data, plane.Data, -headroom, 1+headroom)
 	}
-	variance := func(y float32) float32 { return atBlack + (atWhite-atBlack)*min(max(y/white, 0), 1) }
-	var mean float32
-	for _, y := range luma {
-		mean += variance(y)
+	// The corrections are those that the true noise leads to. They leave the estimator's source alone.
+	corrected, f := *s, &field{estimated: !e.told, clipped: p.Clipped || e.told}
+	f.deviations = m.deviations(s, p.Sigma, gain)
+	corrected.correct(f)
+	_ = corrected.findSpikes(context.Background()) // it fails only if the context ends
+	m.separate(e, &reader{source: &corrected})
+
+	if e.verdicts[stack.White] {
+		e.code.Reshape(f.deviations.Rect, stack.CodeWidth)
+		clear(e.code.Data)
+		for i, deviation := range f.deviations.Data {
+			kernel.Fill(e.code.Data[i*stack.CodeWidth:][:stack.Variances], stack.Encode(float64(deviation*deviation)))
+		}
+	} else {
+		m.meters[s.Channels/3].Measure(&e.code, size, tiling.Planes(m.noise))
+		kernel.Scale(e.code.Data, e.code.Data, float32(1-p.TargetNoise))
 	}
-	mean /= float32(len(luma))
-	atBlack, atWhite = atBlack/mean, atWhite/mean
-	for i, y := range luma {
-		deviation := float32(math.Sqrt(float64(variance(y))))
-		for _, plane := range e.Noisy {
-			plane.Data[i] *= deviation
+	e.setWeights(p, gain)
+}
+
+// deviations returns that of the noise in each cell: sigma times gain, or else as it is measured.
+func (m *exampleMaker) deviations(s *source, sigma kernel.Matrix, gain float32) tiling.Map {
+	deviations := tiling.NewMap(stack.CodeGrid.Under(s.Bounds()), 1)
+	rows := m.rows.get(s.Channels, s.Width)
+	sums := m.planes.get(1, deviations.Cols*stack.Cell)[0]
+	for cell := range deviations.Rows {
+		clear(sums)
+		first, last := cell*stack.Cell, min((cell+1)*stack.Cell, s.Height)
+		for y := first; y < last; y++ {
+			s.readChannels(rows, 0, y)
+			for c, row := range rows {
+				kernel.Axpy(row, m.target[c].Row(y), -1)
+				if sigma.Rows > 0 {
+					kernel.Scale(row, sigma.Row(y), gain)
+				}
+				kernel.AddProduct(sums[:s.Width], row, row)
+			}
+		}
+		for x := range deviations.Cols {
+			var sum float32
+			for _, v := range sums[x*stack.Cell:][:stack.Cell] {
+				sum += v
+			}
+			samples := (last - first) * min(stack.Cell, s.Width-x*stack.Cell) * s.Channels
+			deviations.Row(cell)[x] = float32(math.Sqrt(float64(sum)/float64(samples) + cleanVariance))
 		}
 	}
-	e.Precision = func(rows [][]float32) {
-		for i, y := range rows[0] {
-			rows[0][i] = 1 / variance(y)
+	return deviations
+}
+
+// separate sets the window's planes, and m.noise to the noise in all of the picture.
+func (m *exampleMaker) separate(e *example, r *reader) {
+	resizePlanes(&m.noise, r.Channels, r.size())
+	resizePlanes(&e.noisy, r.Channels, e.window.Size())
+	resizePlanes(&e.target, r.Channels, e.window.Size())
+	target, noisy := m.planes.get(r.Channels, r.Width), m.rows.get(r.Channels, r.Width)
+	channels := make([][]float32, r.Channels)
+	for y := range r.Height {
+		for c := range channels {
+			channels[c] = m.target[c].Row(y)
 		}
-		for _, row := range rows[1:] {
-			copy(row, rows[0])
+		// What becomes of a spike does not matter, as it is put back.
+		for _, s := range r.spikes[y] {
+			channels[s.channel][s.x] = s.replacement
+		}
+		yuv.ToLumaChroma(target, channels)
+		r.read(noisy, 0, y)
+		for c, noise := range m.noise {
+			kernel.Combine(noise.Row(y), noisy[c], target[c], 1, -1)
+			if e.window.Min.Y <= y && y < e.window.Max.Y {
+				copy(e.noisy[c].Row(y-e.window.Min.Y), noisy[c][e.window.Min.X:])
+				copy(e.target[c].Row(y-e.window.Min.Y), target[c][e.window.Min.X:])
+			}
 		}
 	}
+}
+
+func (e *example) setWeights(p simulate.Picture, gain float32) {
+	crop := func(to *kernel.Matrix, from kernel.Matrix) {
+		to.Resize(0, 0)
+		if from.Rows > 0 {
+			to.Resize(e.window.Dy(), e.window.Dx())
+			kernel.Copy(*to, from.Slice(e.window.Min.Y, e.window.Max.Y, e.window.Min.X, e.window.Max.X))
+		}
+	}
+	crop(&e.spots, p.Spots)
+	crop(&e.weights, p.Variance)
+	e.floor = usualFloor
+	if e.weights.Rows == 0 {
+		return
+	}
+	// A weight is one over the variance there plus the picture's geometric mean of it.
+	weights := e.weights.Data
+	kernel.Scale(weights, weights, gain*gain)
+	kernel.Relu(weights, weights)
+	logs, mean := make([]float32, len(weights)), float32(0)
+	kernel.Log2(logs, weights, cleanVariance)
+	for _, v := range logs {
+		mean += v / float32(len(logs))
+	}
+	kernel.Fill(logs, 2)
+	kernel.Quotient(weights, logs, weights, float32(math.Exp2(float64(mean))))
+	e.floor = relativeFloor
 }

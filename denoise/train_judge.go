@@ -2,88 +2,123 @@ package denoise
 
 import (
 	"context"
+	"image"
 	"math"
 	"math/rand/v2"
 
-	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
-	"github.com/natprior/natprior/internal/shrinkage"
+	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
-const (
-	// judgedSigma is the white noise, in 1/255 of their range, that is added
-	// to clean held-out images to compare a trained stack with the built-in one.
-	judgedSigma = 25
-	// At most judgedCrops re-corrupted crops stand in for noisy held-out images.
-	judgedCrops = 200
-)
+// judgedSigma is the white noise, in 1/255 of their range, that is added to clean held-out images.
+const judgedSigma = 25
 
-// judge returns the mean PSNR of two models on clean pieces with noise added.
-func judge(ctx context.Context, p *pool, models [2]*prior.Model) (psnr [2]float64, err error) {
-	for i, piece := range p.Pieces {
-		sigma := judgedSigma * piece.Whole.span
-		noisy := AddNoise(piece.Image, sigma, uint64(i))
-		for m, model := range models {
-			result, err := Image(ctx, noisy, Options{Model: model, Noise: WhiteNoise(sigma)})
-			if err != nil {
-				return psnr, err
-			}
-			if piece.Depth() == raster.Uint8 {
-				result = result.Convert(raster.Uint8)
-			}
-			score, err := raster.PSNR(piece.Image, result, piece.Whole.span*piece.FullScale())
-			if err != nil {
-				return psnr, err
-			}
-			psnr[m] += min(score, 100) / float64(len(p.Pieces))
-		}
-	}
-	return psnr, nil
+// judgeClean gives the mean PSNR of two models on clean pieces with noise added.
+func judgeClean(ctx context.Context, heldOut *pool, models [2]*prior.Model) (*prior.HeldOut, error) {
+	return meanPSNR(ctx, heldOut, models, func(i int, p *piece) (noisy, clean *raster.Image, noise *Noise) {
+		sigma := judgedSigma * p.Whole.Span() / p.FullScale()
+		return AddNoise(p.Image, sigma, uint64(i)), p.Image, WhiteNoise(sigma)
+	})
 }
 
-// judgeNoisy estimates the PSNR of two stacks from noisy pieces alone.
-//
-// The errors on re-corrupted pairs give the difference between the two risks
-// well, but each risk only as well as the noise's variance is known. The better
-// one is therefore kept above the covariance of its output with the noise,
-// which is the risk of an optimal denoiser.
-func judgeNoisy(ctx context.Context, p *pool, models [2]*prior.Model) (psnr [2]float64, err error) {
-	var risk, covariance [2]float64
-	var e example
-	crops := min(judgedCrops, 1+4*p.Area()/(fieldSide*fieldSide))
-	var tile pyramid.Pyramid
-	for m, model := range models {
-		pass, rng := shrinkage.Prepare(model.Params.(*prior.Stack)).NewPass(), rand.New(rand.NewPCG(0, 2))
-		for range crops {
-			if err := ctx.Err(); err != nil {
-				return psnr, err
+// judgePairs gives their mean PSNR against clean partners, with the noise estimated.
+func judgePairs(ctx context.Context, heldOut *pool, models [2]*prior.Model) (*prior.HeldOut, error) {
+	return meanPSNR(ctx, heldOut, models, func(_ int, p *piece) (noisy, clean *raster.Image, noise *Noise) {
+		return p.Image, p.Partner, nil
+	})
+}
+
+func meanPSNR(ctx context.Context, heldOut *pool, models [2]*prior.Model,
+	pair func(i int, p *piece) (noisy, clean *raster.Image, noise *Noise)) (*prior.HeldOut, error) {
+	var psnr [2]float64
+	for i, p := range heldOut.Pieces {
+		noisy, clean, noise := pair(i, p)
+		for m, model := range models {
+			result, err := Image(ctx, noisy, Options{Model: model, Noise: noise})
+			if err != nil {
+				return nil, err
 			}
-			piece := p.Pick(rng)
-			e.cropNoisy(piece, rng)
-			unit := math.Pow(piece.Whole.noise.deviation/piece.Whole.span, 2) / float64(2*crops*len(e.own)*e.own[0].Rows*e.own[0].Cols)
-			// The two signs cancel the signal's share of both sums.
-			for _, a := range []float32{leastRecorruption, -leastRecorruption} {
-				e.recorrupt(piece.Whole.noise, a)
-				for c, plane := range e.Denoise(pass, &tile) {
-					for y := range plane.Rows {
-						row := plane.Row(y)
-						covariance[m] += unit * float64(kernel.Dot(row, e.extra[c].Row(y))*(1+a*a)/a)
-						kernel.Axpy(row, e.Target[c].Row(y), -1)
-						extra := e.extra[c].Row(y)
-						risk[m] += unit * float64(kernel.Dot(row, row)-(1+1/(a*a))*kernel.Dot(extra, extra))
+			if clean.Depth() == raster.Uint8 {
+				result = result.Convert(raster.Uint8)
+			}
+			score, err := raster.PSNR(clean, result, p.Whole.Span()*clean.FullScale()/p.FullScale())
+			if err != nil {
+				return nil, err
+			}
+			psnr[m] += min(score, 100) / float64(len(heldOut.Pieces))
+		}
+	}
+	return &prior.HeldOut{Score: psnr[0], Baseline: psnr[1], Unit: "dB"}, nil
+}
+
+// Without clean pictures, only the difference between two models' errors can be measured well.
+const gainUnit = "dB over the built-in model, estimated"
+
+// A risks sums two models' squared errors.
+type risks [2]float64
+
+func (r risks) gain() *prior.HeldOut {
+	return &prior.HeldOut{Score: 10 * math.Log10(r[1]/r[0]), Unit: gainUnit}
+}
+
+// judgeShots gives the gain from second shots. With independent noise of equal strength, the mean of
+// (f(a) - b)² less half that of (a - b)² is the squared error of f(a).
+func judgeShots(ctx context.Context, heldOut *pool, models [2]*prior.Model) (*prior.HeldOut, error) {
+	var sum risks
+	for _, p := range heldOut.Pieces {
+		shots := [2]*raster.Image{p.Image, p.Partner}
+		for i, shot := range shots {
+			a, b := shot.Convert(raster.Float32).F32, shots[1-i].Convert(raster.Float32).F32
+			for m, model := range models {
+				result, err := Image(ctx, shot, Options{Model: model})
+				if err != nil {
+					return nil, err
+				}
+				for k, v := range result.Convert(raster.Float32).F32 {
+					sum[m] += float64((v-b[k])*(v-b[k]) - (a[k]-b[k])*(a[k]-b[k])/2)
+				}
+			}
+		}
+	}
+	if !(min(sum[0], sum[1]) > 0) {
+		return nil, nil
+	}
+	return sum.gain(), nil
+}
+
+// judgeNoisy gives the gain from noisy pieces alone, by Stein's unbiased estimate of the risk. If what
+// the first model removes is far from the estimated noise, that is not understood, and there is no score.
+func judgeNoisy(ctx context.Context, heldOut *pool, models [2]*prior.Model) (*prior.HeldOut, error) {
+	const mostFactor = 1.3
+	var sums [2]steinSums
+	var r recorrupter
+	rng := rand.New(rand.NewPCG(0, 0))
+	for _, p := range heldOut.Pieces {
+		parts, err := r.noisyParts(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		for _, part := range parts {
+			crops := tiling.Shrink(part.Bounds(), cropSide).Max
+			for i := range crops.X * crops.Y {
+				at := image.Rect(0, 0, 1, 1).Add(image.Pt(i%crops.X, i/crops.X))
+				r.draw(part, tiling.Grow(at, cropSide).Intersect(part.Bounds()), rng)
+				for m, model := range models {
+					cells, err := r.probe(ctx, Options{Model: model})
+					if err != nil {
+						return nil, err
+					}
+					for _, cell := range cells {
+						sums[m].add(cell)
 					}
 				}
 			}
 		}
 	}
-	better := 0
-	if risk[1] < risk[0] {
-		better = 1
+	risk, factor := risks{sums[0].risk(), sums[1].risk()}, sums[0].factor()
+	if !(1/mostFactor < factor && factor < mostFactor && min(risk[0], risk[1]) > 0) {
+		return nil, nil
 	}
-	for m := range psnr {
-		psnr[m] = -10 * math.Log10(max(max(covariance[better], risk[better])+risk[m]-risk[better], 1e-10))
-	}
-	return psnr, nil
+	return risk.gain(), nil
 }

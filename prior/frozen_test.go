@@ -39,7 +39,7 @@ func check(t testing.TB, err error) {
 // frozen returns the paths of the frozen models, and their input.
 func frozen(t testing.TB) (paths []string, noisy *raster.Image) {
 	paths, _ = filepath.Glob("testdata/frozen/*.prior")
-	if len(paths) < 23 {
+	if len(paths) < 24 {
 		t.Fatalf("only these models are left: %q", paths)
 	}
 	file, err := raster.ReadFile("testdata/frozen/noisy.png", raster.DecodeOptions{})
@@ -94,6 +94,8 @@ func resultsOf(t *testing.T, m *prior.Model, noisy *raster.Image) (results []pri
 	switch f := m.Params.(type) {
 	case *prior.Stack:
 		add("correlated", noisy.Width, underCorrelatedNoise(f, noisy))
+	case *prior.BlindStack:
+		return blindResults(t, f.Weights(), noisy)
 	case *prior.Features:
 		s, err := m.Responses(patches)
 		check(t, err)
@@ -124,6 +126,29 @@ func resultsOf(t *testing.T, m *prior.Model, noisy *raster.Image) (results []pri
 		check(t, err)
 		kernel.Scale(out.F32, out.F32, 255)
 		add([]string{"grey", "colour"}[channels], out.Width*out.Channels, out.F32)
+	}
+	return results
+}
+
+// blindResults returns what the estimator finds, and what both sets of weights make of that.
+func blindResults(t *testing.T, blind *stack.Blind, noisy *raster.Image) []prior.Array {
+	size, e := noisy.Bounds().Size(), blind.Estimator(noisy.Channels)
+	maps, err := nn.Evaluate(t.Context(), []*nn.Node{e.Code, e.Verdicts}, size, kernel.Float32, func() nn.Feed {
+		return func(pass *nn.Pass) { new(stack.EstimatorFeeder).Feed(e, pass, size, noisy.ReadRow) }
+	})
+	check(t, err)
+	results := []prior.Array{{Name: "code", Matrix: maps[0].Matrix}, {Name: "verdicts", Matrix: maps[1].Matrix}}
+	for i, name := range []string{"general", "white"} {
+		network := blind.Network(noisy.Channels, i == 1)
+		pass := network.NewPass(network.Compile(nn.Options{}))
+		pass.Plan(size, noisy.Bounds())
+		pass.Fill(noisy.ReadRow)
+		pass.Set(network.Code, maps[0])
+		pass.Run()
+		estimate := pass.Estimate(0)
+		luma := estimate.View(noisy.Bounds()).Clone()
+		kernel.Scale(luma.Data, luma.Data, 255)
+		results = append(results, prior.Array{Name: name, Matrix: luma})
 	}
 	return results
 }

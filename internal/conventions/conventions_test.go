@@ -20,16 +20,6 @@ const (
 	maxColumns, tabAs = 120, "    "
 )
 
-// unchecked are the folders and files whose lines and headers are not checked.
-var unchecked = strings.Fields(`
-	denoise/ cmd/natprior/train_denoise.go prior/stack.go prior/noise.go prior/builtin/
-	internal/checkpoint/ internal/pyramid/ internal/shrinkage/ internal/soap/
-	internal/kernel/_generate/kernel_network.go internal/nn/ internal/train/ internal/tiling/ internal/stack/
-`)
-
-// upward are the packages that may import from the rows above their own.
-var upward = []string{"internal/shrinkage"}
-
 var root = os.DirFS("../..")
 
 // A source is a Go file that was not generated.
@@ -59,10 +49,6 @@ func sources(t *testing.T) (all []source) {
 		t.Fatalf("found %d files: %v", len(all), err)
 	}
 	return all
-}
-
-func (s source) isUnchecked() bool {
-	return slices.ContainsFunc(unchecked, func(prefix string) bool { return strings.HasPrefix(s.path, prefix) })
 }
 
 func (s source) isTest() bool { return strings.HasSuffix(s.path, "_test.go") }
@@ -103,7 +89,7 @@ func TestImportsPointDownTheTableOfPackages(t *testing.T) {
 		from := path.Dir(s.path)
 		for _, spec := range s.Imports {
 			to, own := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
-			if !own || s.isTest() || slices.Contains(upward, from) {
+			if !own || s.isTest() {
 				continue
 			}
 			if rowOf(to) < rowOf(from) || strings.HasPrefix(from, "internal/") && !strings.HasPrefix(to, "internal/") {
@@ -114,7 +100,7 @@ func TestImportsPointDownTheTableOfPackages(t *testing.T) {
 }
 
 func TestLinesFitTheirColumns(t *testing.T) {
-	for _, s := range slices.DeleteFunc(sources(t), source.isUnchecked) {
+	for _, s := range sources(t) {
 		for i, line := range strings.Split(s.text, "\n") {
 			if n := utf8.RuneCountInString(strings.ReplaceAll(line, "\t", tabAs)); n > maxColumns {
 				t.Errorf("%s:%d: %d columns", s.path, i+1, n)
@@ -125,7 +111,7 @@ func TestLinesFitTheirColumns(t *testing.T) {
 
 // The statement in the header of an if must assign something that its condition reads.
 func TestIfHeadersDoNoUnrelatedWork(t *testing.T) {
-	for _, s := range slices.DeleteFunc(sources(t), source.isUnchecked) {
+	for _, s := range sources(t) {
 		for node := range ast.Preorder(s.File) {
 			if header, ok := node.(*ast.IfStmt); ok && header.Init != nil && !feeds(header.Init, header.Cond) {
 				t.Errorf("%v: unrelated work in the header", s.positions.Position(header.Pos()))
@@ -155,7 +141,7 @@ func feeds(statement ast.Stmt, condition ast.Expr) bool {
 
 func TestOnlyTheProgramNamesFlags(t *testing.T) {
 	flag := regexp.MustCompile("(^|[ (`])--[a-z]+")
-	for _, s := range slices.DeleteFunc(sources(t), source.isUnchecked) {
+	for _, s := range sources(t) {
 		// Benchmarks and converters run programs, with their flags.
 		if s.Name.Name == "main" || s.isTest() || strings.HasPrefix(s.path, "benchmarks/codecs") ||
 			s.path == "raster/converters.go" {

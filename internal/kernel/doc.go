@@ -1,5 +1,5 @@
 // Package kernel holds the project's heavy float32 arithmetic: matrix
-// multiply, vector functions, and the steps of networks.
+// multiply and vector functions.
 //
 // Every kernel has a plain Go twin, and assembly for AVX2, AVX-512 and NEON that
 // the program in _generate writes from one description. The package isa chooses

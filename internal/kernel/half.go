@@ -2,6 +2,13 @@ package kernel
 
 import "math"
 
+// The parts of a float32.
+const (
+	mantissaUnit = 1 << 23
+	exponentMask = 0xff << 23
+	bitsOfOne    = 127 << 23
+)
+
 // FromHalf converts an IEEE 754 half-precision number.
 func FromHalf(half uint16) float32 {
 	moved := uint32(half)&0x8000<<16 | uint32(half)&0x7fff<<13

@@ -47,6 +47,30 @@ func pairRows(dst []float32, even []float32, odd []float32) {
 //go:noescape
 func pairRowsAVX512BF16(dst []float32, even []float32, odd []float32)
 
+func integerTiles(p *job) {
+	switch {
+	case isa.Active >= isa.AVX2:
+		integerTilesAVX2(p)
+	default:
+		integerTilesGo(p)
+	}
+}
+
+//go:noescape
+func integerTilesAVX2(p *job)
+
+func integerRows(dst []float32, low []float32, high []float32, scale float32) {
+	switch {
+	case isa.Active >= isa.AVX2:
+		integerRowsAVX2(dst, low, high, scale)
+	default:
+		integerRowsGo(dst, low, high, scale)
+	}
+}
+
+//go:noescape
+func integerRowsAVX2(dst []float32, low []float32, high []float32, scale float32)
+
 func copyRows(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int) {
 	switch {
 	case isa.Active >= isa.AVX512:
@@ -454,193 +478,6 @@ func logarithmAVX512(score []float32, slope []float32, c []float32, floor float3
 
 //go:noescape
 func logarithmAVX2(score []float32, slope []float32, c []float32, floor float32) float32
-
-func energy(e []float32, u []float32, perFilter []float32, perPatch []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		energyAVX512(e, u, perFilter, perPatch)
-	case isa.Active >= isa.AVX2:
-		energyAVX2(e, u, perFilter, perPatch)
-	default:
-		energyGo(e, u, perFilter, perPatch)
-	}
-}
-
-//go:noescape
-func energyAVX512(e []float32, u []float32, perFilter []float32, perPatch []float32)
-
-//go:noescape
-func energyAVX2(e []float32, u []float32, perFilter []float32, perPatch []float32)
-
-func energyBack(du []float32, de []float32, u []float32, perFilter []float32, dPerFilter []float32, perPatch []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		energyBackAVX512(du, de, u, perFilter, dPerFilter, perPatch)
-	case isa.Active >= isa.AVX2:
-		energyBackAVX2(du, de, u, perFilter, dPerFilter, perPatch)
-	default:
-		energyBackGo(du, de, u, perFilter, dPerFilter, perPatch)
-	}
-}
-
-//go:noescape
-func energyBackAVX512(du []float32, de []float32, u []float32, perFilter []float32, dPerFilter []float32, perPatch []float32)
-
-//go:noescape
-func energyBackAVX2(du []float32, de []float32, u []float32, perFilter []float32, dPerFilter []float32, perPatch []float32)
-
-func mix(t []float32, u []float32, c []float32, logit []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mixAVX512(t, u, c, logit)
-	case isa.Active >= isa.AVX2:
-		mixAVX2(t, u, c, logit)
-	default:
-		mixGo(t, u, c, logit)
-	}
-}
-
-//go:noescape
-func mixAVX512(t []float32, u []float32, c []float32, logit []float32)
-
-//go:noescape
-func mixAVX2(t []float32, u []float32, c []float32, logit []float32)
-
-func mixBack(du []float32, dc []float32, dt []float32, u []float32, c []float32, logit []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		mixBackAVX512(du, dc, dt, u, c, logit)
-	case isa.Active >= isa.AVX2:
-		mixBackAVX2(du, dc, dt, u, c, logit)
-	default:
-		mixBackGo(du, dc, dt, u, c, logit)
-	}
-}
-
-//go:noescape
-func mixBackAVX512(du []float32, dc []float32, dt []float32, u []float32, c []float32, logit []float32)
-
-//go:noescape
-func mixBackAVX2(du []float32, dc []float32, dt []float32, u []float32, c []float32, logit []float32)
-
-func gate(z []float32, t []float32, logit []float32, e []float32, slope []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		gateAVX512(z, t, logit, e, slope)
-	case isa.Active >= isa.AVX2:
-		gateAVX2(z, t, logit, e, slope)
-	default:
-		gateGo(z, t, logit, e, slope)
-	}
-}
-
-//go:noescape
-func gateAVX512(z []float32, t []float32, logit []float32, e []float32, slope []float32)
-
-//go:noescape
-func gateAVX2(z []float32, t []float32, logit []float32, e []float32, slope []float32)
-
-func gateBack(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		gateBackAVX512(dt, de, dz, t, logit, e, slope, dSlope)
-	case isa.Active >= isa.AVX2:
-		gateBackAVX2(dt, de, dz, t, logit, e, slope, dSlope)
-	default:
-		gateBackGo(dt, de, dz, t, logit, e, slope, dSlope)
-	}
-}
-
-//go:noescape
-func gateBackAVX512(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32)
-
-//go:noescape
-func gateBackAVX2(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32)
-
-func gather(patches []float32, strip []float32, stride int) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		gatherAVX512(patches, strip, stride)
-	case isa.Active >= isa.AVX2:
-		gatherAVX2(patches, strip, stride)
-	default:
-		gatherGo(patches, strip, stride)
-	}
-}
-
-//go:noescape
-func gatherAVX512(patches []float32, strip []float32, stride int)
-
-//go:noescape
-func gatherAVX2(patches []float32, strip []float32, stride int)
-
-func gatherDifference(patches []float32, a []float32, b []float32, stride int) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		gatherDifferenceAVX512(patches, a, b, stride)
-	case isa.Active >= isa.AVX2:
-		gatherDifferenceAVX2(patches, a, b, stride)
-	default:
-		gatherDifferenceGo(patches, a, b, stride)
-	}
-}
-
-//go:noescape
-func gatherDifferenceAVX512(patches []float32, a []float32, b []float32, stride int)
-
-//go:noescape
-func gatherDifferenceAVX2(patches []float32, a []float32, b []float32, stride int)
-
-func overlapAdd(patches []float32, strip []float32, stride int, scale float32) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		overlapAddAVX512(patches, strip, stride, scale)
-	case isa.Active >= isa.AVX2:
-		overlapAddAVX2(patches, strip, stride, scale)
-	default:
-		overlapAddGo(patches, strip, stride, scale)
-	}
-}
-
-//go:noescape
-func overlapAddAVX512(patches []float32, strip []float32, stride int, scale float32)
-
-//go:noescape
-func overlapAddAVX2(patches []float32, strip []float32, stride int, scale float32)
-
-func depthwise(dst []float32, base []float32, above []float32, middle []float32, below []float32, taps []float32, step int, channels int) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		depthwiseAVX512(dst, base, above, middle, below, taps, step, channels)
-	case isa.Active >= isa.AVX2:
-		depthwiseAVX2(dst, base, above, middle, below, taps, step, channels)
-	default:
-		depthwiseGo(dst, base, above, middle, below, taps, step, channels)
-	}
-}
-
-//go:noescape
-func depthwiseAVX512(dst []float32, base []float32, above []float32, middle []float32, below []float32, taps []float32, step int, channels int)
-
-//go:noescape
-func depthwiseAVX2(dst []float32, base []float32, above []float32, middle []float32, below []float32, taps []float32, step int, channels int)
-
-func depthwiseTaps(d []float32, above []float32, middle []float32, below []float32, dTaps []float32, step int, channels int) {
-	switch {
-	case isa.Active >= isa.AVX512:
-		depthwiseTapsAVX512(d, above, middle, below, dTaps, step, channels)
-	case isa.Active >= isa.AVX2:
-		depthwiseTapsAVX2(d, above, middle, below, dTaps, step, channels)
-	default:
-		depthwiseTapsGo(d, above, middle, below, dTaps, step, channels)
-	}
-}
-
-//go:noescape
-func depthwiseTapsAVX512(d []float32, above []float32, middle []float32, below []float32, dTaps []float32, step int, channels int)
-
-//go:noescape
-func depthwiseTapsAVX2(d []float32, above []float32, middle []float32, below []float32, dTaps []float32, step int, channels int)
 
 func wiener(u []float32, kept []float32, signal []float32, v float32) {
 	switch {

@@ -26,6 +26,14 @@ func pairRows(dst []float32, even []float32, odd []float32) {
 	pairRowsGo(dst, even, odd)
 }
 
+func integerTiles(p *job) {
+	integerTilesGo(p)
+}
+
+func integerRows(dst []float32, low []float32, high []float32, scale float32) {
+	integerRowsGo(dst, low, high, scale)
+}
+
 func copyRows(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int) {
 	switch {
 	case isa.Active >= isa.NEON:
@@ -313,138 +321,6 @@ func logarithm(score []float32, slope []float32, c []float32, floor float32) flo
 
 //go:noescape
 func logarithmNEON(score []float32, slope []float32, c []float32, floor float32) float32
-
-func energy(e []float32, u []float32, perFilter []float32, perPatch []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		energyNEON(e, u, perFilter, perPatch)
-	default:
-		energyGo(e, u, perFilter, perPatch)
-	}
-}
-
-//go:noescape
-func energyNEON(e []float32, u []float32, perFilter []float32, perPatch []float32)
-
-func energyBack(du []float32, de []float32, u []float32, perFilter []float32, dPerFilter []float32, perPatch []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		energyBackNEON(du, de, u, perFilter, dPerFilter, perPatch)
-	default:
-		energyBackGo(du, de, u, perFilter, dPerFilter, perPatch)
-	}
-}
-
-//go:noescape
-func energyBackNEON(du []float32, de []float32, u []float32, perFilter []float32, dPerFilter []float32, perPatch []float32)
-
-func mix(t []float32, u []float32, c []float32, logit []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mixNEON(t, u, c, logit)
-	default:
-		mixGo(t, u, c, logit)
-	}
-}
-
-//go:noescape
-func mixNEON(t []float32, u []float32, c []float32, logit []float32)
-
-func mixBack(du []float32, dc []float32, dt []float32, u []float32, c []float32, logit []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		mixBackNEON(du, dc, dt, u, c, logit)
-	default:
-		mixBackGo(du, dc, dt, u, c, logit)
-	}
-}
-
-//go:noescape
-func mixBackNEON(du []float32, dc []float32, dt []float32, u []float32, c []float32, logit []float32)
-
-func gate(z []float32, t []float32, logit []float32, e []float32, slope []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		gateNEON(z, t, logit, e, slope)
-	default:
-		gateGo(z, t, logit, e, slope)
-	}
-}
-
-//go:noescape
-func gateNEON(z []float32, t []float32, logit []float32, e []float32, slope []float32)
-
-func gateBack(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		gateBackNEON(dt, de, dz, t, logit, e, slope, dSlope)
-	default:
-		gateBackGo(dt, de, dz, t, logit, e, slope, dSlope)
-	}
-}
-
-//go:noescape
-func gateBackNEON(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32)
-
-func gather(patches []float32, strip []float32, stride int) {
-	switch {
-	case isa.Active >= isa.NEON:
-		gatherNEON(patches, strip, stride)
-	default:
-		gatherGo(patches, strip, stride)
-	}
-}
-
-//go:noescape
-func gatherNEON(patches []float32, strip []float32, stride int)
-
-func gatherDifference(patches []float32, a []float32, b []float32, stride int) {
-	switch {
-	case isa.Active >= isa.NEON:
-		gatherDifferenceNEON(patches, a, b, stride)
-	default:
-		gatherDifferenceGo(patches, a, b, stride)
-	}
-}
-
-//go:noescape
-func gatherDifferenceNEON(patches []float32, a []float32, b []float32, stride int)
-
-func overlapAdd(patches []float32, strip []float32, stride int, scale float32) {
-	switch {
-	case isa.Active >= isa.NEON:
-		overlapAddNEON(patches, strip, stride, scale)
-	default:
-		overlapAddGo(patches, strip, stride, scale)
-	}
-}
-
-//go:noescape
-func overlapAddNEON(patches []float32, strip []float32, stride int, scale float32)
-
-func depthwise(dst []float32, base []float32, above []float32, middle []float32, below []float32, taps []float32, step int, channels int) {
-	switch {
-	case isa.Active >= isa.NEON:
-		depthwiseNEON(dst, base, above, middle, below, taps, step, channels)
-	default:
-		depthwiseGo(dst, base, above, middle, below, taps, step, channels)
-	}
-}
-
-//go:noescape
-func depthwiseNEON(dst []float32, base []float32, above []float32, middle []float32, below []float32, taps []float32, step int, channels int)
-
-func depthwiseTaps(d []float32, above []float32, middle []float32, below []float32, dTaps []float32, step int, channels int) {
-	switch {
-	case isa.Active >= isa.NEON:
-		depthwiseTapsNEON(d, above, middle, below, dTaps, step, channels)
-	default:
-		depthwiseTapsGo(d, above, middle, below, dTaps, step, channels)
-	}
-}
-
-//go:noescape
-func depthwiseTapsNEON(d []float32, above []float32, middle []float32, below []float32, dTaps []float32, step int, channels int)
 
 func wiener(u []float32, kept []float32, signal []float32, v float32) {
 	switch {

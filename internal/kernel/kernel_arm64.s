@@ -24,23 +24,21 @@ TEXT ·tilesNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R8
 	MOVD 88(R8), R8
 	MOVD p+0(FP), R9
-	MOVBU 96(R9), R9
+	MOVD 80(R9), R9
 	MOVD p+0(FP), R10
-	MOVD 80(R10), R10
+	MOVD 40(R10), R10
 	MOVD p+0(FP), R11
-	MOVD 40(R11), R11
-	MOVD p+0(FP), R12
-	MOVD 16(R12), R12
-	MOVD $0, R13
-	ADD $16, R13, R14
-	MOVD p+0(FP), R15
-	MOVD 16(R15), R15
-	CMP R15, R14
+	MOVD 16(R11), R11
+	MOVD $0, R12
+	ADD $16, R12, R13
+	MOVD p+0(FP), R14
+	MOVD 16(R14), R14
+	CMP R14, R13
 	BGT l1
 l2:
-	MOVD $0, R14
-	ADD $6, R14, R15
-	CMP R0, R15
+	MOVD $0, R13
+	ADD $6, R13, R14
+	CMP R0, R14
 	BGT l3
 l4:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
@@ -67,187 +65,159 @@ l4:
 	WORD $0x6f00e415 // movi v21.2d, #0x0
 	WORD $0x6f00e416 // movi v22.2d, #0x0
 	WORD $0x6f00e417 // movi v23.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R19<<2, R15, R20
-	ADD R1<<2, R20, R20
-	ADD R13<<2, R3, R21
-	MOVD R4, R22
-	CMP $1, R22
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R15<<2, R14, R19
+	ADD R1<<2, R19, R19
+	ADD R12<<2, R3, R20
+	MOVD R4, R21
+	CMP $1, R21
 	BLT l5
 l6:
-	FMOVQ 0(R21), F24
-	FMOVQ 16(R21), F25
-	FMOVQ 32(R21), F26
-	FMOVQ 48(R21), F27
-	FMOVS 0(R15), F28
+	FMOVQ 0(R20), F24
+	FMOVQ 16(R20), F25
+	FMOVQ 32(R20), F26
+	FMOVQ 48(R20), F27
+	FMOVS 0(R14), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R15)(R1<<2), F28
+	FMOVS (R14)(R1<<2), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	ADD R1<<3, R15, R23
-	FMOVS 0(R23), F28
+	ADD R1<<3, R14, R22
+	FMOVS 0(R22), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS (R15)(R19<<2), F28
+	FMOVS (R14)(R15<<2), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R20), F28
+	FMOVS 0(R19), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS (R20)(R1<<2), F28
+	FMOVS (R19)(R1<<2), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	ADD R5<<2, R15, R15
-	ADD R5<<2, R20, R20
-	ADD R6<<2, R21, R21
-	SUB $1, R22, R22
-	CMP $1, R22
+	ADD R5<<2, R14, R14
+	ADD R5<<2, R19, R19
+	ADD R6<<2, R20, R20
+	SUB $1, R21, R21
+	CMP $1, R21
 	BGE l6
 l5:
 	CMP $0, R7
 	BEQ l7
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F24
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F24
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	FMOVQ 16(R15), F24
+	FMOVQ 16(R14), F24
 	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	FMOVQ 32(R15), F24
+	FMOVQ 32(R14), F24
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	FMOVQ 48(R15), F24
+	FMOVQ 48(R14), F24
 	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F24
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F24
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	FMOVQ 16(R15), F24
+	FMOVQ 16(R14), F24
 	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	FMOVQ 32(R15), F24
+	FMOVQ 32(R14), F24
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	FMOVQ 48(R15), F24
+	FMOVQ 48(R14), F24
 	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F24
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F24
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	FMOVQ 16(R15), F24
+	FMOVQ 16(R14), F24
 	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	FMOVQ 32(R15), F24
+	FMOVQ 32(R14), F24
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	FMOVQ 48(R15), F24
+	FMOVQ 48(R14), F24
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F24
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F24
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FMOVQ 16(R15), F24
+	FMOVQ 16(R14), F24
 	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	FMOVQ 32(R15), F24
+	FMOVQ 32(R14), F24
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	FMOVQ 48(R15), F24
+	FMOVQ 48(R14), F24
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F24
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F24
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	FMOVQ 16(R15), F24
+	FMOVQ 16(R14), F24
 	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FMOVQ 32(R15), F24
+	FMOVQ 32(R14), F24
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FMOVQ 48(R15), F24
+	FMOVQ 48(R14), F24
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F24
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F24
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	FMOVQ 16(R15), F24
+	FMOVQ 16(R14), F24
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	FMOVQ 32(R15), F24
+	FMOVQ 32(R14), F24
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	FMOVQ 48(R15), F24
+	FMOVQ 48(R14), F24
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l7:
-	CMP $0, R9
-	BEQ l8
-	WORD $0x6f00e418 // movi v24.2d, #0x0
-	WORD $0x4e38c400 // fmaxnm v0.4s, v0.4s, v24.4s
-	WORD $0x4e38c421 // fmaxnm v1.4s, v1.4s, v24.4s
-	WORD $0x4e38c442 // fmaxnm v2.4s, v2.4s, v24.4s
-	WORD $0x4e38c463 // fmaxnm v3.4s, v3.4s, v24.4s
-	WORD $0x4e38c484 // fmaxnm v4.4s, v4.4s, v24.4s
-	WORD $0x4e38c4a5 // fmaxnm v5.4s, v5.4s, v24.4s
-	WORD $0x4e38c4c6 // fmaxnm v6.4s, v6.4s, v24.4s
-	WORD $0x4e38c4e7 // fmaxnm v7.4s, v7.4s, v24.4s
-	WORD $0x4e38c508 // fmaxnm v8.4s, v8.4s, v24.4s
-	WORD $0x4e38c529 // fmaxnm v9.4s, v9.4s, v24.4s
-	WORD $0x4e38c54a // fmaxnm v10.4s, v10.4s, v24.4s
-	WORD $0x4e38c56b // fmaxnm v11.4s, v11.4s, v24.4s
-	WORD $0x4e38c58c // fmaxnm v12.4s, v12.4s, v24.4s
-	WORD $0x4e38c5ad // fmaxnm v13.4s, v13.4s, v24.4s
-	WORD $0x4e38c5ce // fmaxnm v14.4s, v14.4s, v24.4s
-	WORD $0x4e38c5ef // fmaxnm v15.4s, v15.4s, v24.4s
-	WORD $0x4e38c610 // fmaxnm v16.4s, v16.4s, v24.4s
-	WORD $0x4e38c631 // fmaxnm v17.4s, v17.4s, v24.4s
-	WORD $0x4e38c652 // fmaxnm v18.4s, v18.4s, v24.4s
-	WORD $0x4e38c673 // fmaxnm v19.4s, v19.4s, v24.4s
-	WORD $0x4e38c694 // fmaxnm v20.4s, v20.4s, v24.4s
-	WORD $0x4e38c6b5 // fmaxnm v21.4s, v21.4s, v24.4s
-	WORD $0x4e38c6d6 // fmaxnm v22.4s, v22.4s, v24.4s
-	WORD $0x4e38c6f7 // fmaxnm v23.4s, v23.4s, v24.4s
-l8:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	FMOVQ F2, 32(R15)
-	FMOVQ F3, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F4, 0(R15)
-	FMOVQ F5, 16(R15)
-	FMOVQ F6, 32(R15)
-	FMOVQ F7, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F8, 0(R15)
-	FMOVQ F9, 16(R15)
-	FMOVQ F10, 32(R15)
-	FMOVQ F11, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F12, 0(R15)
-	FMOVQ F13, 16(R15)
-	FMOVQ F14, 32(R15)
-	FMOVQ F15, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F16, 0(R15)
-	FMOVQ F17, 16(R15)
-	FMOVQ F18, 32(R15)
-	FMOVQ F19, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F20, 0(R15)
-	FMOVQ F21, 16(R15)
-	FMOVQ F22, 32(R15)
-	FMOVQ F23, 48(R15)
-	ADD $6, R14, R14
-	ADD $6, R14, R15
-	CMP R0, R15
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	FMOVQ F2, 32(R14)
+	FMOVQ F3, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F4, 0(R14)
+	FMOVQ F5, 16(R14)
+	FMOVQ F6, 32(R14)
+	FMOVQ F7, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F8, 0(R14)
+	FMOVQ F9, 16(R14)
+	FMOVQ F10, 32(R14)
+	FMOVQ F11, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F12, 0(R14)
+	FMOVQ F13, 16(R14)
+	FMOVQ F14, 32(R14)
+	FMOVQ F15, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F16, 0(R14)
+	FMOVQ F17, 16(R14)
+	FMOVQ F18, 32(R14)
+	FMOVQ F19, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F20, 0(R14)
+	FMOVQ F21, 16(R14)
+	FMOVQ F22, 32(R14)
+	FMOVQ F23, 48(R14)
+	ADD $6, R13, R13
+	ADD $6, R13, R14
+	CMP R0, R14
 	BLE l4
 l3:
-	ADD $4, R14, R15
-	CMP R0, R15
-	BGT l9
-l10:
+	ADD $4, R13, R14
+	CMP R0, R14
+	BGT l8
+l9:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -264,138 +234,118 @@ l10:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R20
-	MOVD R4, R21
-	CMP $1, R21
-	BLT l11
-l12:
-	FMOVQ 0(R20), F16
-	FMOVQ 16(R20), F17
-	FMOVQ 32(R20), F18
-	FMOVQ 48(R20), F19
-	FMOVS 0(R15), F20
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R19
+	MOVD R4, R20
+	CMP $1, R20
+	BLT l10
+l11:
+	FMOVQ 0(R19), F16
+	FMOVQ 16(R19), F17
+	FMOVQ 32(R19), F18
+	FMOVQ 48(R19), F19
+	FMOVS 0(R14), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R15)(R1<<2), F20
+	FMOVS (R14)(R1<<2), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	ADD R1<<3, R15, R22
-	FMOVS 0(R22), F20
+	ADD R1<<3, R14, R21
+	FMOVS 0(R21), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS (R15)(R19<<2), F20
+	FMOVS (R14)(R15<<2), F20
 	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R20, R20
-	SUB $1, R21, R21
-	CMP $1, R21
-	BGE l12
-l11:
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R19, R19
+	SUB $1, R20, R20
+	CMP $1, R20
+	BGE l11
+l10:
 	CMP $0, R7
-	BEQ l13
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F16
+	BEQ l12
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R15), F16
+	FMOVQ 32(R14), F16
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R15), F16
+	FMOVQ 48(R14), F16
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R15), F16
+	FMOVQ 32(R14), F16
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R15), F16
+	FMOVQ 48(R14), F16
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R15), F16
+	FMOVQ 32(R14), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R15), F16
+	FMOVQ 48(R14), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R15), F16
+	FMOVQ 32(R14), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R15), F16
+	FMOVQ 48(R14), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-l13:
-	CMP $0, R9
-	BEQ l14
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x4e30c400 // fmaxnm v0.4s, v0.4s, v16.4s
-	WORD $0x4e30c421 // fmaxnm v1.4s, v1.4s, v16.4s
-	WORD $0x4e30c442 // fmaxnm v2.4s, v2.4s, v16.4s
-	WORD $0x4e30c463 // fmaxnm v3.4s, v3.4s, v16.4s
-	WORD $0x4e30c484 // fmaxnm v4.4s, v4.4s, v16.4s
-	WORD $0x4e30c4a5 // fmaxnm v5.4s, v5.4s, v16.4s
-	WORD $0x4e30c4c6 // fmaxnm v6.4s, v6.4s, v16.4s
-	WORD $0x4e30c4e7 // fmaxnm v7.4s, v7.4s, v16.4s
-	WORD $0x4e30c508 // fmaxnm v8.4s, v8.4s, v16.4s
-	WORD $0x4e30c529 // fmaxnm v9.4s, v9.4s, v16.4s
-	WORD $0x4e30c54a // fmaxnm v10.4s, v10.4s, v16.4s
-	WORD $0x4e30c56b // fmaxnm v11.4s, v11.4s, v16.4s
-	WORD $0x4e30c58c // fmaxnm v12.4s, v12.4s, v16.4s
-	WORD $0x4e30c5ad // fmaxnm v13.4s, v13.4s, v16.4s
-	WORD $0x4e30c5ce // fmaxnm v14.4s, v14.4s, v16.4s
-	WORD $0x4e30c5ef // fmaxnm v15.4s, v15.4s, v16.4s
+l12:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	FMOVQ F2, 32(R14)
+	FMOVQ F3, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F4, 0(R14)
+	FMOVQ F5, 16(R14)
+	FMOVQ F6, 32(R14)
+	FMOVQ F7, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F8, 0(R14)
+	FMOVQ F9, 16(R14)
+	FMOVQ F10, 32(R14)
+	FMOVQ F11, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F12, 0(R14)
+	FMOVQ F13, 16(R14)
+	FMOVQ F14, 32(R14)
+	FMOVQ F15, 48(R14)
+	ADD $4, R13, R13
+	ADD $4, R13, R14
+	CMP R0, R14
+	BLE l9
+l8:
+	ADD $2, R13, R14
+	CMP R0, R14
+	BGT l13
 l14:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	FMOVQ F2, 32(R15)
-	FMOVQ F3, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F4, 0(R15)
-	FMOVQ F5, 16(R15)
-	FMOVQ F6, 32(R15)
-	FMOVQ F7, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F8, 0(R15)
-	FMOVQ F9, 16(R15)
-	FMOVQ F10, 32(R15)
-	FMOVQ F11, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F12, 0(R15)
-	FMOVQ F13, 16(R15)
-	FMOVQ F14, 32(R15)
-	FMOVQ F15, 48(R15)
-	ADD $4, R14, R14
-	ADD $4, R14, R15
-	CMP R0, R15
-	BLE l10
-l9:
-	ADD $2, R14, R15
-	CMP R0, R15
-	BGT l15
-l16:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -404,163 +354,143 @@ l16:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l17
-l18:
-	FMOVQ 0(R19), F8
-	FMOVQ 16(R19), F9
-	FMOVQ 32(R19), F10
-	FMOVQ 48(R19), F11
-	FMOVS 0(R15), F12
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l15
+l16:
+	FMOVQ 0(R15), F8
+	FMOVQ 16(R15), F9
+	FMOVQ 32(R15), F10
+	FMOVQ 48(R15), F11
+	FMOVS 0(R14), F12
 	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R15)(R1<<2), F12
+	FMOVS (R14)(R1<<2), F12
 	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l18
-l17:
-	CMP $0, R7
-	BEQ l19
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R15), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R15), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R15), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R15), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R15), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R15), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l19:
-	CMP $0, R9
-	BEQ l20
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
-	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
-	WORD $0x4e28c442 // fmaxnm v2.4s, v2.4s, v8.4s
-	WORD $0x4e28c463 // fmaxnm v3.4s, v3.4s, v8.4s
-	WORD $0x4e28c484 // fmaxnm v4.4s, v4.4s, v8.4s
-	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
-	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
-	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l20:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	FMOVQ F2, 32(R15)
-	FMOVQ F3, 48(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F4, 0(R15)
-	FMOVQ F5, 16(R15)
-	FMOVQ F6, 32(R15)
-	FMOVQ F7, 48(R15)
-	ADD $2, R14, R14
-	ADD $2, R14, R15
-	CMP R0, R15
-	BLE l16
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l16
 l15:
-	ADD $1, R14, R15
-	CMP R0, R15
-	BGT l21
-l22:
+	CMP $0, R7
+	BEQ l17
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R14), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R14), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R14), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R14), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R14), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R14), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l17:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	FMOVQ F2, 32(R14)
+	FMOVQ F3, 48(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F4, 0(R14)
+	FMOVQ F5, 16(R14)
+	FMOVQ F6, 32(R14)
+	FMOVQ F7, 48(R14)
+	ADD $2, R13, R13
+	ADD $2, R13, R14
+	CMP R0, R14
+	BLE l14
+l13:
+	ADD $1, R13, R14
+	CMP R0, R14
+	BGT l18
+l19:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l23
-l24:
-	FMOVQ 0(R19), F4
-	FMOVQ 16(R19), F5
-	FMOVQ 32(R19), F6
-	FMOVQ 48(R19), F7
-	FMOVS 0(R15), F8
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l20
+l21:
+	FMOVQ 0(R15), F4
+	FMOVQ 16(R15), F5
+	FMOVQ 32(R15), F6
+	FMOVQ 48(R15), F7
+	FMOVS 0(R14), F8
 	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l24
-l23:
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l21
+l20:
 	CMP $0, R7
-	BEQ l25
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F4
+	BEQ l22
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R15), F4
+	FMOVQ 16(R14), F4
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R15), F4
+	FMOVQ 32(R14), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R15), F4
+	FMOVQ 48(R14), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l25:
-	CMP $0, R9
-	BEQ l26
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
-	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
-	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
-	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l26:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	FMOVQ F2, 32(R15)
-	FMOVQ F3, 48(R15)
-	ADD $1, R14, R14
-	ADD $1, R14, R15
-	CMP R0, R15
-	BLE l22
-l21:
-	ADD $16, R13, R13
-	ADD $16, R13, R14
-	CMP R12, R14
+l22:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	FMOVQ F2, 32(R14)
+	FMOVQ F3, 48(R14)
+	ADD $1, R13, R13
+	ADD $1, R13, R14
+	CMP R0, R14
+	BLE l19
+l18:
+	ADD $16, R12, R12
+	ADD $16, R12, R13
+	CMP R11, R13
 	BLE l2
 l1:
+	ADD $8, R12, R13
+	CMP R11, R13
+	BGT l23
+l24:
+	MOVD $0, R13
 	ADD $8, R13, R14
-	CMP R12, R14
-	BGT l27
-l28:
-	MOVD $0, R14
-	ADD $8, R14, R15
-	CMP R0, R15
-	BGT l29
-l30:
+	CMP R0, R14
+	BGT l25
+l26:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -577,665 +507,588 @@ l30:
 	WORD $0x6f00e40d // movi v13.2d, #0x0
 	WORD $0x6f00e40e // movi v14.2d, #0x0
 	WORD $0x6f00e40f // movi v15.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R19<<2, R15, R20
-	ADD R1<<2, R20, R20
-	ADD R13<<2, R3, R21
-	MOVD R4, R22
-	CMP $1, R22
-	BLT l31
-l32:
-	FMOVQ 0(R21), F16
-	FMOVQ 16(R21), F17
-	FMOVS 0(R15), F18
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R15<<2, R14, R19
+	ADD R1<<2, R19, R19
+	ADD R12<<2, R3, R20
+	MOVD R4, R21
+	CMP $1, R21
+	BLT l27
+l28:
+	FMOVQ 0(R20), F16
+	FMOVQ 16(R20), F17
+	FMOVS 0(R14), F18
 	WORD $0x4f921200 // fmla v0.4s, v16.4s, v18.s[0]
 	WORD $0x4f921221 // fmla v1.4s, v17.4s, v18.s[0]
-	FMOVS (R15)(R1<<2), F18
+	FMOVS (R14)(R1<<2), F18
 	WORD $0x4f921202 // fmla v2.4s, v16.4s, v18.s[0]
 	WORD $0x4f921223 // fmla v3.4s, v17.4s, v18.s[0]
-	ADD R1<<3, R15, R23
-	FMOVS 0(R23), F18
+	ADD R1<<3, R14, R22
+	FMOVS 0(R22), F18
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
 	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
-	FMOVS (R15)(R19<<2), F18
+	FMOVS (R14)(R15<<2), F18
 	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
 	WORD $0x4f921227 // fmla v7.4s, v17.4s, v18.s[0]
-	FMOVS 0(R20), F18
+	FMOVS 0(R19), F18
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
 	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
-	FMOVS (R20)(R1<<2), F18
+	FMOVS (R19)(R1<<2), F18
 	WORD $0x4f92120a // fmla v10.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122b // fmla v11.4s, v17.4s, v18.s[0]
-	ADD R1<<3, R20, R23
-	FMOVS 0(R23), F18
+	ADD R1<<3, R19, R22
+	FMOVS 0(R22), F18
 	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
-	FMOVS (R20)(R19<<2), F18
+	FMOVS (R19)(R15<<2), F18
 	WORD $0x4f92120e // fmla v14.4s, v16.4s, v18.s[0]
 	WORD $0x4f92122f // fmla v15.4s, v17.4s, v18.s[0]
-	ADD R5<<2, R15, R15
-	ADD R5<<2, R20, R20
-	ADD R6<<2, R21, R21
-	SUB $1, R22, R22
-	CMP $1, R22
-	BGE l32
-l31:
+	ADD R5<<2, R14, R14
+	ADD R5<<2, R19, R19
+	ADD R6<<2, R20, R20
+	SUB $1, R21, R21
+	CMP $1, R21
+	BGE l28
+l27:
 	CMP $0, R7
-	BEQ l33
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F16
+	BEQ l29
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F16
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 16(R15), F16
+	FMOVQ 16(R14), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-l33:
-	CMP $0, R9
-	BEQ l34
-	WORD $0x6f00e410 // movi v16.2d, #0x0
-	WORD $0x4e30c400 // fmaxnm v0.4s, v0.4s, v16.4s
-	WORD $0x4e30c421 // fmaxnm v1.4s, v1.4s, v16.4s
-	WORD $0x4e30c442 // fmaxnm v2.4s, v2.4s, v16.4s
-	WORD $0x4e30c463 // fmaxnm v3.4s, v3.4s, v16.4s
-	WORD $0x4e30c484 // fmaxnm v4.4s, v4.4s, v16.4s
-	WORD $0x4e30c4a5 // fmaxnm v5.4s, v5.4s, v16.4s
-	WORD $0x4e30c4c6 // fmaxnm v6.4s, v6.4s, v16.4s
-	WORD $0x4e30c4e7 // fmaxnm v7.4s, v7.4s, v16.4s
-	WORD $0x4e30c508 // fmaxnm v8.4s, v8.4s, v16.4s
-	WORD $0x4e30c529 // fmaxnm v9.4s, v9.4s, v16.4s
-	WORD $0x4e30c54a // fmaxnm v10.4s, v10.4s, v16.4s
-	WORD $0x4e30c56b // fmaxnm v11.4s, v11.4s, v16.4s
-	WORD $0x4e30c58c // fmaxnm v12.4s, v12.4s, v16.4s
-	WORD $0x4e30c5ad // fmaxnm v13.4s, v13.4s, v16.4s
-	WORD $0x4e30c5ce // fmaxnm v14.4s, v14.4s, v16.4s
-	WORD $0x4e30c5ef // fmaxnm v15.4s, v15.4s, v16.4s
-l34:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F2, 0(R15)
-	FMOVQ F3, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F4, 0(R15)
-	FMOVQ F5, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F6, 0(R15)
-	FMOVQ F7, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F8, 0(R15)
-	FMOVQ F9, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F10, 0(R15)
-	FMOVQ F11, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F12, 0(R15)
-	FMOVQ F13, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F14, 0(R15)
-	FMOVQ F15, 16(R15)
-	ADD $8, R14, R14
-	ADD $8, R14, R15
-	CMP R0, R15
-	BLE l30
 l29:
-	ADD $4, R14, R15
-	CMP R0, R15
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F2, 0(R14)
+	FMOVQ F3, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F4, 0(R14)
+	FMOVQ F5, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F6, 0(R14)
+	FMOVQ F7, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F8, 0(R14)
+	FMOVQ F9, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F10, 0(R14)
+	FMOVQ F11, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F12, 0(R14)
+	FMOVQ F13, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F14, 0(R14)
+	FMOVQ F15, 16(R14)
+	ADD $8, R13, R13
+	ADD $8, R13, R14
+	CMP R0, R14
+	BLE l26
+l25:
+	ADD $4, R13, R14
+	CMP R0, R14
+	BGT l30
+l31:
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R19
+	MOVD R4, R20
+	CMP $1, R20
+	BLT l32
+l33:
+	FMOVQ 0(R19), F8
+	FMOVQ 16(R19), F9
+	FMOVS 0(R14), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS (R14)(R1<<2), F10
+	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
+	ADD R1<<3, R14, R21
+	FMOVS 0(R21), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FMOVS (R14)(R15<<2), F10
+	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R19, R19
+	SUB $1, R20, R20
+	CMP $1, R20
+	BGE l33
+l32:
+	CMP $0, R7
+	BEQ l34
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R14), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R14), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R14), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R14), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l34:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F2, 0(R14)
+	FMOVQ F3, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F4, 0(R14)
+	FMOVQ F5, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F6, 0(R14)
+	FMOVQ F7, 16(R14)
+	ADD $4, R13, R13
+	ADD $4, R13, R14
+	CMP R0, R14
+	BLE l31
+l30:
+	ADD $2, R13, R14
+	CMP R0, R14
 	BGT l35
 l36:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R20
-	MOVD R4, R21
-	CMP $1, R21
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
 	BLT l37
 l38:
-	FMOVQ 0(R20), F8
-	FMOVQ 16(R20), F9
-	FMOVS 0(R15), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS (R15)(R1<<2), F10
-	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
-	ADD R1<<3, R15, R22
-	FMOVS 0(R22), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS (R15)(R19<<2), F10
-	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R20, R20
-	SUB $1, R21, R21
-	CMP $1, R21
+	FMOVQ 0(R15), F4
+	FMOVQ 16(R15), F5
+	FMOVS 0(R14), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FMOVS (R14)(R1<<2), F6
+	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
 	BGE l38
 l37:
 	CMP $0, R7
 	BEQ l39
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R15), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R15), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R15), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R15), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R14), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R14), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l39:
-	CMP $0, R9
-	BEQ l40
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
-	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
-	WORD $0x4e28c442 // fmaxnm v2.4s, v2.4s, v8.4s
-	WORD $0x4e28c463 // fmaxnm v3.4s, v3.4s, v8.4s
-	WORD $0x4e28c484 // fmaxnm v4.4s, v4.4s, v8.4s
-	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
-	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
-	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l40:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F2, 0(R15)
-	FMOVQ F3, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F4, 0(R15)
-	FMOVQ F5, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F6, 0(R15)
-	FMOVQ F7, 16(R15)
-	ADD $4, R14, R14
-	ADD $4, R14, R15
-	CMP R0, R15
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F2, 0(R14)
+	FMOVQ F3, 16(R14)
+	ADD $2, R13, R13
+	ADD $2, R13, R14
+	CMP R0, R14
 	BLE l36
 l35:
-	ADD $2, R14, R15
-	CMP R0, R15
-	BGT l41
-l42:
+	ADD $1, R13, R14
+	CMP R0, R14
+	BGT l40
+l41:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l43
-l44:
-	FMOVQ 0(R19), F4
-	FMOVQ 16(R19), F5
-	FMOVS 0(R15), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS (R15)(R1<<2), F6
-	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l44
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l42
 l43:
+	FMOVQ 0(R15), F2
+	FMOVQ 16(R15), F3
+	FMOVS 0(R14), F4
+	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
+	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l43
+l42:
 	CMP $0, R7
-	BEQ l45
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R15), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R15), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l45:
-	CMP $0, R9
-	BEQ l46
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
-	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
-	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
-	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
+	BEQ l44
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R14), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l44:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	FMOVQ F1, 16(R14)
+	ADD $1, R13, R13
+	ADD $1, R13, R14
+	CMP R0, R14
+	BLE l41
+l40:
+	ADD $8, R12, R12
+	ADD $8, R12, R13
+	CMP R11, R13
+	BLE l24
+l23:
+	ADD $4, R12, R13
+	CMP R11, R13
+	BGT l45
 l46:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F2, 0(R15)
-	FMOVQ F3, 16(R15)
-	ADD $2, R14, R14
-	ADD $2, R14, R15
-	CMP R0, R15
-	BLE l42
-l41:
-	ADD $1, R14, R15
-	CMP R0, R15
+	MOVD $0, R13
+	ADD $8, R13, R14
+	CMP R0, R14
 	BGT l47
 l48:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R15<<2, R14, R19
+	ADD R1<<2, R19, R19
+	ADD R12<<2, R3, R20
+	MOVD R4, R21
+	CMP $1, R21
 	BLT l49
 l50:
-	FMOVQ 0(R19), F2
-	FMOVQ 16(R19), F3
-	FMOVS 0(R15), F4
-	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
-	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
+	FMOVQ 0(R20), F8
+	FMOVS 0(R14), F9
+	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
+	FMOVS (R14)(R1<<2), F9
+	WORD $0x4f891101 // fmla v1.4s, v8.4s, v9.s[0]
+	ADD R1<<3, R14, R22
+	FMOVS 0(R22), F9
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS (R14)(R15<<2), F9
+	WORD $0x4f891103 // fmla v3.4s, v8.4s, v9.s[0]
+	FMOVS 0(R19), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	FMOVS (R19)(R1<<2), F9
+	WORD $0x4f891105 // fmla v5.4s, v8.4s, v9.s[0]
+	ADD R1<<3, R19, R22
+	FMOVS 0(R22), F9
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	FMOVS (R19)(R15<<2), F9
+	WORD $0x4f891107 // fmla v7.4s, v8.4s, v9.s[0]
+	ADD R5<<2, R14, R14
+	ADD R5<<2, R19, R19
+	ADD R6<<2, R20, R20
+	SUB $1, R21, R21
+	CMP $1, R21
 	BGE l50
 l49:
 	CMP $0, R7
 	BEQ l51
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 16(R15), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l51:
-	CMP $0, R9
-	BEQ l52
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
-	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-l52:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	FMOVQ F1, 16(R15)
-	ADD $1, R14, R14
-	ADD $1, R14, R15
-	CMP R0, R15
-	BLE l48
-l47:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F1, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F2, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F3, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F4, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F5, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F6, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F7, 0(R14)
 	ADD $8, R13, R13
 	ADD $8, R13, R14
-	CMP R12, R14
-	BLE l28
-l27:
+	CMP R0, R14
+	BLE l48
+l47:
 	ADD $4, R13, R14
-	CMP R12, R14
-	BGT l53
-l54:
-	MOVD $0, R14
-	ADD $8, R14, R15
-	CMP R0, R15
-	BGT l55
-l56:
+	CMP R0, R14
+	BGT l52
+l53:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R19<<2, R15, R20
-	ADD R1<<2, R20, R20
-	ADD R13<<2, R3, R21
-	MOVD R4, R22
-	CMP $1, R22
-	BLT l57
-l58:
-	FMOVQ 0(R21), F8
-	FMOVS 0(R15), F9
-	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
-	FMOVS (R15)(R1<<2), F9
-	WORD $0x4f891101 // fmla v1.4s, v8.4s, v9.s[0]
-	ADD R1<<3, R15, R23
-	FMOVS 0(R23), F9
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS (R15)(R19<<2), F9
-	WORD $0x4f891103 // fmla v3.4s, v8.4s, v9.s[0]
-	FMOVS 0(R20), F9
-	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
-	FMOVS (R20)(R1<<2), F9
-	WORD $0x4f891105 // fmla v5.4s, v8.4s, v9.s[0]
-	ADD R1<<3, R20, R23
-	FMOVS 0(R23), F9
-	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
-	FMOVS (R20)(R19<<2), F9
-	WORD $0x4f891107 // fmla v7.4s, v8.4s, v9.s[0]
-	ADD R5<<2, R15, R15
-	ADD R5<<2, R20, R20
-	ADD R6<<2, R21, R21
-	SUB $1, R22, R22
-	CMP $1, R22
-	BGE l58
-l57:
-	CMP $0, R7
-	BEQ l59
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l59:
-	CMP $0, R9
-	BEQ l60
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
-	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
-	WORD $0x4e28c442 // fmaxnm v2.4s, v2.4s, v8.4s
-	WORD $0x4e28c463 // fmaxnm v3.4s, v3.4s, v8.4s
-	WORD $0x4e28c484 // fmaxnm v4.4s, v4.4s, v8.4s
-	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
-	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
-	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l60:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F1, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F2, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F3, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F4, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F5, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F6, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F7, 0(R15)
-	ADD $8, R14, R14
-	ADD $8, R14, R15
-	CMP R0, R15
-	BLE l56
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R19
+	MOVD R4, R20
+	CMP $1, R20
+	BLT l54
 l55:
-	ADD $4, R14, R15
-	CMP R0, R15
-	BGT l61
-l62:
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R20
-	MOVD R4, R21
-	CMP $1, R21
-	BLT l63
-l64:
-	FMOVQ 0(R20), F4
-	FMOVS 0(R15), F5
+	FMOVQ 0(R19), F4
+	FMOVS 0(R14), F5
 	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS (R15)(R1<<2), F5
+	FMOVS (R14)(R1<<2), F5
 	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	ADD R1<<3, R15, R22
-	FMOVS 0(R22), F5
+	ADD R1<<3, R14, R21
+	FMOVS 0(R21), F5
 	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS (R15)(R19<<2), F5
+	FMOVS (R14)(R15<<2), F5
 	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R20, R20
-	SUB $1, R21, R21
-	CMP $1, R21
-	BGE l64
-l63:
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R19, R19
+	SUB $1, R20, R20
+	CMP $1, R20
+	BGE l55
+l54:
 	CMP $0, R7
-	BEQ l65
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F4
+	BEQ l56
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F4
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F4
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F4
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F4
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l65:
-	CMP $0, R9
-	BEQ l66
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
-	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
-	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
-	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l66:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F1, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F2, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F3, 0(R15)
-	ADD $4, R14, R14
-	ADD $4, R14, R15
-	CMP R0, R15
-	BLE l62
-l61:
-	ADD $2, R14, R15
-	CMP R0, R15
-	BGT l67
-l68:
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l69
-l70:
-	FMOVQ 0(R19), F2
-	FMOVS 0(R15), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS (R15)(R1<<2), F3
-	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l70
-l69:
-	CMP $0, R7
-	BEQ l71
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	ADD R8<<2, R15, R15
-	FMOVQ 0(R15), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l71:
-	CMP $0, R9
-	BEQ l72
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
-	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-l72:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	ADD R10<<2, R15, R15
-	FMOVQ F1, 0(R15)
-	ADD $2, R14, R14
-	ADD $2, R14, R15
-	CMP R0, R15
-	BLE l68
-l67:
-	ADD $1, R14, R15
-	CMP R0, R15
-	BGT l73
-l74:
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l75
-l76:
-	FMOVQ 0(R19), F1
-	FMOVS 0(R15), F2
-	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l76
-l75:
-	CMP $0, R7
-	BEQ l77
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	FMOVQ 0(R15), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l77:
-	CMP $0, R9
-	BEQ l78
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-l78:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	FMOVQ F0, 0(R15)
-	ADD $1, R14, R14
-	ADD $1, R14, R15
-	CMP R0, R15
-	BLE l74
-l73:
+l56:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F1, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F2, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F3, 0(R14)
 	ADD $4, R13, R13
 	ADD $4, R13, R14
-	CMP R12, R14
-	BLE l54
-l53:
-	CMP R12, R13
-	BGE l79
-	SUB R13, R12, R12
-	MOVD $0, R14
-	ADD $8, R14, R15
-	CMP R0, R15
-	BGT l80
-l81:
+	CMP R0, R14
+	BLE l53
+l52:
+	ADD $2, R13, R14
+	CMP R0, R14
+	BGT l57
+l58:
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l59
+l60:
+	FMOVQ 0(R15), F2
+	FMOVS 0(R14), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS (R14)(R1<<2), F3
+	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l60
+l59:
+	CMP $0, R7
+	BEQ l61
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R8<<2, R14, R14
+	FMOVQ 0(R14), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l61:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	ADD R9<<2, R14, R14
+	FMOVQ F1, 0(R14)
+	ADD $2, R13, R13
+	ADD $2, R13, R14
+	CMP R0, R14
+	BLE l58
+l57:
+	ADD $1, R13, R14
+	CMP R0, R14
+	BGT l62
+l63:
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l64
+l65:
+	FMOVQ 0(R15), F1
+	FMOVS 0(R14), F2
+	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l65
+l64:
+	CMP $0, R7
+	BEQ l66
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	FMOVQ 0(R14), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l66:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	FMOVQ F0, 0(R14)
+	ADD $1, R13, R13
+	ADD $1, R13, R14
+	CMP R0, R14
+	BLE l63
+l62:
+	ADD $4, R12, R12
+	ADD $4, R12, R13
+	CMP R11, R13
+	BLE l46
+l45:
+	CMP R11, R12
+	BGE l67
+	SUB R12, R11, R11
+	MOVD $0, R13
+	ADD $8, R13, R14
+	CMP R0, R14
+	BGT l68
+l69:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
@@ -1244,737 +1097,706 @@ l81:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R19<<2, R15, R20
-	ADD R1<<2, R20, R20
-	ADD R13<<2, R3, R21
-	MOVD R4, R22
-	CMP $1, R22
-	BLT l82
-l83:
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R15<<2, R14, R19
+	ADD R1<<2, R19, R19
+	ADD R12<<2, R3, R20
+	MOVD R4, R21
+	CMP $1, R21
+	BLT l70
+l71:
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R21), R23
-	CMP $0, R12
-	BLE l84
-	VLD1.P 4(R23), V8.S[0]
-	CMP $1, R12
-	BLE l84
-	VLD1.P 4(R23), V8.S[1]
-	CMP $2, R12
-	BLE l84
-	VLD1.P 4(R23), V8.S[2]
-	CMP $3, R12
-	BLE l84
-	VLD1.P 4(R23), V8.S[3]
-l84:
-	FMOVS 0(R15), F9
+	MOVD $0(R20), R22
+	CMP $0, R11
+	BLE l72
+	VLD1.P 4(R22), V8.S[0]
+	CMP $1, R11
+	BLE l72
+	VLD1.P 4(R22), V8.S[1]
+	CMP $2, R11
+	BLE l72
+	VLD1.P 4(R22), V8.S[2]
+	CMP $3, R11
+	BLE l72
+	VLD1.P 4(R22), V8.S[3]
+l72:
+	FMOVS 0(R14), F9
 	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
-	FMOVS (R15)(R1<<2), F9
+	FMOVS (R14)(R1<<2), F9
 	WORD $0x4f891101 // fmla v1.4s, v8.4s, v9.s[0]
-	ADD R1<<3, R15, R23
-	FMOVS 0(R23), F9
+	ADD R1<<3, R14, R22
+	FMOVS 0(R22), F9
 	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS (R15)(R19<<2), F9
+	FMOVS (R14)(R15<<2), F9
 	WORD $0x4f891103 // fmla v3.4s, v8.4s, v9.s[0]
-	FMOVS 0(R20), F9
+	FMOVS 0(R19), F9
 	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
-	FMOVS (R20)(R1<<2), F9
+	FMOVS (R19)(R1<<2), F9
 	WORD $0x4f891105 // fmla v5.4s, v8.4s, v9.s[0]
-	ADD R1<<3, R20, R23
-	FMOVS 0(R23), F9
+	ADD R1<<3, R19, R22
+	FMOVS 0(R22), F9
 	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
-	FMOVS (R20)(R19<<2), F9
+	FMOVS (R19)(R15<<2), F9
 	WORD $0x4f891107 // fmla v7.4s, v8.4s, v9.s[0]
-	ADD R5<<2, R15, R15
-	ADD R5<<2, R20, R20
-	ADD R6<<2, R21, R21
-	SUB $1, R22, R22
-	CMP $1, R22
-	BGE l83
-l82:
+	ADD R5<<2, R14, R14
+	ADD R5<<2, R19, R19
+	ADD R6<<2, R20, R20
+	SUB $1, R21, R21
+	CMP $1, R21
+	BGE l71
+l70:
 	CMP $0, R7
-	BEQ l85
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
+	BEQ l73
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l86
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l86
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l86
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l86
-	VLD1.P 4(R19), V8.S[3]
-l86:
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l87
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l87
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l87
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l87
-	VLD1.P 4(R19), V8.S[3]
-l87:
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l88
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l88
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l88
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l88
-	VLD1.P 4(R19), V8.S[3]
-l88:
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l89
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l89
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l89
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l89
-	VLD1.P 4(R19), V8.S[3]
-l89:
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l90
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l90
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l90
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l90
-	VLD1.P 4(R19), V8.S[3]
-l90:
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l91
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l91
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l91
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l91
-	VLD1.P 4(R19), V8.S[3]
-l91:
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l92
-	VLD1.P 4(R19), V8.S[0]
-	CMP $1, R12
-	BLE l92
-	VLD1.P 4(R19), V8.S[1]
-	CMP $2, R12
-	BLE l92
-	VLD1.P 4(R19), V8.S[2]
-	CMP $3, R12
-	BLE l92
-	VLD1.P 4(R19), V8.S[3]
-l92:
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l93
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l74
 	VLD1.P 4(R15), V8.S[0]
-	CMP $1, R12
-	BLE l93
+	CMP $1, R11
+	BLE l74
 	VLD1.P 4(R15), V8.S[1]
-	CMP $2, R12
-	BLE l93
+	CMP $2, R11
+	BLE l74
 	VLD1.P 4(R15), V8.S[2]
-	CMP $3, R12
-	BLE l93
+	CMP $3, R11
+	BLE l74
 	VLD1.P 4(R15), V8.S[3]
-l93:
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l85:
-	CMP $0, R9
-	BEQ l94
+l74:
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	ADD R8<<2, R14, R14
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	WORD $0x4e28c400 // fmaxnm v0.4s, v0.4s, v8.4s
-	WORD $0x4e28c421 // fmaxnm v1.4s, v1.4s, v8.4s
-	WORD $0x4e28c442 // fmaxnm v2.4s, v2.4s, v8.4s
-	WORD $0x4e28c463 // fmaxnm v3.4s, v3.4s, v8.4s
-	WORD $0x4e28c484 // fmaxnm v4.4s, v4.4s, v8.4s
-	WORD $0x4e28c4a5 // fmaxnm v5.4s, v5.4s, v8.4s
-	WORD $0x4e28c4c6 // fmaxnm v6.4s, v6.4s, v8.4s
-	WORD $0x4e28c4e7 // fmaxnm v7.4s, v7.4s, v8.4s
-l94:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l95
-	VST1.P V0.S[0], 4(R19)
-	CMP $1, R12
-	BLE l95
-	VST1.P V0.S[1], 4(R19)
-	CMP $2, R12
-	BLE l95
-	VST1.P V0.S[2], 4(R19)
-	CMP $3, R12
-	BLE l95
-	VST1.P V0.S[3], 4(R19)
-l95:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l96
-	VST1.P V1.S[0], 4(R19)
-	CMP $1, R12
-	BLE l96
-	VST1.P V1.S[1], 4(R19)
-	CMP $2, R12
-	BLE l96
-	VST1.P V1.S[2], 4(R19)
-	CMP $3, R12
-	BLE l96
-	VST1.P V1.S[3], 4(R19)
-l96:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l97
-	VST1.P V2.S[0], 4(R19)
-	CMP $1, R12
-	BLE l97
-	VST1.P V2.S[1], 4(R19)
-	CMP $2, R12
-	BLE l97
-	VST1.P V2.S[2], 4(R19)
-	CMP $3, R12
-	BLE l97
-	VST1.P V2.S[3], 4(R19)
-l97:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l98
-	VST1.P V3.S[0], 4(R19)
-	CMP $1, R12
-	BLE l98
-	VST1.P V3.S[1], 4(R19)
-	CMP $2, R12
-	BLE l98
-	VST1.P V3.S[2], 4(R19)
-	CMP $3, R12
-	BLE l98
-	VST1.P V3.S[3], 4(R19)
-l98:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l99
-	VST1.P V4.S[0], 4(R19)
-	CMP $1, R12
-	BLE l99
-	VST1.P V4.S[1], 4(R19)
-	CMP $2, R12
-	BLE l99
-	VST1.P V4.S[2], 4(R19)
-	CMP $3, R12
-	BLE l99
-	VST1.P V4.S[3], 4(R19)
-l99:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l100
-	VST1.P V5.S[0], 4(R19)
-	CMP $1, R12
-	BLE l100
-	VST1.P V5.S[1], 4(R19)
-	CMP $2, R12
-	BLE l100
-	VST1.P V5.S[2], 4(R19)
-	CMP $3, R12
-	BLE l100
-	VST1.P V5.S[3], 4(R19)
-l100:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l101
-	VST1.P V6.S[0], 4(R19)
-	CMP $1, R12
-	BLE l101
-	VST1.P V6.S[1], 4(R19)
-	CMP $2, R12
-	BLE l101
-	VST1.P V6.S[2], 4(R19)
-	CMP $3, R12
-	BLE l101
-	VST1.P V6.S[3], 4(R19)
-l101:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l102
-	VST1.P V7.S[0], 4(R15)
-	CMP $1, R12
-	BLE l102
-	VST1.P V7.S[1], 4(R15)
-	CMP $2, R12
-	BLE l102
-	VST1.P V7.S[2], 4(R15)
-	CMP $3, R12
-	BLE l102
-	VST1.P V7.S[3], 4(R15)
-l102:
-	ADD $8, R14, R14
-	ADD $8, R14, R15
-	CMP R0, R15
-	BLE l81
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l75
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R11
+	BLE l75
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R11
+	BLE l75
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R11
+	BLE l75
+	VLD1.P 4(R15), V8.S[3]
+l75:
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l76
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R11
+	BLE l76
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R11
+	BLE l76
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R11
+	BLE l76
+	VLD1.P 4(R15), V8.S[3]
+l76:
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l77
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R11
+	BLE l77
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R11
+	BLE l77
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R11
+	BLE l77
+	VLD1.P 4(R15), V8.S[3]
+l77:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l78
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R11
+	BLE l78
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R11
+	BLE l78
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R11
+	BLE l78
+	VLD1.P 4(R15), V8.S[3]
+l78:
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l79
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R11
+	BLE l79
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R11
+	BLE l79
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R11
+	BLE l79
+	VLD1.P 4(R15), V8.S[3]
+l79:
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l80
+	VLD1.P 4(R15), V8.S[0]
+	CMP $1, R11
+	BLE l80
+	VLD1.P 4(R15), V8.S[1]
+	CMP $2, R11
+	BLE l80
+	VLD1.P 4(R15), V8.S[2]
+	CMP $3, R11
+	BLE l80
+	VLD1.P 4(R15), V8.S[3]
 l80:
-	ADD $4, R14, R15
-	CMP R0, R15
-	BGT l103
-l104:
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l81
+	VLD1.P 4(R14), V8.S[0]
+	CMP $1, R11
+	BLE l81
+	VLD1.P 4(R14), V8.S[1]
+	CMP $2, R11
+	BLE l81
+	VLD1.P 4(R14), V8.S[2]
+	CMP $3, R11
+	BLE l81
+	VLD1.P 4(R14), V8.S[3]
+l81:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l73:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l82
+	VST1.P V0.S[0], 4(R15)
+	CMP $1, R11
+	BLE l82
+	VST1.P V0.S[1], 4(R15)
+	CMP $2, R11
+	BLE l82
+	VST1.P V0.S[2], 4(R15)
+	CMP $3, R11
+	BLE l82
+	VST1.P V0.S[3], 4(R15)
+l82:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l83
+	VST1.P V1.S[0], 4(R15)
+	CMP $1, R11
+	BLE l83
+	VST1.P V1.S[1], 4(R15)
+	CMP $2, R11
+	BLE l83
+	VST1.P V1.S[2], 4(R15)
+	CMP $3, R11
+	BLE l83
+	VST1.P V1.S[3], 4(R15)
+l83:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l84
+	VST1.P V2.S[0], 4(R15)
+	CMP $1, R11
+	BLE l84
+	VST1.P V2.S[1], 4(R15)
+	CMP $2, R11
+	BLE l84
+	VST1.P V2.S[2], 4(R15)
+	CMP $3, R11
+	BLE l84
+	VST1.P V2.S[3], 4(R15)
+l84:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l85
+	VST1.P V3.S[0], 4(R15)
+	CMP $1, R11
+	BLE l85
+	VST1.P V3.S[1], 4(R15)
+	CMP $2, R11
+	BLE l85
+	VST1.P V3.S[2], 4(R15)
+	CMP $3, R11
+	BLE l85
+	VST1.P V3.S[3], 4(R15)
+l85:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l86
+	VST1.P V4.S[0], 4(R15)
+	CMP $1, R11
+	BLE l86
+	VST1.P V4.S[1], 4(R15)
+	CMP $2, R11
+	BLE l86
+	VST1.P V4.S[2], 4(R15)
+	CMP $3, R11
+	BLE l86
+	VST1.P V4.S[3], 4(R15)
+l86:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l87
+	VST1.P V5.S[0], 4(R15)
+	CMP $1, R11
+	BLE l87
+	VST1.P V5.S[1], 4(R15)
+	CMP $2, R11
+	BLE l87
+	VST1.P V5.S[2], 4(R15)
+	CMP $3, R11
+	BLE l87
+	VST1.P V5.S[3], 4(R15)
+l87:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l88
+	VST1.P V6.S[0], 4(R15)
+	CMP $1, R11
+	BLE l88
+	VST1.P V6.S[1], 4(R15)
+	CMP $2, R11
+	BLE l88
+	VST1.P V6.S[2], 4(R15)
+	CMP $3, R11
+	BLE l88
+	VST1.P V6.S[3], 4(R15)
+l88:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l89
+	VST1.P V7.S[0], 4(R14)
+	CMP $1, R11
+	BLE l89
+	VST1.P V7.S[1], 4(R14)
+	CMP $2, R11
+	BLE l89
+	VST1.P V7.S[2], 4(R14)
+	CMP $3, R11
+	BLE l89
+	VST1.P V7.S[3], 4(R14)
+l89:
+	ADD $8, R13, R13
+	ADD $8, R13, R14
+	CMP R0, R14
+	BLE l69
+l68:
+	ADD $4, R13, R14
+	CMP R0, R14
+	BGT l90
+l91:
 	WORD $0x6f00e400 // movi v0.2d, #0x0
 	WORD $0x6f00e401 // movi v1.2d, #0x0
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	WORD $0x6f00e403 // movi v3.2d, #0x0
-	MUL R1, R14, R15
-	MOVD $3, R19
-	MUL R19, R1, R19
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R20
-	MOVD R4, R21
-	CMP $1, R21
-	BLT l105
-l106:
+	MUL R1, R13, R14
+	MOVD $3, R15
+	MUL R15, R1, R15
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R19
+	MOVD R4, R20
+	CMP $1, R20
+	BLT l92
+l93:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $0(R20), R22
-	CMP $0, R12
-	BLE l107
-	VLD1.P 4(R22), V4.S[0]
-	CMP $1, R12
-	BLE l107
-	VLD1.P 4(R22), V4.S[1]
-	CMP $2, R12
-	BLE l107
-	VLD1.P 4(R22), V4.S[2]
-	CMP $3, R12
-	BLE l107
-	VLD1.P 4(R22), V4.S[3]
-l107:
-	FMOVS 0(R15), F5
+	MOVD $0(R19), R21
+	CMP $0, R11
+	BLE l94
+	VLD1.P 4(R21), V4.S[0]
+	CMP $1, R11
+	BLE l94
+	VLD1.P 4(R21), V4.S[1]
+	CMP $2, R11
+	BLE l94
+	VLD1.P 4(R21), V4.S[2]
+	CMP $3, R11
+	BLE l94
+	VLD1.P 4(R21), V4.S[3]
+l94:
+	FMOVS 0(R14), F5
 	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS (R15)(R1<<2), F5
+	FMOVS (R14)(R1<<2), F5
 	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	ADD R1<<3, R15, R22
-	FMOVS 0(R22), F5
+	ADD R1<<3, R14, R21
+	FMOVS 0(R21), F5
 	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS (R15)(R19<<2), F5
+	FMOVS (R14)(R15<<2), F5
 	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R20, R20
-	SUB $1, R21, R21
-	CMP $1, R21
-	BGE l106
-l105:
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R19, R19
+	SUB $1, R20, R20
+	CMP $1, R20
+	BGE l93
+l92:
 	CMP $0, R7
-	BEQ l108
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
+	BEQ l95
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l109
-	VLD1.P 4(R19), V4.S[0]
-	CMP $1, R12
-	BLE l109
-	VLD1.P 4(R19), V4.S[1]
-	CMP $2, R12
-	BLE l109
-	VLD1.P 4(R19), V4.S[2]
-	CMP $3, R12
-	BLE l109
-	VLD1.P 4(R19), V4.S[3]
-l109:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l110
-	VLD1.P 4(R19), V4.S[0]
-	CMP $1, R12
-	BLE l110
-	VLD1.P 4(R19), V4.S[1]
-	CMP $2, R12
-	BLE l110
-	VLD1.P 4(R19), V4.S[2]
-	CMP $3, R12
-	BLE l110
-	VLD1.P 4(R19), V4.S[3]
-l110:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l111
-	VLD1.P 4(R19), V4.S[0]
-	CMP $1, R12
-	BLE l111
-	VLD1.P 4(R19), V4.S[1]
-	CMP $2, R12
-	BLE l111
-	VLD1.P 4(R19), V4.S[2]
-	CMP $3, R12
-	BLE l111
-	VLD1.P 4(R19), V4.S[3]
-l111:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l112
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l96
 	VLD1.P 4(R15), V4.S[0]
-	CMP $1, R12
-	BLE l112
+	CMP $1, R11
+	BLE l96
 	VLD1.P 4(R15), V4.S[1]
-	CMP $2, R12
-	BLE l112
+	CMP $2, R11
+	BLE l96
 	VLD1.P 4(R15), V4.S[2]
-	CMP $3, R12
-	BLE l112
+	CMP $3, R11
+	BLE l96
 	VLD1.P 4(R15), V4.S[3]
-l112:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l108:
-	CMP $0, R9
-	BEQ l113
+l96:
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD R8<<2, R14, R14
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x4e24c400 // fmaxnm v0.4s, v0.4s, v4.4s
-	WORD $0x4e24c421 // fmaxnm v1.4s, v1.4s, v4.4s
-	WORD $0x4e24c442 // fmaxnm v2.4s, v2.4s, v4.4s
-	WORD $0x4e24c463 // fmaxnm v3.4s, v3.4s, v4.4s
-l113:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l114
-	VST1.P V0.S[0], 4(R19)
-	CMP $1, R12
-	BLE l114
-	VST1.P V0.S[1], 4(R19)
-	CMP $2, R12
-	BLE l114
-	VST1.P V0.S[2], 4(R19)
-	CMP $3, R12
-	BLE l114
-	VST1.P V0.S[3], 4(R19)
-l114:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l115
-	VST1.P V1.S[0], 4(R19)
-	CMP $1, R12
-	BLE l115
-	VST1.P V1.S[1], 4(R19)
-	CMP $2, R12
-	BLE l115
-	VST1.P V1.S[2], 4(R19)
-	CMP $3, R12
-	BLE l115
-	VST1.P V1.S[3], 4(R19)
-l115:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l116
-	VST1.P V2.S[0], 4(R19)
-	CMP $1, R12
-	BLE l116
-	VST1.P V2.S[1], 4(R19)
-	CMP $2, R12
-	BLE l116
-	VST1.P V2.S[2], 4(R19)
-	CMP $3, R12
-	BLE l116
-	VST1.P V2.S[3], 4(R19)
-l116:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l117
-	VST1.P V3.S[0], 4(R15)
-	CMP $1, R12
-	BLE l117
-	VST1.P V3.S[1], 4(R15)
-	CMP $2, R12
-	BLE l117
-	VST1.P V3.S[2], 4(R15)
-	CMP $3, R12
-	BLE l117
-	VST1.P V3.S[3], 4(R15)
-l117:
-	ADD $4, R14, R14
-	ADD $4, R14, R15
-	CMP R0, R15
-	BLE l104
-l103:
-	ADD $2, R14, R15
-	CMP R0, R15
-	BGT l118
-l119:
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l120
-l121:
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $0(R19), R21
-	CMP $0, R12
-	BLE l122
-	VLD1.P 4(R21), V2.S[0]
-	CMP $1, R12
-	BLE l122
-	VLD1.P 4(R21), V2.S[1]
-	CMP $2, R12
-	BLE l122
-	VLD1.P 4(R21), V2.S[2]
-	CMP $3, R12
-	BLE l122
-	VLD1.P 4(R21), V2.S[3]
-l122:
-	FMOVS 0(R15), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS (R15)(R1<<2), F3
-	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l121
-l120:
-	CMP $0, R7
-	BEQ l123
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l124
-	VLD1.P 4(R19), V2.S[0]
-	CMP $1, R12
-	BLE l124
-	VLD1.P 4(R19), V2.S[1]
-	CMP $2, R12
-	BLE l124
-	VLD1.P 4(R19), V2.S[2]
-	CMP $3, R12
-	BLE l124
-	VLD1.P 4(R19), V2.S[3]
-l124:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	ADD R8<<2, R15, R15
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l125
-	VLD1.P 4(R15), V2.S[0]
-	CMP $1, R12
-	BLE l125
-	VLD1.P 4(R15), V2.S[1]
-	CMP $2, R12
-	BLE l125
-	VLD1.P 4(R15), V2.S[2]
-	CMP $3, R12
-	BLE l125
-	VLD1.P 4(R15), V2.S[3]
-l125:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l123:
-	CMP $0, R9
-	BEQ l126
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x4e22c400 // fmaxnm v0.4s, v0.4s, v2.4s
-	WORD $0x4e22c421 // fmaxnm v1.4s, v1.4s, v2.4s
-l126:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	MOVD $0(R15), R19
-	CMP $0, R12
-	BLE l127
-	VST1.P V0.S[0], 4(R19)
-	CMP $1, R12
-	BLE l127
-	VST1.P V0.S[1], 4(R19)
-	CMP $2, R12
-	BLE l127
-	VST1.P V0.S[2], 4(R19)
-	CMP $3, R12
-	BLE l127
-	VST1.P V0.S[3], 4(R19)
-l127:
-	ADD R10<<2, R15, R15
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l128
-	VST1.P V1.S[0], 4(R15)
-	CMP $1, R12
-	BLE l128
-	VST1.P V1.S[1], 4(R15)
-	CMP $2, R12
-	BLE l128
-	VST1.P V1.S[2], 4(R15)
-	CMP $3, R12
-	BLE l128
-	VST1.P V1.S[3], 4(R15)
-l128:
-	ADD $2, R14, R14
-	ADD $2, R14, R15
-	CMP R0, R15
-	BLE l119
-l118:
-	ADD $1, R14, R15
-	CMP R0, R15
-	BGT l129
-l130:
-	WORD $0x6f00e400 // movi v0.2d, #0x0
-	MUL R1, R14, R15
-	ADD R15<<2, R2, R15
-	ADD R13<<2, R3, R19
-	MOVD R4, R20
-	CMP $1, R20
-	BLT l131
-l132:
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $0(R19), R21
-	CMP $0, R12
-	BLE l133
-	VLD1.P 4(R21), V1.S[0]
-	CMP $1, R12
-	BLE l133
-	VLD1.P 4(R21), V1.S[1]
-	CMP $2, R12
-	BLE l133
-	VLD1.P 4(R21), V1.S[2]
-	CMP $3, R12
-	BLE l133
-	VLD1.P 4(R21), V1.S[3]
-l133:
-	FMOVS 0(R15), F2
-	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	ADD R5<<2, R15, R15
-	ADD R6<<2, R19, R19
-	SUB $1, R20, R20
-	CMP $1, R20
-	BGE l132
-l131:
-	CMP $0, R7
-	BEQ l134
-	MUL R8, R14, R15
-	ADD R15<<2, R7, R15
-	ADD R13<<2, R15, R15
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l135
-	VLD1.P 4(R15), V1.S[0]
-	CMP $1, R12
-	BLE l135
-	VLD1.P 4(R15), V1.S[1]
-	CMP $2, R12
-	BLE l135
-	VLD1.P 4(R15), V1.S[2]
-	CMP $3, R12
-	BLE l135
-	VLD1.P 4(R15), V1.S[3]
-l135:
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l134:
-	CMP $0, R9
-	BEQ l136
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x4e21c400 // fmaxnm v0.4s, v0.4s, v1.4s
-l136:
-	MUL R10, R14, R15
-	ADD R15<<2, R11, R15
-	ADD R13<<2, R15, R15
-	MOVD $0(R15), R15
-	CMP $0, R12
-	BLE l137
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l97
+	VLD1.P 4(R15), V4.S[0]
+	CMP $1, R11
+	BLE l97
+	VLD1.P 4(R15), V4.S[1]
+	CMP $2, R11
+	BLE l97
+	VLD1.P 4(R15), V4.S[2]
+	CMP $3, R11
+	BLE l97
+	VLD1.P 4(R15), V4.S[3]
+l97:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l98
+	VLD1.P 4(R15), V4.S[0]
+	CMP $1, R11
+	BLE l98
+	VLD1.P 4(R15), V4.S[1]
+	CMP $2, R11
+	BLE l98
+	VLD1.P 4(R15), V4.S[2]
+	CMP $3, R11
+	BLE l98
+	VLD1.P 4(R15), V4.S[3]
+l98:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l99
+	VLD1.P 4(R14), V4.S[0]
+	CMP $1, R11
+	BLE l99
+	VLD1.P 4(R14), V4.S[1]
+	CMP $2, R11
+	BLE l99
+	VLD1.P 4(R14), V4.S[2]
+	CMP $3, R11
+	BLE l99
+	VLD1.P 4(R14), V4.S[3]
+l99:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l95:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l100
 	VST1.P V0.S[0], 4(R15)
-	CMP $1, R12
-	BLE l137
+	CMP $1, R11
+	BLE l100
 	VST1.P V0.S[1], 4(R15)
-	CMP $2, R12
-	BLE l137
+	CMP $2, R11
+	BLE l100
 	VST1.P V0.S[2], 4(R15)
-	CMP $3, R12
-	BLE l137
+	CMP $3, R11
+	BLE l100
 	VST1.P V0.S[3], 4(R15)
-l137:
-	ADD $1, R14, R14
-	ADD $1, R14, R15
-	CMP R0, R15
-	BLE l130
-l129:
-l79:
+l100:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l101
+	VST1.P V1.S[0], 4(R15)
+	CMP $1, R11
+	BLE l101
+	VST1.P V1.S[1], 4(R15)
+	CMP $2, R11
+	BLE l101
+	VST1.P V1.S[2], 4(R15)
+	CMP $3, R11
+	BLE l101
+	VST1.P V1.S[3], 4(R15)
+l101:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l102
+	VST1.P V2.S[0], 4(R15)
+	CMP $1, R11
+	BLE l102
+	VST1.P V2.S[1], 4(R15)
+	CMP $2, R11
+	BLE l102
+	VST1.P V2.S[2], 4(R15)
+	CMP $3, R11
+	BLE l102
+	VST1.P V2.S[3], 4(R15)
+l102:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l103
+	VST1.P V3.S[0], 4(R14)
+	CMP $1, R11
+	BLE l103
+	VST1.P V3.S[1], 4(R14)
+	CMP $2, R11
+	BLE l103
+	VST1.P V3.S[2], 4(R14)
+	CMP $3, R11
+	BLE l103
+	VST1.P V3.S[3], 4(R14)
+l103:
+	ADD $4, R13, R13
+	ADD $4, R13, R14
+	CMP R0, R14
+	BLE l91
+l90:
+	ADD $2, R13, R14
+	CMP R0, R14
+	BGT l104
+l105:
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l106
+l107:
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $0(R15), R20
+	CMP $0, R11
+	BLE l108
+	VLD1.P 4(R20), V2.S[0]
+	CMP $1, R11
+	BLE l108
+	VLD1.P 4(R20), V2.S[1]
+	CMP $2, R11
+	BLE l108
+	VLD1.P 4(R20), V2.S[2]
+	CMP $3, R11
+	BLE l108
+	VLD1.P 4(R20), V2.S[3]
+l108:
+	FMOVS 0(R14), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS (R14)(R1<<2), F3
+	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l107
+l106:
+	CMP $0, R7
+	BEQ l109
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l110
+	VLD1.P 4(R15), V2.S[0]
+	CMP $1, R11
+	BLE l110
+	VLD1.P 4(R15), V2.S[1]
+	CMP $2, R11
+	BLE l110
+	VLD1.P 4(R15), V2.S[2]
+	CMP $3, R11
+	BLE l110
+	VLD1.P 4(R15), V2.S[3]
+l110:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R8<<2, R14, R14
+	WORD $0x6f00e402 // movi v2.2d, #0x0
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l111
+	VLD1.P 4(R14), V2.S[0]
+	CMP $1, R11
+	BLE l111
+	VLD1.P 4(R14), V2.S[1]
+	CMP $2, R11
+	BLE l111
+	VLD1.P 4(R14), V2.S[2]
+	CMP $3, R11
+	BLE l111
+	VLD1.P 4(R14), V2.S[3]
+l111:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l109:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	MOVD $0(R14), R15
+	CMP $0, R11
+	BLE l112
+	VST1.P V0.S[0], 4(R15)
+	CMP $1, R11
+	BLE l112
+	VST1.P V0.S[1], 4(R15)
+	CMP $2, R11
+	BLE l112
+	VST1.P V0.S[2], 4(R15)
+	CMP $3, R11
+	BLE l112
+	VST1.P V0.S[3], 4(R15)
+l112:
+	ADD R9<<2, R14, R14
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l113
+	VST1.P V1.S[0], 4(R14)
+	CMP $1, R11
+	BLE l113
+	VST1.P V1.S[1], 4(R14)
+	CMP $2, R11
+	BLE l113
+	VST1.P V1.S[2], 4(R14)
+	CMP $3, R11
+	BLE l113
+	VST1.P V1.S[3], 4(R14)
+l113:
+	ADD $2, R13, R13
+	ADD $2, R13, R14
+	CMP R0, R14
+	BLE l105
+l104:
+	ADD $1, R13, R14
+	CMP R0, R14
+	BGT l114
+l115:
+	WORD $0x6f00e400 // movi v0.2d, #0x0
+	MUL R1, R13, R14
+	ADD R14<<2, R2, R14
+	ADD R12<<2, R3, R15
+	MOVD R4, R19
+	CMP $1, R19
+	BLT l116
+l117:
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $0(R15), R20
+	CMP $0, R11
+	BLE l118
+	VLD1.P 4(R20), V1.S[0]
+	CMP $1, R11
+	BLE l118
+	VLD1.P 4(R20), V1.S[1]
+	CMP $2, R11
+	BLE l118
+	VLD1.P 4(R20), V1.S[2]
+	CMP $3, R11
+	BLE l118
+	VLD1.P 4(R20), V1.S[3]
+l118:
+	FMOVS 0(R14), F2
+	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
+	ADD R5<<2, R14, R14
+	ADD R6<<2, R15, R15
+	SUB $1, R19, R19
+	CMP $1, R19
+	BGE l117
+l116:
+	CMP $0, R7
+	BEQ l119
+	MUL R8, R13, R14
+	ADD R14<<2, R7, R14
+	ADD R12<<2, R14, R14
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l120
+	VLD1.P 4(R14), V1.S[0]
+	CMP $1, R11
+	BLE l120
+	VLD1.P 4(R14), V1.S[1]
+	CMP $2, R11
+	BLE l120
+	VLD1.P 4(R14), V1.S[2]
+	CMP $3, R11
+	BLE l120
+	VLD1.P 4(R14), V1.S[3]
+l120:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l119:
+	MUL R9, R13, R14
+	ADD R14<<2, R10, R14
+	ADD R12<<2, R14, R14
+	MOVD $0(R14), R14
+	CMP $0, R11
+	BLE l121
+	VST1.P V0.S[0], 4(R14)
+	CMP $1, R11
+	BLE l121
+	VST1.P V0.S[1], 4(R14)
+	CMP $2, R11
+	BLE l121
+	VST1.P V0.S[2], 4(R14)
+	CMP $3, R11
+	BLE l121
+	VST1.P V0.S[3], 4(R14)
+l121:
+	ADD $1, R13, R13
+	ADD $1, R13, R14
+	CMP R0, R14
+	BLE l115
+l114:
+l67:
 	RET
 
 TEXT ·copyRowsNEON(SB), NOSPLIT, $0-80
@@ -4583,1080 +4405,6 @@ l3:
 	MOVW R0, ret+80(FP)
 	RET
 
-TEXT ·energyNEON(SB), NOSPLIT, $0-96
-	MOVD perFilter_len+56(FP), R0
-	MOVD u_base+24(FP), R1
-	MOVD perFilter_base+48(FP), R2
-	MOVD perPatch_base+72(FP), R3
-	MOVD $pool<>+176(SB), R4
-	VLD1R (R4), [V0.S4]
-	MOVD $pool<>+276(SB), R4
-	VLD1R (R4), [V1.S4]
-	MOVD e_base+0(FP), R4
-	MOVD e_len+8(FP), R5
-	MOVD $0, R6
-	MOVD $0, R7
-	MOVD e_len+8(FP), R8
-	CMP R8, R6
-	BGE l1
-l2:
-	MOVD $0, R8
-	ADD $4, R8, R9
-	CMP R0, R9
-	BGT l3
-l4:
-	ADD R6<<2, R1, R9
-	FMOVQ 0(R9), F2
-	ADD R8<<2, R2, R9
-	FMOVQ 0(R9), F3
-	ADD R7<<2, R3, R9
-	VLD1R (R9), [V4.S4]
-	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	WORD $0x6ea08482 // sub v2.4s, v4.4s, v0.4s
-	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	ADD R6<<2, R4, R9
-	FMOVQ F2, 0(R9)
-	ADD $4, R6, R6
-	ADD $4, R8, R8
-	ADD $4, R8, R9
-	CMP R0, R9
-	BLE l4
-l3:
-	ADD $1, R7, R7
-	CMP R5, R6
-	BLT l2
-l1:
-	RET
-
-TEXT ·energyBackNEON(SB), NOSPLIT, $0-144
-	MOVD perFilter_len+80(FP), R0
-	MOVD u_base+48(FP), R1
-	MOVD perFilter_base+72(FP), R2
-	MOVD perPatch_base+120(FP), R3
-	MOVD $pool<>+280(SB), R4
-	VLD1R (R4), [V0.S4]
-	MOVD $pool<>+176(SB), R4
-	VLD1R (R4), [V1.S4]
-	MOVD $pool<>+284(SB), R4
-	VLD1R (R4), [V2.S4]
-	MOVD de_base+24(FP), R4
-	MOVD du_base+0(FP), R5
-	MOVD $pool<>+268(SB), R6
-	VLD1R (R6), [V3.S4]
-	MOVD dPerFilter_base+96(FP), R6
-	MOVD du_len+8(FP), R7
-	MOVD $0, R8
-	MOVD $0, R9
-	MOVD du_len+8(FP), R10
-	CMP R10, R8
-	BGE l1
-l2:
-	MOVD $0, R10
-	ADD $4, R10, R11
-	CMP R0, R11
-	BGT l3
-l4:
-	ADD R8<<2, R1, R11
-	FMOVQ 0(R11), F4
-	ADD R10<<2, R2, R11
-	FMOVQ 0(R11), F5
-	ADD R9<<2, R3, R11
-	VLD1R (R11), [V6.S4]
-	WORD $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
-	WORD $0x6e26dca8 // fmul v8.4s, v5.4s, v6.4s
-	VMOV V1.B16, V9.B16
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	WORD $0x4e221d27 // and v7.16b, v9.16b, v2.16b
-	WORD $0x6ea78407 // sub v7.4s, v0.4s, v7.4s
-	ADD R8<<2, R4, R11
-	FMOVQ 0(R11), F8
-	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
-	ADD R8<<2, R5, R11
-	FMOVQ 0(R11), F7
-	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	ADD R8<<2, R5, R11
-	FMOVQ F7, 0(R11)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	ADD R10<<2, R6, R11
-	FMOVQ 0(R11), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	ADD R10<<2, R6, R11
-	FMOVQ F6, 0(R11)
-	ADD $4, R8, R8
-	ADD $4, R10, R10
-	ADD $4, R10, R11
-	CMP R0, R11
-	BLE l4
-l3:
-	ADD $1, R9, R9
-	CMP R7, R8
-	BLT l2
-l1:
-	RET
-
-TEXT ·mixNEON(SB), NOSPLIT, $0-96
-	MOVD logit_base+72(FP), R0
-	MOVD $pool<>+288(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+292(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $pool<>+296(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+176(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD c_base+48(FP), R1
-	MOVD u_base+24(FP), R2
-	MOVD t_base+0(FP), R3
-	MOVD t_len+8(FP), R4
-	MOVD $0, R5
-	ADD $4, R5, R6
-	MOVD t_len+8(FP), R7
-	CMP R7, R6
-	BGT l1
-l2:
-	ADD R5<<2, R0, R6
-	FMOVQ 0(R6), F4
-	WORD $0x4e20c484 // fmaxnm v4.4s, v4.4s, v0.4s
-	WORD $0x4ea1c484 // fminnm v4.4s, v4.4s, v1.4s
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
-	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
-	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
-	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
-	ADD R5<<2, R1, R6
-	FMOVQ 0(R6), F5
-	ADD R5<<2, R2, R6
-	FMOVQ 0(R6), F6
-	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
-	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
-	ADD R5<<2, R3, R6
-	FMOVQ F5, 0(R6)
-	ADD $4, R5, R5
-	ADD $4, R5, R6
-	CMP R4, R6
-	BLE l2
-l1:
-	CMP R4, R5
-	BGE l3
-	SUB R5, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD R5<<2, R0, R0
-	CMP $0, R4
-	BLE l4
-	VLD1.P 4(R0), V4.S[0]
-	CMP $1, R4
-	BLE l4
-	VLD1.P 4(R0), V4.S[1]
-	CMP $2, R4
-	BLE l4
-	VLD1.P 4(R0), V4.S[2]
-	CMP $3, R4
-	BLE l4
-	VLD1.P 4(R0), V4.S[3]
-l4:
-	WORD $0x4e20c480 // fmaxnm v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
-	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
-	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
-	WORD $0x6e20fc60 // fdiv v0.4s, v3.4s, v0.4s
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	ADD R5<<2, R1, R0
-	CMP $0, R4
-	BLE l5
-	VLD1.P 4(R0), V1.S[0]
-	CMP $1, R4
-	BLE l5
-	VLD1.P 4(R0), V1.S[1]
-	CMP $2, R4
-	BLE l5
-	VLD1.P 4(R0), V1.S[2]
-	CMP $3, R4
-	BLE l5
-	VLD1.P 4(R0), V1.S[3]
-l5:
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	ADD R5<<2, R2, R0
-	CMP $0, R4
-	BLE l6
-	VLD1.P 4(R0), V2.S[0]
-	CMP $1, R4
-	BLE l6
-	VLD1.P 4(R0), V2.S[1]
-	CMP $2, R4
-	BLE l6
-	VLD1.P 4(R0), V2.S[2]
-	CMP $3, R4
-	BLE l6
-	VLD1.P 4(R0), V2.S[3]
-l6:
-	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
-	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	ADD R5<<2, R3, R0
-	CMP $0, R4
-	BLE l7
-	VST1.P V1.S[0], 4(R0)
-	CMP $1, R4
-	BLE l7
-	VST1.P V1.S[1], 4(R0)
-	CMP $2, R4
-	BLE l7
-	VST1.P V1.S[2], 4(R0)
-	CMP $3, R4
-	BLE l7
-	VST1.P V1.S[3], 4(R0)
-l7:
-l3:
-	RET
-
-TEXT ·mixBackNEON(SB), NOSPLIT, $0-144
-	MOVD logit_base+120(FP), R0
-	MOVD $pool<>+288(SB), R1
-	VLD1R (R1), [V0.S4]
-	MOVD $pool<>+292(SB), R1
-	VLD1R (R1), [V1.S4]
-	MOVD $pool<>+296(SB), R1
-	VLD1R (R1), [V2.S4]
-	MOVD $pool<>+176(SB), R1
-	VLD1R (R1), [V3.S4]
-	MOVD dt_base+48(FP), R1
-	MOVD $pool<>+284(SB), R2
-	VLD1R (R2), [V4.S4]
-	MOVD u_base+72(FP), R2
-	MOVD c_base+96(FP), R3
-	MOVD du_base+0(FP), R4
-	MOVD dc_base+24(FP), R5
-	MOVD du_len+8(FP), R6
-	MOVD $0, R7
-	ADD $4, R7, R8
-	MOVD du_len+8(FP), R9
-	CMP R9, R8
-	BGT l1
-l2:
-	ADD R7<<2, R0, R8
-	FMOVQ 0(R8), F5
-	WORD $0x4e20c4a5 // fmaxnm v5.4s, v5.4s, v0.4s
-	WORD $0x4ea1c4a5 // fminnm v5.4s, v5.4s, v1.4s
-	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
-	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
-	WORD $0x4e25d466 // fadd v6.4s, v3.4s, v5.4s
-	WORD $0x6e26fc66 // fdiv v6.4s, v3.4s, v6.4s
-	ADD R7<<2, R1, R8
-	FMOVQ 0(R8), F7
-	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
-	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
-	ADD R7<<2, R2, R8
-	FMOVQ 0(R8), F8
-	ADD R7<<2, R3, R8
-	FMOVQ 0(R8), F9
-	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	ADD R7<<2, R0, R8
-	FMOVQ F5, 0(R8)
-	WORD $0x6e26dce5 // fmul v5.4s, v7.4s, v6.4s
-	ADD R7<<2, R4, R8
-	FMOVQ F5, 0(R8)
-	ADD R7<<2, R5, R8
-	FMOVQ 0(R8), F6
-	WORD $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	ADD R7<<2, R5, R8
-	FMOVQ F5, 0(R8)
-	ADD $4, R7, R7
-	ADD $4, R7, R8
-	CMP R6, R8
-	BLE l2
-l1:
-	CMP R6, R7
-	BGE l3
-	SUB R7, R6, R6
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	ADD R7<<2, R0, R8
-	CMP $0, R6
-	BLE l4
-	VLD1.P 4(R8), V5.S[0]
-	CMP $1, R6
-	BLE l4
-	VLD1.P 4(R8), V5.S[1]
-	CMP $2, R6
-	BLE l4
-	VLD1.P 4(R8), V5.S[2]
-	CMP $3, R6
-	BLE l4
-	VLD1.P 4(R8), V5.S[3]
-l4:
-	WORD $0x4e20c4a0 // fmaxnm v0.4s, v5.4s, v0.4s
-	WORD $0x4ea1c400 // fminnm v0.4s, v0.4s, v1.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
-	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
-	WORD $0x4e20d461 // fadd v1.4s, v3.4s, v0.4s
-	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	ADD R7<<2, R1, R1
-	CMP $0, R6
-	BLE l5
-	VLD1.P 4(R1), V2.S[0]
-	CMP $1, R6
-	BLE l5
-	VLD1.P 4(R1), V2.S[1]
-	CMP $2, R6
-	BLE l5
-	VLD1.P 4(R1), V2.S[2]
-	CMP $3, R6
-	BLE l5
-	VLD1.P 4(R1), V2.S[3]
-l5:
-	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	ADD R7<<2, R2, R1
-	CMP $0, R6
-	BLE l6
-	VLD1.P 4(R1), V3.S[0]
-	CMP $1, R6
-	BLE l6
-	VLD1.P 4(R1), V3.S[1]
-	CMP $2, R6
-	BLE l6
-	VLD1.P 4(R1), V3.S[2]
-	CMP $3, R6
-	BLE l6
-	VLD1.P 4(R1), V3.S[3]
-l6:
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD R7<<2, R3, R1
-	CMP $0, R6
-	BLE l7
-	VLD1.P 4(R1), V4.S[0]
-	CMP $1, R6
-	BLE l7
-	VLD1.P 4(R1), V4.S[1]
-	CMP $2, R6
-	BLE l7
-	VLD1.P 4(R1), V4.S[2]
-	CMP $3, R6
-	BLE l7
-	VLD1.P 4(R1), V4.S[3]
-l7:
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	ADD R7<<2, R0, R0
-	CMP $0, R6
-	BLE l8
-	VST1.P V0.S[0], 4(R0)
-	CMP $1, R6
-	BLE l8
-	VST1.P V0.S[1], 4(R0)
-	CMP $2, R6
-	BLE l8
-	VST1.P V0.S[2], 4(R0)
-	CMP $3, R6
-	BLE l8
-	VST1.P V0.S[3], 4(R0)
-l8:
-	WORD $0x6e21dc40 // fmul v0.4s, v2.4s, v1.4s
-	ADD R7<<2, R4, R0
-	CMP $0, R6
-	BLE l9
-	VST1.P V0.S[0], 4(R0)
-	CMP $1, R6
-	BLE l9
-	VST1.P V0.S[1], 4(R0)
-	CMP $2, R6
-	BLE l9
-	VST1.P V0.S[2], 4(R0)
-	CMP $3, R6
-	BLE l9
-	VST1.P V0.S[3], 4(R0)
-l9:
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	ADD R7<<2, R5, R0
-	CMP $0, R6
-	BLE l10
-	VLD1.P 4(R0), V1.S[0]
-	CMP $1, R6
-	BLE l10
-	VLD1.P 4(R0), V1.S[1]
-	CMP $2, R6
-	BLE l10
-	VLD1.P 4(R0), V1.S[2]
-	CMP $3, R6
-	BLE l10
-	VLD1.P 4(R0), V1.S[3]
-l10:
-	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	ADD R7<<2, R5, R0
-	CMP $0, R6
-	BLE l11
-	VST1.P V0.S[0], 4(R0)
-	CMP $1, R6
-	BLE l11
-	VST1.P V0.S[1], 4(R0)
-	CMP $2, R6
-	BLE l11
-	VST1.P V0.S[2], 4(R0)
-	CMP $3, R6
-	BLE l11
-	VST1.P V0.S[3], 4(R0)
-l11:
-l3:
-	RET
-
-TEXT ·gateNEON(SB), NOSPLIT, $0-120
-	MOVD slope_len+104(FP), R0
-	MOVD slope_base+96(FP), R1
-	MOVD e_base+72(FP), R2
-	MOVD logit_base+48(FP), R3
-	MOVD $pool<>+288(SB), R4
-	VLD1R (R4), [V0.S4]
-	MOVD $pool<>+292(SB), R4
-	VLD1R (R4), [V1.S4]
-	MOVD $pool<>+296(SB), R4
-	VLD1R (R4), [V2.S4]
-	MOVD $pool<>+176(SB), R4
-	VLD1R (R4), [V3.S4]
-	MOVD t_base+24(FP), R4
-	MOVD z_base+0(FP), R5
-	MOVD z_len+8(FP), R6
-	MOVD $0, R7
-	MOVD $0, R8
-	MOVD z_len+8(FP), R9
-	CMP R9, R7
-	BGE l1
-l2:
-	MOVD $0, R9
-	ADD $4, R9, R10
-	CMP R0, R10
-	BGT l3
-l4:
-	ADD R9<<2, R1, R10
-	FMOVQ 0(R10), F4
-	ADD R7<<2, R2, R10
-	FMOVQ 0(R10), F5
-	ADD R7<<2, R3, R10
-	FMOVQ 0(R10), F6
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	WORD $0x4e20c4c4 // fmaxnm v4.4s, v6.4s, v0.4s
-	WORD $0x4ea1c484 // fminnm v4.4s, v4.4s, v1.4s
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
-	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
-	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
-	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
-	ADD R7<<2, R4, R10
-	FMOVQ 0(R10), F5
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	ADD R7<<2, R5, R10
-	FMOVQ F4, 0(R10)
-	ADD $4, R7, R7
-	ADD $4, R9, R9
-	ADD $4, R9, R10
-	CMP R0, R10
-	BLE l4
-l3:
-	ADD $1, R8, R8
-	CMP R6, R7
-	BLT l2
-l1:
-	RET
-
-TEXT ·gateBackNEON(SB), NOSPLIT, $0-192
-	MOVD slope_len+152(FP), R0
-	MOVD slope_base+144(FP), R1
-	MOVD e_base+120(FP), R2
-	MOVD dz_base+48(FP), R3
-	MOVD logit_base+96(FP), R4
-	MOVD $pool<>+288(SB), R5
-	VLD1R (R5), [V0.S4]
-	MOVD $pool<>+292(SB), R5
-	VLD1R (R5), [V1.S4]
-	MOVD $pool<>+296(SB), R5
-	VLD1R (R5), [V2.S4]
-	MOVD $pool<>+176(SB), R5
-	VLD1R (R5), [V3.S4]
-	MOVD $pool<>+284(SB), R5
-	VLD1R (R5), [V4.S4]
-	MOVD t_base+72(FP), R5
-	MOVD dSlope_base+168(FP), R6
-	MOVD de_base+24(FP), R7
-	MOVD dt_base+0(FP), R8
-	MOVD dt_len+8(FP), R9
-	MOVD $0, R10
-	MOVD $0, R11
-	MOVD dt_len+8(FP), R12
-	CMP R12, R10
-	BGE l1
-l2:
-	MOVD $0, R12
-	ADD $4, R12, R13
-	CMP R0, R13
-	BGT l3
-l4:
-	ADD R12<<2, R1, R13
-	FMOVQ 0(R13), F5
-	ADD R10<<2, R2, R13
-	FMOVQ 0(R13), F6
-	ADD R10<<2, R3, R13
-	FMOVQ 0(R13), F7
-	ADD R10<<2, R4, R13
-	FMOVQ 0(R13), F8
-	WORD $0x4e26cca8 // fmla v8.4s, v5.4s, v6.4s
-	WORD $0x4e20c508 // fmaxnm v8.4s, v8.4s, v0.4s
-	WORD $0x4ea1c508 // fminnm v8.4s, v8.4s, v1.4s
-	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
-	WORD $0x4ea1b908 // fcvtzs v8.4s, v8.4s
-	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
-	WORD $0x4e28d469 // fadd v9.4s, v3.4s, v8.4s
-	WORD $0x6e29fc69 // fdiv v9.4s, v3.4s, v9.4s
-	WORD $0x6e29dd2a // fmul v10.4s, v9.4s, v9.4s
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
-	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	ADD R10<<2, R5, R13
-	FMOVQ 0(R13), F10
-	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
-	ADD R12<<2, R6, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e26cd0a // fmla v10.4s, v8.4s, v6.4s
-	ADD R12<<2, R6, R13
-	FMOVQ F10, 0(R13)
-	ADD R10<<2, R4, R13
-	FMOVQ F8, 0(R13)
-	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	ADD R10<<2, R7, R13
-	FMOVQ F5, 0(R13)
-	WORD $0x6e29dce5 // fmul v5.4s, v7.4s, v9.4s
-	ADD R10<<2, R8, R13
-	FMOVQ F5, 0(R13)
-	ADD $4, R10, R10
-	ADD $4, R12, R12
-	ADD $4, R12, R13
-	CMP R0, R13
-	BLE l4
-l3:
-	ADD $1, R11, R11
-	CMP R9, R10
-	BLT l2
-l1:
-	RET
-
-TEXT ·gatherNEON(SB), NOSPLIT, $0-56
-	MOVD strip_base+24(FP), R0
-	MOVD stride+48(FP), R1
-	MOVD $3, R2
-	MUL R2, R1, R2
-	MOVD $0(R0), R0
-	ADD R2<<2, R0, R3
-	ADD R1<<2, R3, R3
-	MOVD patches_base+0(FP), R4
-	MOVD $0(R4), R4
-	MOVD patches_len+8(FP), R5
-	LSR $6, R5, R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVQ 0(R0), F0
-	FMOVQ F0, 0(R4)
-	FMOVQ 16(R0), F0
-	FMOVQ F0, 16(R4)
-	ADD R1<<2, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 32(R4)
-	ADD R1<<2, R0, R6
-	FMOVQ 16(R6), F0
-	FMOVQ F0, 48(R4)
-	ADD R1<<3, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 64(R4)
-	ADD R1<<3, R0, R6
-	FMOVQ 16(R6), F0
-	FMOVQ F0, 80(R4)
-	ADD R2<<2, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 96(R4)
-	ADD R2<<2, R0, R6
-	FMOVQ 16(R6), F0
-	FMOVQ F0, 112(R4)
-	FMOVQ 0(R3), F0
-	FMOVQ F0, 128(R4)
-	FMOVQ 16(R3), F0
-	FMOVQ F0, 144(R4)
-	ADD R1<<2, R3, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 160(R4)
-	ADD R1<<2, R3, R6
-	FMOVQ 16(R6), F0
-	FMOVQ F0, 176(R4)
-	ADD R1<<3, R3, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 192(R4)
-	ADD R1<<3, R3, R6
-	FMOVQ 16(R6), F0
-	FMOVQ F0, 208(R4)
-	ADD R2<<2, R3, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 224(R4)
-	ADD R2<<2, R3, R6
-	FMOVQ 16(R6), F0
-	FMOVQ F0, 240(R4)
-	MOVD $16(R0), R0
-	MOVD $16(R3), R3
-	MOVD $256(R4), R4
-	SUB $1, R5, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-TEXT ·gatherDifferenceNEON(SB), NOSPLIT, $0-80
-	MOVD a_base+24(FP), R0
-	MOVD stride+72(FP), R1
-	MOVD $3, R2
-	MUL R2, R1, R2
-	MOVD $0(R0), R0
-	ADD R2<<2, R0, R3
-	ADD R1<<2, R3, R3
-	MOVD b_base+48(FP), R4
-	MOVD stride+72(FP), R5
-	MOVD $3, R6
-	MUL R6, R5, R6
-	MOVD $0(R4), R4
-	ADD R6<<2, R4, R7
-	ADD R5<<2, R7, R7
-	MOVD patches_base+0(FP), R8
-	MOVD $0(R8), R8
-	MOVD patches_len+8(FP), R9
-	LSR $6, R9, R9
-	CMP $1, R9
-	BLT l1
-l2:
-	FMOVQ 0(R0), F0
-	FMOVQ 0(R4), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 0(R8)
-	FMOVQ 16(R0), F0
-	FMOVQ 16(R4), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 16(R8)
-	ADD R1<<2, R0, R10
-	FMOVQ 0(R10), F0
-	ADD R5<<2, R4, R10
-	FMOVQ 0(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 32(R8)
-	ADD R1<<2, R0, R10
-	FMOVQ 16(R10), F0
-	ADD R5<<2, R4, R10
-	FMOVQ 16(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(R8)
-	ADD R1<<3, R0, R10
-	FMOVQ 0(R10), F0
-	ADD R5<<3, R4, R10
-	FMOVQ 0(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(R8)
-	ADD R1<<3, R0, R10
-	FMOVQ 16(R10), F0
-	ADD R5<<3, R4, R10
-	FMOVQ 16(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(R8)
-	ADD R2<<2, R0, R10
-	FMOVQ 0(R10), F0
-	ADD R6<<2, R4, R10
-	FMOVQ 0(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(R8)
-	ADD R2<<2, R0, R10
-	FMOVQ 16(R10), F0
-	ADD R6<<2, R4, R10
-	FMOVQ 16(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(R8)
-	FMOVQ 0(R3), F0
-	FMOVQ 0(R7), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 128(R8)
-	FMOVQ 16(R3), F0
-	FMOVQ 16(R7), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 144(R8)
-	ADD R1<<2, R3, R10
-	FMOVQ 0(R10), F0
-	ADD R5<<2, R7, R10
-	FMOVQ 0(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 160(R8)
-	ADD R1<<2, R3, R10
-	FMOVQ 16(R10), F0
-	ADD R5<<2, R7, R10
-	FMOVQ 16(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 176(R8)
-	ADD R1<<3, R3, R10
-	FMOVQ 0(R10), F0
-	ADD R5<<3, R7, R10
-	FMOVQ 0(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 192(R8)
-	ADD R1<<3, R3, R10
-	FMOVQ 16(R10), F0
-	ADD R5<<3, R7, R10
-	FMOVQ 16(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 208(R8)
-	ADD R2<<2, R3, R10
-	FMOVQ 0(R10), F0
-	ADD R6<<2, R7, R10
-	FMOVQ 0(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 224(R8)
-	ADD R2<<2, R3, R10
-	FMOVQ 16(R10), F0
-	ADD R6<<2, R7, R10
-	FMOVQ 16(R10), F1
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 240(R8)
-	MOVD $16(R0), R0
-	MOVD $16(R3), R3
-	MOVD $16(R4), R4
-	MOVD $16(R7), R7
-	MOVD $256(R8), R8
-	SUB $1, R9, R9
-	CMP $1, R9
-	BGE l2
-l1:
-	RET
-
-TEXT ·overlapAddNEON(SB), NOSPLIT, $0-60
-	MOVD $scale+56(FP), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x6f00e401 // movi v1.2d, #0x0
-	WORD $0x6f00e402 // movi v2.2d, #0x0
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	WORD $0x6f00e404 // movi v4.2d, #0x0
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	WORD $0x6f00e408 // movi v8.2d, #0x0
-	MOVD strip_base+24(FP), R0
-	MOVD stride+48(FP), R1
-	MOVD $3, R2
-	MUL R2, R1, R2
-	MOVD $0(R0), R0
-	ADD R2<<2, R0, R3
-	ADD R1<<2, R3, R3
-	MOVD patches_base+0(FP), R4
-	MOVD $0(R4), R4
-	MOVD patches_len+8(FP), R5
-	LSR $6, R5, R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVQ 0(R4), F9
-	WORD $0x4e29d429 // fadd v9.4s, v1.4s, v9.4s
-	FMOVQ 0(R0), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	FMOVQ F10, 0(R0)
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F9
-	WORD $0x4e29d449 // fadd v9.4s, v2.4s, v9.4s
-	ADD R1<<2, R0, R6
-	FMOVQ 0(R6), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	ADD R1<<2, R0, R6
-	FMOVQ F10, 0(R6)
-	FMOVQ 48(R4), F2
-	FMOVQ 64(R4), F9
-	WORD $0x4e29d469 // fadd v9.4s, v3.4s, v9.4s
-	ADD R1<<3, R0, R6
-	FMOVQ 0(R6), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	ADD R1<<3, R0, R6
-	FMOVQ F10, 0(R6)
-	FMOVQ 80(R4), F3
-	FMOVQ 96(R4), F9
-	WORD $0x4e29d489 // fadd v9.4s, v4.4s, v9.4s
-	ADD R2<<2, R0, R6
-	FMOVQ 0(R6), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	ADD R2<<2, R0, R6
-	FMOVQ F10, 0(R6)
-	FMOVQ 112(R4), F4
-	FMOVQ 128(R4), F9
-	WORD $0x4e29d4a9 // fadd v9.4s, v5.4s, v9.4s
-	FMOVQ 0(R3), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	FMOVQ F10, 0(R3)
-	FMOVQ 144(R4), F5
-	FMOVQ 160(R4), F9
-	WORD $0x4e29d4c9 // fadd v9.4s, v6.4s, v9.4s
-	ADD R1<<2, R3, R6
-	FMOVQ 0(R6), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	ADD R1<<2, R3, R6
-	FMOVQ F10, 0(R6)
-	FMOVQ 176(R4), F6
-	FMOVQ 192(R4), F9
-	WORD $0x4e29d4e9 // fadd v9.4s, v7.4s, v9.4s
-	ADD R1<<3, R3, R6
-	FMOVQ 0(R6), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	ADD R1<<3, R3, R6
-	FMOVQ F10, 0(R6)
-	FMOVQ 208(R4), F7
-	FMOVQ 224(R4), F9
-	WORD $0x4e29d509 // fadd v9.4s, v8.4s, v9.4s
-	ADD R2<<2, R3, R6
-	FMOVQ 0(R6), F10
-	WORD $0x4e20cd2a // fmla v10.4s, v9.4s, v0.4s
-	ADD R2<<2, R3, R6
-	FMOVQ F10, 0(R6)
-	FMOVQ 240(R4), F8
-	MOVD $16(R0), R0
-	MOVD $16(R3), R3
-	MOVD $256(R4), R4
-	SUB $1, R5, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	FMOVQ 0(R0), F9
-	WORD $0x4e20cc29 // fmla v9.4s, v1.4s, v0.4s
-	FMOVQ F9, 0(R0)
-	ADD R1<<2, R0, R4
-	FMOVQ 0(R4), F1
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	ADD R1<<2, R0, R4
-	FMOVQ F1, 0(R4)
-	ADD R1<<3, R0, R4
-	FMOVQ 0(R4), F1
-	WORD $0x4e20cc61 // fmla v1.4s, v3.4s, v0.4s
-	ADD R1<<3, R0, R4
-	FMOVQ F1, 0(R4)
-	ADD R2<<2, R0, R4
-	FMOVQ 0(R4), F1
-	WORD $0x4e20cc81 // fmla v1.4s, v4.4s, v0.4s
-	ADD R2<<2, R0, R0
-	FMOVQ F1, 0(R0)
-	FMOVQ 0(R3), F1
-	WORD $0x4e20cca1 // fmla v1.4s, v5.4s, v0.4s
-	FMOVQ F1, 0(R3)
-	ADD R1<<2, R3, R0
-	FMOVQ 0(R0), F1
-	WORD $0x4e20ccc1 // fmla v1.4s, v6.4s, v0.4s
-	ADD R1<<2, R3, R0
-	FMOVQ F1, 0(R0)
-	ADD R1<<3, R3, R0
-	FMOVQ 0(R0), F1
-	WORD $0x4e20cce1 // fmla v1.4s, v7.4s, v0.4s
-	ADD R1<<3, R3, R0
-	FMOVQ F1, 0(R0)
-	ADD R2<<2, R3, R0
-	FMOVQ 0(R0), F1
-	WORD $0x4e20cd01 // fmla v1.4s, v8.4s, v0.4s
-	ADD R2<<2, R3, R0
-	FMOVQ F1, 0(R0)
-	RET
-
-TEXT ·depthwiseNEON(SB), NOSPLIT, $0-160
-	MOVD taps_base+120(FP), R0
-	MOVD channels+152(FP), R1
-	MOVD step+144(FP), R2
-	MOVD above_base+48(FP), R3
-	MOVD middle_base+72(FP), R4
-	MOVD below_base+96(FP), R5
-	MOVD dst_len+8(FP), R6
-	MOVD base_base+24(FP), R7
-	MOVD dst_base+0(FP), R8
-	MOVD $0, R9
-	ADD $4, R9, R10
-	MOVD channels+152(FP), R11
-	CMP R11, R10
-	BGT l1
-l2:
-	ADD R9<<2, R0, R10
-	FMOVQ 0(R10), F0
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F1
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F2
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F3
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F4
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F5
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F6
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F7
-	ADD R1<<2, R10, R10
-	FMOVQ 0(R10), F8
-	ADD R1<<2, R10, R10
-	MOVD R9, R10
-	ADD R9<<2, R3, R11
-	ADD R9<<2, R4, R12
-	ADD R9<<2, R5, R13
-	CMP R6, R10
-	BGE l3
-l4:
-	ADD R10<<2, R7, R14
-	FMOVQ 0(R14), F9
-	FMOVQ 0(R11), F10
-	WORD $0x4e2acc09 // fmla v9.4s, v0.4s, v10.4s
-	ADD R2<<2, R11, R14
-	FMOVQ 0(R14), F10
-	WORD $0x4e2acc29 // fmla v9.4s, v1.4s, v10.4s
-	ADD R2<<3, R11, R14
-	FMOVQ 0(R14), F10
-	WORD $0x4e2acc49 // fmla v9.4s, v2.4s, v10.4s
-	FMOVQ 0(R12), F10
-	WORD $0x4e2acc69 // fmla v9.4s, v3.4s, v10.4s
-	ADD R2<<2, R12, R14
-	FMOVQ 0(R14), F10
-	WORD $0x4e2acc89 // fmla v9.4s, v4.4s, v10.4s
-	ADD R2<<3, R12, R14
-	FMOVQ 0(R14), F10
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	FMOVQ 0(R13), F10
-	WORD $0x4e2accc9 // fmla v9.4s, v6.4s, v10.4s
-	ADD R2<<2, R13, R14
-	FMOVQ 0(R14), F10
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	ADD R2<<3, R13, R14
-	FMOVQ 0(R14), F10
-	WORD $0x4e2acd09 // fmla v9.4s, v8.4s, v10.4s
-	ADD R10<<2, R8, R14
-	FMOVQ F9, 0(R14)
-	ADD R1<<2, R11, R11
-	ADD R1<<2, R12, R12
-	ADD R1<<2, R13, R13
-	ADD R1, R10, R10
-	CMP R6, R10
-	BLT l4
-l3:
-	ADD $4, R9, R9
-	ADD $4, R9, R10
-	CMP R1, R10
-	BLE l2
-l1:
-	RET
-
-TEXT ·depthwiseTapsNEON(SB), NOSPLIT, $0-136
-	MOVD dTaps_base+96(FP), R0
-	MOVD channels+128(FP), R1
-	MOVD step+120(FP), R2
-	MOVD above_base+24(FP), R3
-	MOVD middle_base+48(FP), R4
-	MOVD below_base+72(FP), R5
-	MOVD d_len+8(FP), R6
-	MOVD d_base+0(FP), R7
-	MOVD $0, R8
-	ADD $4, R8, R9
-	MOVD channels+128(FP), R10
-	CMP R10, R9
-	BGT l1
-l2:
-	ADD R8<<2, R0, R9
-	FMOVQ 0(R9), F0
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F1
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F2
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F3
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F4
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F5
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F6
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F7
-	ADD R1<<2, R9, R9
-	FMOVQ 0(R9), F8
-	ADD R1<<2, R9, R9
-	MOVD R8, R9
-	ADD R8<<2, R3, R10
-	ADD R8<<2, R4, R11
-	ADD R8<<2, R5, R12
-	CMP R6, R9
-	BGE l3
-l4:
-	ADD R9<<2, R7, R13
-	FMOVQ 0(R13), F9
-	FMOVQ 0(R10), F10
-	WORD $0x4e2acd20 // fmla v0.4s, v9.4s, v10.4s
-	ADD R2<<2, R10, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
-	ADD R2<<3, R10, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e2acd22 // fmla v2.4s, v9.4s, v10.4s
-	FMOVQ 0(R11), F10
-	WORD $0x4e2acd23 // fmla v3.4s, v9.4s, v10.4s
-	ADD R2<<2, R11, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e2acd24 // fmla v4.4s, v9.4s, v10.4s
-	ADD R2<<3, R11, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e2acd25 // fmla v5.4s, v9.4s, v10.4s
-	FMOVQ 0(R12), F10
-	WORD $0x4e2acd26 // fmla v6.4s, v9.4s, v10.4s
-	ADD R2<<2, R12, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e2acd27 // fmla v7.4s, v9.4s, v10.4s
-	ADD R2<<3, R12, R13
-	FMOVQ 0(R13), F10
-	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
-	ADD R1<<2, R10, R10
-	ADD R1<<2, R11, R11
-	ADD R1<<2, R12, R12
-	ADD R1, R9, R9
-	CMP R6, R9
-	BLT l4
-l3:
-	ADD R8<<2, R0, R9
-	FMOVQ F0, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F1, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F2, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F3, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F4, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F5, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F6, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F7, 0(R9)
-	ADD R1<<2, R9, R9
-	FMOVQ F8, 0(R9)
-	ADD R1<<2, R9, R9
-	ADD $4, R8, R8
-	ADD $4, R8, R9
-	CMP R1, R9
-	BLE l2
-l1:
-	RET
-
 TEXT ·wienerNEON(SB), NOSPLIT, $0-76
 	MOVD $v+72(FP), R0
 	VLD1R (R0), [V0.S4]
@@ -5792,7 +4540,7 @@ TEXT ·gaussianCostNEON(SB), NOSPLIT, $0-80
 	MOVD cost_base+0(FP), R2
 	MOVD $pool<>+176(SB), R3
 	VLD1R (R3), [V2.S4]
-	MOVD $pool<>+300(SB), R3
+	MOVD $pool<>+276(SB), R3
 	VLD1R (R3), [V3.S4]
 	MOVD cost_len+8(FP), R3
 	MOVD $0, R4
@@ -5898,7 +4646,7 @@ TEXT ·cutsNEON(SB), NOSPLIT, $0-108
 	MOVD $a+96(FP), R0
 	VLD1R (R0), [V0.S4]
 	MOVD energy_base+0(FP), R0
-	MOVD $pool<>+304(SB), R1
+	MOVD $pool<>+280(SB), R1
 	VLD1R (R1), [V1.S4]
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $pool<>+220(SB), R1
@@ -5906,12 +4654,12 @@ TEXT ·cutsNEON(SB), NOSPLIT, $0-108
 	MOVD $b+100(FP), R1
 	VLD1R (R1), [V4.S4]
 	MOVD level_base+48(FP), R1
-	MOVD $pool<>+308(SB), R2
+	MOVD $pool<>+284(SB), R2
 	VLD1R (R2), [V5.S4]
-	MOVD $pool<>+312(SB), R2
+	MOVD $pool<>+288(SB), R2
 	VLD1R (R2), [V6.S4]
 	MOVD table_base+72(FP), R2
-	MOVD $pool<>+316(SB), R3
+	MOVD $pool<>+292(SB), R3
 	VLD1R (R3), [V7.S4]
 	MOVD $pool<>+176(SB), R3
 	VLD1R (R3), [V8.S4]
@@ -6078,15 +4826,15 @@ l3:
 TEXT ·halveNEON(SB), NOSPLIT, $0-72
 	MOVD upper_base+24(FP), R0
 	MOVD lower_base+48(FP), R1
-	MOVD $pool<>+320(SB), R2
+	MOVD $pool<>+304(SB), R2
 	FMOVQ 0(R2), F0
-	MOVD $pool<>+336(SB), R2
+	MOVD $pool<>+320(SB), R2
 	FMOVQ 0(R2), F1
-	MOVD $pool<>+352(SB), R2
+	MOVD $pool<>+336(SB), R2
 	FMOVQ 0(R2), F2
-	MOVD $pool<>+368(SB), R2
+	MOVD $pool<>+352(SB), R2
 	FMOVQ 0(R2), F3
-	MOVD $pool<>+384(SB), R2
+	MOVD $pool<>+368(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD dst_base+0(FP), R2
 	MOVD dst_len+8(FP), R3
@@ -6217,16 +4965,16 @@ l3:
 
 TEXT ·stretchNEON(SB), NOSPLIT, $0-48
 	MOVD x_base+24(FP), R0
-	MOVD $pool<>+384(SB), R1
+	MOVD $pool<>+368(SB), R1
 	VLD1R (R1), [V0.S4]
 	MOVD dst_base+0(FP), R1
-	MOVD $pool<>+400(SB), R2
+	MOVD $pool<>+384(SB), R2
 	FMOVQ 0(R2), F1
-	MOVD $pool<>+416(SB), R2
+	MOVD $pool<>+400(SB), R2
 	FMOVQ 0(R2), F2
-	MOVD $pool<>+432(SB), R2
+	MOVD $pool<>+416(SB), R2
 	FMOVQ 0(R2), F3
-	MOVD $pool<>+448(SB), R2
+	MOVD $pool<>+432(SB), R2
 	FMOVQ 0(R2), F4
 	MOVD dst_len+8(FP), R2
 	LSR $1, R2, R2
@@ -6387,10 +5135,10 @@ l1:
 TEXT ·cheapestNEON(SB), NOSPLIT, $0-56
 	MOVD cost_base+0(FP), R0
 	MOVD price_base+24(FP), R1
-	MOVD $pool<>+468(SB), R2
+	MOVD $pool<>+452(SB), R2
 	VLD1R (R2), [V0.S4]
 	MOVD cost_len+8(FP), R2
-	MOVD $pool<>+464(SB), R3
+	MOVD $pool<>+448(SB), R3
 	VLD1R (R3), [V1.S4]
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	MOVD $pool<>+96(SB), R3
@@ -6454,7 +5202,7 @@ l5:
 	MOVD $pool<>+96(SB), R0
 	FMOVQ 0(R0), F6
 	WORD $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
-	MOVD $pool<>+464(SB), R0
+	MOVD $pool<>+448(SB), R0
 	VLD1R (R0), [V6.S4]
 	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
 	WORD $0x6ea5e424 // fcmgt v4.4s, v1.4s, v5.4s
@@ -6497,9 +5245,9 @@ TEXT ·steepestNEON(SB), NOSPLIT, $0-96
 	MOVD $high+80(FP), R2
 	VLD1R (R2), [V2.S4]
 	MOVD t_base+48(FP), R2
-	MOVD $pool<>+472(SB), R3
+	MOVD $pool<>+456(SB), R3
 	VLD1R (R3), [V3.S4]
-	MOVD $pool<>+468(SB), R3
+	MOVD $pool<>+452(SB), R3
 	VLD1R (R3), [V4.S4]
 	MOVD b_len+8(FP), R3
 	WORD $0x6f00e405 // movi v5.2d, #0x0
@@ -6735,7 +5483,7 @@ TEXT ·narrowNEON(SB), 0, $128-52
 	MOVD $scale+48(FP), R1
 	VLD1R (R1), [V0.S4]
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	MOVD $pool<>+476(SB), R1
+	MOVD $pool<>+460(SB), R1
 	VLD1R (R1), [V2.S4]
 	MOVD dst_base+0(FP), R1
 	MOVD dst_len+8(FP), R2
@@ -6805,19 +5553,19 @@ l3:
 	RET
 
 TEXT ·splitPixelsNEON(SB), NOSPLIT, $0-104
-	MOVD $pool<>+480(SB), R0
+	MOVD $pool<>+464(SB), R0
 	FMOVQ 0(R0), F0
-	MOVD $pool<>+496(SB), R0
+	MOVD $pool<>+480(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD $pool<>+512(SB), R0
+	MOVD $pool<>+496(SB), R0
 	VLD1R (R0), [V2.S4]
-	MOVD $pool<>+528(SB), R0
+	MOVD $pool<>+512(SB), R0
 	FMOVQ 0(R0), F3
-	MOVD $pool<>+544(SB), R0
+	MOVD $pool<>+528(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD $pool<>+560(SB), R0
+	MOVD $pool<>+544(SB), R0
 	FMOVQ 0(R0), F5
-	MOVD $pool<>+576(SB), R0
+	MOVD $pool<>+560(SB), R0
 	FMOVQ 0(R0), F6
 	MOVD x_base+0(FP), R0
 	MOVD m+96(FP), R1
@@ -6858,11 +5606,11 @@ TEXT ·splitPixelsNEON(SB), NOSPLIT, $0-104
 	MOVD m+96(FP), R3
 	MOVD $40(R3), R3
 	VLD1R (R3), [V18.S4]
-	MOVD $pool<>+592(SB), R3
+	MOVD $pool<>+576(SB), R3
 	FMOVQ 0(R3), F19
-	MOVD $pool<>+608(SB), R3
+	MOVD $pool<>+592(SB), R3
 	FMOVQ 0(R3), F20
-	MOVD $pool<>+624(SB), R3
+	MOVD $pool<>+608(SB), R3
 	FMOVQ 0(R3), F21
 	MOVD x_len+8(FP), R3
 	MOVD src_base+72(FP), R4
@@ -6874,7 +5622,7 @@ TEXT ·splitPixelsNEON(SB), NOSPLIT, $0-104
 	BGT l1
 l2:
 	MOVD $1024(R4), R6
-	PRFM (R6), PLDL1KEEP
+	PRFM (R6), PLDL2KEEP
 	FMOVQ 0(R4), F22
 	WORD $0x4e0002d7 // tbl v23.16b, {v22.16b}, v0.16b
 	WORD $0x6ea0b838 // neg v24.4s, v1.4s
@@ -7036,7 +5784,7 @@ TEXT ·joinPixelsNEON(SB), NOSPLIT, $0-104
 	MOVD $8(R3), R3
 	VLD1R (R3), [V3.S4]
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	MOVD $pool<>+476(SB), R3
+	MOVD $pool<>+460(SB), R3
 	VLD1R (R3), [V5.S4]
 	MOVD m+96(FP), R3
 	MOVD $28(R3), R3
@@ -7062,25 +5810,25 @@ TEXT ·joinPixelsNEON(SB), NOSPLIT, $0-104
 	MOVD m+96(FP), R3
 	MOVD $40(R3), R3
 	VLD1R (R3), [V13.S4]
-	MOVD $pool<>+640(SB), R3
+	MOVD $pool<>+624(SB), R3
 	FMOVQ 0(R3), F14
-	MOVD $pool<>+672(SB), R3
+	MOVD $pool<>+656(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD $pool<>+688(SB), R3
+	MOVD $pool<>+672(SB), R3
 	FMOVQ 0(R3), F16
-	MOVD $pool<>+704(SB), R3
+	MOVD $pool<>+688(SB), R3
 	FMOVQ 0(R3), F17
-	MOVD $pool<>+720(SB), R3
+	MOVD $pool<>+704(SB), R3
 	FMOVQ 0(R3), F18
-	MOVD $pool<>+736(SB), R3
+	MOVD $pool<>+720(SB), R3
 	FMOVQ 0(R3), F19
-	MOVD $pool<>+784(SB), R3
+	MOVD $pool<>+768(SB), R3
 	FMOVQ 0(R3), F20
-	MOVD $pool<>+816(SB), R3
+	MOVD $pool<>+800(SB), R3
 	FMOVQ 0(R3), F21
-	MOVD $pool<>+832(SB), R3
+	MOVD $pool<>+816(SB), R3
 	FMOVQ 0(R3), F22
-	MOVD $pool<>+848(SB), R3
+	MOVD $pool<>+832(SB), R3
 	FMOVQ 0(R3), F23
 	MOVD x_len+32(FP), R3
 	MOVD dst_base+0(FP), R4
@@ -7092,7 +5840,7 @@ TEXT ·joinPixelsNEON(SB), NOSPLIT, $0-104
 	BGT l1
 l2:
 	MOVD $1024(R4), R6
-	PRFM (R6), PLDL1KEEP
+	PRFM (R6), PLDL2KEEP
 	ADD R5<<2, R0, R6
 	FMOVQ 0(R6), F24
 	ADD R5<<2, R1, R6
@@ -7219,18 +5967,18 @@ l2:
 	WORD $0x4ebb1fdb // orr v27.16b, v30.16b, v27.16b
 	VMOV V24.B16, V28.B16
 	WORD $0x4e0e133c // tbx v28.16b, {v25.16b}, v14.16b
-	MOVD $pool<>+656(SB), R6
+	MOVD $pool<>+640(SB), R6
 	FMOVQ 0(R6), F29
 	WORD $0x6ea0bbbd // neg v29.4s, v29.4s
 	WORD $0x4ebd479c // sshl v28.4s, v28.4s, v29.4s
-	MOVD $pool<>+624(SB), R6
+	MOVD $pool<>+608(SB), R6
 	FMOVQ 0(R6), F29
 	WORD $0x4e1d0318 // tbl v24.16b, {v24.16b}, v29.16b
 	WORD $0x4e0f1338 // tbx v24.16b, {v25.16b}, v15.16b
 	WORD $0x4eb04718 // sshl v24.4s, v24.4s, v16.4s
 	WORD $0x4eb81f98 // orr v24.16b, v28.16b, v24.16b
 	FMOVQ F24, 0(R4)
-	MOVD $pool<>+608(SB), R6
+	MOVD $pool<>+592(SB), R6
 	FMOVQ 0(R6), F24
 	WORD $0x4e180338 // tbl v24.16b, {v25.16b}, v24.16b
 	WORD $0x4e111358 // tbx v24.16b, {v26.16b}, v17.16b
@@ -7240,16 +5988,16 @@ l2:
 	FMOVQ 0(R6), F28
 	WORD $0x4e1c0339 // tbl v25.16b, {v25.16b}, v28.16b
 	WORD $0x4e131359 // tbx v25.16b, {v26.16b}, v19.16b
-	MOVD $pool<>+752(SB), R6
+	MOVD $pool<>+736(SB), R6
 	FMOVQ 0(R6), F28
 	WORD $0x4ebc4739 // sshl v25.4s, v25.4s, v28.4s
 	WORD $0x4eb91f18 // orr v24.16b, v24.16b, v25.16b
 	FMOVQ F24, 16(R4)
-	MOVD $pool<>+768(SB), R6
+	MOVD $pool<>+752(SB), R6
 	FMOVQ 0(R6), F24
 	WORD $0x4e180358 // tbl v24.16b, {v26.16b}, v24.16b
 	WORD $0x4e141378 // tbx v24.16b, {v27.16b}, v20.16b
-	MOVD $pool<>+800(SB), R6
+	MOVD $pool<>+784(SB), R6
 	FMOVQ 0(R6), F25
 	WORD $0x6ea0bb39 // neg v25.4s, v25.4s
 	WORD $0x4eb94718 // sshl v24.4s, v24.4s, v25.4s
@@ -7334,138 +6082,132 @@ DATA pool<>+260(SB)/4, $0x3e827906
 DATA pool<>+264(SB)/4, $0x3fa06c99
 DATA pool<>+268(SB)/4, $0x3f000000
 DATA pool<>+272(SB)/4, $0xc0000000
-DATA pool<>+276(SB)/4, $0x33800000
-DATA pool<>+280(SB)/4, $0x7f000000
-DATA pool<>+284(SB)/4, $0x7f800000
-DATA pool<>+288(SB)/4, $0xc1c00000
-DATA pool<>+292(SB)/4, $0x41c00000
-DATA pool<>+296(SB)/4, $0xcb000000
-DATA pool<>+300(SB)/4, $0x33b17218
-DATA pool<>+304(SB)/4, $0x000003f0
-DATA pool<>+308(SB)/4, $0x00000077
-DATA pool<>+312(SB)/4, $0x00000017
-DATA pool<>+316(SB)/4, $0x00000080
-DATA pool<>+320(SB)/4, $0x03020100
-DATA pool<>+324(SB)/4, $0x0b0a0908
-DATA pool<>+328(SB)/4, $0x0b0a0908
-DATA pool<>+332(SB)/4, $0x0f0e0d0c
-DATA pool<>+336(SB)/4, $0x13121110
-DATA pool<>+340(SB)/4, $0x1b1a1918
-DATA pool<>+344(SB)/4, $0x03020100
-DATA pool<>+348(SB)/4, $0x0b0a0908
-DATA pool<>+352(SB)/4, $0x07060504
-DATA pool<>+356(SB)/4, $0x0f0e0d0c
-DATA pool<>+360(SB)/4, $0x0b0a0908
+DATA pool<>+276(SB)/4, $0x33b17218
+DATA pool<>+280(SB)/4, $0x000003f0
+DATA pool<>+284(SB)/4, $0x00000077
+DATA pool<>+288(SB)/4, $0x00000017
+DATA pool<>+292(SB)/4, $0x00000080
+DATA pool<>+304(SB)/4, $0x03020100
+DATA pool<>+308(SB)/4, $0x0b0a0908
+DATA pool<>+312(SB)/4, $0x0b0a0908
+DATA pool<>+316(SB)/4, $0x0f0e0d0c
+DATA pool<>+320(SB)/4, $0x13121110
+DATA pool<>+324(SB)/4, $0x1b1a1918
+DATA pool<>+328(SB)/4, $0x03020100
+DATA pool<>+332(SB)/4, $0x0b0a0908
+DATA pool<>+336(SB)/4, $0x07060504
+DATA pool<>+340(SB)/4, $0x0f0e0d0c
+DATA pool<>+344(SB)/4, $0x0b0a0908
+DATA pool<>+348(SB)/4, $0x0f0e0d0c
+DATA pool<>+352(SB)/4, $0x17161514
+DATA pool<>+356(SB)/4, $0x1f1e1d1c
+DATA pool<>+360(SB)/4, $0x07060504
 DATA pool<>+364(SB)/4, $0x0f0e0d0c
-DATA pool<>+368(SB)/4, $0x17161514
-DATA pool<>+372(SB)/4, $0x1f1e1d1c
-DATA pool<>+376(SB)/4, $0x07060504
-DATA pool<>+380(SB)/4, $0x0f0e0d0c
-DATA pool<>+384(SB)/4, $0x3e800000
-DATA pool<>+400(SB)/4, $0x03020100
-DATA pool<>+404(SB)/4, $0x07060504
-DATA pool<>+408(SB)/4, $0x07060504
-DATA pool<>+412(SB)/4, $0x0f0e0d0c
-DATA pool<>+416(SB)/4, $0x13121110
-DATA pool<>+420(SB)/4, $0x03020100
-DATA pool<>+424(SB)/4, $0x17161514
-DATA pool<>+428(SB)/4, $0x07060504
-DATA pool<>+432(SB)/4, $0x0b0a0908
-DATA pool<>+436(SB)/4, $0x07060504
-DATA pool<>+440(SB)/4, $0x0f0e0d0c
+DATA pool<>+368(SB)/4, $0x3e800000
+DATA pool<>+384(SB)/4, $0x03020100
+DATA pool<>+388(SB)/4, $0x07060504
+DATA pool<>+392(SB)/4, $0x07060504
+DATA pool<>+396(SB)/4, $0x0f0e0d0c
+DATA pool<>+400(SB)/4, $0x13121110
+DATA pool<>+404(SB)/4, $0x03020100
+DATA pool<>+408(SB)/4, $0x17161514
+DATA pool<>+412(SB)/4, $0x07060504
+DATA pool<>+416(SB)/4, $0x0b0a0908
+DATA pool<>+420(SB)/4, $0x07060504
+DATA pool<>+424(SB)/4, $0x0f0e0d0c
+DATA pool<>+428(SB)/4, $0x0f0e0d0c
+DATA pool<>+432(SB)/4, $0x1b1a1918
+DATA pool<>+436(SB)/4, $0x0b0a0908
+DATA pool<>+440(SB)/4, $0x1f1e1d1c
 DATA pool<>+444(SB)/4, $0x0f0e0d0c
-DATA pool<>+448(SB)/4, $0x1b1a1918
-DATA pool<>+452(SB)/4, $0x0b0a0908
-DATA pool<>+456(SB)/4, $0x1f1e1d1c
-DATA pool<>+460(SB)/4, $0x0f0e0d0c
-DATA pool<>+464(SB)/4, $0x7f61b1e6
-DATA pool<>+468(SB)/4, $0x00000004
-DATA pool<>+472(SB)/4, $0x7ffff000
-DATA pool<>+476(SB)/4, $0x437f0000
-DATA pool<>+480(SB)/4, $0x03020100
-DATA pool<>+484(SB)/4, $0x03020100
-DATA pool<>+488(SB)/4, $0x07060504
-DATA pool<>+492(SB)/4, $0x0b0a0908
-DATA pool<>+500(SB)/4, $0x00000018
-DATA pool<>+504(SB)/4, $0x00000010
-DATA pool<>+508(SB)/4, $0x00000008
-DATA pool<>+512(SB)/4, $0x000000ff
-DATA pool<>+528(SB)/4, $0x03020100
-DATA pool<>+532(SB)/4, $0x07060504
-DATA pool<>+536(SB)/4, $0x07060504
-DATA pool<>+540(SB)/4, $0x0b0a0908
-DATA pool<>+544(SB)/4, $0x00000008
-DATA pool<>+552(SB)/4, $0x00000018
-DATA pool<>+556(SB)/4, $0x00000010
-DATA pool<>+560(SB)/4, $0x03020100
-DATA pool<>+564(SB)/4, $0x07060504
-DATA pool<>+568(SB)/4, $0x0b0a0908
-DATA pool<>+572(SB)/4, $0x0b0a0908
-DATA pool<>+576(SB)/4, $0x00000010
-DATA pool<>+580(SB)/4, $0x00000008
-DATA pool<>+588(SB)/4, $0x00000018
+DATA pool<>+448(SB)/4, $0x7f61b1e6
+DATA pool<>+452(SB)/4, $0x00000004
+DATA pool<>+456(SB)/4, $0x7ffff000
+DATA pool<>+460(SB)/4, $0x437f0000
+DATA pool<>+464(SB)/4, $0x03020100
+DATA pool<>+468(SB)/4, $0x03020100
+DATA pool<>+472(SB)/4, $0x07060504
+DATA pool<>+476(SB)/4, $0x0b0a0908
+DATA pool<>+484(SB)/4, $0x00000018
+DATA pool<>+488(SB)/4, $0x00000010
+DATA pool<>+492(SB)/4, $0x00000008
+DATA pool<>+496(SB)/4, $0x000000ff
+DATA pool<>+512(SB)/4, $0x03020100
+DATA pool<>+516(SB)/4, $0x07060504
+DATA pool<>+520(SB)/4, $0x07060504
+DATA pool<>+524(SB)/4, $0x0b0a0908
+DATA pool<>+528(SB)/4, $0x00000008
+DATA pool<>+536(SB)/4, $0x00000018
+DATA pool<>+540(SB)/4, $0x00000010
+DATA pool<>+544(SB)/4, $0x03020100
+DATA pool<>+548(SB)/4, $0x07060504
+DATA pool<>+552(SB)/4, $0x0b0a0908
+DATA pool<>+556(SB)/4, $0x0b0a0908
+DATA pool<>+560(SB)/4, $0x00000010
+DATA pool<>+564(SB)/4, $0x00000008
+DATA pool<>+572(SB)/4, $0x00000018
+DATA pool<>+576(SB)/4, $0x07060504
+DATA pool<>+580(SB)/4, $0x07060504
+DATA pool<>+584(SB)/4, $0x0b0a0908
+DATA pool<>+588(SB)/4, $0x0f0e0d0c
 DATA pool<>+592(SB)/4, $0x07060504
-DATA pool<>+596(SB)/4, $0x07060504
+DATA pool<>+596(SB)/4, $0x0b0a0908
 DATA pool<>+600(SB)/4, $0x0b0a0908
 DATA pool<>+604(SB)/4, $0x0f0e0d0c
 DATA pool<>+608(SB)/4, $0x07060504
 DATA pool<>+612(SB)/4, $0x0b0a0908
-DATA pool<>+616(SB)/4, $0x0b0a0908
+DATA pool<>+616(SB)/4, $0x0f0e0d0c
 DATA pool<>+620(SB)/4, $0x0f0e0d0c
-DATA pool<>+624(SB)/4, $0x07060504
-DATA pool<>+628(SB)/4, $0x0b0a0908
-DATA pool<>+632(SB)/4, $0x0f0e0d0c
-DATA pool<>+636(SB)/4, $0x0f0e0d0c
-DATA pool<>+640(SB)/4, $0x13121110
-DATA pool<>+644(SB)/4, $0x17161514
-DATA pool<>+648(SB)/4, $0x1b1a1918
-DATA pool<>+652(SB)/4, $0x03020100
-DATA pool<>+660(SB)/4, $0x00000008
-DATA pool<>+664(SB)/4, $0x00000010
-DATA pool<>+672(SB)/4, $0x17161514
-DATA pool<>+676(SB)/4, $0x1b1a1918
-DATA pool<>+680(SB)/4, $0x1f1e1d1c
-DATA pool<>+684(SB)/4, $0x07060504
-DATA pool<>+688(SB)/4, $0x00000018
-DATA pool<>+692(SB)/4, $0x00000010
-DATA pool<>+696(SB)/4, $0x00000008
-DATA pool<>+700(SB)/4, $0x00000018
-DATA pool<>+704(SB)/4, $0x17161514
-DATA pool<>+708(SB)/4, $0x1b1a1918
-DATA pool<>+712(SB)/4, $0x03020100
-DATA pool<>+716(SB)/4, $0x07060504
-DATA pool<>+720(SB)/4, $0x00000008
-DATA pool<>+724(SB)/4, $0x00000010
-DATA pool<>+732(SB)/4, $0x00000008
-DATA pool<>+736(SB)/4, $0x1b1a1918
-DATA pool<>+740(SB)/4, $0x1f1e1d1c
-DATA pool<>+744(SB)/4, $0x07060504
-DATA pool<>+748(SB)/4, $0x0b0a0908
-DATA pool<>+752(SB)/4, $0x00000010
-DATA pool<>+756(SB)/4, $0x00000008
-DATA pool<>+760(SB)/4, $0x00000018
-DATA pool<>+764(SB)/4, $0x00000010
-DATA pool<>+768(SB)/4, $0x0b0a0908
-DATA pool<>+772(SB)/4, $0x07060504
-DATA pool<>+776(SB)/4, $0x0b0a0908
-DATA pool<>+780(SB)/4, $0x0f0e0d0c
-DATA pool<>+784(SB)/4, $0x1b1a1918
-DATA pool<>+788(SB)/4, $0x03020100
-DATA pool<>+792(SB)/4, $0x07060504
-DATA pool<>+796(SB)/4, $0x0b0a0908
-DATA pool<>+800(SB)/4, $0x00000010
-DATA pool<>+808(SB)/4, $0x00000008
-DATA pool<>+812(SB)/4, $0x00000010
-DATA pool<>+816(SB)/4, $0x0f0e0d0c
+DATA pool<>+624(SB)/4, $0x13121110
+DATA pool<>+628(SB)/4, $0x17161514
+DATA pool<>+632(SB)/4, $0x1b1a1918
+DATA pool<>+636(SB)/4, $0x03020100
+DATA pool<>+644(SB)/4, $0x00000008
+DATA pool<>+648(SB)/4, $0x00000010
+DATA pool<>+656(SB)/4, $0x17161514
+DATA pool<>+660(SB)/4, $0x1b1a1918
+DATA pool<>+664(SB)/4, $0x1f1e1d1c
+DATA pool<>+668(SB)/4, $0x07060504
+DATA pool<>+672(SB)/4, $0x00000018
+DATA pool<>+676(SB)/4, $0x00000010
+DATA pool<>+680(SB)/4, $0x00000008
+DATA pool<>+684(SB)/4, $0x00000018
+DATA pool<>+688(SB)/4, $0x17161514
+DATA pool<>+692(SB)/4, $0x1b1a1918
+DATA pool<>+696(SB)/4, $0x03020100
+DATA pool<>+700(SB)/4, $0x07060504
+DATA pool<>+704(SB)/4, $0x00000008
+DATA pool<>+708(SB)/4, $0x00000010
+DATA pool<>+716(SB)/4, $0x00000008
+DATA pool<>+720(SB)/4, $0x1b1a1918
+DATA pool<>+724(SB)/4, $0x1f1e1d1c
+DATA pool<>+728(SB)/4, $0x07060504
+DATA pool<>+732(SB)/4, $0x0b0a0908
+DATA pool<>+736(SB)/4, $0x00000010
+DATA pool<>+740(SB)/4, $0x00000008
+DATA pool<>+744(SB)/4, $0x00000018
+DATA pool<>+748(SB)/4, $0x00000010
+DATA pool<>+752(SB)/4, $0x0b0a0908
+DATA pool<>+756(SB)/4, $0x07060504
+DATA pool<>+760(SB)/4, $0x0b0a0908
+DATA pool<>+764(SB)/4, $0x0f0e0d0c
+DATA pool<>+768(SB)/4, $0x1b1a1918
+DATA pool<>+772(SB)/4, $0x03020100
+DATA pool<>+776(SB)/4, $0x07060504
+DATA pool<>+780(SB)/4, $0x0b0a0908
+DATA pool<>+784(SB)/4, $0x00000010
+DATA pool<>+792(SB)/4, $0x00000008
+DATA pool<>+796(SB)/4, $0x00000010
+DATA pool<>+800(SB)/4, $0x0f0e0d0c
+DATA pool<>+804(SB)/4, $0x07060504
+DATA pool<>+808(SB)/4, $0x0b0a0908
+DATA pool<>+812(SB)/4, $0x0f0e0d0c
+DATA pool<>+816(SB)/4, $0x1f1e1d1c
 DATA pool<>+820(SB)/4, $0x07060504
 DATA pool<>+824(SB)/4, $0x0b0a0908
 DATA pool<>+828(SB)/4, $0x0f0e0d0c
-DATA pool<>+832(SB)/4, $0x1f1e1d1c
-DATA pool<>+836(SB)/4, $0x07060504
-DATA pool<>+840(SB)/4, $0x0b0a0908
-DATA pool<>+844(SB)/4, $0x0f0e0d0c
-DATA pool<>+848(SB)/4, $0x00000008
-DATA pool<>+852(SB)/4, $0x00000018
-DATA pool<>+856(SB)/4, $0x00000010
-DATA pool<>+860(SB)/4, $0x00000008
-GLOBL pool<>(SB), RODATA|NOPTR, $864
+DATA pool<>+832(SB)/4, $0x00000008
+DATA pool<>+836(SB)/4, $0x00000018
+DATA pool<>+840(SB)/4, $0x00000010
+DATA pool<>+844(SB)/4, $0x00000008
+GLOBL pool<>(SB), RODATA|NOPTR, $848

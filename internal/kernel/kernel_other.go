@@ -16,6 +16,14 @@ func pairRows(dst []float32, even []float32, odd []float32) {
 	pairRowsGo(dst, even, odd)
 }
 
+func integerTiles(p *job) {
+	integerTilesGo(p)
+}
+
+func integerRows(dst []float32, low []float32, high []float32, scale float32) {
+	integerRowsGo(dst, low, high, scale)
+}
+
 func copyRows(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int) {
 	copyRowsGo(dst, dstStride, src, srcStride, rows, cols)
 }
@@ -110,50 +118,6 @@ func root(score []float32, slope []float32, c []float32, floor float32) float32 
 
 func logarithm(score []float32, slope []float32, c []float32, floor float32) float32 {
 	return logarithmGo(score, slope, c, floor)
-}
-
-func energy(e []float32, u []float32, perFilter []float32, perPatch []float32) {
-	energyGo(e, u, perFilter, perPatch)
-}
-
-func energyBack(du []float32, de []float32, u []float32, perFilter []float32, dPerFilter []float32, perPatch []float32) {
-	energyBackGo(du, de, u, perFilter, dPerFilter, perPatch)
-}
-
-func mix(t []float32, u []float32, c []float32, logit []float32) {
-	mixGo(t, u, c, logit)
-}
-
-func mixBack(du []float32, dc []float32, dt []float32, u []float32, c []float32, logit []float32) {
-	mixBackGo(du, dc, dt, u, c, logit)
-}
-
-func gate(z []float32, t []float32, logit []float32, e []float32, slope []float32) {
-	gateGo(z, t, logit, e, slope)
-}
-
-func gateBack(dt []float32, de []float32, dz []float32, t []float32, logit []float32, e []float32, slope []float32, dSlope []float32) {
-	gateBackGo(dt, de, dz, t, logit, e, slope, dSlope)
-}
-
-func gather(patches []float32, strip []float32, stride int) {
-	gatherGo(patches, strip, stride)
-}
-
-func gatherDifference(patches []float32, a []float32, b []float32, stride int) {
-	gatherDifferenceGo(patches, a, b, stride)
-}
-
-func overlapAdd(patches []float32, strip []float32, stride int, scale float32) {
-	overlapAddGo(patches, strip, stride, scale)
-}
-
-func depthwise(dst []float32, base []float32, above []float32, middle []float32, below []float32, taps []float32, step int, channels int) {
-	depthwiseGo(dst, base, above, middle, below, taps, step, channels)
-}
-
-func depthwiseTaps(d []float32, above []float32, middle []float32, below []float32, dTaps []float32, step int, channels int) {
-	depthwiseTapsGo(d, above, middle, below, dTaps, step, channels)
 }
 
 func wiener(u []float32, kept []float32, signal []float32, v float32) {

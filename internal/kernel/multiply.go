@@ -45,7 +45,8 @@ type job struct {
 	rows, depth, cols            int
 	a, b, c, d                   *float32
 	aRow, aCol, bRow, cRow, dRow int
-	relu                         uint8 // if 1, negative results become zero
+	form                         form
+	unit                         float32 // of a b of integers
 }
 
 // describe checks the shapes and fills in all but b, which is depth × cols. It
@@ -85,9 +86,6 @@ func (p *job) part(i, k, j, rows, cols int) job {
 	} else if p.d != nil {
 		q.d = offset(p.d, i*p.dRow+j)
 	}
-	if k+blockDepth < p.depth {
-		q.relu = 0
-	}
 	return q
 }
 
@@ -108,27 +106,29 @@ func multiply(c, d, a, b *Matrix, transposeA, transposeB bool) {
 	if depth > 0 && (transposeB || b.Stride >= packStride && depth > 64 && p.rows > 64) {
 		p.runPacked(b, transposeB)
 	} else {
-		p.run(blockRows, false)
+		p.run(blockRows)
 	}
 }
 
-// run cuts the job into blocks of so many rows. With pairs, b is as in Weights.
-func (p *job) run(rows int, pairs bool) {
+// run cuts the job into blocks of so many rows.
+func (p *job) run(rows int) {
 	switch {
 	case p.rows > rows || p.depth > blockDepth:
 		for k := 0; k < max(p.depth, 1); k += blockDepth {
 			row := k
-			if pairs {
+			if p.form != floats {
 				row /= 2
 			}
 			for i := 0; i < p.rows; i += rows {
 				q := p.part(i, k, 0, rows, p.cols)
 				q.b = offset(p.b, row*p.bRow)
-				q.run(rows, pairs)
+				q.run(rows)
 			}
 		}
-	case pairs:
+	case p.form == bfloat16s:
 		pairTiles(p)
+	case p.form == integers:
+		integerTiles(p)
 	default:
 		tiles(p)
 	}
@@ -244,9 +244,6 @@ func (p *job) eachRow(add func(i int, c []float32)) {
 			copy(c, unsafe.Slice(offset(p.d, i*p.dRow), p.cols))
 		}
 		add(i, c)
-		if p.relu != 0 {
-			reluGo(c, c)
-		}
 	}
 }
 

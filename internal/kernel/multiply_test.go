@@ -103,7 +103,7 @@ func BenchmarkMultiply(b *testing.B) {
 			var w Weights
 			w.Pack(b, p)
 			bias := Repeat(c.Rows, b.Row(0))
-			return func() { w.Apply(c, bias, a) }
+			return func() { w.Apply(c.Data, bias.Data, a.Data) }
 		}
 	}
 	for _, form := range []struct {
@@ -117,7 +117,7 @@ func BenchmarkMultiply(b *testing.B) {
 			func(c, a, b Matrix) func() { a = a.Transpose(); return func() { MulTAAdd(c, a, b) } }},
 		{"MulTB", networks, func(c, a, b Matrix) func() { b = b.Transpose(); return func() { MulTB(c, a, b) } }},
 		{"Float32", networks, packed(Float32)},
-		{"Bfloat16", networks, packed(Bfloat16)},
+		{"Reduced", networks, packed(Reduced)},
 	} {
 		for _, shape := range form.shapes {
 			m, k, n := shape[0], shape[1], shape[2]

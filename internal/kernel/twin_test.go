@@ -13,9 +13,6 @@ type data = *kerneltest.Data
 func TestKernelsMatchTheirTwins(t *testing.T) { kernels.Check(t) }
 func BenchmarkKernels(b *testing.B)           { kernels.Time(b, 256) }
 
-// filters is a whole vector and a half on the widest target.
-const filters = 24
-
 var kernels = kerneltest.Table{
 	Elementwise: map[string]kerneltest.Case{
 		"affine":     func(d data, n int) { Affine(d.Floats(n), d.Floats(n), 0.3, -2) },
@@ -60,35 +57,17 @@ var kernels = kerneltest.Table{
 			m := 2 * n
 			JoinPixels(d.Bytes(3*m), quarters(d, m, 200), quarters(d, m, 200), quarters(d, m, 200), &dyadicColours)
 		},
-
-		"energy": func(d data, n int) {
-			Energy(d.Floats(n*filters), d.Floats(n*filters), d.Positive(filters), d.Positive(n))
-		},
-		"energyBack": func(d data, n int) {
-			m := n * filters
-			EnergyBack(d.Floats(m), d.Floats(m), d.Floats(m), d.Positive(filters), d.Floats(filters), d.Positive(n))
-		},
-		"mix": func(d data, n int) { Mix(d.Floats(n), d.Floats(n), d.Floats(n), quarters(d, n, 40)) },
-		"mixBack": func(d data, n int) {
-			MixBack(d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n))
-		},
-		"gate": func(d data, n int) {
-			m := n * filters
-			Gate(d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(filters))
-		},
-		"gateBack": func(d data, n int) {
-			m := n * filters
-			GateBack(d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m),
-				d.Floats(filters), d.Floats(filters))
-		},
-		"depthwise": func(d data, n int) {
-			m := (n + 1) * filters
-			Depthwise(d.Floats(m), d.Floats(m), window(d, m+4*filters), 2*filters, d.Floats(9*filters))
-		},
 	},
 	Others: map[string]kerneltest.Case{
-		"tiles":     func(d data, n int) { tiles(randomJob(d, n, n%11, 1+n*37%131)) },
-		"pairTiles": func(d data, n int) { pairTiles(randomPairJob(d, n)) },
+		"tiles":        func(d data, n int) { tiles(randomJob(d, n, n%11, 1+n*37%131)) },
+		"pairTiles":    func(d data, n int) { pairTiles(randomPairJob(d, n)) },
+		"integerTiles": func(d data, n int) { integerTiles(randomIntegerJob(d, n)) },
+		"integerRows": func(d data, n int) {
+			pairs := d.Floats(16)
+			integerRows(pairs, d.Floats(16 + n)[n:], d.Floats(16), 1000)
+			d.IntegerResult(uint64(math.Float32bits(pairs[n%16])))
+			clear(pairs)
+		},
 		"pairRows": func(d data, n int) {
 			pairs := d.Floats(16)
 			pairRows(pairs, d.Floats(16 + n)[n:], d.Floats(16))
@@ -111,16 +90,6 @@ var kernels = kerneltest.Table{
 			m := min(16*n+16, MaxCoordinates)
 			d.IntegerResult(uint64(Steepest(quarters(d, m, 5), quarters(d, m, 5), quarters(d, m, 5), 0.5, -1, 2)))
 		},
-
-		"gather":     func(d data, n int) { Gather(d.Floats(64*n+64), matrix(d, 8, 4*n+8)) },
-		"overlapAdd": func(d data, n int) { OverlapAdd(matrix(d, 8, 4*n+8), d.Floats(64*n+64), -0.5) },
-		"gatherDifference": func(d data, n int) {
-			GatherDifference(d.Floats(64*n+64), matrix(d, 8, 4*n+8), matrix(d, 8, 4*n+8))
-		},
-		"depthwiseTaps": func(d data, n int) {
-			m := (n + 1) * filters
-			DepthwiseTaps(d.Floats(9*filters), d.Floats(m), window(d, m+2*filters), filters)
-		},
 	},
 }
 
@@ -137,15 +106,13 @@ func matrix(d data, rows, cols int) Matrix {
 	return Matrix{rows, cols, cols + 3, d.Floats(rows*(cols+3) - 3)}
 }
 
-func window(d data, n int) [3][]float32 { return [3][]float32{d.Floats(n), d.Floats(n), d.Floats(n)} }
-
 // randomJob has n+1 rows, and goes through the forms of a product as n grows.
 func randomJob(d data, n, depth, cols int) *job {
 	a, b := matrix(d, n+1, max(depth, 1)), matrix(d, max(depth, 1), cols)
 	c, start := matrix(d, n+1, cols), matrix(d, n+1, cols)
 	p := &job{
 		rows: n + 1, depth: depth, cols: cols, a: a.first(), b: b.first(), c: c.first(),
-		aRow: a.Stride, aCol: 1, bRow: b.Stride, cRow: c.Stride, dRow: start.Stride, relu: uint8(n % 5 / 4),
+		aRow: a.Stride, aCol: 1, bRow: b.Stride, cRow: c.Stride, dRow: start.Stride,
 	}
 	if n%3 > 0 {
 		p.d = start.first()
@@ -159,5 +126,14 @@ func randomPairJob(d data, n int) *job {
 		return math.Float32frombits(toBfloat16(r.Float32()-0.5)>>16 | toBfloat16(r.Float32()-0.5))
 	})
 	p.b, p.bRow = &pairs[0], p.cols
+	return p
+}
+
+func randomIntegerJob(d data, n int) *job {
+	p := randomPairJob(d, n)
+	pairs := kerneltest.Values(d, p.depth/2*p.cols, func(r *rand.Rand) float32 {
+		return math.Float32frombits(uint32(r.IntN(2048))<<16 | uint32(uint16(r.IntN(4096)-2048)))
+	})
+	p.b, p.unit = &pairs[0], 1./2048
 	return p
 }

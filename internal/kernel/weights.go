@@ -2,26 +2,28 @@ package kernel
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/natprior/natprior/internal/kernel/isa"
 )
 
-// Precision says how a product may round its factors. Sums are float32.
+// Precision says how a product may round its factors. Sums keep their precision.
 type Precision int
 
 const (
 	// Float32 rounds nothing.
 	Float32 Precision = iota
-	// Bfloat16 permits rounding both factors to eight significant bits. Where the
-	// processor has no bfloat16 dot product it computes as Float32.
-	Bfloat16
+	// Reduced permits 16 bits for each factor where that is quicker: bfloat16, with its eight
+	// significant bits, or on AVX2 integers with a scale for each row. Magnitudes must lie
+	// within about 1e±15.
+	Reduced
 )
 
 const (
 	// tileRows is a multiple of the heights of the wider register tiles.
 	tileRows = 24
-	// maxRounded is the most values of a that pairTiles rounds at once. They go on
+	// maxRounded is the most values of a that are rounded at once. They go on
 	// the stack, and should stay in the first-level cache.
 	maxRounded = tileRows * blockDepth
 )
@@ -29,11 +31,27 @@ const (
 // Weights is a matrix in the form that is quickest to multiply by. Its rows and
 // columns are multiples of 16.
 type Weights struct {
-	m Matrix
-	// With pairs, row k of m has rows 2k and 2k+1 as bfloat16, in the low and the
-	// high half of each value.
-	pairs bool
+	m    Matrix
+	form form
+	unit float32 // of integers
 }
+
+// A form is the way in which the right factor of a product is stored. Those of 16 bits have two of
+// its rows in each of their own, in the low and the high half of each value.
+type form uint8
+
+const (
+	floats    form = iota
+	bfloat16s      // rows 2k and 2k+1
+	integers       // rows k and k+8 of every 16
+)
+
+// integerNorm bounds the length of a row of a, and of a column of b, as integers. Their product
+// then fits 32 bits.
+const integerNorm = 32000
+
+// Below minIntegerSide rows or columns, converting to and from integers costs more than they save.
+const minIntegerSide = 32
 
 // Pack sets w to m, reusing w's memory.
 func (w *Weights) Pack(m Matrix, p Precision) {
@@ -60,32 +78,65 @@ func (w *Weights) resize(rows, cols int) {
 }
 
 func (w *Weights) round(p Precision) {
-	w.pairs = p == Bfloat16 && isa.Active >= isa.AVX512BF16
-	if w.pairs {
+	switch {
+	case p == Reduced && isa.Active >= isa.AVX512BF16:
+		w.form = bfloat16s
 		for k := range w.m.Rows / 2 {
 			pairRows(w.m.Row(k), w.m.Row(2*k), w.m.Row(2*k+1))
 		}
+	case p == Reduced && isa.Active == isa.AVX2 && min(w.m.Rows, w.m.Cols) >= minIntegerSide:
+		var longest float32
+		for j := 0; j < w.m.Cols; j += 16 {
+			var squares [16]float32
+			for k := range w.m.Rows {
+				AddProduct(squares[:], w.m.Row(k)[j:], w.m.Row(k)[j:])
+			}
+			longest = max(longest, slices.Max(squares[:]))
+		}
+		w.form, w.unit = integers, float32(math.Sqrt(float64(longest+minSquares)))/integerNorm
+		for k := range w.m.Rows / 2 {
+			integerRows(w.m.Row(k), w.m.Row(k/8*16+k%8), w.m.Row(k/8*16+k%8+8), 1/w.unit)
+		}
+	default:
+		w.form = floats
 	}
 }
 
-// Apply sets c = d + a w. A d without Data is zero, and d may be c itself or
-// Repeat(rows, bias). It is safe for concurrent use.
-func (w *Weights) Apply(c, d, a Matrix) { w.apply(&c, &d, &a, 0) }
-
-// ApplyRelu is Apply with c = max(d + a w, 0).
-func (w *Weights) ApplyRelu(c, d, a Matrix) { w.apply(&c, &d, &a, 1) }
-
-func (w *Weights) apply(c, d, a *Matrix, relu uint8) {
-	p := job{b: &w.m.Data[0], bRow: w.m.Stride, relu: relu}
-	switch {
-	case !p.describe(c, d, a, false, w.m.Rows, w.m.Cols):
-	case !w.pairs:
-		p.run(blockRows, false)
-	case p.rows*p.depth <= maxRounded:
-		p.run(p.rows, true)
-	default:
-		p.run(tileRows*max(1, blockDepth/p.depth), true)
+// Apply sets c = d + a w, for contiguous matrices. d is nil for zero, one row for a bias, or as long
+// as c, which it may be. It is safe for concurrent use.
+//
+// Plain slices make short runs quicker than Matrix values would, which Go copies through memory.
+func (w *Weights) Apply(c, d, a []float32) {
+	depth, cols := w.m.Rows, w.m.Cols
+	var p job
+	p.rows, p.depth, p.cols, p.form, p.unit = len(c)/cols, depth, cols, w.form, w.unit
+	p.a, p.aRow, p.aCol = &a[:p.rows*depth][0], depth, 1
+	p.b, p.bRow, p.c, p.cRow = &w.m.Data[0], w.m.Stride, &c[0], cols
+	if len(d) > cols {
+		p.d, p.dRow = &d[:len(c)][0], cols
+	} else if d != nil {
+		p.d = &d[:cols][0]
 	}
+	switch {
+	case w.form == floats:
+		p.run(blockRows)
+	case p.rows*depth <= maxRounded:
+		p.run(p.rows)
+	default:
+		p.run(tileRows * max(1, blockDepth/depth))
+	}
+}
+
+// AddGradient adds aᵀ d to a matrix with the shape of w: its gradient in Apply, given that of c.
+func (w *Weights) AddGradient(sum, a, d []float32) {
+	rows, cols := w.m.Rows, w.m.Cols
+	var p job
+	p.rows, p.depth, p.cols = rows, len(d)/cols, cols
+	p.a, p.aRow, p.aCol = &a[:p.depth*rows][0], 1, rows
+	p.b, p.bRow = &d[0], cols
+	p.c, p.cRow = &sum[:rows*cols][0], cols
+	p.d, p.dRow = p.c, cols
+	p.run(blockRows)
 }
 
 // toBfloat16 returns the bits of v, which is not NaN, rounded to even in their high half.
@@ -107,6 +158,34 @@ func pairTilesGo(p *job) {
 			for j, pair := range unsafe.Slice(offset(p.b, k/2*p.bRow), p.cols) {
 				c[j] += x * math.Float32frombits(math.Float32bits(pair)>>(k%2*16)<<16)
 			}
+		}
+	})
+}
+
+// minSquares keeps the scale of a row of zeros finite.
+const minSquares = 1e-32
+
+func toInteger(v, scale float32) int16 { return int16(math.RoundToEven(float64(v) * float64(scale))) }
+
+func integerRowsGo(dst, low, high []float32, scale float32) {
+	for j := range dst {
+		dst[j] = math.Float32frombits(uint32(uint16(toInteger(low[j], scale))) | uint32(toInteger(high[j], scale))<<16)
+	}
+}
+
+// integerTilesGo scales each row of a by a power of two, to a length from 2^13.5 to 2^14.5.
+func integerTilesGo(p *job) {
+	p.eachRow(func(i int, c []float32) {
+		a := unsafe.Slice(offset(p.a, i*p.aRow), p.depth)
+		_, exponent := math.Frexp(float64(dotGo(a, a) + minSquares))
+		scale := float32(math.Ldexp(1, 14-exponent>>1))
+		for j := range c {
+			var sum int32
+			for k, v := range a {
+				pair := math.Float32bits(*offset(p.b, (k/16*8+k%8)*p.bRow+j))
+				sum += int32(toInteger(v, scale)) * int32(int16(pair>>(k/8%2*16)))
+			}
+			c[j] += float32(sum) * (p.unit / scale)
 		}
 	})
 }

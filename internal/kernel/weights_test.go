@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/natprior/natprior/internal/kernel/isa"
 	"github.com/natprior/natprior/internal/kernel/kerneltest"
 )
 
@@ -25,11 +24,12 @@ func TestWeightsMultiplyAsTheirMatrixDoes(t *testing.T) {
 		rng := rand.New(rand.NewPCG(5, 0))
 		var w Weights
 		for trial := range 48 {
-			rows, depth, cols := rng.IntN(70), 16*(1+rng.IntN(9)), 16*(1+rng.IntN(9))
+			rows, depth, cols := 1+rng.IntN(70), 16*(1+rng.IntN(9)), 16*(1+rng.IntN(9))
 			if trial%7 == 0 {
 				rows, depth, cols = 200, 272, 16
 			}
-			a, m, c := randomView(rng, rows, depth), randomView(rng, depth, cols), randomView(rng, rows, cols)
+			a, m := randomView(rng, rows, depth).Clone(), randomView(rng, depth, cols)
+			c := randomView(rng, rows, cols).Clone()
 			precision, d := Precision(trial%2), [...]Matrix{{}, c, Repeat(rows, randomValues(rng, cols))}[trial%3]
 			if rng.IntN(2) == 0 {
 				w.Pack(m, precision)
@@ -37,18 +37,17 @@ func TestWeightsMultiplyAsTheirMatrixDoes(t *testing.T) {
 				w.PackTransposed(m.Transpose(), precision)
 			}
 			want := NewMatrix(rows, cols)
-			if precision == Bfloat16 && isa.Active == isa.AVX512BF16 {
+			if w.form == bfloat16s {
 				MulPlus(want, d, rounded(a), rounded(m))
 			} else {
 				MulPlus(want, d, a, m)
 			}
-			if rng.IntN(2) == 0 {
-				w.Apply(c, d, a)
-			} else {
-				w.ApplyRelu(c, d, a)
-				Relu(want.Data, want.Data)
+			w.Apply(c.Data, d.Data, a.Data)
+			near := kerneltest.Near
+			if w.form == integers {
+				near = func(got, want float32) bool { return math.Abs(float64(got-want)) < 5e-4*float64(depth) }
 			}
-			if !slices.EqualFunc(c.Clone().Data, want.Data, kerneltest.Near) {
+			if !slices.EqualFunc(c.Data, want.Data, near) {
 				t.Fatalf("trial %d, %d × %d × %d: the products differ", trial, rows, depth, cols)
 			}
 		}
@@ -56,13 +55,17 @@ func TestWeightsMultiplyAsTheirMatrixDoes(t *testing.T) {
 }
 
 func TestRoundedRowsDoNotDependOnTheirNeighbours(t *testing.T) {
+	kerneltest.OnEachTarget(t, checkRowsAlone)
+}
+
+func checkRowsAlone(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 0))
 	var w Weights
-	w.Pack(randomView(rng, 304, 80), Bfloat16)
-	a, all, one := randomView(rng, 111, 304), NewMatrix(111, 80), NewMatrix(1, 80)
-	w.Apply(all, Matrix{}, a)
+	w.Pack(randomView(rng, 304, 80), Reduced)
+	a, all, one := randomView(rng, 111, 304).Clone(), NewMatrix(111, 80), NewMatrix(1, 80)
+	w.Apply(all.Data, nil, a.Data)
 	for i := range a.Rows {
-		w.Apply(one, Matrix{}, a.Slice(i, i+1, 0, a.Cols))
+		w.Apply(one.Data, nil, a.Row(i))
 		if !slices.Equal(one.Data, all.Row(i)) {
 			t.Fatalf("row %d differs when computed alone", i)
 		}
@@ -74,9 +77,9 @@ func TestWeightsDoNotAllocate(t *testing.T) {
 	m, c := NewMatrix(64, 64), NewMatrix(64, 64)
 	allocations := testing.AllocsPerRun(3, func() {
 		w.Pack(m, Float32)
-		w.Apply(c, c, m)
-		w.PackTransposed(m, Bfloat16)
-		w.Apply(c, c, m)
+		w.Apply(c.Data, c.Data, m.Data)
+		w.PackTransposed(m, Reduced)
+		w.Apply(c.Data, c.Data, m.Data)
 	})
 	if allocations > 0 {
 		t.Errorf("%g allocations", allocations)
@@ -89,7 +92,7 @@ func BenchmarkPack(b *testing.B) {
 	for name, pack := range map[string]func(Matrix, Precision){"Pack": w.Pack, "PackTransposed": w.PackTransposed} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				pack(m, Bfloat16)
+				pack(m, Reduced)
 			}
 		})
 	}

@@ -13,10 +13,13 @@ type Options struct {
 	// Given are nodes that the caller supplies like inputs, so that what leads to them
 	// is left out.
 	Given []*Node
-	// Precision is that of the products with matrices.
+	// Precision is that of the products with learned matrices. Those with constants round nothing.
 	Precision kernel.Precision
-	// Training makes passes keep every value, for Backward.
+	// Training makes passes keep what Backward needs.
 	Training bool
+	// Sliding makes passes go down what they have planned in bands: Plan, then Slide and Run for each.
+	// They hold a band, not a tile, and no row is computed twice.
+	Sliding bool
 }
 
 // A Program is the part of a graph that some outputs need, ordered for the cache.
@@ -54,6 +57,8 @@ type step struct {
 	// size of the ring that holds it. inPlace makes it overwrite its first input.
 	local, inPlace bool
 	rows, slot     int
+	// repeated says that Backward computes a local value again, which is quicker than storing it.
+	repeated bool
 	// A matrix has its values as they are used, packed for products and for their gradients.
 	matrix             kernel.Matrix
 	packed, transposed *kernel.Weights
@@ -69,7 +74,7 @@ type segment struct {
 
 // chunkValues is about the length of the widest vectors' runs. Longer runs leave the
 // first-level cache, and shorter ones spend more on calls.
-const chunkValues = 4096
+const chunkValues = 4608
 
 // Compile returns the program that computes the outputs.
 func Compile(outputs []*Node, opts Options) *Program {
@@ -93,7 +98,7 @@ func Compile(outputs []*Node, opts Options) *Program {
 			}
 		}
 	}
-	for _, s := range p.steps {
+	for _, s := range slices.Backward(p.steps) {
 		p.chooseStorage(s)
 	}
 	p.shareBuffers()
@@ -201,15 +206,18 @@ func (p *Program) chooseStorage(s *step) {
 		}
 	}
 	if p.Training {
-		s.rows = 0
+		// No gradient needs the value of a product that is only added to another.
+		_, product := s.op.(linear)
+		s.rows, s.repeated = 0, s.local && (!product || slices.ContainsFunc(s.readers, func(r *step) bool {
+			_, adds := r.op.(linear)
+			return !adds || r.in[0] == s || r.repeated
+		}))
 		return
 	}
-	// A scatter can add to its input itself if no other reader is left: those of its own
-	// sweep are then rows ahead.
+	// A scatter can add to its input itself if all other readers are in its own sweep, rows ahead.
 	if base := s.in[0]; s.scatters() && base.op != nil && !slices.Contains(p.outputs, base) {
 		s.inPlace = !slices.ContainsFunc(base.readers, func(r *step) bool {
-			return r != s && (r.segment.sweep > s.segment.sweep ||
-				r.segment.sweep == s.segment.sweep && r.segment.lag >= s.segment.lag)
+			return r != s && (r.segment.sweep != s.segment.sweep || r.segment.lag >= s.segment.lag)
 		})
 	}
 }
@@ -246,6 +254,8 @@ func (p *Program) shareBuffers() {
 		s.slot = slices.IndexFunc(buffers, func(old buffer) bool { return old.kind == b.kind && old.until < from })
 		if s.inPlace {
 			s.slot = s.in[0].slot
+		} else if p.Sliding && !s.local {
+			s.slot = -1
 		}
 		if s.slot < 0 {
 			s.slot, buffers = len(buffers), append(buffers, b)
@@ -273,11 +283,15 @@ func (p *Program) pack() {
 		} else {
 			s.matrix = w.Matrix
 		}
+		precision := p.Precision
+		if !s.learned {
+			precision = kernel.Float32
+		}
 		if s.packed != nil {
-			s.packed.Pack(s.matrix, p.Precision)
+			s.packed.Pack(s.matrix, precision)
 		}
 		if s.transposed != nil {
-			s.transposed.PackTransposed(s.matrix, p.Precision)
+			s.transposed.PackTransposed(s.matrix, precision)
 		}
 	}
 }

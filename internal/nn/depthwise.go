@@ -35,6 +35,7 @@ func (o depthwise) forward(t *task, at run) {
 	base := out
 	if len(t.in) > 2 {
 		base = t.in[2].values(at)
+		t.in[2].fetchBelow(at)
 	} else {
 		clear(out)
 	}
@@ -55,7 +56,7 @@ func (o depthwise) backward(t *task, at run) {
 	if !t.learns(0) {
 		return
 	}
-	padded := t.temporary(0, 1, len(d)+4*step).Data
+	padded := t.temporary(0, len(d)+4*step)
 	clear(padded[:2*step])
 	clear(padded[2*step+copy(padded[2*step:], d):])
 	for r := range 3 {

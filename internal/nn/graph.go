@@ -150,6 +150,7 @@ func (g *Graph) leaf(p *parameter) *Node {
 
 // Centred makes the filters in the columns of a parameter blind to a patch's mean.
 func (n *Node) Centred() *Node {
+	// Graphs that share the parameter may be built at the same time, once the first has marked it.
 	if !n.parameter.centred {
 		n.parameter.centred = true
 	}
@@ -175,9 +176,20 @@ func (w *Weights) Start(seed uint64) {
 	}
 }
 
-// CopyFrom sets the weights to those of another network of the same shape.
+// CopyFrom takes on the arrays of the same names in another network. An array that is larger than
+// the other's keeps its further columns, and gets zeros in its further rows. So a wider layer has
+// new outputs, which the next does not heed until it has learned to.
 func (w *Weights) CopyFrom(other *Weights) {
-	for i, p := range w.parameters {
-		copy(p.Data, other.parameters[i].Data)
+	for _, p := range w.parameters {
+		if from := other.byName[p.Name]; from != nil {
+			rows, cols := min(p.Rows, from.Rows), min(p.Cols, from.Cols)
+			kernel.Copy(p.Slice(0, rows, 0, cols), from.Slice(0, rows, 0, cols))
+			for i := rows; i < p.Rows; i++ {
+				clear(p.Row(i)[:cols])
+			}
+		}
 	}
 }
+
+// Has reports whether there is an array of that name.
+func (w *Weights) Has(name string) bool { return w.byName[name] != nil }

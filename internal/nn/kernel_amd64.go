@@ -108,6 +108,23 @@ func gateBackwardAVX512(dz []float32, x []float32, dx []float32, logit []float32
 //go:noescape
 func gateBackwardAVX2(dz []float32, x []float32, dx []float32, logit []float32, dLogit []float32, e []float32, de []float32, slope []float32, dSlope []float32)
 
+func spreadLanes(k []float32, offset []float32, inverse []float32, shift []float32, width int) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		spreadLanesAVX512(k, offset, inverse, shift, width)
+	case isa.Active >= isa.AVX2:
+		spreadLanesAVX2(k, offset, inverse, shift, width)
+	default:
+		spreadLanesGo(k, offset, inverse, shift, width)
+	}
+}
+
+//go:noescape
+func spreadLanesAVX512(k []float32, offset []float32, inverse []float32, shift []float32, width int)
+
+//go:noescape
+func spreadLanesAVX2(k []float32, offset []float32, inverse []float32, shift []float32, width int)
+
 func redescendForward(x []float32, y []float32, k []float32, offset []float32) {
 	switch {
 	case isa.Active >= isa.AVX512:
@@ -243,6 +260,23 @@ func depthwiseInputAVX512(dst []float32, d []float32, taps []float32, step int, 
 
 //go:noescape
 func depthwiseInputAVX2(dst []float32, d []float32, taps []float32, step int, channels int)
+
+func fetch(values []float32, rows int, cols int, stride int) {
+	switch {
+	case isa.Active >= isa.AVX512:
+		fetchAVX512(values, rows, cols, stride)
+	case isa.Active >= isa.AVX2:
+		fetchAVX2(values, rows, cols, stride)
+	default:
+		fetchGo(values, rows, cols, stride)
+	}
+}
+
+//go:noescape
+func fetchAVX512(values []float32, rows int, cols int, stride int)
+
+//go:noescape
+func fetchAVX2(values []float32, rows int, cols int, stride int)
 
 func repeatVectors(dst []float32, src []float32, width int, stride int, first int, count int) {
 	switch {

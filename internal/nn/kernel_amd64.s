@@ -815,6 +815,60 @@ l1:
 	VZEROUPPER
 	RET
 
+TEXT ·spreadLanesAVX512(SB), NOSPLIT, $0-104
+	MOVQ inverse_base+48(FP), AX
+	MOVQ k_base+0(FP), CX
+	MOVQ shift_base+72(FP), DX
+	MOVQ offset_base+24(FP), BX
+	MOVQ width+96(FP), SI
+	MOVQ k_len+8(FP), DI
+	MOVQ $0, R8
+	MOVQ $0, R9
+	LEAQ 4(R9), R10
+	MOVQ k_len+8(FP), R11
+	CMPQ R10, R11
+	JGT l1
+l2:
+	VBROADCASTSS 0(AX)(R8*4), X0
+	VMOVUPS X0, 0(CX)(R9*4)
+	VBROADCASTSS 0(DX)(R8*4), X0
+	VMOVUPS X0, 0(BX)(R9*4)
+	LEAQ 0(R8)(SI*1), R8
+	LEAQ 4(R9), R9
+	LEAQ 4(R9), R10
+	CMPQ R10, DI
+	JLE l2
+l1:
+	VZEROUPPER
+	RET
+
+TEXT ·spreadLanesAVX2(SB), NOSPLIT, $0-104
+	MOVQ inverse_base+48(FP), AX
+	MOVQ k_base+0(FP), CX
+	MOVQ shift_base+72(FP), DX
+	MOVQ offset_base+24(FP), BX
+	MOVQ width+96(FP), SI
+	MOVQ k_len+8(FP), DI
+	MOVQ $0, R8
+	MOVQ $0, R9
+	LEAQ 4(R9), R10
+	MOVQ k_len+8(FP), R11
+	CMPQ R10, R11
+	JGT l1
+l2:
+	VBROADCASTSS 0(AX)(R8*4), X0
+	VMOVUPS X0, 0(CX)(R9*4)
+	VBROADCASTSS 0(DX)(R8*4), X0
+	VMOVUPS X0, 0(BX)(R9*4)
+	LEAQ 0(R8)(SI*1), R8
+	LEAQ 4(R9), R9
+	LEAQ 4(R9), R10
+	CMPQ R10, DI
+	JLE l2
+l1:
+	VZEROUPPER
+	RET
+
 TEXT ·redescendForwardAVX512(SB), NOSPLIT, $0-96
 	MOVQ x_base+0(FP), AX
 	MOVQ y_base+24(FP), CX
@@ -2065,6 +2119,62 @@ l3:
 	LEAQ 8(R8), R9
 	CMPQ R9, CX
 	JLE l2
+l1:
+	VZEROUPPER
+	RET
+
+TEXT ·fetchAVX512(SB), NOSPLIT, $0-48
+	MOVQ cols+32(FP), AX
+	MOVQ stride+40(FP), CX
+	MOVQ values_base+0(FP), DX
+	LEAQ 0(DX), DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $1
+	JLT l1
+l2:
+	MOVQ $0, SI
+	LEAQ 16(SI), DI
+	CMPQ DI, AX
+	JGT l3
+l4:
+	PREFETCHT1 0(DX)(SI*4)
+	LEAQ 16(SI), SI
+	LEAQ 16(SI), DI
+	CMPQ DI, AX
+	JLE l4
+l3:
+	LEAQ 0(DX)(CX*4), DX
+	LEAQ -1(BX), BX
+	CMPQ BX, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
+TEXT ·fetchAVX2(SB), NOSPLIT, $0-48
+	MOVQ cols+32(FP), AX
+	MOVQ stride+40(FP), CX
+	MOVQ values_base+0(FP), DX
+	LEAQ 0(DX), DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $1
+	JLT l1
+l2:
+	MOVQ $0, SI
+	LEAQ 16(SI), DI
+	CMPQ DI, AX
+	JGT l3
+l4:
+	PREFETCHT1 0(DX)(SI*4)
+	LEAQ 16(SI), SI
+	LEAQ 16(SI), DI
+	CMPQ DI, AX
+	JLE l4
+l3:
+	LEAQ 0(DX)(CX*4), DX
+	LEAQ -1(BX), BX
+	CMPQ BX, $1
+	JGE l2
 l1:
 	VZEROUPPER
 	RET

@@ -78,6 +78,18 @@ func gateBackward(dz []float32, x []float32, dx []float32, logit []float32, dLog
 //go:noescape
 func gateBackwardNEON(dz []float32, x []float32, dx []float32, logit []float32, dLogit []float32, e []float32, de []float32, slope []float32, dSlope []float32)
 
+func spreadLanes(k []float32, offset []float32, inverse []float32, shift []float32, width int) {
+	switch {
+	case isa.Active >= isa.NEON:
+		spreadLanesNEON(k, offset, inverse, shift, width)
+	default:
+		spreadLanesGo(k, offset, inverse, shift, width)
+	}
+}
+
+//go:noescape
+func spreadLanesNEON(k []float32, offset []float32, inverse []float32, shift []float32, width int)
+
 func redescendForward(x []float32, y []float32, k []float32, offset []float32) {
 	switch {
 	case isa.Active >= isa.NEON:
@@ -173,6 +185,18 @@ func depthwiseInput(dst []float32, d []float32, taps []float32, step int, channe
 
 //go:noescape
 func depthwiseInputNEON(dst []float32, d []float32, taps []float32, step int, channels int)
+
+func fetch(values []float32, rows int, cols int, stride int) {
+	switch {
+	case isa.Active >= isa.NEON:
+		fetchNEON(values, rows, cols, stride)
+	default:
+		fetchGo(values, rows, cols, stride)
+	}
+}
+
+//go:noescape
+func fetchNEON(values []float32, rows int, cols int, stride int)
 
 func repeatVectors(dst []float32, src []float32, width int, stride int, first int, count int) {
 	switch {

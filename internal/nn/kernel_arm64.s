@@ -821,6 +821,36 @@ l3:
 l1:
 	RET
 
+TEXT ·spreadLanesNEON(SB), NOSPLIT, $0-104
+	MOVD inverse_base+48(FP), R0
+	MOVD k_base+0(FP), R1
+	MOVD shift_base+72(FP), R2
+	MOVD offset_base+24(FP), R3
+	MOVD width+96(FP), R4
+	MOVD k_len+8(FP), R5
+	MOVD $0, R6
+	MOVD $0, R7
+	ADD $4, R7, R8
+	MOVD k_len+8(FP), R9
+	CMP R9, R8
+	BGT l1
+l2:
+	ADD R6<<2, R0, R8
+	VLD1R (R8), [V0.S4]
+	ADD R7<<2, R1, R8
+	FMOVQ F0, 0(R8)
+	ADD R6<<2, R2, R8
+	VLD1R (R8), [V0.S4]
+	ADD R7<<2, R3, R8
+	FMOVQ F0, 0(R8)
+	ADD R4, R6, R6
+	ADD $4, R7, R7
+	ADD $4, R7, R8
+	CMP R5, R8
+	BLE l2
+l1:
+	RET
+
 TEXT ·redescendForwardNEON(SB), NOSPLIT, $0-96
 	MOVD x_base+0(FP), R0
 	MOVD y_base+24(FP), R1
@@ -1702,6 +1732,34 @@ l3:
 	ADD $4, R6, R7
 	CMP R1, R7
 	BLE l2
+l1:
+	RET
+
+TEXT ·fetchNEON(SB), NOSPLIT, $0-48
+	MOVD cols+32(FP), R0
+	MOVD stride+40(FP), R1
+	MOVD values_base+0(FP), R2
+	MOVD $0(R2), R2
+	MOVD rows+24(FP), R3
+	CMP $1, R3
+	BLT l1
+l2:
+	MOVD $0, R4
+	ADD $16, R4, R5
+	CMP R0, R5
+	BGT l3
+l4:
+	ADD R4<<2, R2, R5
+	PRFM (R5), PLDL2KEEP
+	ADD $16, R4, R4
+	ADD $16, R4, R5
+	CMP R0, R5
+	BLE l4
+l3:
+	ADD R1<<2, R2, R2
+	SUB $1, R3, R3
+	CMP $1, R3
+	BGE l2
 l1:
 	RET
 

@@ -28,6 +28,10 @@ func gateBackward(dz []float32, x []float32, dx []float32, logit []float32, dLog
 	gateBackwardGo(dz, x, dx, logit, dLogit, e, de, slope, dSlope)
 }
 
+func spreadLanes(k []float32, offset []float32, inverse []float32, shift []float32, width int) {
+	spreadLanesGo(k, offset, inverse, shift, width)
+}
+
 func redescendForward(x []float32, y []float32, k []float32, offset []float32) {
 	redescendForwardGo(x, y, k, offset)
 }
@@ -58,6 +62,10 @@ func depthwiseTaps(d []float32, above []float32, middle []float32, below []float
 
 func depthwiseInput(dst []float32, d []float32, taps []float32, step int, channels int) {
 	depthwiseInputGo(dst, d, taps, step, channels)
+}
+
+func fetch(values []float32, rows int, cols int, stride int) {
+	fetchGo(values, rows, cols, stride)
 }
 
 func repeatVectors(dst []float32, src []float32, width int, stride int, first int, count int) {

@@ -22,32 +22,33 @@ type linear struct{ pointwise }
 
 func (linear) multiplies() {}
 
-func (linear) forward(t *task, at run) { t.multiply(at, t.in[0].matrix(at), 2) }
+func (linear) forward(t *task, at run) { t.multiply(at, t.in[0].values(at), 2) }
 
 func (linear) backward(t *task, at run) {
-	t.multiplyBack(at, t.in[0].matrix(at), 2)
-	if dx := t.dIn[0].matrix(at); t.learns(0) {
-		t.step.in[1].transposed.Apply(dx, dx, t.dOut.matrix(at))
+	t.multiplyBack(at, t.in[0].values(at), 2)
+	if t.learns(0) {
+		dx := t.dIn[0].values(at)
+		t.step.in[1].transposed.Apply(dx, dx, t.dOut.values(at))
 	}
 }
 
 // multiply sets the output to x times input 1, plus the addend if there is such an input.
-func (t *task) multiply(at run, x kernel.Matrix, addend int) {
-	var d kernel.Matrix
+func (t *task) multiply(at run, x []float32, addend int) {
+	var d []float32
 	if addend < len(t.in) {
-		d = t.in[addend].matrix(at)
+		d = t.in[addend].values(at)
 	}
-	t.step.in[1].packed.Apply(t.out.matrix(at), d, x)
+	t.step.in[1].packed.Apply(t.out.values(at), d, x)
 }
 
 // multiplyBack passes the gradient back to the matrix and the addend.
-func (t *task) multiplyBack(at run, x kernel.Matrix, addend int) {
-	d := t.dOut.matrix(at)
+func (t *task) multiplyBack(at run, x []float32, addend int) {
+	d := t.dOut.values(at)
 	if t.learns(1) {
-		kernel.MulTAAdd(t.dIn[1].Matrix, x, d)
+		t.step.in[1].packed.AddGradient(t.dIn[1].Data, x, d)
 	}
 	if addend < len(t.in) && t.learns(addend) {
-		t.dIn[addend].add(at, d.Data)
+		t.dIn[addend].add(at, d)
 	}
 }
 

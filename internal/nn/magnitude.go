@@ -9,14 +9,14 @@ type magnitude struct{ pointwise }
 
 func (magnitude) forward(t *task, at run) {
 	x := t.in[0].values(at)
-	positive := t.temporary(0, 1, len(x)).Data
+	positive := t.temporary(0, len(x))
 	kernel.Relu(positive, x)
 	kernel.Combine(t.out.values(at), positive, x, 2, -1)
 }
 
 func (magnitude) backward(t *task, at run) {
 	d := t.dOut.values(at)
-	positive := t.temporary(0, 1, len(d)).Data
+	positive := t.temporary(0, len(d))
 	kernel.WherePositive(positive, d, t.in[0].values(at))
 	kernel.Combine(d, positive, d, 2, -1)
 	t.dIn[0].add(at, d)

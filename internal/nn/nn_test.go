@@ -209,11 +209,22 @@ func TestValuesIgnoreTheRectangleAndTheMode(t *testing.T) {
 		all := out.Domain(r.size)
 		want := r.run(Compile([]*Node{out}, Options{Training: true}).NewPass(), out, all)
 		pass := Compile([]*Node{out}, Options{}).NewPass()
+		sliding := Compile([]*Node{out}, Options{Sliding: true}).NewPass()
 		for range 8 {
 			x, y := all.Min.X+r.rng.IntN(all.Dx()), all.Min.Y+r.rng.IntN(all.Dy())
 			part := image.Rect(x, y, x+1+r.rng.IntN(all.Max.X-x), y+1+r.rng.IntN(all.Max.Y-y))
 			if got := r.run(pass, out, part); !slices.Equal(got.Data, want.View(part).Clone().Data) {
 				t.Errorf("%s: %v differs from that part of the whole", name, part)
+			}
+			sliding.Plan(r.size, part)
+			for band := part; band.Min.Y < part.Max.Y; band.Min.Y = band.Max.Y {
+				band.Max.Y = min(band.Min.Y+1+r.rng.IntN(9), part.Max.Y)
+				sliding.Slide(band)
+				r.feed(sliding)
+				sliding.Run()
+				if got := sliding.Value(out); !slices.Equal(got.View(band).Clone().Data, want.View(band).Clone().Data) {
+					t.Fatalf("%s: the band %v of %v differs", name, band, part)
+				}
 			}
 		}
 	}

@@ -58,10 +58,12 @@ func (t *task) learns(i int) bool { return t.step.in[i].learns }
 // weights returns the values of input i, a parameter or constant.
 func (t *task) weights(i int) kernel.Matrix { return t.step.in[i].matrix }
 
-// temporary returns scratch matrix i, with unspecified contents.
-func (t *task) temporary(i, rows, cols int) kernel.Matrix {
-	t.scratch[i].Resize(rows, cols)
-	return t.scratch[i]
+// temporary returns n values of scratch memory i, with unspecified contents.
+func (t *task) temporary(i, n int) []float32 {
+	if cap(t.scratch[i].Data) < n {
+		t.scratch[i].Resize(1, n)
+	}
+	return t.scratch[i].Data[:n]
 }
 
 // A buffer holds a map: all of its rectangle, a ring of its latest rows, or only the
@@ -93,13 +95,15 @@ func (b *buffer) values(at run) []float32 {
 	return b.Run(at.y, at.x0, at.x1)
 }
 
-// matrix returns a row for each point of a run, the same one if the map is global.
-func (b *buffer) matrix(at run) kernel.Matrix {
-	m := kernel.Matrix{Rows: at.len(), Cols: b.Width, Stride: b.Width, Data: b.values(at)}
-	if b.layout == global {
-		m.Stride = 0
+// matrix returns a row for each point of a run, on a map that is not global.
+func (b *buffer) matrix(at run) kernel.Matrix { return kernel.View(at.len(), b.Width, b.values(at)) }
+
+// fetchBelow has the run under this one arrive while other work is done, if it is not near already.
+func (b *buffer) fetchBelow(at run) {
+	at.y++
+	if b.layout == whole && at.y < b.Rect.Max.Y {
+		fetch(b.values(at), 1, at.len()*b.Width, 0)
 	}
-	return m
 }
 
 // add adds d, the vectors of a run, to that run. A global map gets their sum.

@@ -2,6 +2,7 @@ package nn
 
 import (
 	"image"
+	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/tiling"
@@ -13,12 +14,18 @@ type Pass struct {
 	*Program
 	tasks             []task
 	values, gradients []buffer // by step
-	// needed has the points that each value must hold, and work those that each segment visits.
-	needed  []image.Rectangle
-	work    map[*segment]image.Rectangle
-	padded  image.Rectangle
-	shared  []kernel.Matrix // by slot
-	scratch [2]kernel.Matrix
+	// needed has the points of each value that are read or written, and work those that each segment
+	// visits.
+	needed []image.Rectangle
+	work   map[*segment]image.Rectangle
+	// held has the points that a value has in the next Run, and started the first of its rows that are
+	// new. fronts are those that each sweep then takes, of all up to lastFronts.
+	held                []image.Rectangle
+	started, lastFronts []int
+	fronts              []span
+	padded              image.Rectangle
+	shared              []kernel.Matrix // by slot
+	scratch             [2]kernel.Matrix
 }
 
 // NewPass returns a pass of the program.
@@ -26,7 +33,9 @@ func (p *Program) NewPass() *Pass {
 	n := len(p.steps)
 	pass := &Pass{
 		Program: p, tasks: make([]task, n), values: make([]buffer, n), gradients: make([]buffer, n),
-		needed: make([]image.Rectangle, n), work: map[*segment]image.Rectangle{}, shared: make([]kernel.Matrix, p.slots),
+		needed: make([]image.Rectangle, n), work: map[*segment]image.Rectangle{},
+		held: make([]image.Rectangle, n), started: make([]int, n), shared: make([]kernel.Matrix, p.slots),
+		fronts: make([]span, len(p.sweeps)), lastFronts: make([]int, len(p.sweeps)),
 	}
 	for i, s := range p.steps {
 		t := &pass.tasks[i]
@@ -51,6 +60,10 @@ func (p *Pass) Plan(size image.Point, wanted ...image.Rectangle) {
 			p.planSegment(seg)
 		}
 	}
+	for k := range p.sweeps {
+		p.planFronts(k)
+	}
+	copy(p.held, p.needed)
 	// A shared buffer must have its full size before any value takes a view of it.
 	for range 2 {
 		for _, s := range p.steps {
@@ -77,7 +90,8 @@ func (p *Pass) planSegment(seg *segment) {
 		}
 		work = work.Union(r)
 	}
-	if p.work[seg] = work; work.Empty() {
+	p.work[seg] = work
+	if work.Empty() {
 		return
 	}
 	for _, s := range seg.steps {
@@ -92,8 +106,27 @@ func (p *Pass) planSegment(seg *segment) {
 	}
 }
 
+// planFronts finds the fronts at which sweep k has work, or rows to clear.
+func (p *Pass) planFronts(k int) {
+	var fronts image.Rectangle
+	for _, seg := range p.sweeps[k] {
+		for _, s := range seg.steps {
+			r := p.needed[s.index]
+			if s.scatters() {
+				r = p.work[seg]
+			}
+			fronts = fronts.Union(r.Add(image.Pt(0, seg.lag)))
+		}
+	}
+	p.fronts[k], p.lastFronts[k] = span{fronts.Min.Y, fronts.Max.Y}, fronts.Max.Y
+	if p.Sliding {
+		p.fronts[k].to = fronts.Min.Y
+	}
+}
+
 func (p *Pass) planBuffers(s *step) {
 	value, gradient, r := &p.values[s.index], &p.gradients[s.index], p.needed[s.index]
+	p.started[s.index] = r.Min.Y
 	shape := func(b *buffer, l layout, memory *kernel.Matrix) {
 		switch l {
 		case local:
@@ -114,6 +147,8 @@ func (p *Pass) planBuffers(s *step) {
 		*value = buffer{tiling.Map{Width: s.Width, Matrix: s.matrix}, global}
 	case s.op == nil:
 		value.layout = stored
+	case p.Training && s.local:
+		shape(value, local, &value.Matrix)
 	case p.Training:
 		shape(value, stored, &value.Matrix)
 	case s.inPlace:
@@ -122,6 +157,8 @@ func (p *Pass) planBuffers(s *step) {
 		shape(value, local, &p.shared[s.slot])
 	case s.rows > 0:
 		shape(value, ring, &p.shared[s.slot])
+	case p.Sliding && stored == whole:
+		value.Rect = image.Rectangle{}
 	default:
 		shape(value, stored, &p.shared[s.slot])
 	}
@@ -141,7 +178,7 @@ func (p *Pass) planBuffers(s *step) {
 // Needs returns the points of an input or given node that the planned work reads.
 func (p *Pass) Needs(n *Node) image.Rectangle {
 	if s := p.byNode[n]; s != nil {
-		return p.needed[s.index].Intersect(n.domain(p.padded))
+		return p.held[s.index].Intersect(n.domain(p.padded))
 	}
 	return image.Rectangle{}
 }
@@ -153,7 +190,7 @@ func (p *Pass) Set(n *Node, m tiling.Map) {
 	if s == nil {
 		return
 	}
-	value, r := &p.values[s.index], p.needed[s.index]
+	value, r := &p.values[s.index], p.held[s.index]
 	if r.In(m.Rect) && r.In(n.domain(p.padded)) {
 		value.Map = m
 		return
@@ -170,25 +207,27 @@ func (p *Pass) Value(n *Node) tiling.Map { return p.values[p.byNode[n].index].Ma
 
 // Run computes the outputs.
 func (p *Pass) Run() {
-	for _, sweep := range p.sweeps {
-		var fronts image.Rectangle
+	for k, sweep := range p.sweeps {
 		for _, seg := range sweep {
 			for _, s := range seg.steps {
-				r := p.needed[s.index]
-				if s.scatters() {
-					r = p.work[seg]
-				}
 				if s.scatters() && !s.inPlace {
-					p.values[s.index].CopyFrom(p.values[s.in[0].index].Map)
+					p.copyBase(s)
 				}
-				fronts = fronts.Union(r.Add(image.Pt(0, seg.lag)))
 			}
 		}
-		for front := fronts.Min.Y; front < fronts.Max.Y; front++ {
+		for front := p.fronts[k].from; front < p.fronts[k].to; front++ {
 			for _, seg := range sweep {
 				p.runRow(seg, front-seg.lag)
 			}
 		}
+	}
+}
+
+// copyBase starts the new rows of a scatter's value as those of its first input.
+func (p *Pass) copyBase(s *step) {
+	base := &p.values[s.in[0].index]
+	if fresh := (span{p.started[s.index], math.MaxInt}).within(base.Rect); !fresh.Empty() {
+		p.values[s.index].CopyFrom(base.View(fresh))
 	}
 }
 
@@ -254,6 +293,11 @@ func (p *Pass) backSegment(seg *segment) {
 	for y := work.Min.Y; y < work.Max.Y; y++ {
 		for x := work.Min.X; x < work.Max.X; x += seg.chunk {
 			at := run{y, x, min(x+seg.chunk, work.Max.X)}
+			for _, s := range seg.steps {
+				if s.repeated {
+					s.op.forward(&p.tasks[s.index], at)
+				}
+			}
 			for i := len(seg.steps) - 1; i >= 0; i-- {
 				s := seg.steps[i]
 				for _, in := range s.in {
@@ -268,7 +312,8 @@ func (p *Pass) backSegment(seg *segment) {
 		}
 	}
 	for _, s := range seg.steps {
-		if d := &p.gradients[s.index]; s.scatters() && s.in[0].learns {
+		d := &p.gradients[s.index]
+		if s.scatters() && s.in[0].learns {
 			r := d.Rect.Intersect(p.needed[s.in[0].index])
 			for y := r.Min.Y; y < r.Max.Y; y++ {
 				at := run{y, r.Min.X, r.Max.X}

@@ -3,7 +3,6 @@ package nn
 import (
 	"image"
 
-	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/tiling"
 )
 
@@ -32,12 +31,21 @@ func (p Patches) strip(plane *buffer, at run) []float32 {
 	return plane.Data[y*plane.Stride+x:][:(PatchSide-1)*plane.Stride+(at.len()-1)*p.Stride+PatchSide]
 }
 
+// fetchBelow has the pixels that the next row of patches adds arrive while a product is computed.
+func (p Patches) fetchBelow(plane *buffer, at run) {
+	strip := p.strip(plane, at)
+	if below := PatchSide * plane.Stride; below < cap(strip) {
+		fetch(strip[below:below+1], p.Stride, at.len()*p.Stride+2*PatchSide, plane.Stride)
+	}
+}
+
 // Analyse returns addend plus the outputs of the filters, the columns of a parameter, on
 // the patches of plane - minus. minus and addend may be nil. The result has a margin of a
 // point for each 8 of the plane's. Only a stride of 4 passes a gradient back to the planes.
 func (g *Graph) Analyse(p Patches, plane, minus, filters, addend *Node) *Node {
 	o := analyse{Patches: p, difference: minus != nil, centred: filters.parameter.centred}
-	return g.add(o, Grid{plane.Step * p.Stride, plane.Margin / PatchSide}, filters.Width, present(plane, filters, minus, addend)...)
+	return g.add(o, Grid{plane.Step * p.Stride, plane.Margin / PatchSide}, filters.Width,
+		present(plane, filters, minus, addend)...)
 }
 
 type analyse struct {
@@ -64,15 +72,19 @@ func (o analyse) reach(i int, r image.Rectangle) image.Rectangle {
 
 // gather returns a run of patches. Filters that ignore a patch's mean get it less one of
 // its own pixels, which keeps a large offset from using up the precision of the product.
-func (o analyse) gather(t *task, at run) kernel.Matrix {
-	patches, plane := t.temporary(0, at.len(), patchValues), t.in[0]
+func (o analyse) gather(t *task, at run) []float32 {
+	patches, plane := t.temporary(0, at.len()*patchValues), t.in[0]
 	switch {
 	case o.difference:
-		gatherDifference(patches.Data, o.strip(plane, at), o.strip(t.in[2], at), plane.Stride, t.in[2].Stride, o.Stride)
+		gatherDifference(patches, o.strip(plane, at), o.strip(t.in[2], at), plane.Stride, t.in[2].Stride, o.Stride)
 	case o.centred:
-		gather(patches.Data, o.strip(plane, at), plane.Stride, o.Stride, 1)
+		gather(patches, o.strip(plane, at), plane.Stride, o.Stride, 1)
 	default:
-		gather(patches.Data, o.strip(plane, at), plane.Stride, o.Stride, 0)
+		gather(patches, o.strip(plane, at), plane.Stride, o.Stride, 0)
+	}
+	o.fetchBelow(plane, at)
+	if o.difference {
+		o.fetchBelow(t.in[2], at)
 	}
 	return patches
 }
@@ -84,13 +96,13 @@ func (o analyse) backward(t *task, at run) {
 	t.multiplyBack(at, patches, o.addend())
 	minusLearns := o.difference && t.learns(2)
 	if t.learns(0) || minusLearns {
-		t.step.in[1].transposed.Apply(patches, kernel.Matrix{}, t.dOut.matrix(at))
+		t.step.in[1].transposed.Apply(patches, nil, t.dOut.values(at))
 	}
 	if t.learns(0) {
-		overlapAdd(patches.Data, o.strip(t.dIn[0], at), t.dIn[0].Stride, 1)
+		overlapAdd(patches, o.strip(t.dIn[0], at), t.dIn[0].Stride, 1)
 	}
 	if minusLearns {
-		overlapAdd(patches.Data, o.strip(t.dIn[2], at), t.dIn[2].Stride, -1)
+		overlapAdd(patches, o.strip(t.dIn[2], at), t.dIn[2].Stride, -1)
 	}
 }
 
@@ -116,14 +128,14 @@ func (o synthesise) reach(i int, r image.Rectangle) image.Rectangle {
 }
 
 func (o synthesise) forward(t *task, at run) {
-	patches := t.temporary(0, at.len(), patchValues)
-	t.step.in[1].packed.Apply(patches, kernel.Matrix{}, t.in[2].matrix(at))
-	overlapAdd(patches.Data, o.strip(t.out, at), t.out.Stride, 1)
+	patches := t.temporary(0, at.len()*patchValues)
+	t.step.in[1].packed.Apply(patches, nil, t.in[2].values(at))
+	overlapAdd(patches, o.strip(t.out, at), t.out.Stride, 1)
 }
 
 func (o synthesise) backward(t *task, at run) {
-	d, dz := t.temporary(0, at.len(), patchValues), t.dIn[2].matrix(at)
-	gather(d.Data, o.strip(t.dOut, at), t.dOut.Stride, o.Stride, 0)
-	kernel.MulTAAdd(t.dIn[1].Matrix, t.in[2].matrix(at), d)
+	d, dz := t.temporary(0, at.len()*patchValues), t.dIn[2].values(at)
+	gather(d, o.strip(t.dOut, at), t.dOut.Stride, o.Stride, 0)
+	t.step.in[1].packed.AddGradient(t.dIn[1].Data, t.in[2].values(at), d)
 	t.step.in[1].transposed.Apply(dz, dz, d)
 }

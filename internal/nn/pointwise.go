@@ -95,7 +95,7 @@ func (o exp2) forward(t *task, at run) { kernel.Exp2(t.out.values(at), t.in[0].v
 
 func (o exp2) backward(t *task, at run) {
 	x, d := t.in[0].values(at), t.dOut.values(at)
-	room := t.temporary(0, 1, len(x)).Data
+	room := t.temporary(0, len(x))
 	kernel.Product(room, x, x)
 	kernel.Affine(room, room, -1, o.limit*o.limit)
 	kernel.WherePositive(d, d, room)

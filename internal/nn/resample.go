@@ -22,20 +22,29 @@ type repeat struct{ factor int }
 
 func (o repeat) reach(_ int, r image.Rectangle) image.Rectangle { return tiling.Shrink(r, o.factor) }
 
-// under returns the coarse vectors under a run, and how many points of the run the first has.
-func (o repeat) under(coarse *buffer, at run) (vectors kernel.Matrix, first int) {
-	r := o.reach(0, image.Rect(at.x0, at.y, at.x1, at.y+1))
-	return coarse.matrix(run{r.Min.Y, r.Min.X, r.Max.X}), o.factor*(r.Min.X+1) - at.x0
+// under returns the coarse run under a fine one, and how many fine points its first has.
+func (o repeat) under(at run) (coarse run, first int) {
+	x0 := tiling.FloorDiv(at.x0, o.factor)
+	return run{tiling.FloorDiv(at.y, o.factor), x0, tiling.FloorDiv(at.x1-1, o.factor) + 1}, o.factor*(x0+1) - at.x0
+}
+
+// stride returns the distance between the coarse vectors.
+func (o repeat) stride(t *task) int {
+	if t.in[0].layout == global {
+		return 0
+	}
+	return t.out.Width
 }
 
 func (o repeat) forward(t *task, at run) {
-	from, first := o.under(t.in[0], at)
-	repeatVectors(t.out.values(at), from.Data, from.Cols, from.Stride, first, o.factor)
+	coarse, first := o.under(at)
+	repeatVectors(t.out.values(at), t.in[0].values(coarse), t.out.Width, o.stride(t), first, o.factor)
+	t.in[0].fetchBelow(coarse)
 }
 
 func (o repeat) backward(t *task, at run) {
-	to, first := o.under(t.dIn[0], at)
-	sumVectors(t.dOut.values(at), to.Data, to.Cols, to.Stride, first, o.factor)
+	coarse, first := o.under(at)
+	sumVectors(t.dOut.values(at), t.dIn[0].values(coarse), t.out.Width, o.stride(t), first, o.factor)
 }
 
 // Enlarge returns x on the grid of half its step, by bilinear interpolation.
@@ -54,7 +63,7 @@ func (enlarge) forward(t *task, at run) {
 func (enlarge) backward(t *task, at run) {
 	// Coarse point j gets from the fine points 2j-1 to 2j+2.
 	width, from, to := t.out.Width, (at.x0-1)>>1, at.x1>>1+1
-	wide, narrow := t.temporary(0, 1, 2*(to-from+1)*width).Data, t.temporary(1, 1, (to-from)*width).Data
+	wide, narrow := t.temporary(0, 2*(to-from+1)*width), t.temporary(1, (to-from)*width)
 	clear(wide)
 	copy(wide[(at.x0-2*from+1)*width:], t.dOut.values(at))
 	for j := range to - from {
@@ -90,10 +99,10 @@ func (o reduce) forward(t *task, at run) {
 }
 
 func (o reduce) backward(t *task, at run) {
-	columns := t.temporary(0, at.len()*o.factor, t.out.Width)
-	repeatVectors(columns.Data, t.dOut.values(at), t.out.Width, t.out.Width, o.factor, o.factor)
+	columns := t.temporary(0, at.len()*o.factor*t.out.Width)
+	repeatVectors(columns, t.dOut.values(at), t.out.Width, t.out.Width, o.factor, o.factor)
 	for i := range o.factor {
-		kernel.Axpy(t.dIn[0].values(o.row(at, i)), columns.Data, 1/float32(o.factor*o.factor))
+		kernel.Axpy(t.dIn[0].values(o.row(at, i)), columns, 1/float32(o.factor*o.factor))
 	}
 }
 
@@ -108,7 +117,7 @@ var everywhere = image.Rect(-1<<30, -1<<30, 1<<30, 1<<30)
 func (mean) reach(int, image.Rectangle) image.Rectangle { return everywhere }
 
 func (mean) forward(t *task, at run) {
-	r, out, row := t.domain(0), t.out.values(at), t.temporary(0, 1, t.out.Width).Data
+	r, out, row := t.domain(0), t.out.values(at), t.temporary(0, t.out.Width)
 	clear(out)
 	for y := r.Min.Y; y < r.Max.Y; y++ {
 		clear(row)

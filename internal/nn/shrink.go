@@ -88,7 +88,7 @@ type inverseDeviations struct {
 const minVariance = 1e-12
 
 func (o inverseDeviations) response(t *task) kernel.Matrix {
-	response := t.temporary(0, o.basis.Rows, t.out.Width)
+	response := kernel.View(o.basis.Rows, t.out.Width, t.temporary(0, o.basis.Rows*t.out.Width))
 	kernel.Mul(response, o.basis, t.weights(1))
 	return response
 }
@@ -114,17 +114,19 @@ func (o inverseDeviations) backward(t *task, at run) {
 	kernel.MulTAAdd(t.dIn[1].Matrix, o.basis, response)
 }
 
-// Redescend returns y + d / (1 + (d k)⁴) + b/k for the planes x and y, with d = x - y. So x
+// Redescend returns y + d / (1 + (d k)⁴) + b for the planes x and y, with d = x - y. So x
 // stays where it is near y, and becomes y where it is much further than 1/k. k and b are one
-// lane of the maps inverse and shift, on a coarser grid. y gets no gradient.
+// lane of the maps inverse and shift, with a point for each 4×4 pixels. y gets no gradient.
 func (g *Graph) Redescend(x, y, inverse, shift *Node, lane int) *Node {
-	return g.add(redescend{side: inverse.Step / x.Step, lane: lane}, x.Grid, 1, x, y, inverse, shift)
+	return g.add(redescend{lane}, x.Grid, 1, x, y, inverse, shift)
 }
 
-type redescend struct{ side, lane int }
+type redescend struct{ lane int }
 
-func (o redescend) cover(r image.Rectangle) image.Rectangle  { return tiling.Grow(r, o.side) }
-func (o redescend) visits(r image.Rectangle) image.Rectangle { return tiling.Shrink(r, o.side) }
+const redescendSide = 4
+
+func (o redescend) cover(r image.Rectangle) image.Rectangle  { return tiling.Grow(r, redescendSide) }
+func (o redescend) visits(r image.Rectangle) image.Rectangle { return tiling.Shrink(r, redescendSide) }
 
 func (o redescend) reach(i int, r image.Rectangle) image.Rectangle {
 	if i >= 2 {
@@ -133,44 +135,40 @@ func (o redescend) reach(i int, r image.Rectangle) image.Rectangle {
 	return o.cover(r)
 }
 
-// spread returns k and b/k for each pixel of a row under the run.
+// spread returns k and b for each pixel of a row under the run.
 func (o redescend) spread(t *task, at run) (k, offset []float32) {
-	rows, inverse, shift := t.temporary(0, 2, at.len()*o.side), t.in[2].matrix(at), t.in[3].matrix(at)
-	k, offset = rows.Row(0), rows.Row(1)
-	for i := range at.len() {
-		a := inverse.Data[i*inverse.Stride+o.lane]
-		b := shift.Data[i*shift.Stride+o.lane] / a
-		for x := i * o.side; x < (i+1)*o.side; x++ {
-			k[x], offset[x] = a, b
-		}
-	}
-	return k, offset
+	n, width := at.len()*redescendSide, t.in[2].Width
+	rows, inverse, shift := t.temporary(0, 2*n), t.in[2].values(at), t.in[3].values(at)
+	spreadLanes(rows[:n], rows[n:], inverse[o.lane:], shift[o.lane:], width)
+	return rows[:n], rows[n:]
 }
 
 func (o redescend) row(at run, i int) run {
-	return run{at.y*o.side + i, at.x0 * o.side, at.x1 * o.side}
+	return run{at.y*redescendSide + i, at.x0 * redescendSide, at.x1 * redescendSide}
 }
 
 func (o redescend) forward(t *task, at run) {
 	k, offset := o.spread(t, at)
-	for i := range o.side {
+	for i := range redescendSide {
 		redescendForward(t.out.values(o.row(at, i)), t.in[1].values(o.row(at, i)), k, offset)
 	}
 }
 
 func (o redescend) backward(t *task, at run) {
-	k, offset := o.spread(t, at)
-	sums := t.temporary(1, 2, len(k))
-	clear(sums.Data)
-	dLog, dOffset := sums.Row(0), sums.Row(1)
-	for i := range o.side {
+	k, _ := o.spread(t, at)
+	sums := t.temporary(1, 2*len(k))
+	clear(sums)
+	dLog, dOffset := sums[:len(k)], sums[len(k):]
+	for i := range redescendSide {
 		row := o.row(at, i)
 		kernel.Axpy(dOffset, t.dOut.values(row), 1)
 		redescendBackward(t.dOut.values(row), t.in[0].values(row), t.in[1].values(row), k, dLog)
 	}
-	dInverse, dShift := t.dIn[2].matrix(at), t.dIn[3].matrix(at)
-	for x := range k {
-		dInverse.Row(x / o.side)[o.lane] += (dLog[x] - dOffset[x]*offset[x]) / k[x]
-		dShift.Row(x / o.side)[o.lane] += dOffset[x] / k[x]
+	kernel.Quotient(dLog, dLog, k, 0)
+	dInverse, dShift := t.dIn[2].values(at), t.dIn[3].values(at)
+	for x, d := range dOffset {
+		lane := x/redescendSide*t.in[2].Width + o.lane
+		dInverse[lane] += dLog[x]
+		dShift[lane] += d
 	}
 }

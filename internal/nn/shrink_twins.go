@@ -103,3 +103,10 @@ func redescendBackwardGo(d, x, y, k, dLog []float32) {
 		d[i] *= g * (4*g - 3)
 	}
 }
+
+// spreadLanesGo sets four values of k and of offset from every width-th of inverse and shift.
+func spreadLanesGo(k, offset, inverse, shift []float32, width int) {
+	for i := range k {
+		k[i], offset[i] = inverse[i/4*width], shift[i/4*width]
+	}
+}

@@ -16,7 +16,8 @@ const filters = 48
 var kernels = kerneltest.Table{
 	Elementwise: map[string]kerneltest.Case{
 		"energyForward": func(d data, n int) {
-			energyForward(d.Floats(n*filters), d.Floats(n*filters), d.Floats(filters), d.Floats(filters), d.Positive(n*Lanes))
+			energyForward(d.Floats(n*filters), d.Floats(n*filters), d.Floats(filters), d.Floats(filters),
+				d.Positive(n*Lanes))
 		},
 		"mixForward": func(d data, n int) { mixForward(d.Floats(n), d.Floats(n), d.Floats(n), d.Floats(n)) },
 		"mixBackward": func(d data, n int) {
@@ -26,7 +27,12 @@ var kernels = kerneltest.Table{
 			m := n * filters
 			gateForward(d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(m), d.Floats(filters), -1)
 		},
-		"redescendForward": func(d data, n int) { redescendForward(d.Floats(n), d.Floats(n), d.Positive(n), d.Floats(n)) },
+		"spreadLanes": func(d data, n int) {
+			spreadLanes(d.Floats(4*n), d.Floats(4*n), d.Positive(3*n), d.Floats(3*n), 3)
+		},
+		"redescendForward": func(d data, n int) {
+			redescendForward(d.Floats(n), d.Floats(n), d.Positive(n), d.Floats(n))
+		},
 		"redescendBackward": func(d data, n int) {
 			redescendBackward(d.Floats(n), d.Floats(n), d.Floats(n), d.Positive(n), d.Floats(n))
 		},
@@ -64,6 +70,7 @@ var kernels = kerneltest.Table{
 			row := func() []float32 { return d.Floats(m + 2*filters) }
 			depthwiseTaps(d.Floats(m), row(), row(), row(), d.Floats(9*filters), filters, filters)
 		},
+		"fetch": func(d data, n int) { fetch(d.Floats(n), 2, n, n) },
 		"repeatVectors": func(d data, n int) {
 			repeatVectors(d.Floats(n*filters), d.Floats((n/3+2)*filters), filters, filters, 1+n%3, 3)
 		},

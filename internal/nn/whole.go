@@ -20,9 +20,6 @@ func (n *Node) Keep() *Node {
 // A Feed supplies the inputs of a planned pass, through Needs and Set.
 type Feed func(*Pass)
 
-// wholeTileSide keeps the memory of Evaluate's tiles below that of the maps that it keeps.
-const wholeTileSide = 512
-
 // Evaluate returns the outputs over all of an image, in a graph that pools over it. It
 // goes over the tiles once for each round of kept maps that wait for earlier ones. Each
 // worker calls newFeed once in a round.
@@ -38,7 +35,7 @@ func Evaluate(ctx context.Context, outputs []*Node, size image.Point, precision 
 			done[n] = tiling.NewMap(n.Domain(size), n.Width)
 		}
 		all := image.Rectangle{Max: size}
-		tiles := tiling.Cut(all, wholeTileSide)
+		tiles := tiling.Cut(all, 0)
 		if ready[0].Grid == Global {
 			tiles = []image.Rectangle{all}
 		}
@@ -65,7 +62,8 @@ func nextRound(outputs []*Node, done map[*Node]tiling.Map) (ready []*Node, read 
 		if read[n] {
 			return
 		}
-		if read[n] = true; done[n].Width > 0 {
+		read[n] = true
+		if done[n].Width > 0 {
 			return
 		}
 		for _, in := range n.in {

@@ -74,3 +74,7 @@ func sumVectorsGo(dst, src []float32, width, stride, first, count int) {
 		src[(i/width+count-first)/count*stride+i%width] += v
 	}
 }
+
+// fetchGo stands for assembly that starts to bring rows of values into the cache. They may lie past
+// the end of the slice.
+func fetchGo(values []float32, rows, cols, stride int) {}

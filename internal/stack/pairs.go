@@ -22,7 +22,7 @@ func (p *Plain) Descent(batch int, rate float64, draw func(*Pair, *rand.Rand)) *
 	networks := [2]*PlainNetwork{p.Network(1), p.Network(3)}
 	var programs [2]*nn.Program
 	for i, n := range networks {
-		programs[i] = n.Compile(nn.Options{Training: true})
+		programs[i] = n.Compile(nn.Options{Training: true, Precision: kernel.Reduced})
 	}
 	return train.NewDescent(train.Problem[Pair]{
 		Weights: p.Arrays(), Batch: batch, Rate: rate,

@@ -54,7 +54,19 @@ func (p *Pass) Plan(size image.Point, tile image.Rectangle) {
 	planes := len(p.network.Estimate)
 	p.size = size
 	p.Pass.Plan(size, []image.Rectangle{tile, tile, tile}[:planes]...)
-	p.pyramid.Plan(planes, needs(p.Pass, &p.network.Noisy)...)
+	levels := needs(p.Pass, &p.network.Noisy)
+	if p.Sliding {
+		clear(levels)
+	}
+	p.pyramid.Plan(planes, levels...)
+}
+
+// Slide readies a pass of a sliding program for the next band of its tile.
+func (p *Pass) Slide(band image.Rectangle) {
+	p.Pass.Slide(band)
+	levels := needs(p.Pass, &p.network.Noisy)
+	levels[0] = levels[0].Union(band) // for Noisy
+	p.pyramid.Slide(levels...)
 }
 
 // needs returns the points that a pass reads of each level, up to the last that it reads.

@@ -1,8 +1,10 @@
 package stack
 
 import (
+	"errors"
 	"image"
 	"math"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/nn"
@@ -20,6 +22,9 @@ type Plain struct {
 func NewPlain(shape Shape) (*Plain, error) {
 	if err := shape.check(); err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(shape.Stages, func(s Stage) bool { return s.Grey || s.Coarse != nil }) {
+		return nil, errors.New("only a blind stack has grey stages or coarse poolings")
 	}
 	p := &Plain{Shape: shape}
 	p.Network(3)

@@ -14,7 +14,8 @@
 // A stage that is not guided has c = 0, no mixing, and eu in place of ec. The coarsest
 // level starts from x = y, and each finer one from the last, enlarged.
 //
-// A [Plain] stack is told one spectrum of the noise. docs/model-file.md specifies it.
+// A [Plain] stack is told one spectrum of the noise. A [Blind] one holds an estimator, which
+// gives it a spectrum for each place. docs/model-file.md specifies both.
 package stack
 
 import (
@@ -50,6 +51,12 @@ type Stage struct {
 	Chroma int `json:"chroma"`
 	// Dilations has the spacing, in patches, of each further 3×3 pooling.
 	Dilations []int `json:"dilations"`
+	// Coarse, in a blind stack, has the same for poolings that come first, at half the resolution
+	// and twice the width.
+	Coarse []int `json:"coarse,omitzero"`
+	// Grey, in a blind stack, leaves the stage out for colour images, which cost more and have three
+	// planes to tell edges by.
+	Grey bool `json:"grey,omitzero"`
 }
 
 const (
@@ -91,7 +98,7 @@ func (s Shape) check() error {
 		case t.Luma == 0 || !isWidth(t.Luma) || !isWidth(t.Chroma):
 			return fmt.Errorf("stage %d has %d and %d filters, not multiples of 16 up to %d",
 				i, t.Luma, t.Chroma, maxWidth)
-		case !areDilations(t.Dilations):
+		case !areDilations(t.Dilations) || !areDilations(t.Coarse):
 			return fmt.Errorf("stage %d needs at most %d dilations of 1 to %d", i, maxPoolings, maxDilation)
 		}
 		level = t.Level
@@ -124,6 +131,9 @@ type builder struct {
 	*nn.Graph
 	conditioner
 	Shape
+	prefix string // of the parameters' names
+	// lean leaves the energies of u out of a guided stage's pooling.
+	lean    bool
 	noisy   [Levels][]*nn.Node
 	x       []*nn.Node // the estimate so far, by plane
 	h       *nn.Node
@@ -142,6 +152,9 @@ func (b *builder) addStages() {
 	b.x = slices.Clone(b.noisy[level])
 	b.h, b.inverse = b.enter(level, nil)
 	for i, s := range b.Stages {
+		if s.Grey && len(b.x) > 1 {
+			continue
+		}
 		for level > s.Level {
 			level--
 			b.h, b.inverse = b.enter(level, b.h)
@@ -149,7 +162,7 @@ func (b *builder) addStages() {
 				b.x[c] = b.Enlarge(plane)
 			}
 		}
-		b.addStage(fmt.Sprintf("stage%d_", i), s)
+		b.addStage(fmt.Sprintf("%sstage%d_", b.prefix, i), s)
 	}
 }
 
@@ -163,18 +176,29 @@ func (b *builder) addStage(name string, s Stage) {
 			bands = append(bands, b.newBand(name+planeNames[c]+"_", s, c, filters))
 		}
 	}
+	if len(s.Coarse) > 0 {
+		wide := 2 * b.Hidden
+		h := b.Linear(b.Reduce(b.h, 2), b.Parameter(name+"down", b.Hidden, wide, fanIn(1)), nil)
+		for k, dilation := range s.Coarse {
+			h = widen(b.Graph, fmt.Sprintf("%scoarse%d_", name, k), h, dilation)
+		}
+		b.h = b.Add(b.Enlarge(b.Linear(h, b.Parameter(name+"up", wide, b.Hidden, fanIn(0.1)), nil)), b.h)
+	}
 
 	for c, w := range bands {
 		x, y := b.x[c], b.noisy[s.Level][c]
 		if s.Guided {
 			w.c = b.Analyse(patches, x, nil, w.guide, nil)
 		}
-		if w.u = w.c; x != y || !s.Guided {
+		w.u = w.c
+		if x != y || !s.Guided {
 			w.u = b.Analyse(patches, y, x, w.residual, w.c)
 		}
 		inverse := b.Repeat(b.inverse[c], w.u.Grid)
-		w.e = b.Energy(w.u, w.gainU, w.offsetU, inverse)
-		pooled = b.Linear(w.e, w.poolU, pooled)
+		if w.poolU != nil {
+			w.e = b.Energy(w.u, w.gainU, w.offsetU, inverse)
+			pooled = b.Linear(w.e, w.poolU, pooled)
+		}
 		if s.Guided {
 			w.e = b.Energy(w.c, w.gainC, w.offsetC, inverse)
 			pooled = b.Linear(w.e, w.poolC, pooled)
@@ -211,7 +235,10 @@ func (b *builder) newBand(name string, s Stage, plane, filters int) *band {
 	if s.Guided {
 		w.guide = b.Parameter(name+"guide", pixels, filters, startAnalysis).Centred()
 	}
-	w.poolU = b.Parameter(name+"pool_u", filters, b.Hidden, pooling)
+	if !s.Guided || !b.lean {
+		w.poolU = b.Parameter(name+"pool_u", filters, b.Hidden, pooling)
+		w.gainU, w.offsetU = b.scale(name+"u_", s.Level, plane, w.residual)
+	}
 	if s.Guided {
 		w.poolC = b.Parameter(name+"pool_c", filters, b.Hidden, pooling)
 	}
@@ -224,7 +251,6 @@ func (b *builder) newBand(name string, s Stage, plane, filters int) *band {
 	}
 	w.slope = b.Parameter(name+"slope", 1, filters, nn.FirstRow(2))
 	w.synthesis = b.Parameter(name+"synthesis", filters, pixels, startSynthesis)
-	w.gainU, w.offsetU = b.scale(name+"u_", s.Level, plane, w.residual)
 	return w
 }
 

@@ -32,14 +32,19 @@ var byFrequency = func() (order [coefficients]int) {
 	return order
 }()
 
-// startFrame sets the rows of filters to the frame's lowest functions, so that those of one
-// lane are neighbours in frequency. Once all are used, further rows are set by extra.
-func startFrame(filters kernel.Matrix, extra func(row []float32, frame kernel.Matrix, near int)) {
+// Frame returns the functions of the sine-windowed DCT, one in each row.
+func Frame() kernel.Matrix {
 	line := linalg.LineCosines(nn.PatchSide)
 	for i := range line.Data {
 		line.Data[i] *= float32(math.Sin(math.Pi * (float64(i%8) + 0.5) / 8))
 	}
-	frame, perLane := kernel.Separable(line), min(filters.Rows, coefficients)/nn.Lanes
+	return kernel.Separable(line)
+}
+
+// startFrame sets the rows of filters to the frame's lowest functions, so that those of one
+// lane are neighbours in frequency. Once all are used, further rows are set by extra.
+func startFrame(filters kernel.Matrix, extra func(row []float32, frame kernel.Matrix, near int)) {
+	frame, perLane := Frame(), min(filters.Rows, coefficients)/nn.Lanes
 	for f := range filters.Rows {
 		k := byFrequency[f%nn.Lanes*perLane+f/nn.Lanes%perLane]
 		if f < coefficients {

@@ -31,6 +31,19 @@ func (m *Map) Reshape(r image.Rectangle, width int) {
 	m.Resize(r.Dy(), r.Dx()*width)
 }
 
+// Slide is Reshape for a rectangle that has the same columns and lies no higher. It keeps the rows
+// that both have, and returns the first of the others.
+func (m *Map) Slide(r image.Rectangle, width int) (firstNew int) {
+	var kept []float32
+	both := m.Rect.Intersect(r)
+	if !both.Empty() {
+		kept = m.Data[(both.Min.Y-m.Rect.Min.Y)*m.Stride:][:both.Dy()*m.Stride]
+	}
+	m.Reshape(r, width)
+	copy(m.Data, kept)
+	return r.Min.Y + both.Dy()
+}
+
 // Run returns the vectors from (x0, y) up to (x1, y).
 func (m *Map) Run(y, x0, x1 int) []float32 {
 	return m.Data[(y-m.Rect.Min.Y)*m.Stride+(x0-m.Rect.Min.X)*m.Width:][:(x1-x0)*m.Width]

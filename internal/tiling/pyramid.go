@@ -2,6 +2,7 @@ package tiling
 
 import (
 	"image"
+	"math"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
@@ -15,6 +16,7 @@ type Pyramid struct {
 	Levels [][]Map
 
 	strips [][]kernel.Matrix // by level and plane: two rows, as wide as the widest level
+	unread int               // is the first row that the planes have not taken in
 }
 
 // A Source sets a row of each plane from (x, y) rightwards, inside the image.
@@ -23,10 +25,28 @@ type Source func(planes [][]float32, x, y int)
 // Plan gives each level so many planes over its rectangle, which may be empty.
 func (p *Pyramid) Plan(planes int, levels ...image.Rectangle) {
 	resize(&p.Levels, len(levels))
+	p.unread = math.MinInt
 	for level, r := range levels {
 		resize(&p.Levels[level], planes)
 		for c := range planes {
 			p.Levels[level][c].Reshape(r, 1)
+		}
+	}
+}
+
+// Slide moves the levels down to rectangles with the same columns, so that Fill reads only new rows.
+// An empty rectangle leaves its level where it is.
+func (p *Pyramid) Slide(levels ...image.Rectangle) {
+	coarsest, bottom := 1<<(len(p.Levels)-1), p.unread
+	for level, r := range levels {
+		if !r.Empty() {
+			bottom = max(bottom, Grow(Shrink(Grow(r, 1<<level), coarsest), coarsest).Max.Y)
+		}
+	}
+	for level, r := range levels {
+		for c := 0; c < len(p.Levels[level]) && !r.Empty(); c++ {
+			r.Max.Y = bottom >> level
+			p.Levels[level][c].Slide(r, 1)
 		}
 	}
 }
@@ -55,7 +75,8 @@ func (p *Pyramid) Fill(size image.Point, read Source) {
 		}
 	}
 	left, from, to := area.Min.X, max(area.Min.X, 0), min(area.Max.X, size.X)
-	for y := area.Min.Y; y < area.Max.Y; y++ {
+	for p.unread = max(p.unread, area.Min.Y); p.unread < area.Max.Y; p.unread++ {
+		y := p.unread
 		for c, strip := range p.strips[0] {
 			inside[c] = strip.Row(y & 1)[from-left : to-left]
 		}

@@ -1,6 +1,7 @@
 package tiling
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"math"
@@ -15,22 +16,42 @@ import (
 const (
 	// All workers together take about baseMemory bytes plus memoryPerPixel for
 	// each pixel of the job, at workingBytes for each pixel of a tile.
-	baseMemory     = 50 << 20
-	memoryPerPixel = 4
-	workingBytes   = 56
+	baseMemory     = 30 << 20
+	memoryPerPixel = 3
+	workingBytes   = 60
 	minTileSide    = 160
 	maxTileSide    = 1100
 )
 
+// Work that slides down its tile in bands of BandRows repeats only the borders at its sides. It takes
+// columnBytes for each column. stripRows keeps progress and interruption prompt.
+const (
+	BandRows    = 64
+	columnBytes = 34 << 10
+	stripRows   = 3200
+)
+
+// workerMemory returns the bytes that each worker may take.
+func workerMemory(region image.Rectangle) float64 {
+	return float64(baseMemory+memoryPerPixel*region.Dx()*region.Dy()) / float64(runtime.GOMAXPROCS(0))
+}
+
 // Cut divides region into nearly equal tiles, if it can into a number that the
 // workers share evenly. side, unless zero, replaces the choice by memory.
-func Cut(region image.Rectangle, side int) (tiles []image.Rectangle) {
+func Cut(region image.Rectangle, side int) []image.Rectangle {
+	byMemory := min(max(int(math.Sqrt(workerMemory(region)/workingBytes))-100, 2*minTileSide), maxTileSide)
+	return cut(region, cmp.Or(side, byMemory), cmp.Or(side, byMemory))
+}
+
+// Strips is Cut for work that slides.
+func Strips(region image.Rectangle, side int) []image.Rectangle {
+	byMemory := min(max(int(workerMemory(region)/columnBytes)-100, 2*minTileSide), 2*maxTileSide)
+	return cut(region, cmp.Or(side, byMemory), cmp.Or(side, stripRows))
+}
+
+func cut(region image.Rectangle, columns, rows int) (tiles []image.Rectangle) {
 	width, height, workers := region.Dx(), region.Dy(), runtime.GOMAXPROCS(0)
-	if side == 0 {
-		memory := float64(baseMemory+memoryPerPixel*width*height) / float64(workers)
-		side = min(max(int(math.Sqrt(memory/workingBytes))-100, 2*minTileSide), maxTileSide)
-	}
-	across, down := (width+side-1)/side, (height+side-1)/side
+	across, down := (width+columns-1)/columns, (height+rows-1)/rows
 	for across*down%workers != 0 && across*down < 8*workers {
 		if width/across > height/down && width/(across+1) >= minTileSide/2 {
 			across++
@@ -80,7 +101,8 @@ func Run(ctx context.Context, tiles []image.Rectangle, newWorker func() Worker, 
 		workers[w].Run(tiles[i])
 		mu.Lock()
 		defer mu.Unlock()
-		if finished++; done != nil {
+		finished++
+		if done != nil {
 			done(finished)
 		}
 		return nil

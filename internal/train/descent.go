@@ -1,9 +1,11 @@
 package train
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/npy"
@@ -21,6 +23,12 @@ type Problem[E any] struct {
 	Batch int
 	// Rate is the highest learning rate: about how far a weight moves in a step.
 	Rate float64
+	// Decay draws matrices back to where they started, at the highest rate by this share over all
+	// the steps. In a long run, it keeps them from wandering where the loss does not hold them.
+	Decay float64
+	// Part, unless nil, says which part of a model an array belongs to. An example's gradient is
+	// limited in each part by itself.
+	Part func(array string) string
 	// NewWorker returns what one core works with.
 	NewWorker func() Worker[E]
 }
@@ -35,14 +43,16 @@ type Worker[E any] interface {
 }
 
 const (
-	// A gradient is cut to clipFactor times the running mean of the norms, so that one odd
-	// example cannot undo many steps.
-	clipFactor = 2
+	// A limit on gradients follows a quantile of their norms, by about limitPace of itself for
+	// each example.
+	limitQuantile, limitPace = 0.93, 0.02
+	// maxDecay is the most decay in a step, which spares short runs.
+	maxDecay = 1e-3
 	// The rate rises over warmUpSteps and falls to zero over the last decayShare of the steps.
 	warmUpSteps = 40
 	decayShare  = 0.8
-	// The running means of the norm and of the loss remember about so many steps.
-	normMemory, lossMemory = 50, 500
+	// The running mean of the loss remembers about so many steps.
+	lossMemory = 500
 )
 
 // Schedule returns the share of the highest learning rate that suits a step.
@@ -56,22 +66,38 @@ type Descent[E any] struct {
 	// Each example has its own gradient, so that they are added in a fixed order.
 	gradients     [][]kernel.Matrix
 	present, next []E
-	drawn         Clock         // whose examples are present
-	means         kernel.Matrix // of the gradient's norm and of the loss
+	drawn         Clock // whose examples are present
+	// parts has each array's part, and limits the norm to which a gradient is cut in each part.
+	parts            []int
+	limits, meanLoss kernel.Matrix
+	// start has the first weights, and sums is scratch memory.
+	start, sums []kernel.Matrix
 }
 
 // NewDescent returns a descent from the present weights.
 func NewDescent[E any](p Problem[E]) *Descent[E] {
 	d := &Descent[E]{
-		Problem: p, present: make([]E, p.Batch), next: make([]E, p.Batch), means: kernel.NewMatrix(1, 2),
+		Problem: p, present: make([]E, p.Batch), next: make([]E, p.Batch),
+		meanLoss:  kernel.NewMatrix(1, 1),
 		gradients: make([][]kernel.Matrix, p.Batch),
 	}
+	var names []string
 	for _, a := range p.Weights {
-		d.optimizers = append(d.optimizers, NewOptimizer(a))
+		name := ""
+		if p.Part != nil {
+			name = p.Part(a.Name)
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		d.parts = append(d.parts, slices.Index(names, name))
+		d.optimizers, d.start = append(d.optimizers, NewOptimizer(a)), append(d.start, a.Clone())
+		d.sums = append(d.sums, kernel.NewMatrix(a.Rows, a.Cols))
 		for i := range d.gradients {
 			d.gradients[i] = append(d.gradients[i], kernel.NewMatrix(a.Rows, a.Cols))
 		}
 	}
+	d.limits = kernel.NewMatrix(1, len(names))
 	for range parallel.Workers(2 * p.Batch) {
 		d.workers = append(d.workers, p.NewWorker())
 	}
@@ -80,7 +106,7 @@ func NewDescent[E any](p Problem[E]) *Descent[E] {
 
 // State returns the weights and the optimizers' memory.
 func (d *Descent[E]) State() []npy.Array {
-	state := []npy.Array{{Name: "running_means", Matrix: d.means}}
+	state := []npy.Array{{Name: "limits", Matrix: d.limits}, {Name: "mean_loss", Matrix: d.meanLoss}}
 	for _, o := range d.optimizers {
 		state = append(state, o.State()...)
 	}
@@ -97,58 +123,75 @@ func (d *Descent[E]) Step(c Clock) (stage string, objective float64) {
 	}
 	d.drawn = Clock{Seed: c.Seed, Step: c.Step + 1, Steps: c.Steps}
 	d.Refresh()
-	losses := make([]float64, d.Batch)
+	losses, squares := make([]float64, d.Batch), kernel.NewMatrix(d.Batch, d.limits.Cols)
 	parallel.For(min(2, c.Steps-c.Step)*d.Batch, func(worker, i int) {
 		if i >= d.Batch {
 			draw(worker, d.next, i-d.Batch, d.drawn)
 			return
 		}
-		for _, g := range d.gradients[i] {
-			clear(g.Data)
-		}
 		losses[i] = d.workers[worker].Learn(&d.present[i], d.gradients[i])
+		for array, g := range d.gradients[i] {
+			squares.Row(i)[d.parts[array]] += kernel.Dot(g.Data, g.Data)
+		}
 	})
 	d.present, d.next = d.next, d.present
 
-	sum, squares := d.gradients[0], make([]float32, len(d.Weights))
-	parallel.For(len(sum), func(_, i int) {
-		for _, other := range d.gradients[1:] {
-			kernel.Axpy(sum[i].Data, other[i].Data, 1)
-		}
-		squares[i] = kernel.Dot(sum[i].Data, sum[i].Data)
-	})
-	var loss, norm float64
+	shares := d.limit(squares, c)
+	parallel.For(len(d.Weights), func(_, i int) { d.descend(i, shares, c) })
+	var loss float64
 	for _, l := range losses {
 		loss += l / float64(d.Batch)
 	}
-	for _, s := range squares {
-		norm += float64(s)
+	mean := &d.meanLoss.Data[0]
+	if math.Abs(loss) < math.MaxFloat32 {
+		*mean += (float32(loss) - *mean) / float32(min(c.Step+1, lossMemory))
 	}
-	// A gradient that overflowed is passed over.
-	if norm = math.Sqrt(norm); norm > 0 && norm+math.Abs(loss) < math.MaxFloat32 {
-		d.descend(c, sum, float32(loss), float32(norm))
-	}
-	return "training", float64(d.means.Data[1])
+	return "training", float64(*mean)
 }
 
-func (d *Descent[E]) descend(c Clock, gradient []kernel.Matrix, loss, norm float32) {
-	meanNorm, meanLoss, clipped := &d.means.Data[0], &d.means.Data[1], norm
-	if *meanNorm > 0 {
-		clipped = min(norm, clipFactor**meanNorm)
-	} else {
-		*meanNorm, *meanLoss = norm, loss
+// limit returns the share of each example's gradient that counts in each part, given their squared
+// norms. The gradients of a few examples are a hundred times the usual one, and would drown the
+// others. A limit for each array would be too fine: one that only rare examples move would not learn.
+func (d *Descent[E]) limit(squares kernel.Matrix, c Clock) (shares kernel.Matrix) {
+	shares = kernel.NewMatrix(squares.Rows, squares.Cols)
+	for i, square := range squares.Data {
+		limit, norm := &d.limits.Data[i%squares.Cols], float32(math.Sqrt(float64(square)))
+		// A gradient that overflowed is passed over.
+		if !(norm > 0 && norm < math.MaxFloat32) {
+			continue
+		}
+		*limit = cmp.Or(*limit, norm)
+		shares.Data[i] = min(1, *limit/norm)
+		move := limitQuantile
+		if norm < *limit {
+			move--
+		}
+		*limit *= float32(math.Exp(move * max(limitPace, 1/float64(c.Step+1))))
 	}
-	*meanNorm += (clipped - *meanNorm) / float32(min(c.Step+1, normMemory))
-	*meanLoss += (loss - *meanLoss) / float32(min(c.Step+1, lossMemory))
-	parallel.For(len(gradient), func(_, i int) {
-		kernel.Scale(gradient[i].Data, gradient[i].Data, clipped/norm)
-		d.optimizers[i].Step(gradient[i], c.Step, float32(d.Rate*Schedule(c)))
-	})
+	return shares
+}
+
+// descend moves one array, and clears its gradients.
+func (d *Descent[E]) descend(array int, shares kernel.Matrix, c Clock) {
+	sum := d.sums[array]
+	clear(sum.Data)
+	for i, gradients := range d.gradients {
+		if share := shares.Row(i)[d.parts[array]]; share > 0 {
+			kernel.Axpy(sum.Data, gradients[array].Data, share)
+		}
+		clear(gradients[array].Data)
+	}
+	w := d.Weights[array].Data
+	if d.Decay > 0 && d.Weights[array].Rows >= minRows {
+		share := float32(Schedule(c) * min(d.Decay/float64(c.Steps), maxDecay))
+		kernel.Combine(w, w, d.start[array].Data, 1-share, share)
+	}
+	d.optimizers[array].Step(sum, c.Step, float32(d.Rate*Schedule(c)))
 }
 
 // Err returns an error if the descent has learned nothing.
 func (d *Descent[E]) Err() error {
-	if d.means.Data[0] == 0 {
+	if !slices.ContainsFunc(d.limits.Data, func(limit float32) bool { return limit > 0 }) {
 		return errors.New("no step had a finite gradient: check the range of the input's values")
 	}
 	return nil

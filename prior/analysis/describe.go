@@ -36,7 +36,10 @@ func Describe(m *prior.Model) []Fact {
 			f.pools(m, p.Coupling)
 		}
 	case *prior.Stack:
-		f.stack(p)
+		f.stack(p.Shape(), p.Arrays())
+	case *prior.BlindStack:
+		f.add("estimator", "%d values for each cell of 8x8 pixels", p.Shape().Estimator)
+		f.stack(p.Shape().Shape, p.Arrays())
 	case *prior.Texture:
 		f.texture(p)
 	case *prior.Coding2:
@@ -52,7 +55,7 @@ func Describe(m *prior.Model) []Fact {
 		f.add("classes", "%v for luma and %v for chroma, in blocks of side %d and up",
 			p.Classes[0], p.Classes[1], p.Block)
 		if p.Filter != nil {
-			f.stack(p.Filter)
+			f.stack(p.Filter.Shape(), p.Filter.Arrays())
 		}
 	}
 	shapes := map[prior.Family][]float64{}
@@ -108,15 +111,15 @@ func onGrid(g *prior.Grid) string {
 	return fmt.Sprintf(", on a %dx%d grid with %dx%[3]d neighbourhoods", g.Cols, g.Rows, 2*g.Radius+1)
 }
 
-func (f *facts) stack(s *prior.Stack) {
+func (f *facts) stack(shape prior.StackShape, arrays []prior.Array) {
 	weights := 0
-	for _, array := range s.Arrays() {
+	for _, array := range arrays {
 		weights += array.Rows * array.Cols
 	}
-	f.add("weights", "%d, with %d pooled energies for each patch", weights, s.Shape().Hidden)
-	for i, t := range s.Shape().Stages {
+	f.add("weights", "%d, with %d pooled energies for each patch", weights, shape.Hidden)
+	for i, t := range shape.Stages {
 		f.add(fmt.Sprint("stage ", i), "%s size, %d luma and 2x%d chroma filters, %d poolings",
-			[]string{"full", "half", "quarter"}[t.Level], t.Luma, t.Chroma, 1+len(t.Dilations))
+			[]string{"full", "half", "quarter"}[t.Level], t.Luma, t.Chroma, 1+len(t.Dilations)+len(t.Coarse))
 	}
 }
 

@@ -40,7 +40,7 @@ func Pictures(m *prior.Model) (pictures []Picture) {
 	case *prior.Mixture:
 		add("basis", classAxes(params, 0))
 		add("filters", classAxes(params, max(0, params.Dims()-shownAxes)))
-	case *prior.Stack:
+	case stack:
 		add("basis", stageSheet(params, "_y_synthesis", false))
 		add("filters", stageSheet(params, "_y_residual", true))
 	case *prior.Texture:
@@ -120,14 +120,17 @@ func coding2Sheet(c *prior.Coding2) (sheet mosaic.Sheet) {
 	return sheet
 }
 
+// A stack is a *prior.Stack or a *prior.BlindStack.
+type stack interface{ Arrays() []prior.Array }
+
 // stageSheet has a block for each stage, with the patches in the rows or the
 // columns of the stage's array whose name ends so.
-func stageSheet(s *prior.Stack, ending string, inColumns bool) mosaic.Sheet {
+func stageSheet(s stack, ending string, inColumns bool) mosaic.Sheet {
 	layout := prior.Layout{Patch: 8, Planes: 1}
 	sheet := sheetOf(layout, prior.Matrix{})
 	sheet.Columns = 16
 	for _, array := range s.Arrays() {
-		if !strings.HasSuffix(array.Name, ending) {
+		if !strings.HasPrefix(array.Name, "stage") || !strings.HasSuffix(array.Name, ending) {
 			continue
 		}
 		if inColumns {

@@ -74,7 +74,9 @@ func bankBasis(f *prior.Features, plane int, rules map[prior.Density]*rule) (*ba
 		return nil, err
 	}
 	// The spreads rise, so the axes that the units lack come first.
-	lacking := max(axes.Rows-dims, slices.IndexFunc(spreads, func(s float32) bool { return s > leastAxis*spreads[axes.Rows-1] }))
+	lacking := max(axes.Rows-dims, slices.IndexFunc(spreads, func(s float32) bool {
+		return s > leastAxis*spreads[axes.Rows-1]
+	}))
 	own, spreads := axes.Slice(lacking, axes.Rows, 0, n), spreads[lacking:]
 	units = product(units, product(cosines, own.Transpose()))
 
@@ -86,7 +88,9 @@ func bankBasis(f *prior.Features, plane int, rules map[prior.Density]*rule) (*ba
 	rest, restScales := kernel.NewMatrix(0, n), []float32(nil)
 	if lacking > 0 {
 		all := prior.Density{Dims: lacking, Scale: droppedShare * float64(slices.Min(scales))}
-		if rest, restScales, err = byFrequency(prior.Transform{Filters: axes.Slice(0, lacking, 0, n), Densities: []prior.Density{all}}, f.Patch); err != nil {
+		rest, restScales, err = byFrequency(prior.Transform{Filters: axes.Slice(0, lacking, 0, n),
+			Densities: []prior.Density{all}}, f.Patch)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +98,8 @@ func bankBasis(f *prior.Features, plane int, rules map[prior.Density]*rule) (*ba
 	b := newBasis(stacked(own, rest), scales, f.Patch)
 	b.addGroup(own.Rows, nil, nil)
 	for range lacking {
-		b.addGroup(1, ruleOf(prior.Density{Family: prior.GeneralizedGaussian, Dims: 1, Shape: droppedShape}, rules), nil)
+		b.addGroup(1, ruleOf(prior.Density{Family: prior.GeneralizedGaussian, Dims: 1, Shape: droppedShape}, rules),
+			nil)
 	}
 	b.bank, b.frame = newBank(f, units, float32(kernel.Norm(scales))), tightFrame(units, spreads, own, rest, f.Patch)
 	return b, nil
@@ -102,7 +107,8 @@ func bankBasis(f *prior.Features, plane int, rules map[prior.Density]*rule) (*ba
 
 // stacked returns the rows of a, and then those of b.
 func stacked(a, b kernel.Matrix) kernel.Matrix {
-	return kernel.View(a.Rows+b.Rows, a.Cols, slices.Concat(slices.Concat(kernel.Rows(a)...), slices.Concat(kernel.Rows(b)...)))
+	return kernel.View(a.Rows+b.Rows, a.Cols,
+		slices.Concat(slices.Concat(kernel.Rows(a)...), slices.Concat(kernel.Rows(b)...)))
 }
 
 // newBank takes patterns under which patches have the given norm.

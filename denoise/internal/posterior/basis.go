@@ -144,7 +144,8 @@ func (b *basis) under(spectrum *prior.Spectrum, patch int, chroma bool) noisyBas
 	}
 	// Correlated noise has few independent values in a patch, so much of it gets
 	// through the first sweep. Chroma does better with the root of this factor.
-	if n.trust = breadth(spectrum); chroma {
+	n.trust = breadth(spectrum)
+	if chroma {
 		n.trust = float32(math.Sqrt(float64(n.trust)))
 	}
 	if b.bank != nil {
@@ -267,7 +268,8 @@ func (w *workspace) shrinkGuided(b noisyBasis, x batch) {
 			sum = pooled
 		}
 		for i := g.first; i < g.end; i++ {
-			kernel.Combine(variance, w.energies.Row(i), sum, b.trust*ownEnergy, b.trust*pooledEnergy*b.shares[i]/g.share)
+			kernel.Combine(variance, w.energies.Row(i), sum, b.trust*ownEnergy,
+				b.trust*pooledEnergy*b.shares[i]/g.share)
 			kernel.Wiener(w.u.Row(i), x.kept, variance, b.variances[i])
 		}
 	}

@@ -37,7 +37,8 @@ func fieldUnder(f *prior.Features, spectrum *prior.Spectrum) noisyField {
 	kernel.Scale(filters.Data, filters.Data, float32(f.Noise))
 	forces := filters.Clone()
 	for k, variance := range spectrum.Variances(filters, f.Patch) {
-		deviation := float32(math.Sqrt(float64(variance)/max(kernel.SumOfSquares(filters.Row(k)), minVariance) + minVariance))
+		deviation := float32(math.Sqrt(float64(variance)/max(kernel.SumOfSquares(filters.Row(k)), minVariance) +
+			minVariance))
 		kernel.Scale(filters.Row(k), filters.Row(k), 1/deviation)
 		kernel.Scale(forces.Row(k), forces.Row(k), 2*f.Weights.Row(0)[k]*deviation*float32(f.Pixels()))
 	}
@@ -50,7 +51,7 @@ func fieldUnder(f *prior.Features, spectrum *prior.Spectrum) noisyField {
 // the sum has on noise alone.
 func (p *Pass) descend(s sweep, f noisyField) {
 	s.lattice = lattice{patch: p.patch, period: 1, offsets: []image.Point{{}}}
-	y, targets := s.source, [2]kernel.Matrix{s.level.Estimate[s.plane], p.first}
+	y, targets := s.source, [2]kernel.Matrix{s.level.estimate[s.plane].Matrix, p.first}
 	for later := fieldSteps - 1; later >= 0; later-- {
 		a := float32(lastSharpness * math.Pow(firstSharpness/lastSharpness, float64(later)/(fieldSteps-1)))
 		s.shrink = func(x batch) { p.push(f, x, a) }

@@ -106,7 +106,8 @@ func (w *workspace) shrinkByClass(classes []noisyBasis, x batch) {
 			columns = append(columns, columns[0])
 		}
 		m.resize(x.noisy.Rows, len(columns), x.guided)
-		if take(m.noisy, x.noisy); x.guided {
+		take(m.noisy, x.noisy)
+		if x.guided {
 			take(m.guide, x.guide)
 		}
 		w.shrink(b, *m)

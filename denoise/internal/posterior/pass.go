@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/stack"
+	"github.com/natprior/natprior/internal/tiling"
 )
 
 const (
@@ -28,44 +28,52 @@ const (
 // safe for concurrent use.
 type Pass struct {
 	*Shrinker
+	window
 	sweeper
 	workspace
 	spectra        *stack.Spectra
-	bases          [pyramid.Levels][][]noisyBasis // by plane and class, under spectra
-	fields         [pyramid.Levels][]noisyField   // by plane
+	bases          [stack.Levels][][]noisyBasis // by plane and class, under spectra
+	fields         [stack.Levels][]noisyField   // by plane
 	first, blurred kernel.Matrix
 }
 
 // NewPass returns a pass of the shrinker.
 func (s *Shrinker) NewPass() *Pass {
-	p := &Pass{Shrinker: s, sweeper: sweeper{window: patchWindow(s.patch)}}
+	p := &Pass{Shrinker: s, sweeper: sweeper{taper: patchWindow(s.patch)}}
 	if s.field != nil {
-		p.window = slices.Repeat([]float32{1}, s.patch)
+		p.taper = slices.Repeat([]float32{1}, s.patch)
 	}
 	return p
 }
 
-// Reach returns, for each level, how many cells its window needs around the
-// result: with the planes' margin, enough for the sweeps and a merge.
-func (p *Pass) Reach() (reach [pyramid.Levels]int) {
+// Plan readies the pass for a tile of an image of the given size. Each level needs enough cells
+// around its result, with the planes' margin, for the sweeps and a merge.
+func (p *Pass) Plan(size image.Point, tile image.Rectangle) {
 	sweeps := 2
 	if p.field != nil {
 		sweeps = fieldSteps
 	}
-	for i := range reach {
-		reach[i] = (sweeps*(p.patch-1) + 2*mergeReach - 1) / pyramid.Cell
-	}
-	return reach
+	p.plan(size, len(p.planes), tile, (sweeps*(p.patch-1)+2*mergeReach-1)/cell)
 }
 
-// Run sets the estimate of level 0 of tile, which was planned with Reach and has
-// its noisy planes and precision filled in. It must not be given spectra that
-// have changed since an earlier call.
-func (p *Pass) Run(tile *pyramid.Pyramid, spectra *stack.Spectra) {
+// Tell describes the noise in the planned tile. A nil precision is 1 everywhere. The spectra
+// must not have changed since an earlier call.
+func (p *Pass) Tell(spectra *stack.Spectra, precision stack.Precision) {
 	p.setSpectra(spectra)
-	cells := tile.Level[0].Needed
+	for i := range p.levels {
+		m := &p.levels[i].precision
+		if precision == nil {
+			kernel.Fill(m.Data, 1)
+		} else {
+			precision(i, m)
+		}
+	}
+}
+
+// Run sets the estimate of the tile.
+func (p *Pass) Run() {
 	for plane := range p.planes {
-		p.denoise(tile, 0, plane, image.Rectangle{Min: cells.Min.Mul(pyramid.Cell), Max: cells.Max.Mul(pyramid.Cell)})
+		p.denoise(0, plane, p.wanted)
 	}
 }
 
@@ -79,7 +87,8 @@ func (p *Pass) setSpectra(spectra *stack.Spectra) {
 		for c, classes := range p.planes {
 			spectrum := spectra[level][c]
 			if level == 0 {
-				kernel.Scale(spectrum[:], spectrum[:], float32(min(1/math.Sqrt(float64(breadth(&spectrum))), maxExcess)))
+				kernel.Scale(spectrum[:], spectrum[:],
+					float32(min(1/math.Sqrt(float64(breadth(&spectrum))), maxExcess)))
 			}
 			if p.field != nil {
 				p.fields[level] = append(p.fields[level], fieldUnder(p.field, &spectrum))
@@ -92,11 +101,11 @@ func (p *Pass) setSpectra(spectra *stack.Spectra) {
 }
 
 // denoise sets the estimate of one plane of a level in the wanted pixels.
-func (p *Pass) denoise(tile *pyramid.Pyramid, level, plane int, wanted image.Rectangle) {
-	l := &tile.Level[level]
-	s := sweep{level: l, plane: plane, source: l.Noisy[plane], region: wanted.Inset(-2 * mergeReach)}
+func (p *Pass) denoise(level, plane int, wanted image.Rectangle) {
+	l := &p.levels[level]
+	s := sweep{level: l, plane: plane, source: l.noisy[plane].Matrix, region: wanted.Inset(-2 * mergeReach)}
 	p.first.Resize(s.source.Rows, s.source.Cols)
-	copy(l.Estimate[plane].Data, s.source.Data)
+	copy(l.estimate[plane].Data, s.source.Data)
 	if p.field != nil {
 		p.descend(s, p.fields[level][plane])
 	} else {
@@ -106,9 +115,9 @@ func (p *Pass) denoise(tile *pyramid.Pyramid, level, plane int, wanted image.Rec
 		}
 		p.shrinkTwice(s, p.bases[level][plane])
 	}
-	if level+1 < pyramid.Levels {
-		p.denoise(tile, level+1, plane, image.Rectangle{Min: wanted.Min.Div(2), Max: wanted.Max.Div(2)}.Inset(-mergeReach))
-		p.merge(tile, level, plane)
+	if level+1 < stack.Levels {
+		p.denoise(level+1, plane, image.Rectangle{Min: wanted.Min.Div(2), Max: wanted.Max.Div(2)}.Inset(-mergeReach))
+		p.merge(level, plane)
 	}
 }
 
@@ -117,15 +126,15 @@ func (p *Pass) shrinkTwice(s sweep, classes []noisyBasis) {
 	s.shrink = func(x batch) { p.shrinkByClass(classes, x) }
 	p.run(s.widened(1), p.first)
 	s.guide, s.shift = &p.first, 1
-	p.run(s, s.level.Estimate[s.plane])
+	p.run(s, s.level.estimate[s.plane].Matrix)
 }
 
 // merge replaces the low frequencies of a level's estimate by those of the next
 // coarser level, which sees noise that is wider than a patch. It uses the coarser
 // estimate up.
-func (p *Pass) merge(tile *pyramid.Pyramid, level, plane int) {
-	fine, coarse := tile.Level[level].Estimate[plane], tile.Level[level+1].Estimate[plane]
-	corner := tile.Level[level].Pixels().Min.Div(2).Sub(tile.Level[level+1].Pixels().Min)
+func (p *Pass) merge(level, plane int) {
+	fine, coarse := &p.levels[level].estimate[plane], &p.levels[level+1].estimate[plane]
+	corner := fine.Rect.Min.Div(2).Sub(coarse.Rect.Min)
 	p.blurred.Resize(coarse.Rows, coarse.Cols)
 	halved := p.blurred.Data[:fine.Cols/2]
 	for y := range fine.Rows / 2 {
@@ -141,7 +150,9 @@ func (p *Pass) merge(tile *pyramid.Pyramid, level, plane int) {
 		blur(p.blurred.Data, coarse.Data, 1)
 		blur(coarse.Data, p.blurred.Data, coarse.Cols)
 	}
-	p.first.Resize(fine.Rows, fine.Cols)
-	tile.Enlarge(level, p.first, coarse)
-	kernel.Axpy(fine.Data, p.first.Data, 1)
+	enlarged := p.first.Data[:fine.Cols]
+	for y := range fine.Rows {
+		tiling.Interpolate(enlarged, coarse, fine.Rect.Min.X, fine.Rect.Min.Y+y, &p.enlarging)
+		kernel.Axpy(fine.Row(y), enlarged, 1)
+	}
 }

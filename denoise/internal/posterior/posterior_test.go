@@ -13,8 +13,13 @@ import (
 
 func TestRulesReachThePosteriorMaximum(t *testing.T) {
 	for _, d := range []prior.Density{
-		{Family: prior.Laplace, Dims: 1, Scale: 1}, {Family: prior.Laplace, Dims: 4, Scale: 1}, {Family: prior.Logistic, Dims: 1, Scale: 1}, {Family: prior.GeneralizedGaussian, Dims: 1, Scale: 1, Shape: 0.2}, {Family: prior.GeneralizedGaussian, Dims: 4, Scale: 1, Shape: 0.15},
-		{Family: prior.GeneralizedGaussian, Dims: 2, Scale: 1, Shape: 8}, {Family: prior.PowerLaw, Dims: 1, Scale: 1, Shape: 0.05}, {Family: prior.PowerLaw, Dims: 8, Scale: 1, Shape: 3}, {Family: prior.Student, Dims: 1, Scale: 1, Shape: 2.05}, {Family: prior.Student, Dims: 63, Scale: 1, Shape: 4},
+		{Family: prior.Laplace, Dims: 1, Scale: 1}, {Family: prior.Laplace, Dims: 4, Scale: 1},
+		{Family: prior.Logistic, Dims: 1, Scale: 1},
+		{Family: prior.GeneralizedGaussian, Dims: 1, Scale: 1, Shape: 0.2},
+		{Family: prior.GeneralizedGaussian, Dims: 4, Scale: 1, Shape: 0.15},
+		{Family: prior.GeneralizedGaussian, Dims: 2, Scale: 1, Shape: 8},
+		{Family: prior.PowerLaw, Dims: 1, Scale: 1, Shape: 0.05}, {Family: prior.PowerLaw, Dims: 8, Scale: 1, Shape: 3},
+		{Family: prior.Student, Dims: 1, Scale: 1, Shape: 2.05}, {Family: prior.Student, Dims: 63, Scale: 1, Shape: 4},
 	} {
 		rule, curve, at := newRule(d), d.Curve(), 0
 		new(kernel.GainTable).Fill(func(row []float32, variance float64, energies []float64) {
@@ -68,7 +73,8 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 		}
 		w.shrink(b.under(&white, patch, false), x)
 		kernel.MulTA(x.noisy, b.filters, w.u)
-		if gain := 1 + kernel.Dot(x.noisy.Data, c.transform.Filters.Row(weak))/0.8; c.pooled && gain < 0.9 || !c.pooled && gain > 0.1 {
+		gain := 1 + kernel.Dot(x.noisy.Data, c.transform.Filters.Row(weak))/0.8
+		if c.pooled && gain < 0.9 || !c.pooled && gain > 0.1 {
 			t.Errorf("%s: the weak response has gain %g", c.name, gain)
 		}
 	}
@@ -76,7 +82,8 @@ func TestPoolsShareTheirEnergy(t *testing.T) {
 
 func TestPatchesGoToThePlantedClass(t *testing.T) {
 	const patch, dims, patches = 4, 15, 32
-	layout, white, rng := prior.Layout{Patch: patch, Planes: 1}, stack.WhiteSpectra(1)[0][0], rand.New(rand.NewPCG(1, 1))
+	layout, white := prior.Layout{Patch: patch, Planes: 1}, stack.WhiteSpectra(1)[0][0]
+	rng := rand.New(rand.NewPCG(1, 1))
 	filters, x := linalg.Cosines(patch).Slice(1, 16, 0, 16), kernel.NewMatrix(patches, 16)
 	var classes []noisyBasis
 	for k := range 2 {
@@ -85,7 +92,8 @@ func TestPatchesGoToThePlantedClass(t *testing.T) {
 			c.Scales[i] = []float32{1, 0.02}[(i+k)%2]
 			for j := k; j < patches; j += 2 {
 				contrast := float64(10 + 20*j)
-				kernel.Axpy(x.Row(j), filters.Row(i), float32(contrast*float64(c.Scales[i])*rng.NormFloat64()+rng.NormFloat64()))
+				kernel.Axpy(x.Row(j), filters.Row(i),
+					float32(contrast*float64(c.Scales[i])*rng.NormFloat64()+rng.NormFloat64()))
 			}
 		}
 		b, err := classBasis(c, layout, 0)

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/pyramid"
 	"github.com/natprior/natprior/internal/tiling"
 )
 
@@ -48,7 +47,7 @@ func newLattice(patch, cover int) lattice {
 type sweep struct {
 	lattice
 	shift  int // moves the lattice to the right
-	level  *pyramid.Level
+	level  *level
 	plane  int
 	source kernel.Matrix  // the plane
 	shrink func(batch)    // replaces patches by their changes
@@ -58,14 +57,14 @@ type sweep struct {
 
 // widened returns the sweep over all that so many later ones read.
 func (s sweep) widened(later int) sweep {
-	s.region = s.region.Inset(later * (1 - s.patch)).Intersect(s.level.Pixels())
+	s.region = s.region.Inset(later * (1 - s.patch)).Intersect(s.level.pixels)
 	return s
 }
 
 // A sweeper is the memory for sweeps.
 type sweeper struct {
-	window []float32
-	batch  batch
+	taper []float32
+	batch batch
 	// The rings hold the image rows under a row of patches, from column left on.
 	// Each is dealt out into a piece for each place in the lattice's period, so
 	// that the same pixel of neighbouring patches is contiguous.
@@ -79,7 +78,7 @@ func floorMod(a, n int) int { return (a%n + n) % n }
 
 // run sets dst, in the region, to the weighted mean of the patches' estimates.
 func (w *sweeper) run(s sweep, dst kernel.Matrix) {
-	origin, top, noisy := s.level.Pixels().Min, s.region.Min.Y+1-s.patch, s.source
+	origin, top, noisy := s.level.pixels.Min, s.region.Min.Y+1-s.patch, s.source
 	w.left = s.region.Min.X + 1 - s.patch
 	w.left -= floorMod(w.left-s.shift, s.period)
 	patches := ((s.region.Max.X-w.left-1)/s.period/lanes + 1) * lanes
@@ -91,7 +90,8 @@ func (w *sweeper) run(s sweep, dst kernel.Matrix) {
 	for y := top + 1 - s.patch; y < s.region.Max.Y; y++ {
 		last := y + s.patch - 1
 		slot, row := floorMod(last, s.patch), tiling.Mirror(last-origin.Y, dst.Rows)
-		if w.deal(w.noisy.Row(slot), noisy.Row(row), w.left-origin.X); s.guide != nil {
+		w.deal(w.noisy.Row(slot), noisy.Row(row), w.left-origin.X)
+		if s.guide != nil {
 			w.deal(w.guide.Row(slot), s.guide.Row(row), w.left-origin.X)
 		}
 		clear(w.change.Row(slot))
@@ -144,9 +144,9 @@ func (w *sweeper) shrinkRun(s sweep, x, y, n int) {
 	column := func(c int) int { return (x+c)%s.period*w.piece + (x+c)/s.period }
 
 	// A patch is scaled by the root of the precision at its centre.
-	scales, precision := w.lines.Row(0)[:n], s.level.Precision[s.plane]
-	centre := image.Pt(w.left+x+s.patch/2, y+s.patch/2).Sub(s.level.Pixels().Min)
-	nearest := func(pixel, cells int) int { return min(max(pixel/pyramid.Cell-1, 0), cells-1) }
+	scales, precision := w.lines.Row(0)[:n], s.level.precision
+	centre := image.Pt(w.left+x+s.patch/2, y+s.patch/2).Sub(s.level.pixels.Min)
+	nearest := func(pixel, cells int) int { return min(max(pixel/cell-1, 0), cells-1) }
 	precisions := precision.Row(nearest(centre.Y, precision.Rows))
 	for j := range scales {
 		scales[j] = float32(math.Sqrt(float64(precisions[nearest(centre.X+j*s.period, len(precisions))])))
@@ -156,7 +156,8 @@ func (w *sweeper) shrinkRun(s sweep, x, y, n int) {
 	for c := range s.patch {
 		at := column(c)
 		eachRow(func(r, slot int) {
-			if kernel.Product(b.noisy.Row(r*s.patch+c), w.noisy.Row(slot)[at:], scales); b.guided {
+			kernel.Product(b.noisy.Row(r*s.patch+c), w.noisy.Row(slot)[at:], scales)
+			if b.guided {
 				kernel.Product(b.guide.Row(r*s.patch+c), w.guide.Row(slot)[at:], scales)
 			}
 		})
@@ -175,8 +176,8 @@ func (w *sweeper) shrinkRun(s sweep, x, y, n int) {
 	clear(across)
 	for c := range s.patch {
 		at := column(c)
-		kernel.Axpy(across[at:][:n], weights, w.window[c])
+		kernel.Axpy(across[at:][:n], weights, w.taper[c])
 		eachRow(func(r, slot int) { kernel.AddProduct(w.change.Row(slot)[at:][:n], b.noisy.Row(r*s.patch+c), factors) })
 	}
-	eachRow(func(r, slot int) { kernel.Axpy(w.weight.Row(slot), across, w.window[r]) })
+	eachRow(func(r, slot int) { kernel.Axpy(w.weight.Row(slot), across, w.taper[r]) })
 }

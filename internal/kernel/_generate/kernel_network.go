@@ -1,5 +1,26 @@
 package main
 
+// The parts of a float32.
+const (
+	mantissaUnit = 1 << 23
+	exponentMask = 0xff << 23
+	bitsOfOne    = 127 << 23
+)
+
+// scaledLg returns mantissaUnit times lg x, which is log2 x at powers of two
+// and linear in between.
+func scaledLg(x vector) vector { return toFloat(subInt(x, bits(bitsOfOne))) }
+
+// sigmoid returns s(a) = 1 / (1 + power) and power = pow(-a).
+func sigmoid(a vector) (s, power vector) {
+	limit := declared[float32]("maxLogit")
+	scaled := mul(clamp(a, constant(-limit), constant(limit)), constant(-mantissaUnit))
+	power = addInt(truncated(scaled), bits(bitsOfOne))
+	return div(constant(1), add(constant(1), power)), power
+}
+
+func sigmoidSlope(s, power vector) vector { return mul(mul(s, s), and(power, bits(exponentMask))) }
+
 func shrinkKernels() {
 	// eachLaneBlock visits every vector of the matrices, with the lanes of the row's inverse deviations.
 	eachLaneBlock := func(visit func(get func(name string, perFilter bool) pointer, lane pointer)) {
@@ -69,11 +90,22 @@ func shrinkKernels() {
 		addTo(slice("dSlope").at(column), da, e)
 	})
 
+	kernel("spreadLanes", func() {
+		withLanes(4, func() {
+			from := number(0).variable()
+			eachVector(along("k"), 4, func(i integer) {
+				put("k", i, broadcast(slice("inverse").at(from)))
+				put("offset", i, broadcast(slice("shift").at(from)))
+				from.set(from.plus(arg("width")))
+			})
+		})
+	})
 	keptShare := func(i integer) (difference, share vector) {
 		difference = sub(get("x", i), get("y", i))
 		a := mul(difference, get("k", i))
 		q := mul(a, a)
-		return difference, div(constant(1), add(constant(1), atMost(mul(q, q), constant(declared[float32]("maxEnergy")))))
+		return difference, div(constant(1),
+			add(constant(1), atMost(mul(q, q), constant(declared[float32]("maxEnergy")))))
 	}
 	elementwise("redescendForward", func(i integer) {
 		difference, g := keptShare(i)
@@ -173,6 +205,14 @@ func windowKernels() {
 		})
 	})
 
+	kernel("fetch", func() {
+		row := slice("values").variable()
+		repeat(arg("rows"), 1, func() {
+			eachBlock(upToArg("cols"), []int{16}, func(j integer, _ int) { prefetch(row.at(j)) })
+			row.advance(arg("stride"))
+		})
+	})
+
 	eachRepeat := func(visit func(dst, src pointer)) {
 		i, src, left := number(0).variable(), slice("src").variable(), arg("first").variable()
 		while(func() condition { return condition{i, "<", length("dst")} }, func() {
@@ -191,4 +231,28 @@ func windowKernels() {
 	}
 	kernel("repeatVectors", func() { eachRepeat(func(dst, src pointer) { store(dst, load(src)) }) })
 	kernel("sumVectors", func() { eachRepeat(func(dst, src pointer) { store(src, add(load(src), load(dst))) }) })
+}
+
+// eachWindow takes a vector of channels at a time along a row, with their nine
+// taps in registers. finish, unless nil, gets the taps' place at the row's end.
+func eachWindow(row, taps string, body func(i integer, taps []vector, window []pointer),
+	finish func(p pointer, stride integer, taps []vector)) {
+	eachVector(upToArg("channels"), 8, func(channel integer) {
+		weights := loadRows(slice(taps).at(channel).variable(), arg("channels"), 9)
+		i, step := channel.variable(), arg("step")
+		var window []pointer
+		for _, name := range []string{"above", "middle", "below"} {
+			window = append(window, rowsFrom(slice(name).at(channel), step, 3)...)
+		}
+		while(func() condition { return condition{i, "<", length(row)} }, func() {
+			body(i, weights, window)
+			for t := 0; t < 9; t += 3 {
+				window[t].advance(arg("channels"))
+			}
+			i.set(i.plus(arg("channels")))
+		})
+		if finish != nil {
+			finish(slice(taps).at(channel).variable(), arg("channels"), weights)
+		}
+	})
 }

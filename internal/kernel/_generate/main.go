@@ -25,9 +25,10 @@ import (
 // packages lists the kernels of each folder.
 var packages = map[string][]func(){
 	"internal/kernel": {
-		productKernels, vectorKernels, contrastKernels, gateKernels, patchKernels, posteriorKernels,
-		resampleKernels, searchKernels, byteKernels,
+		productKernels, vectorKernels, contrastKernels, posteriorKernels, resampleKernels, searchKernels, byteKernels,
 	},
+	"denoise":                   {despikeKernels},
+	"denoise/internal/merge":    {mergeKernels},
 	"internal/nn":               {shrinkKernels, windowKernels},
 	"codec/internal/v1/integer": {codecKernels},
 	"codec/internal/exact":      {exactKernels},

@@ -98,7 +98,7 @@ func (n neon) storeInteger(p pointer, v integer) {
 	emit(map[int]string{1: "MOVB", 4: "MOVW", 8: "MOVD"}[p.size()]+" %v, %v", v, n.address(p, p.size()))
 }
 
-func (n neon) prefetch(p pointer) { emit("PRFM (%v), PLDL1KEEP", n.addressOf(p)) }
+func (n neon) prefetch(p pointer) { emit("PRFM (%v), PLDL2KEEP", n.addressOf(p)) }
 
 func (neon) jumpIf(c condition, label string) {
 	emit("CMP %v, %v", c.b, c.a)

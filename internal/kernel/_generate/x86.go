@@ -95,7 +95,7 @@ func (x x86) storeInteger(p pointer, v integer) {
 	x.op(map[int]string{1: "MOVB", 4: "MOVL", 8: "MOVQ"}[p.size()], v, p)
 }
 
-func (x x86) prefetch(p pointer) { x.op("PREFETCHT0", p) }
+func (x x86) prefetch(p pointer) { x.op("PREFETCHT1", p) }
 
 func (x x86) jumpIf(c condition, label string) {
 	x.op("CMPQ", c.a, c.b)

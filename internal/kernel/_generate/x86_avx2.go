@@ -62,3 +62,8 @@ func (x avx2) merge(a, b vector, order []int) vector {
 	}
 	return x.vector("VBLENDPS", number(fromB), permuted(b, ownLanes(order, 1)), permuted(a, ownLanes(order, 0)))
 }
+
+// avx2Kernel declares a kernel that is of use on no other target.
+func avx2Kernel(name string, describe func()) {
+	descriptions = append(descriptions, description{name, []*target{&avx2Target}, describe})
+}
