@@ -192,15 +192,10 @@ func scoreModels(ctx context.Context, clean, noisy *raster.Image, sigma float64,
 	if err := input.compare(clean, noisy); err != nil {
 		return nil, err
 	}
-	start, noise := time.Now(), denoise.WhiteNoise(sigma)
-	if opts.Estimate {
-		var err error
-		if noise, err = denoise.EstimateNoise(ctx, noisy); err != nil {
-			return nil, err
-		}
+	var noise *denoise.Noise
+	if !opts.Estimate {
+		noise = denoise.WhiteNoise(sigma)
 	}
-	estimating := time.Since(start)
-
 	scores := []Score{input}
 	for _, m := range opts.Models {
 		start := time.Now()
@@ -208,7 +203,7 @@ func scoreModels(ctx context.Context, clean, noisy *raster.Image, sigma float64,
 		if err != nil {
 			return nil, fmt.Errorf("model %s: %w", m.Name, err)
 		}
-		score := Score{Model: m.Name, Sigma: sigma, Seconds: (estimating + time.Since(start)).Seconds()}
+		score := Score{Model: m.Name, Sigma: sigma, Seconds: time.Since(start).Seconds()}
 		if err := score.compare(clean, result.Convert(clean.Depth())); err != nil {
 			return nil, err
 		}

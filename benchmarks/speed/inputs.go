@@ -28,6 +28,8 @@ func (s size) String() string {
 	switch {
 	case s.images > 0 && s.side > 0:
 		return fmt.Sprintf("model of %d×%[1]d patches", s.side)
+	case s.images > 0 && s.width > 512:
+		return fmt.Sprintf("%d images of %d×%d", s.images, s.width, s.height)
 	case s.images > 0:
 		return fmt.Sprintf("%d images", s.images)
 	case s.side > 0:

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/restore"
 	"github.com/natprior/natprior/synth"
 )
 
@@ -61,6 +63,7 @@ func allRows(photo size) (rows []row) {
 	sets := []size{set(2, 0), set(20, 0), set(200, 0)}
 	texture := func(side int) size { return size{width: 256, height: 256, side: side} }
 	textures := []size{texture(256), texture(648), texture(2048)}
+	burst := func(width, height int) size { return size{width: width, height: height, images: 8} }
 	jpg, pngs, folder := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}
 	sample := []string{"texture.png"}
 
@@ -76,6 +79,12 @@ func allRows(photo size) (rows []row) {
 	}, {
 		name: "denoise -m isa", sizes: slowPeer, inputs: jpg, call: denoising("isa"),
 		command: "natprior denoise in.jpg -m isa -f -o out.jpg", peer: nlmeans,
+	}, {
+		name: "merge", sizes: []size{burst(256, 256), burst(1280, 960)}, inputs: []string{"clip"}, call: merging,
+		command: "natprior merge clip -f -o out.jpg",
+	}, {
+		name: "restore --blur", sizes: screens[:2], inputs: jpg, call: deblurring,
+		command: "natprior restore in.jpg --blur gaussian:1.5 -f -o out.jpg",
 	}, {
 		name: "compress", sizes: screens, inputs: pngs[:1], call: compressing,
 		command: "natprior compress in.png -f -o in.npi", peer: avifenc,
@@ -128,6 +137,26 @@ func denoising(name string) func(size) call {
 		m, opts := read("in.jpg"), denoise.Options{Model: must(builtin.Load(name))}
 		return func(ctx context.Context) error { return errorOf(denoise.Image(ctx, m, opts)) }
 	}
+}
+
+func merging(s size) call {
+	var frames []*raster.Image
+	for i := range s.images {
+		frames = append(frames, read(fmt.Sprint("clip/", i, ".png")))
+	}
+	return func(ctx context.Context) error {
+		return errorOf(denoise.Merge(ctx, func(i int) (*raster.Image, error) {
+			if i == len(frames) {
+				return nil, io.EOF
+			}
+			return frames[i], nil
+		}, denoise.Options{}))
+	}
+}
+
+func deblurring(size) call {
+	m, opts := read("in.jpg"), restore.Options{Blur: must(restore.Gaussian(1.5))}
+	return func(ctx context.Context) error { return errorOf(restore.Image(ctx, m, opts)) }
 }
 
 func compressing(size) call {

@@ -133,7 +133,7 @@ func (f finding) MarshalJSON() ([]byte, error) {
 // images returns the set that the inputs name.
 func (s *study) images() (_ *dataset.Set, err error) {
 	if s.set == nil {
-		s.set, err = imageSet(s.cmd, s.screen, s.inputs, func() {})
+		s.set, err = imageSet(s.cmd, s.screen, s.inputs)
 	}
 	return s.set, err
 }

@@ -46,13 +46,14 @@ type work interface {
 	report(screen *console, r report) error
 }
 
-// A stream is work that can be too large for memory. If it has a stack after read,
-// stream takes the place of compute and write. Errors of reading or computing
-// are then an inputError.
+// A stream is work that can be too large for memory. Its stream takes the place of compute and
+// write, and errors of reading or computing are then an inputError.
 type stream interface {
-	stack() *raster.Reader
 	stream(ctx context.Context, w io.Writer, progress func(done float64)) error
 }
+
+// A paged stream is one only if it has a stack after read.
+type paged interface{ stack() *raster.Reader }
 
 // An inputError names an input, although it ended the writing of a result.
 type inputError struct{ cause error }
@@ -280,8 +281,10 @@ func (b *batch) read(ctx context.Context, t *task) error {
 }
 
 func (b *batch) compute(ctx context.Context, t *task, progress func(float64)) error {
-	if s, ok := t.work.(stream); ok && s.stack() != nil {
-		b.memory.expectSmallPages(hasSmallPages(s.stack()))
+	s, streams := t.work.(stream)
+	p, hasPages := t.work.(paged)
+	if streams && (!hasPages || p.stack() != nil) {
+		b.memory.expectSmallPages(!hasPages || hasSmallPages(p.stack()))
 		defer b.memory.expectSmallPages(false)
 		err := b.write(ctx, t, func(w io.Writer) error { return s.stream(ctx, w, progress) })
 		if e, ok := errors.AsType[inputError](err); ok {

@@ -75,7 +75,7 @@ func (e *evaluation) byLikelihood(ctx context.Context) (*benchmarks.Ranking, err
 	opts := benchmarks.LikelihoodOptions{Models: models, Samples: e.cmd.Int("samples"), Seed: e.cmd.Uint64("seed")}
 	inputs := e.cmd.Args().Slice()
 	if !slices.ContainsFunc(inputs, matrixTest(e.cmd)) {
-		set, err := imageSet(e.cmd, e.screen, e.cmd.Args().Slice(), func() {})
+		set, err := imageSet(e.cmd, e.screen, e.cmd.Args().Slice())
 		if err != nil {
 			return nil, err
 		}

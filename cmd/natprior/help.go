@@ -25,7 +25,6 @@ var examples = map[string][]example{
 	"natprior": {
 		{"denoise photo.jpg", "writes photo.denoised.jpg"},
 		{"train photos -o mine.prior", "learns a prior from a folder"},
-		{"compress photo.png", "writes photo.npi"},
 		{"synth bark.jpg -o more-bark.png", "makes a new texture"},
 	},
 	"natprior denoise": {
@@ -33,6 +32,12 @@ var examples = map[string][]example{
 		{"denoise shoot -o clean/", "a folder, with its sub-folders"},
 		{"denoise photo.jpg --preview", "crops at several strengths"},
 		{"denoise cells.tif --sigma 20dn", "known noise, in counts"},
+		{"denoise cells.tif --frames 4", "a stack, with neighbours"},
+		{"denoise clip.mp4 -o clean.mp4", "video, with its sound"},
+	},
+	"natprior merge": {
+		{"merge a.jpg b.jpg c.jpg -o one.jpg", "a hand-held burst"},
+		{"merge lights -o sky.fits", "a folder of frames"},
 	},
 	"natprior restore": {
 		{"restore soft.jpg --blur auto", "a slightly soft photo"},

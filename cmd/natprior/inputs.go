@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -121,6 +122,9 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	return paths, nil
 }
 
+// stdin lets the start of standard input be looked at before it is read.
+var stdin = bufio.NewReader(os.Stdin)
+
 // openInput opens a file, or standard input for "-", and returns its name for messages.
 func openInput(path string) (r io.ReadCloser, name string, err error) {
 	switch {
@@ -130,7 +134,7 @@ func openInput(path string) (r io.ReadCloser, name string, err error) {
 	case term.IsTerminal(int(os.Stdin.Fd())):
 		return nil, "", usagef("standard input is a terminal: name a file or pipe an image in")
 	}
-	return io.NopCloser(os.Stdin), "standard input", nil
+	return io.NopCloser(stdin), "standard input", nil
 }
 
 // readInput passes a file, or standard input for "-", to decode. Its errors name the file.

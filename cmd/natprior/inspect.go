@@ -31,7 +31,7 @@ type inspection struct {
 	Components int               `json:"components,omitzero"`
 	Grid       *prior.Grid       `json:"grid,omitempty"`
 	Densities  []prior.Density   `json:"densities,omitempty"`
-	Stack      *prior.StackShape `json:"stack,omitempty"`
+	Stack      *prior.BlindShape `json:"stack,omitempty"`
 	Pictures   []string          `json:"pictures,omitempty"`
 }
 
@@ -64,7 +64,10 @@ func runInspect(ctx context.Context, cmd *cli.Command) error {
 	}
 	result.Densities, _ = model.LearnedDensities()
 	result.Components, result.Grid = model.Units()
-	if stack, ok := model.Params.(*prior.Stack); ok {
+	switch stack := model.Params.(type) {
+	case *prior.Stack:
+		result.Stack = &prior.BlindShape{Shape: stack.Shape()}
+	case *prior.BlindStack:
 		result.Stack = new(stack.Shape())
 	}
 	return printJSON(screen, result)

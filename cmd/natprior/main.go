@@ -55,6 +55,7 @@ func commands() []*cli.Command {
 		compressCommand(),
 		synthCommand(),
 		decompressCommand(),
+		mergeCommand(),
 		inspectCommand(),
 		analyzeCommand(),
 		evalCommand(),

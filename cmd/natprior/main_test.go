@@ -28,6 +28,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status":   scriptStatus,
 			"image":    scriptImage,
+			"shots":    scriptShots,
 			"truncate": scriptTruncate,
 			"files":    scriptFiles,
 			"psnr":     scriptPSNR,
@@ -65,20 +66,32 @@ func scriptNumber(ts *testscript.TestScript, text string) float64 {
 func scriptImage(ts *testscript.TestScript, _ bool, args []string) {
 	args = append(args, []string{"8", "1"}[len(args)-2:]...)
 	depth := map[string]raster.Depth{"8": raster.Uint8, "16": raster.Uint16, "float": raster.Float32}[args[2]]
-	file, rng := &raster.File{}, rand.New(rand.NewPCG(1, 2))
-	for range int(scriptNumber(ts, args[3])) {
-		img, sigma := raster.New(64, 48, 3, false, raster.Float32), scriptNumber(ts, args[1])/255
+	pages := discs(int(scriptNumber(ts, args[3])), scriptNumber(ts, args[1]), depth)
+	ts.Check(testimage.Write(ts.MkAbs(args[0]), pages...))
+}
+
+// scriptShots is "shots SIGMA PATH...": it writes that picture to each file, with other noise.
+func scriptShots(ts *testscript.TestScript, _ bool, args []string) {
+	for i, shot := range discs(len(args)-1, scriptNumber(ts, args[0]), raster.Uint8) {
+		ts.Check(testimage.Write(ts.MkAbs(args[1+i]), shot))
+	}
+}
+
+func discs(n int, sigma float64, depth raster.Depth) (pages []*raster.Image) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range n {
+		img := raster.New(64, 48, 3, false, raster.Float32)
 		for i := range img.F32 {
 			x, y, c := float64(i/3%64), float64(i/3/64), float64(i%3)
 			value := 0.3 + x/400 + c/20
 			if math.Hypot(x-30, y-20) < 12 {
 				value += 0.2
 			}
-			img.F32[i] = float32(value + sigma*rng.NormFloat64())
+			img.F32[i] = float32(value + sigma/255*rng.NormFloat64())
 		}
-		file.Pages = append(file.Pages, img.Convert(depth))
+		pages = append(pages, img.Convert(depth))
 	}
-	ts.Check(testimage.Write(ts.MkAbs(args[0]), file.Pages...))
+	return pages
 }
 
 // scriptTruncate is "truncate PATH": it cuts a file in half.

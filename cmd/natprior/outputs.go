@@ -10,6 +10,7 @@ import (
 
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/video"
 	"golang.org/x/term"
 )
 
@@ -60,6 +61,8 @@ type destination struct {
 	reads, writes string
 	// aids may name files that serve all inputs, such as a mask. They are no inputs themselves.
 	aids []string
+	// video says that the command also takes videos that are named.
+	video bool
 }
 
 // planOutputs decides all names before any work starts, from the inputs alone:
@@ -89,7 +92,8 @@ func planOutputs(inputs []string, dest destination) (*plan, error) {
 		return p, p.toFile(dest)
 	case piped:
 		return nil, usagef("input from a pipe has no name to keep: give -o a file name or -")
-	case !toFolder && (dest.path == stdout || hasExtension(dest.path, dest.writes) || err == nil):
+	case !toFolder && (dest.path == stdout || hasExtension(dest.path, dest.writes) || err == nil ||
+		dest.video && video.Writable(filepath.Ext(dest.path))):
 		return nil, usagef("with a folder or several inputs, -o must be a folder, not %s", dest.path)
 	}
 	// A file that was named stays safe even if it is passed over, unless its tag shows it to be a result.
@@ -136,6 +140,8 @@ func (p *plan) toFile(dest destination) error {
 		}
 	case dest.tag != resultTag && dest.tag != restoredTag && statErr == nil && os.SameFile(info, j.input.Info):
 		return usagef("the output would replace the input %s", j.input.Path())
+	case dest.video && video.Writable(filepath.Ext(dest.path)):
+		j.format = 0
 	case dest.writes != "":
 		if hasImageExtension(dest.path) {
 			return usagef("%s: the result is not an image of that format; end the name in %s", dest.path, dest.writes)
@@ -246,6 +252,12 @@ func (p *plan) toFolders(inputs []string, dest destination, originals fileSet) {
 				path = filepath.Join(dest.path, tops[file.Input], file.Rel)
 			}
 			j.namesakes = names.namesakes(file.Path())
+			if dest.video && dest.tag != previewTag && isVideo(file) {
+				j.format = dest.format
+				if !video.Writable(filepath.Ext(path)) {
+					path += ".mp4"
+				}
+			}
 			j.output = names.pick(path, j)
 			j.occupant = originals.find(j.output)
 			if j.format == raster.TIFF && strings.Contains(strings.ToLower(filepath.Base(file.Path())), ".ome.") {

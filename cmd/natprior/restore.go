@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
@@ -154,8 +155,10 @@ func (r *restoring) page(
 	}
 	// Bands have no one noise to report: restore estimates that of each.
 	if opts.Blur != nil && (r.sigma != nil || page.Channels == 1 || page.RGB()) {
-		if opts.Noise, err = r.sigma.noise(ctx, page); err != nil {
-			return nil, err
+		if opts.Noise = r.sigma.noise(page.FullScale()); opts.Noise == nil {
+			if opts.Noise, err = denoise.EstimateNoiseWith(ctx, page, opts.Model); err != nil {
+				return nil, err
+			}
 		}
 		found.Sigma, found.SigmaDN = new(opts.Noise.Sigma()), new(opts.Noise.Sigma()*page.FullScale()/255)
 		found.Estimated = r.sigma == nil

@@ -46,15 +46,16 @@ func parseSigma(text string) (*sigma, error) {
 	return &sigma{value, inCounts}, nil
 }
 
-// noise returns the noise that is assumed in a page. A nil sigma estimates it.
-func (s *sigma) noise(ctx context.Context, page *raster.Image) (*denoise.Noise, error) {
+// noise returns the noise that is assumed in samples of some full scale. A nil sigma gives nil,
+// which has it estimated.
+func (s *sigma) noise(fullScale float64) *denoise.Noise {
 	switch {
 	case s == nil:
-		return denoise.EstimateNoise(ctx, page)
+		return nil
 	case s.inCounts:
-		return denoise.WhiteNoise(s.value * 255 / page.FullScale()), nil
+		return denoise.WhiteNoise(s.value * 255 / fullScale)
 	}
-	return denoise.WhiteNoise(s.value), nil
+	return denoise.WhiteNoise(s.value)
 }
 
 const (

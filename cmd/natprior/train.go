@@ -150,27 +150,37 @@ func (t *training) hasCheckpoint() bool {
 
 // images returns the set that the inputs name.
 func (t *training) images() (*dataset.Set, error) {
-	set, err := imageSet(t.cmd, t.screen, t.cmd.Args().Slice(), func() { t.skipped++ })
-	if err == nil {
-		set.Grey, t.set = t.cmd.Bool("grey"), set
+	paths, err := findImages(t.screen, t.cmd.Args().Slice())
+	if err != nil {
+		return nil, err
 	}
-	return set, err
+	return t.use(dataset.NewSet(paths...)), nil
 }
 
-// imageSet returns the set that inputs name. It reports each image
-// that is passed over, and calls skipped.
-func imageSet(cmd *cli.Command, screen *console, inputs []string, skipped func()) (*dataset.Set, error) {
+// use makes a set the one that is learned from.
+func (t *training) use(set *dataset.Set) *dataset.Set {
+	t.set, set.Grey = set, t.cmd.Bool("grey")
+	return withDecoding(t.cmd, t.screen, set, func() { t.skipped++ })
+}
+
+// imageSet returns the set that inputs name.
+func imageSet(cmd *cli.Command, screen *console, inputs []string) (*dataset.Set, error) {
 	paths, err := findImages(screen, inputs)
 	if err != nil {
 		return nil, err
 	}
-	set := dataset.NewSet(paths...)
+	return withDecoding(cmd, screen, dataset.NewSet(paths...), func() {}), nil
+}
+
+// withDecoding has a set read its files as the flags say, report each image that it passes over,
+// and call skipped.
+func withDecoding(cmd *cli.Command, screen *console, set *dataset.Set, skipped func()) *dataset.Set {
 	set.Decode = decodeOptions(cmd)
 	set.Skipped = func(err error) {
 		skipped()
 		screen.warn("passed over %s", screen.explain(err))
 	}
-	return set, nil
+	return set
 }
 
 // show is that of the stages. Once the inputs are read, there is something to save.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 // learnDenoiser learns a shrinkage stack.
@@ -21,9 +22,20 @@ func (t *training) learnDenoiser(ctx context.Context) (*prior.Model, error) {
 			return nil, err
 		}
 	}
-	set, err := t.images()
+	paths, err := findImages(t.screen, cmd.Args().Slice())
 	if err != nil {
 		return nil, err
 	}
-	return denoise.Train(ctx, set, opts)
+	// A few names that match by chance make no set of pairs.
+	pairs := dataset.FindPairs(paths)
+	unpaired := len(paths) - 2*len(pairs)
+	if unpaired >= 2*len(pairs) {
+		return denoise.Train(ctx, t.use(dataset.NewSet(paths...)), opts)
+	}
+	t.screen.note("learning from %s, such as %s and %s", count(len(pairs), "pair"), pairs[0].Noisy, pairs[0].Partner)
+	if unpaired > 0 {
+		t.screen.warn("passed over %s without a partner", count(unpaired, "image"))
+	}
+	t.skipped += unpaired
+	return denoise.Train(ctx, t.use(dataset.PairedSet(pairs)), opts)
 }
