@@ -9,7 +9,7 @@ far a long call has come; a function in its place is given each such line.
 """
 
 from ._estimators import ICA, ISA
-from ._images import compress, decompress, denoise, estimate_noise, restore, synth, train
+from ._images import compress, decompress, denoise, estimate_noise, merge, restore, synth, train
 from ._program import NatpriorError, NatpriorWarning
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "decompress",
     "denoise",
     "estimate_noise",
+    "merge",
     "restore",
     "synth",
     "train",

@@ -51,6 +51,7 @@ def denoise(
     image: ArrayLike,
     sigma: float | None = None,
     *,
+    frames: int | None = None,
     channel_axis: int | None = None,
     model: Model = None,
     progress: Progress = False,
@@ -59,10 +60,33 @@ def denoise(
     """Returns an image, or each page of a stack, without its noise.
 
     sigma is the deviation of white noise in the array's own units. By default the noise is estimated,
-    and need be neither white nor even.
+    and need be neither white nor even. With frames, each page is helped by so many neighbours on each
+    side.
     """
     array = prepare(image, channel_axis, flags)
-    return decode(run("denoise", [array], {"sigma": in_counts(sigma), "model": model, **flags}, progress))
+    flags.update(sigma=in_counts(sigma), frames=frames, model=model)
+    return decode(run("denoise", [array], flags, progress))
+
+
+def merge(
+    frames: ArrayLike,
+    sigma: float | None = None,
+    *,
+    reference: int = 0,
+    channel_axis: int | None = None,
+    model: Model = None,
+    progress: Progress = False,
+    **flags: Value,
+) -> Array:
+    """Returns one clean image from frames of a scene, aligned to frames[reference].
+
+    The frames lie along the first axis, which channel_axis counts too. sigma is the noise of each.
+    """
+    array = prepare(frames, channel_axis, flags)
+    if reference != 0:
+        array = np.concatenate([array[[reference]], np.delete(array, reference, axis=0)])
+    flags.update(sigma=in_counts(sigma), model=model)
+    return decode(run("merge", [array], flags, progress))
 
 
 def estimate_noise(image: ArrayLike, *, channel_axis: int | None = None, **flags: Value) -> float:

@@ -44,6 +44,29 @@ def test_the_layout_does_not_change_the_result():
     assert np.array_equal(natprior.denoise([[image], [image]], 0.05, channel_axis=-1), [[want], [want]])
 
 
+def burst():
+    """Five views of a rough scene, each two pixels further right."""
+    rough = scene(64, 96) + 0.1 * np.random.default_rng(1).standard_normal((64, 96))
+    return np.array([rough[:, 2 * i : 2 * i + 80] for i in range(5)])
+
+
+def test_frames_help_each_other():
+    clean, stack = burst(), noisy(burst())
+    assert error(natprior.denoise(stack, 0.05, frames=2), clean) < 0.9 * error(natprior.denoise(stack, 0.05), clean)
+
+
+def test_merge_aligns_to_the_reference():
+    clean = np.stack([burst(), burst() / 2], axis=1)
+    merged = natprior.merge(noisy(clean).astype(np.float32), 0.05, reference=-2, channel_axis=1)
+    assert (merged.shape, merged.dtype) == (clean[3].shape, np.float32)
+    assert error(merged, clean[3]) < 0.04
+
+
+def test_bands_and_tiny_units_are_denoised():
+    clean = 1e-9 * np.dstack([scene(), 1 - scene()])
+    assert error(natprior.denoise(noisy(clean, 5e-11), channel_axis=-1), clean) < 2.5e-11
+
+
 def test_estimate_noise():
     image = 1000 * noisy(scene(128, 128)).astype(np.float32)
     assert natprior.estimate_noise(image) == pytest.approx(50, rel=0.2)
