@@ -24,11 +24,14 @@ type size struct {
 	alone         bool // the peer would take too long
 }
 
+// burstFrames is the number of images that are merged.
+const burstFrames = 8
+
 func (s size) String() string {
 	switch {
 	case s.images > 0 && s.side > 0:
 		return fmt.Sprintf("model of %d×%[1]d patches", s.side)
-	case s.images > 0 && s.width > 512:
+	case s.images == burstFrames:
 		return fmt.Sprintf("%d images of %d×%d", s.images, s.width, s.height)
 	case s.images > 0:
 		return fmt.Sprintf("%d images", s.images)

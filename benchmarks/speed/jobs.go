@@ -63,7 +63,7 @@ func allRows(photo size) (rows []row) {
 	sets := []size{set(2, 0), set(20, 0), set(200, 0)}
 	texture := func(side int) size { return size{width: 256, height: 256, side: side} }
 	textures := []size{texture(256), texture(648), texture(2048)}
-	burst := func(width, height int) size { return size{width: width, height: height, images: 8} }
+	burst := func(width, height int) size { return size{width: width, height: height, images: burstFrames} }
 	jpg, pngs, folder := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}
 	sample := []string{"texture.png"}
 
@@ -73,9 +73,6 @@ func allRows(photo size) (rows []row) {
 	}, {
 		name: "denoise -o PNG", sizes: photos[:2], inputs: jpg, call: denoising("default"),
 		command: "natprior denoise in.jpg -f -o out.png",
-	}, {
-		name: "denoise --best", sizes: slowPeer, inputs: jpg, call: denoising("best"),
-		command: "natprior denoise in.jpg --best -f -o out.jpg", peer: nlmeans,
 	}, {
 		name: "denoise -m isa", sizes: slowPeer, inputs: jpg, call: denoising("isa"),
 		command: "natprior denoise in.jpg -m isa -f -o out.jpg", peer: nlmeans,
