@@ -106,7 +106,7 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 	if err != nil {
 		return nil, err
 	}
-	lesson, err := lessonFor(ctx, learn, noise)
+	lesson, err := lessonFor(ctx, learn, noise, toldShares[opts.Size])
 	if err != nil {
 		return nil, err
 	}
@@ -236,7 +236,7 @@ func surveyNoise(ctx context.Context, learn *pool) (_ noiseSurvey, err error) {
 // The methods, as a model's record names them.
 const simulated, cleanPairs, noisyPairs, recorrupted = "simulated noise", "clean pairs", "noisy pairs", "recorrupted"
 
-func lessonFor(ctx context.Context, learn *pool, noise noiseSurvey) (lesson, error) {
+func lessonFor(ctx context.Context, learn *pool, noise noiseSurvey, told float64) (lesson, error) {
 	switch {
 	case learn.Pieces[0].Partner != nil:
 		return pairLesson(ctx, learn, noise)
@@ -245,7 +245,7 @@ func lessonFor(ctx context.Context, learn *pool, noise noiseSurvey) (lesson, err
 	}
 	grey := !slices.ContainsFunc(learn.Pieces, func(p *piece) bool { return p.RGB() })
 	return lesson{method: simulated, judge: judgeClean, newDrawer: func() drawer {
-		s := &simulate.Simulator{Grey: grey, Photo: func(rng *rand.Rand) (*raster.Image, raster.Range) {
+		s := &simulate.Simulator{Grey: grey, Told: told, Photo: func(rng *rand.Rand) (*raster.Image, raster.Range) {
 			p := learn.Pick(rng)
 			return p.Image, p.Whole
 		}}

@@ -269,7 +269,7 @@ func (b *bench) grainNoise(size image.Point, planes int, width, colourless float
 // clean returns a picture that is to stay as it is.
 func (s *Simulator) clean(size image.Point, planes int) *pair {
 	p := &pair{deep: s.chance(0.15)}
-	switch s.pick(0.27, 0.18, 0.3, 0.11, 0.1, 0.04) {
+	switch s.pick(0.25, 0.16, 0.36, 0.1, 0.09, 0.04) {
 	case 0:
 		p.noisy = s.scene(size, planes, 0.35)
 	case 1:

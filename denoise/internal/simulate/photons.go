@@ -31,9 +31,9 @@ func (b *bench) poisson(p plane) {
 
 // counted returns a picture of photon counts, as from a microscope or a telescope.
 func (s *Simulator) counted(size image.Point, planes int) *pair {
-	p := &pair{deep: s.chance(0.6)}
+	p := &pair{deep: s.chance(0.55)}
 	read := []float64{0, s.logUniform(0.05, 0.5), s.logUniform(0.5, 6)}[s.pick(0.25, 0.35, 0.4)]
-	switch s.pick(0.35, 0.4, 0.25) {
+	switch s.pick(0.3, 0.5, 0.2) {
 	case 0:
 		sky := s.logUniform(0.3, 3000)
 		deviation := math.Sqrt(sky + read*read)
@@ -61,6 +61,9 @@ func (s *Simulator) counted(size image.Point, planes int) *pair {
 		p.target = scene
 	}
 	s.detect(p, read)
+	if !p.deep && p.spots.Rows == 0 { // 8 bits have no wide range
+		p.variance = plane{}
+	}
 	return p
 }
 
@@ -84,7 +87,7 @@ func (s *Simulator) stains(size image.Point, planes int, p *pair) (counts []plan
 	p.unrelated = planes > 1 && s.chance(0.8)
 	for c := range planes {
 		var light plane
-		if s.chance(0.7) {
+		if s.chance(0.75) {
 			light = s.stain(size)
 		} else {
 			light = s.photo(size, 1, s.logUniform(0.8, 2.5))[0]

@@ -21,6 +21,8 @@ type Simulator struct {
 	Photo func(*rand.Rand) (*raster.Image, raster.Range)
 	// Grey leaves out pictures in colour.
 	Grey bool
+	// Told is the share of pictures with white noise that the denoiser is told.
+	Told float64
 	bench
 }
 
@@ -56,24 +58,26 @@ type pair struct {
 
 // A kind is one way in which pictures come about.
 type kind struct {
-	share float64 // of all pictures
+	share float64 // of the pictures whose noise has to be found
 	grey  float64 // share that has one channel
 	// edited is the share that is then resized, saved again or framed.
 	edited float64
 	make   func(s *Simulator, size image.Point, planes int) *pair
 }
 
+// kinds are those whose noise has to be found.
 var kinds = []kind{
-	{share: 0.225, grey: 0.4, make: (*Simulator).told},
-	{share: 0.08, grey: 0.45, edited: 0.35, make: (*Simulator).whiteNoise},
-	{share: 0.035, grey: 0.3, edited: 0.1, make: (*Simulator).unevenNoise},
-	{share: 0.075, grey: 0.2, edited: 0.2, make: (*Simulator).grain},
-	{share: 0.055, grey: 0.22, edited: 0.12, make: (*Simulator).film},
-	{share: 0.255, grey: 0.05, edited: 0.45, make: (*Simulator).photographed},
-	{share: 0.09, grey: 0.75, edited: 0.05, make: (*Simulator).counted},
-	{share: 0.11, grey: 0.35, edited: 0.15, make: (*Simulator).clean},
-	{share: 0.075, grey: 0.12, edited: 0.08, make: (*Simulator).blocky},
+	{share: 0.1, grey: 0.45, edited: 0.3, make: (*Simulator).whiteNoise},
+	{share: 0.04, grey: 0.3, edited: 0.1, make: (*Simulator).unevenNoise},
+	{share: 0.085, grey: 0.2, edited: 0.2, make: (*Simulator).grain},
+	{share: 0.065, grey: 0.22, edited: 0.12, make: (*Simulator).film},
+	{share: 0.33, grey: 0.05, edited: 0.42, make: (*Simulator).photographed},
+	{share: 0.145, grey: 0.75, edited: 0.05, make: (*Simulator).counted},
+	{share: 0.145, grey: 0.3, edited: 0.15, make: (*Simulator).clean},
+	{share: 0.09, grey: 0.12, edited: 0.08, make: (*Simulator).blocky},
 }
+
+var toldKind = kind{grey: 0.4, make: (*Simulator).told}
 
 // Sides of pictures. One whose noise is told needs no more than the stack learns from. For the
 // others, the estimator needs room to compare.
@@ -87,11 +91,14 @@ const (
 // spread evenly give each kind of picture its share.
 func (s *Simulator) Draw(fraction float64, rng *rand.Rand) Picture {
 	s.rng, s.used = rng, 0
-	shares := make([]float64, len(kinds))
-	for i, k := range kinds {
-		shares[i] = k.share
+	k, planes := toldKind, 3
+	if fraction >= s.Told {
+		shares := make([]float64, len(kinds))
+		for i, k := range kinds {
+			shares[i] = k.share
+		}
+		k = kinds[quantile((fraction-s.Told)/(1-s.Told), shares)]
 	}
-	k, planes := kinds[quantile(fraction, shares)], 3
 	if s.chance(k.grey) || s.Grey {
 		planes = 1
 	}

@@ -15,7 +15,7 @@ import (
 
 func newSimulator() *Simulator {
 	photos := []*raster.Image{testimage.Leaves(300, 200, 3, 1), testimage.Leaves(20, 7, 1, 2)}
-	return &Simulator{Photo: func(rng *rand.Rand) (*raster.Image, raster.Range) {
+	return &Simulator{Told: 0.2, Photo: func(rng *rand.Rand) (*raster.Image, raster.Range) {
 		return photos[rng.IntN(len(photos))], raster.Range{High: 1}
 	}}
 }
@@ -39,7 +39,7 @@ func TestPicturesAreFiniteAndDependOnTheirSeedAlone(t *testing.T) {
 		if energy := kernel.SumOfSquares(noise); !(energy < math.MaxFloat32) {
 			t.Fatalf("picture %d has the energy %g", i, energy)
 		}
-		fresh := &Simulator{Photo: used.Photo}
+		fresh := &Simulator{Told: used.Told, Photo: used.Photo}
 		if !slices.Equal(noise, noiseOf(fresh.Draw(fraction, rand.New(rand.NewPCG(1, i))))) {
 			t.Fatalf("picture %d depends on those before it", i)
 		}

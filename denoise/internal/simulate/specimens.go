@@ -42,11 +42,13 @@ func (b *bench) stars(size image.Point, faintest, factor float64) (light, near p
 	return light, near
 }
 
-// stain returns a fluorescent specimen, with bright parts near 1: filaments, granules and cells.
+// stain returns a fluorescent specimen, with bright parts near 1: filaments, granules, organelles
+// and cells.
 func (b *bench) stain(size image.Point) plane {
 	p, area := b.flat(size, 0), float64(size.X*size.Y)
 	defer b.release(b.used)
-	parts := 1 + b.rng.IntN(7)
+	// Each bit of parts stands for one of the four.
+	parts := []int{1 << b.rng.IntN(4), 1 + b.rng.IntN(15)}[b.rng.IntN(2)]
 	if parts&1 != 0 {
 		layer, radius := b.canvas(size, 1, colour{}), b.logUniform(0.5, 2)
 		for range 1 + int(b.logUniform(1e-4, 3e-3)*area/radius) {
@@ -60,6 +62,9 @@ func (b *bench) stain(size image.Point) plane {
 		add(p, granules, 1)
 	}
 	if parts&4 != 0 {
+		add(p, b.organelles(size), 1)
+	}
+	if parts&8 != 0 {
 		cells, width := b.field(size, b.logUniform(4, 30)), b.logUniform(0.7, 5)
 		scale(cells, 1, -b.uniform(-0.5, 1.3))
 		if b.chance(0.25) { // membranes
@@ -79,6 +84,24 @@ func (b *bench) stain(size image.Point) plane {
 		add(p, b.blurred(p, b.uniform(3, 6)), b.logUniform(0.2, 2))
 	}
 	return p
+}
+
+// organelles returns oval bodies, from rods to nuclei, which crowd some parts and leave others empty.
+func (b *bench) organelles(size image.Point) plane {
+	c := b.canvas(size, 1, colour{})
+	defer b.release(b.used)
+	crowding, least := b.field(size, b.logUniform(10, 50)), float32(b.uniform(-1.5, 0.5))
+	radius, spread := b.logUniform(0.9, 14), b.uniform(0.1, 0.7)
+	length := radius * b.uniform(0, 1+6/radius)
+	for range 2 + int(b.logUniform(0.05, 0.9)*float64(size.X*size.Y)/(radius*(4*radius+2*length))) {
+		at := b.pointIn(size)
+		if crowding.Row(int(at.y))[int(at.x)] > least {
+			sin, cos := math.Sincos(b.uniform(0, 2*math.Pi))
+			ink := colour{0.6 * math.Exp(spread*b.rng.NormFloat64())}
+			c.stroke(at, point{at.x + length*cos, at.y + length*sin}, radius*b.uniform(0.7, 1.3), 1+radius/3, 0, ink)
+		}
+	}
+	return c[0]
 }
 
 // nebula returns smooth clouds of a mean near 1.
