@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/raster"
 	"pgregory.net/rapid"
 )
@@ -100,7 +101,7 @@ func allKeys(m *raster.Image, sample int) []uint64 {
 }
 
 func TestAnyImageRoundTrips(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m, quality := anyImage(t), rapid.Float64Range(1, 100).Draw(t, "quality")
 		opts := Options{
 			Model:   must(Builtin(rapid.SampledFrom([]string{DefaultModel, DefaultModel, "dct"}).Draw(t, "model"))),
@@ -129,7 +130,7 @@ func pngSize(m *raster.Image) int {
 }
 
 func TestLosslessKeepsEveryBitAndIsNoLargerThanPNG(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m, rng := anyImage(t), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "bits"), 0))
 		// Any bits at all, few values, and noise that repeats.
 		keys, period := allKeys(m, -1), rapid.SampledFrom([]int{1 << 30, 101}).Draw(t, "period")

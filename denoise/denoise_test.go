@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
@@ -84,7 +85,7 @@ func TestResultIgnoresTilesThreadsAndRegion(t *testing.T) {
 }
 
 func TestEverySizeAndDepthWorks(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		side := rapid.IntRange(1, 36)
 		clean := testimage.Leaves(side.Draw(t, "width"), side.Draw(t, "height"),
 			rapid.SampledFrom([]int{1, 3}).Draw(t, "channels"), 1)

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
 )
@@ -169,7 +170,7 @@ func TestAFrameIgnoresOrderAndThreads(t *testing.T) {
 }
 
 func TestFramesOfEverySizeAndDepthMerge(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		side := rapid.IntRange(1, 60)
 		clean := testimage.Leaves(side.Draw(r, "width"), side.Draw(r, "height"),
 			rapid.SampledFrom([]int{1, 3}).Draw(r, "channels"), 1)
@@ -183,7 +184,9 @@ func TestFramesOfEverySizeAndDepthMerge(t *testing.T) {
 		if err != nil || merged.Image.Bounds() != clean.Bounds() || merged.Image.Depth() != depth {
 			r.Fatal(merged, err)
 		}
-		if psnr := psnrOf(r, clean, merged.Image); !(psnr > min(psnrOf(r, clean, frames[0]), 25)-1) {
+		// In a few pixels, a single frame can be the closer one by chance.
+		slack := 1 + 20/math.Sqrt(float64(clean.Width*clean.Height))
+		if psnr := psnrOf(r, clean, merged.Image); !(psnr > min(psnrOf(r, clean, frames[0]), 25)-slack) {
 			r.Fatalf("%.1f dB", psnr)
 		}
 	})

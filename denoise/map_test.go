@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/prior/estimate"
@@ -55,7 +56,7 @@ func TestEveryKindDenoisesGreyAndColour(t *testing.T) {
 
 func TestShrinkageDoesNotDependOnTiles(t *testing.T) {
 	models := map[int]*prior.Model{}
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		patch := rapid.SampledFrom([]int{2, 3, 4, 5, 7, 8}).Draw(r, "patch")
 		if models[patch] == nil {
 			models[patch] = cosineModel(t, patch, 1)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/raster"
 	"pgregory.net/rapid"
 )
@@ -70,7 +71,7 @@ func TestPreviewStretchesDimDeepData(t *testing.T) {
 }
 
 func TestPreviewSpotsFitAnyShape(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		side := rapid.IntRange(1, 3*previewSide)
 		img := raster.New(side.Draw(t, "width"), side.Draw(t, "height"), 1, rapid.Bool().Draw(t, "alpha"), raster.Uint8)
 		spots := chooseSpots(img)

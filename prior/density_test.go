@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 var families = []Family{Gaussian, Laplace, Logistic, GeneralizedGaussian, PowerLaw, Student}
@@ -22,7 +24,7 @@ func drawDensity(t *rapid.T) Density {
 }
 
 func TestDensitiesIntegrateToOneAndHaveTheirScale(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		d := drawDensity(t)
 		curve, q := d.Curve(), float64(d.Dims)
 		logSphere := math.Log(2 * math.Pow(math.Pi, q/2) / math.Gamma(q/2))
@@ -40,7 +42,7 @@ func TestDensitiesIntegrateToOneAndHaveTheirScale(t *testing.T) {
 }
 
 func TestShrinkFindsThePosteriorMaximum(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		curve := drawDensity(t).Curve()
 		for range 5 {
 			y, v := rapid.Float64Range(-20, 20).Draw(t, "y"), rapid.Float64Range(0.01, 9).Draw(t, "v")

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natprior/natprior/internal/npy"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/raster/internal/fits"
 )
 
@@ -63,7 +64,7 @@ func TestArraysOfOtherProgramsKeepTheirValuesAndAxes(t *testing.T) {
 }
 
 func TestEveryTypeAndBandSurvivesTheFormatsForMeasurements(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := measurements(t)
 		copy(m.store().bytes(), rapid.SliceOf(rapid.Byte()).Draw(t, "first bytes"))
 		m.Bands = m.Channels > 1

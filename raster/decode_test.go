@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"flag"
 	"image/png"
 	"math"
 	"os"
@@ -17,14 +16,6 @@ import (
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/ifd"
 )
-
-// TestMain fixes the seed of the property tests; -rapid.seed overrides it.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 // fataler is what tests, benchmarks and property checks have in common.
 type fataler interface {

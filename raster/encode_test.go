@@ -21,6 +21,7 @@ import (
 	"golang.org/x/image/tiff"
 	"pgregory.net/rapid"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/raster/internal/packed"
 )
 
@@ -69,7 +70,7 @@ func scene(width, height, channels int) *Image {
 }
 
 func TestLosslessFormatsKeepEverySample(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
 		float := m.Depth() == Float32
 		for format, holds := range map[Format]bool{
@@ -112,7 +113,7 @@ func TestOtherDecodersReadTheOutputWhateverTheThreads(t *testing.T) {
 }
 
 func TestJPEGKeepsFullChromaAndExtremeValues(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
 		m = m.remake(m.Channels, false, Uint8, 0, nil) // floats become black or white
 		f, _ := through(t, single(m), EncodeOptions{Format: JPEG, JPEGQuality: 100})

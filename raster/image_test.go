@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 func TestRowsMatchTheSamplesAndWriteBackExactly(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
 		x, y := rapid.IntRange(0, m.Width-1).Draw(t, "x"), rapid.IntRange(0, m.Height-1).Draw(t, "y")
 		planes := newPlanes(m.Channels, rapid.IntRange(0, m.Width-x).Draw(t, "length"))
@@ -67,7 +69,7 @@ func TestUprightFollowsTheEXIFTable(t *testing.T) {
 }
 
 func TestConversionsRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
 		if back := m.Convert(min(m.Depth()+1, Float32)).Convert(m.Depth()); !reflect.DeepEqual(back, m) {
 			t.Fatal("a deeper type lost something")
@@ -145,7 +147,7 @@ func TestSSIMSeesFaintDetailOnAPedestal(t *testing.T) {
 }
 
 func TestQualityOfEqualAndOfUnlikeImages(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := anyImage(t)
 		if psnr, ssim := must(PSNR(m, m, 0))(t), must(SSIM(m, m, 0))(t); !math.IsInf(psnr, 1) ||
 			math.Abs(ssim-1) > 1e-5 {

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 // anyPNG returns a valid file of any kind, whose rows have random filters and
@@ -55,7 +57,7 @@ func anyPNG(t *rapid.T) []byte {
 }
 
 func TestEveryKindOfPNGMatchesTheStandardLibrary(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 5 {
 			data := anyPNG(t)
 			got := must(decodeBytes(data))(t).Pages[0]
@@ -68,7 +70,7 @@ func TestEveryKindOfPNGMatchesTheStandardLibrary(t *testing.T) {
 }
 
 func TestNoFlippedBitInPNGDataGoesUnseen(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		data := anyPNG(t)
 		whole := must(decodeBytes(data))(t).Pages[0]
 		at := rapid.IntRange(bytes.Index(data, []byte("IDAT"))+4, len(data)-13).Draw(t, "at")

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 // measurements returns an image of any type and number of channels, whose
@@ -30,7 +32,7 @@ func filledWith(m *Image, value func(i int) float64) *Image {
 }
 
 func TestRangeIsEquivariantAndMatchesSorting(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := measurements(t)
 		sorted := make([]float64, m.store().length())
 		m.store().readPrecisely(sorted, run{0, 1})
@@ -101,7 +103,7 @@ func TestMissingPixelsAreFoundAndFilled(t *testing.T) {
 }
 
 func TestRowsInARangeReadAndAddForEveryType(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := measurements(t)
 		y, r := rapid.IntRange(0, m.Height-1).Draw(t, "y"), Range{10, 110}
 		planes, out := newPlanes(m.Channels, m.Width), m.Clone()
@@ -122,7 +124,7 @@ func TestRowsInARangeReadAndAddForEveryType(t *testing.T) {
 }
 
 func TestWriteRowInUndoesReadRowIn(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := measurements(t)
 		planes, out, r := newPlanes(m.Channels, m.Width), m.blank(m.Width, m.Height), Range{10, 138}
 		for y := range m.Height {
@@ -171,7 +173,7 @@ func TestRowsKeepPrecisionLimitsAndGaps(t *testing.T) {
 }
 
 func TestChannelsComeOutAndGoBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := measurements(t)
 		out := m.blank(m.Width, m.Height)
 		for c := range m.Channels {

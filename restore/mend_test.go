@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/denoise"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
@@ -134,7 +135,7 @@ func TestTheWorkOfMendingGoesByTheMask(t *testing.T) {
 }
 
 func TestSheetsHoldEveryMarkedPixelWithoutOverlap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		depths := image.NewAlpha(image.Rect(5, 9, 205, 159))
 		for _, i := range rapid.SliceOf(rapid.IntRange(0, len(depths.Pix)-1)).Draw(t, "pixels") {
 			depths.Pix[i] = uint8(1 + i%3)

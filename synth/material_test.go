@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
 	"gonum.org/v1/gonum/floats"
@@ -207,7 +208,7 @@ func TestWrapKeepsTheInsideAndTiles(t *testing.T) {
 
 func TestMaterialsOfAnyShapeWork(t *testing.T) {
 	defer fewChecks(25)()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		width, height := rapid.IntRange(16, 90).Draw(t, "width"), rapid.IntRange(16, 90).Draw(t, "height")
 		period, slant := rapid.Float64Range(3, 40).Draw(t, "period"), rapid.Float64Range(-2, 2).Draw(t, "slant")
 		waves := draw(width, height, func(x, y float64) float64 {

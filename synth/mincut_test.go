@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 func TestCutIsTheCheapestOfAll(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		terminals := rapid.SliceOfN(rapid.Int32Range(-9, 9), 1, 8).Draw(t, "terminals")
 		var g flowGraph
 		g.reset(len(terminals))

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -312,7 +313,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 
 func TestAnyShapeStaysInTheExemplarsRange(t *testing.T) {
 	defer fewChecks(12)()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		density := rapid.SampledFrom([]float64{0.002, 0.1, 1}).Draw(t, "density")
 		scale := rapid.SampledFrom([]float64{1e-9, 1, 1e9}).Draw(t, "scale")

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
@@ -74,7 +75,7 @@ func TestNoTwoInputsShareAnOutput(t *testing.T) {
 			}
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		inputs := rapid.SliceOfN(rapid.SampledFrom(slices.Concat(files, []string{"a", "b", "b/a", "."})), 1, 6).Draw(t,
 			"inputs")
 		plan, err := planOutputs(inputs, destination{

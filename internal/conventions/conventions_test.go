@@ -139,6 +139,15 @@ func feeds(statement ast.Stmt, condition ast.Expr) bool {
 	return read >= len(assignment.Rhs) || read > 0 && assignment.Tok == token.DEFINE
 }
 
+func TestPropertyTestsAreSeeded(t *testing.T) {
+	unseeded := regexp.MustCompile(`rapid\.(Make)?Check\(`)
+	for _, s := range sources(t) {
+		if s.isTest() && unseeded.MatchString(s.text) {
+			t.Errorf("%s draws other cases on every run: use property.Check", s.path)
+		}
+	}
+}
+
 func TestOnlyTheProgramNamesFlags(t *testing.T) {
 	flag := regexp.MustCompile("(^|[ (`])--[a-z]+")
 	for _, s := range sources(t) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"pgregory.net/rapid"
 )
 
@@ -28,7 +29,7 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 }
 
 func TestFitRecoversAFunction(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		const side = 14
 		from := func(name string, low, high float64) float64 { return rapid.Float64Range(low, high).Draw(t, name) }
 		want := Fit{Function: Function{from("x", 5, 8), from("y", 5, 8), from("angle", -7, 7),

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natprior/natprior/internal/kernel/kerneltest"
+	"github.com/natprior/natprior/internal/property"
 )
 
 func randomValues(rng *rand.Rand, n int) []float32 {
@@ -30,7 +31,7 @@ func randomView(rng *rand.Rand, rows, cols int) Matrix {
 func TestProductsMatchTheDefinition(t *testing.T) { kerneltest.OnEachTarget(t, testProducts) }
 
 func testProducts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		size := rapid.OneOf(rapid.IntRange(0, 20), rapid.SampledFrom([]int{32, 65, 128, 259}))
 		m, n, k := size.Draw(t, "m"), size.Draw(t, "n"), size.Draw(t, "k")
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))

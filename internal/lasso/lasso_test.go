@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"pgregory.net/rapid"
 )
 
@@ -54,7 +55,7 @@ func TestPredictiveCodingEndsAtTheSamePoint(t *testing.T) {
 }
 
 func TestSolutionsMeetTheConditionsOfOptimality(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		seed, nonNegative := rapid.Uint64().Draw(t, "seed"), rapid.Bool().Draw(t, "nonNegative")
 		n, units := rapid.IntRange(1, 20).Draw(t, "n"), rapid.IntRange(1, 40).Draw(t, "units")
 		scale := math.Pow(10, float64(rapid.IntRange(-12, 12).Draw(t, "scale")))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
@@ -20,7 +21,7 @@ func drawRandom(t *rapid.T) *rand.Rand {
 
 func TestEigenMatchesGonum(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, 40).Draw(t, "n")
 		x := Gaussian(drawRandom(t), n, rapid.IntRange(1, 50).Draw(t, "rank"))
 		clear(x.Row(rapid.IntRange(0, n-1).Draw(t, "constant input")))
@@ -46,7 +47,7 @@ func TestEigenMatchesGonum(t *testing.T) {
 }
 
 func TestExponentialAndOrthogonalizeMatchGonum(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, 20).Draw(t, "n")
 		m := Scaled(rapid.Float32Range(1e-3, 0.5).Draw(t, "size"), Gaussian(drawRandom(t), n, n))
 		var want, u, v mat.Dense

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"gonum.org/v1/gonum/cmplxs"
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
@@ -23,7 +24,7 @@ func complexNoise(n int, seed uint64) []complex128 {
 }
 
 func TestTransformMatchesItsDefinition(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shape := []int{rapid.IntRange(1, 3).Draw(t, "a"),
 			rapid.SampledFrom([]int{1, 2, 15, 64, 131, 2 * 97, 211}).Draw(t, "b"), rapid.IntRange(1, 4).Draw(t, "c")}
 		n := shape[0] * shape[1] * shape[2]

@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 )
 
 func TestTilesCoverARegionOnce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		side := rapid.IntRange(1, 5000)
 		region := image.Rect(0, 0, side.Draw(t, "width"), side.Draw(t, "height")).Add(image.Pt(7, 9))
 		tiles, area := Cut(region, rapid.SampledFrom([]int{0, 400}).Draw(t, "side")), 0
@@ -29,7 +30,7 @@ func TestTilesCoverARegionOnce(t *testing.T) {
 
 func TestLevelsAreMeansOfTheMirroredImage(t *testing.T) {
 	var p Pyramid
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		side, corner := rapid.IntRange(1, 30), rapid.IntRange(-20, 25)
 		plane := kernel.NewMatrix(side.Draw(t, "height"), side.Draw(t, "width"))
 		for i := range plane.Data {

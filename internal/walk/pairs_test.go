@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 func TestPairs(t *testing.T) {
@@ -47,7 +49,7 @@ func TestPairs(t *testing.T) {
 }
 
 func TestNumbersInNamesCompareByValue(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		a, b, width := rapid.Uint64().Draw(t, "a"), rapid.Uint64().Draw(t, "b"), rapid.IntRange(0, 25).Draw(t, "width")
 		if got := CompareNumbered(fmt.Sprintf("f%d.png", a), fmt.Sprintf("f%0*d.png", width, b)); cmp.Compare(got,
 			0) != cmp.Compare(a, b) {

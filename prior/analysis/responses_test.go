@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/estimate"
 	"pgregory.net/rapid"
@@ -139,7 +140,7 @@ func responseResults(ctx context.Context, t rapid.TB, m *prior.Model, x prior.Ma
 }
 
 func TestOddSamplesGiveFiniteNumbers(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m, x := mixedSources(100, 3, drawLaplace)
 		unit := rapid.SampledFrom([]float32{1e-20, 1, 1e20}).Draw(t, "unit")
 		flat := rapid.IntRange(0, 98).Draw(t, "flat rows")

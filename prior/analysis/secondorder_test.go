@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/internal/spectral"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -183,7 +184,7 @@ func TestHybridsHaveTheAmplitudesAndPhasesOfTheirParents(t *testing.T) {
 		spectral.NewFFT(s.Height, s.Width).Forward(c)
 		return c
 	}
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		side := rapid.IntRange(2, 12)
 		a := powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 1, -2)
 		b := powerLawImage(side.Draw(r, "w"), side.Draw(r, "h"), 2, 0)
@@ -240,7 +241,7 @@ func TestStillVideoIsRefused(t *testing.T) {
 }
 
 func TestSpectraOfAnySizeAreFinite(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		frames := plantedField(rapid.IntRange(8, 20).Draw(r, "w"), rapid.IntRange(8, 20).Draw(r, "h"),
 			rapid.IntRange(8, 18).Draw(r, "frames"), 1,
 			func(_, _, _ float64) float64 { return 1e-3 })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natprior/natprior/internal/gabor"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster/testimage"
@@ -84,7 +85,7 @@ func TestOnlyTheEnergyOfAQuadraturePairIsInvariant(t *testing.T) {
 }
 
 func TestNoInputOfTheSameNormGoesBeyondTheExtremes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n, rng := rapid.IntRange(1, 4).Draw(t, "inputs"), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		front, variance := &prior.Front{Expansion: prior.Quadratic, Filters: kernel.NewMatrix(n, n)}, 0.0
 		for k := range n {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/prior"
 	"pgregory.net/rapid"
@@ -116,7 +117,7 @@ func TestPlantedColours(t *testing.T) {
 }
 
 func TestAnyPatternsGiveFiniteNumbers(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w := prior.Window{Side: rapid.IntRange(2, 3).Draw(t, "side"), Planes: 3,
 			Views: 2 * rapid.IntRange(0, 1).Draw(t, "stereo")}
 		values := rapid.SampledFrom([]float32{0, 0, 0, 1, -1, 1e-30, 1e20})

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
@@ -58,7 +59,7 @@ func mustDrawBlocks(t *testing.T, clips *Clips, side, frames, count int) prior.M
 func TestBlocksAreCutOnceFromEachPlace(t *testing.T) {
 	const width, height, length = 7, 5, 9
 	clips := ClipsOf(countingClip(width, height, length))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		side, frames := rapid.IntRange(1, 5).Draw(t, "side"), rapid.IntRange(1, 3).Draw(t, "frames")
 		lag := rapid.IntRange(1, 4).Draw(t, "lag")
 		window, count := prior.Window{Side: side, Frames: frames}, rapid.IntRange(1, 400).Draw(t, "count")

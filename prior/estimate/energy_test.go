@@ -14,6 +14,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
@@ -262,7 +263,7 @@ func TestScoreMatchingDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 
 func TestScoreMatchingGivesASoundModelOfAwkwardSamples(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n, rng := rapid.IntRange(1, 6).Draw(t, "columns"), drawRandom(t)
 		rank := rapid.IntRange(1, n).Draw(t, "rank")
 		x := linalg.Mul(linalg.Gaussian(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
@@ -132,7 +133,7 @@ func TestDictionaryGradientMatchesFiniteDifferences(t *testing.T) {
 }
 
 func TestSparsenessProjectionIsTheNearestAllowedVector(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n, sparseness := rapid.IntRange(2, 60).Draw(t, "n"), rapid.Float64Range(0.01, 0.99).Draw(t, "sparseness")
 		vectors, project := linalg.Gaussian(drawRandom(t), 10, n), toSparseness(n, sparseness)
 		v := vectors.Row(0)
@@ -214,7 +215,7 @@ func TestGenerativeKindsIgnoreTheUnitOfTheData(t *testing.T) {
 
 func TestAwkwardSamplesGiveASoundGenerativeModel(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		x := linalg.Gaussian(drawRandom(t), rapid.IntRange(1, 30).Draw(t, "rows"),
 			rapid.IntRange(1, 9).Draw(t, "columns"))
 		kernel.Clamp(x.Data, x.Data, rapid.SampledFrom([]float32{0, 2}).Draw(t, "lowest"), 9)

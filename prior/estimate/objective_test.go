@@ -7,6 +7,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
@@ -47,7 +48,7 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 }
 
 func TestNeighbourhoodsAreThoseOfTheGrid(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, 70).Draw(t, "n")
 		grid := prior.NewGrid(n, rapid.IntRange(1, 3).Draw(t, "radius"))
 		got, want := kernel.NewMatrix(n, n), kernel.NewMatrix(n, n)

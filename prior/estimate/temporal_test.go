@@ -16,6 +16,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
 	"gonum.org/v1/gonum/floats"
@@ -299,7 +300,7 @@ func TestTemporalKindsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 
 func TestAwkwardSequencesGiveASoundModel(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		opts := temporalForms[rapid.SampledFrom(slices.Sorted(maps.Keys(temporalForms))).Draw(t, "form")]
 		opts.Steps, opts.Lag = 8, rapid.IntRange(0, 9).Draw(t, "lag")
 		layout := rapid.SampledFrom([]prior.Layout{{Columns: 1}, {Columns: 5},

@@ -17,6 +17,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
+	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/dataset"
@@ -239,7 +240,7 @@ func TestErrorsSayWhatToChange(t *testing.T) {
 
 func TestAwkwardSamplesGiveASoundModel(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n, rng := rapid.IntRange(1, 9).Draw(t, "columns"), drawRandom(t)
 		rank := rapid.IntRange(1, n).Draw(t, "rank")
 		x := linalg.Mul(linalg.Gaussian(rng, n+rapid.IntRange(1, 150).Draw(t, "spare rows"), rank),

@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/natprior/natprior/internal/property"
 )
 
 func TestEveryElementRoundTrips(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOf(rapid.IntRange(-MaxMagnitude, MaxMagnitude)).Draw(t, "values")
 		weights := rapid.SliceOfN(rapid.Int32Range(1, 1<<18), 1, 40).Draw(t, "weights")
 		p := rapid.Uint32Range(1, 1<<ProbabilityBits-1).Draw(t, "probability")
