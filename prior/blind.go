@@ -1,6 +1,9 @@
 package prior
 
-import "github.com/natprior/natprior/internal/stack"
+import (
+	"github.com/natprior/natprior/internal/npy"
+	"github.com/natprior/natprior/internal/stack"
+)
 
 // BlindShape fixes the size of every array of a BlindStack: a StackShape, and the number of values
 // that the Estimator has for each cell.
@@ -21,7 +24,12 @@ func (s *BlindStack) check() error {
 	return nil
 }
 
-func (s *BlindStack) write(to *contents) { to.add("blind", s.Shape(), s.Arrays()...) }
+func (s *BlindStack) write(to *contents) {
+	to.add("blind", s.Shape())
+	for _, a := range s.Arrays() {
+		to.others = append(to.others, npy.Halves{Array: a})
+	}
+}
 
 func (s *BlindStack) read(from *source) (err error) {
 	var shape BlindShape

@@ -88,7 +88,7 @@ func (c *Coding) write(to *contents) {
 			gain[i], packed = float32(t.Gain[i]), append(packed, t.stored(i)...)
 		}
 		to.arrays = append(to.arrays, Array{Name: t.Name + "_gain", Matrix: rowVector(gain)})
-		to.bytes = append(to.bytes, npy.Bytes{Name: t.Name, Values: packed})
+		to.others = append(to.others, npy.Bytes{Name: t.Name, Values: packed})
 	}
 	if c.Filter != nil {
 		c.Filter.write(to)

@@ -84,7 +84,7 @@ func (c *Coding2) write(to *contents) {
 	for i, t := range c.Tables {
 		sized.Tables[i].Sizes = [2]int{len(t.Bytes), len(t.Floats)}
 		if len(t.Bytes) > 0 {
-			to.bytes = append(to.bytes, npy.Bytes{Name: t.Name, Values: t.Bytes})
+			to.others = append(to.others, npy.Bytes{Name: t.Name, Values: t.Bytes})
 		}
 		if len(t.Floats) > 0 {
 			to.arrays = append(to.arrays, Array{Name: t.Name + "_floats", Matrix: rowVector(t.Floats)})

@@ -57,7 +57,7 @@ func conventionsOf(p Params) conventions {
 type contents struct {
 	sections []byte // members of a JSON object, each after a comma
 	arrays   []Array
-	bytes    []npy.Bytes
+	others   []npy.Member
 	err      error
 }
 
@@ -123,7 +123,7 @@ func (m *Model) Write(w io.Writer) error {
 	if err := json.Indent(&text, fmt.Appendf(common[:len(common)-1], "%s}\n", c.sections), "", " "); err != nil {
 		return err
 	}
-	return npy.WriteArchive(w, descriptionName, text.Bytes(), c.arrays, c.bytes...)
+	return npy.WriteArchive(w, descriptionName, text.Bytes(), c.arrays, c.others...)
 }
 
 // ReadFile reads the .prior file at path.

@@ -17,3 +17,10 @@ func FromHalf(half uint16) float32 {
 	}
 	return math.Float32frombits(moved) * 0x1p112 // the exponents' biases differ by 112
 }
+
+// ToHalf returns the nearest half-precision number that is finite.
+func ToHalf(v float32) uint16 {
+	const largest = 0x7bff
+	bits := math.Float32bits(v * 0x1p-112)
+	return uint16(bits>>16&0x8000 | min((bits&^(1<<31)+0xfff+bits>>13&1)>>13, largest))
+}

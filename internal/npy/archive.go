@@ -23,15 +23,25 @@ type Array struct {
 	kernel.Matrix
 }
 
+// A Member is an array that an archive stores in its own way: Bytes or Halves.
+type Member interface {
+	name() string
+	write(io.Writer) error
+}
+
+func (a Array) name() string { return a.Name }
+
+func (a Array) write(w io.Writer) error {
+	if err := checkFinite(a); err != nil {
+		return err
+	}
+	return Write(w, a.Matrix)
+}
+
 // WriteArchive writes a zip archive of one text and one NAME.npy per array.
 // Members are not compressed and have a fixed date, so that equal contents give
 // equal bytes. A value that is not finite is an error.
-func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array, bytes ...Bytes) error {
-	for _, a := range arrays {
-		if err := checkFinite(a); err != nil {
-			return err
-		}
-	}
+func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array, others ...Member) error {
 	archive := zip.NewWriter(w)
 	create := func(name string) (io.Writer, error) {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)})
@@ -43,19 +53,15 @@ func WriteArchive(w io.Writer, textName string, text []byte, arrays []Array, byt
 	if _, err := member.Write(text); err != nil {
 		return err
 	}
+	var members []Member
 	for _, a := range arrays {
-		if member, err = create(a.Name + ".npy"); err != nil {
-			return err
-		}
-		if err := Write(member, a.Matrix); err != nil {
-			return err
-		}
+		members = append(members, a)
 	}
-	for _, b := range bytes {
-		if member, err = create(b.Name + ".npy"); err != nil {
+	for _, m := range append(members, others...) {
+		if member, err = create(m.name() + ".npy"); err != nil {
 			return err
 		}
-		if err := b.write(member); err != nil {
+		if err := m.write(member); err != nil {
 			return err
 		}
 	}
@@ -133,7 +139,7 @@ func (a *Archive) Text(name string) (text []byte, err error) {
 // Has reports whether there is an array NAME.npy.
 func (a *Archive) Has(name string) bool { return a.members[name+".npy"] != nil }
 
-// Matrix returns the array NAME.npy, which must be float32 and finite.
+// Matrix returns the array NAME.npy, which must be float32 or float16, and finite.
 func (a *Archive) Matrix(name string) (kernel.Matrix, error) {
 	return a.matrixInto(nil, name)
 }
@@ -146,8 +152,8 @@ func (a *Archive) matrixInto(buffer []float32, name string) (kernel.Matrix, erro
 		if err != nil {
 			return err
 		}
-		if h.Type != "<f4" || h.Fortran {
-			return errors.New("not little-endian float32 in C order")
+		if h.Type != "<f4" && h.Type != "<f2" || h.Fortran {
+			return errors.New("not little-endian float32 or float16 in C order")
 		}
 		m.Resize(h.Rows, h.Cols)
 		return Values(r, h, m.Data)

@@ -12,6 +12,8 @@ type Bytes struct {
 	Values []int8
 }
 
+func (b Bytes) name() string { return b.Name }
+
 func (b Bytes) raw() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(b.Values))), len(b.Values))
 }

@@ -171,6 +171,12 @@ func Values(r io.Reader, h Header, dst []float32) error {
 		if _, err := io.ReadFull(r, buffer[:len(part)*width]); err != nil {
 			return err
 		}
+		if h.Type == "<f2" { // the built-in stacks, which every run loads
+			for i := range part {
+				part[i] = kernel.FromHalf(binary.LittleEndian.Uint16(buffer[2*i:]))
+			}
+			continue
+		}
 		for i := range part {
 			part[i] = float32(decode(buffer[i*width:]))
 		}
