@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/natprior/natprior/internal/ram"
 )
 
 type sample interface {
@@ -73,7 +75,7 @@ func isFloat[T sample]() bool { return T(1)/2 != 0 }
 
 func (s *typed[T]) present() bool       { return *s != nil }
 func (s *typed[T]) length() int         { return len(*s) }
-func (s *typed[T]) allocate(n int)      { *s = make([]T, n) }
+func (s *typed[T]) allocate(n int)      { *s = ram.Make[T](n) }
 func (s *typed[T]) detach()             { *s = slices.Clone(*s) }
 func (s *typed[T]) value(i int) float64 { return float64((*s)[i]) }
 

@@ -96,7 +96,7 @@ func runDenoise(ctx context.Context, cmd *cli.Command) error {
 				MaxPixels: decodeOptions(cmd).MaxPixels, Convert: true, Strip: cmd.Bool("strip"),
 			}}
 		}
-		w := &denoising{denoiser: d, filtering: newFiltering(cmd, b, j)}
+		w := &denoising{denoiser: d, filtering: newFiltering(cmd, b, j), memory: &b.memory}
 		w.filter = w.page
 		return w
 	})
@@ -179,9 +179,10 @@ func (d *denoiser) optionsFor(fullScale float64) denoise.Options {
 type denoising struct {
 	denoiser
 	filtering
-	pages []pageReport
-	doubt string // about --sigma
-	hint  string // about --frames
+	memory *collector
+	pages  []pageReport
+	doubt  string // about --sigma
+	hint   string // about --frames
 }
 
 func (d *denoising) read(ctx context.Context) error {
@@ -216,6 +217,9 @@ func (d *denoising) page(
 	}
 	if err != nil {
 		return nil, err
+	}
+	if d.image != nil {
+		d.memory.collect() // the result can take the place of the estimator's maps
 	}
 	// The larger stack has no estimator of its own, and is ahead of the default only under white noise.
 	if d.model == "best" && !opts.Noise.White() {

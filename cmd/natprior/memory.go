@@ -33,7 +33,9 @@ type collector struct {
 
 func (c *collector) expectSmall() {
 	c.change(func() {})
-	askForHugePages()
+	// The next allocations reuse this memory, with its huge pages. What they do not use is not taken.
+	ram.Make[byte](smallHeap / 2)
+	runtime.GC()
 }
 
 func (c *collector) expectLarge() { c.change(func() { c.lean = true }) }

@@ -1,5 +1,7 @@
 package kernel
 
+import "github.com/natprior/natprior/internal/ram"
+
 // Matrix is a row-major view of float32 values: element (i, j) is
 // Data[i*Stride+j].
 type Matrix struct {
@@ -9,7 +11,7 @@ type Matrix struct {
 
 // NewMatrix returns a zero matrix whose rows are contiguous.
 func NewMatrix(rows, cols int) Matrix {
-	return View(rows, cols, make([]float32, rows*cols))
+	return View(rows, cols, ram.Make[float32](rows*cols))
 }
 
 // View returns the first rows*cols values of data as a matrix.
@@ -26,7 +28,7 @@ func Repeat(rows int, v []float32) Matrix {
 // large enough. The contents are unspecified.
 func (m *Matrix) Resize(rows, cols int) {
 	if cap(m.Data) < rows*cols {
-		m.Data = make([]float32, rows*cols)
+		m.Data = ram.Make[float32](rows * cols)
 	}
 	*m = View(rows, cols, m.Data)
 }

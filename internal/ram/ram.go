@@ -1,5 +1,6 @@
 // Package ram finds out beforehand whether the system will refuse memory,
-// because a Go program cannot recover from an allocation that fails.
+// because a Go program cannot recover from an allocation that fails. It also
+// makes large slices.
 package ram
 
 import (

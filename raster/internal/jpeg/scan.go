@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
 	"github.com/natprior/natprior/raster/internal/jpeg/dct"
 )
@@ -144,7 +145,7 @@ func (d *decoder) startComponent(c *component) error {
 	case d.progressive:
 		c.levels = make([][64]int16, c.columns*c.rows)
 	default:
-		c.pix = make([]uint8, 64*c.columns*c.rows)
+		c.pix = ram.Make[uint8](64 * c.columns * c.rows)
 	}
 	return nil
 }

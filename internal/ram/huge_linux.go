@@ -1,0 +1,5 @@
+package ram
+
+import "golang.org/x/sys/unix"
+
+func askForHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) } // only a hint
