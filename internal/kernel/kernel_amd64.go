@@ -47,17 +47,17 @@ func pairRows(dst []float32, even []float32, odd []float32) {
 //go:noescape
 func pairRowsAVX512BF16(dst []float32, even []float32, odd []float32)
 
-func integerTiles(p *job) {
+func roundRows(units []float32, pairs []float32, a []float32, depth int) {
 	switch {
 	case isa.Active >= isa.AVX2:
-		integerTilesAVX2(p)
+		roundRowsAVX2(units, pairs, a, depth)
 	default:
-		integerTilesGo(p)
+		roundRowsGo(units, pairs, a, depth)
 	}
 }
 
 //go:noescape
-func integerTilesAVX2(p *job)
+func roundRowsAVX2(units []float32, pairs []float32, a []float32, depth int)
 
 func integerRows(dst []float32, low []float32, high []float32, scale float32) {
 	switch {
@@ -70,6 +70,18 @@ func integerRows(dst []float32, low []float32, high []float32, scale float32) {
 
 //go:noescape
 func integerRowsAVX2(dst []float32, low []float32, high []float32, scale float32)
+
+func integerTiles(p *job) {
+	switch {
+	case isa.Active >= isa.AVX2:
+		integerTilesAVX2(p)
+	default:
+		integerTilesGo(p)
+	}
+}
+
+//go:noescape
+func integerTilesAVX2(p *job)
 
 func copyRows(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int) {
 	switch {

@@ -16,12 +16,16 @@ func pairRows(dst []float32, even []float32, odd []float32) {
 	pairRowsGo(dst, even, odd)
 }
 
-func integerTiles(p *job) {
-	integerTilesGo(p)
+func roundRows(units []float32, pairs []float32, a []float32, depth int) {
+	roundRowsGo(units, pairs, a, depth)
 }
 
 func integerRows(dst []float32, low []float32, high []float32, scale float32) {
 	integerRowsGo(dst, low, high, scale)
+}
+
+func integerTiles(p *job) {
+	integerTilesGo(p)
 }
 
 func copyRows(dst []float32, dstStride int, src []float32, srcStride int, rows int, cols int) {

@@ -46,7 +46,9 @@ type job struct {
 	a, b, c, d                   *float32
 	aRow, aCol, bRow, cRow, dRow int
 	form                         form
-	unit                         float32 // of a b of integers
+	// Among integers, unit is that of b, and units has that of each row of a.
+	unit  float32
+	units *float32
 }
 
 // describe checks the shapes and fills in all but b, which is depth × cols. It
@@ -116,7 +118,7 @@ func (p *job) run(rows int) {
 	case p.rows > rows || p.depth > blockDepth:
 		for k := 0; k < max(p.depth, 1); k += blockDepth {
 			row := k
-			if p.form != floats {
+			if p.form == bfloat16s {
 				row /= 2
 			}
 			for i := 0; i < p.rows; i += rows {
@@ -127,8 +129,6 @@ func (p *job) run(rows int) {
 		}
 	case p.form == bfloat16s:
 		pairTiles(p)
-	case p.form == integers:
-		integerTiles(p)
 	default:
 		tiles(p)
 	}

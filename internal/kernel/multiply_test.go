@@ -104,7 +104,8 @@ func BenchmarkMultiply(b *testing.B) {
 			var w Weights
 			w.Pack(b, p)
 			bias := Repeat(c.Rows, b.Row(0))
-			return func() { w.Apply(c.Data, bias.Data, a.Data) }
+			var left Operand
+			return func() { w.Apply(c.Data, bias.Data, left.Set(a.Data)) }
 		}
 	}
 	for _, form := range []struct {

@@ -62,6 +62,15 @@ var kernels = kerneltest.Table{
 		"tiles":        func(d data, n int) { tiles(randomJob(d, n, n%11, 1+n*37%131)) },
 		"pairTiles":    func(d data, n int) { pairTiles(randomPairJob(d, n)) },
 		"integerTiles": func(d data, n int) { integerTiles(randomIntegerJob(d, n)) },
+		"roundRows": func(d data, n int) {
+			rows, depth := n%19+1, 16*(n%5+1)
+			pairs := d.Floats(rows * depth / 2)
+			roundRows(d.Floats(rows), pairs, d.Floats(rows*depth), depth)
+			for _, pair := range pairs {
+				d.IntegerResult(uint64(math.Float32bits(pair)))
+			}
+			clear(pairs)
+		},
 		"integerRows": func(d data, n int) {
 			pairs := d.Floats(16)
 			integerRows(pairs, d.Floats(16 + n)[n:], d.Floats(16), 1000)
@@ -130,10 +139,13 @@ func randomPairJob(d data, n int) *job {
 }
 
 func randomIntegerJob(d data, n int) *job {
+	pairs := func(n int) *float32 {
+		return &kerneltest.Values(d, n, func(r *rand.Rand) float32 {
+			return math.Float32frombits(uint32(r.IntN(2048))<<16 | uint32(uint16(r.IntN(4096)-2048)))
+		})[0]
+	}
 	p := randomPairJob(d, n)
-	pairs := kerneltest.Values(d, p.depth/2*p.cols, func(r *rand.Rand) float32 {
-		return math.Float32frombits(uint32(r.IntN(2048))<<16 | uint32(uint16(r.IntN(4096)-2048)))
-	})
-	p.b, p.unit = &pairs[0], 1./2048
+	p.a, p.aRow, p.b, p.bRow = pairs(p.rows*p.depth), p.depth, pairs(p.depth*p.cols), p.cols
+	p.unit, p.units = 0x1p-22, &d.Positive(p.rows)[0]
 	return p
 }

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/natprior/natprior/internal/kernel/isa"
@@ -46,13 +45,6 @@ const (
 	integers       // rows k and k+8 of every 16
 )
 
-// integerNorm bounds the length of a row of a, and of a column of b, as integers. Their product
-// then fits 32 bits.
-const integerNorm = 32000
-
-// Below minIntegerSide rows or columns, converting to and from integers costs more than they save.
-const minIntegerSide = 32
-
 // Pack sets w to m, reusing w's memory.
 func (w *Weights) Pack(m Matrix, p Precision) {
 	w.resize(m.Rows, m.Cols)
@@ -84,33 +76,36 @@ func (w *Weights) round(p Precision) {
 		for k := range w.m.Rows / 2 {
 			pairRows(w.m.Row(k), w.m.Row(2*k), w.m.Row(2*k+1))
 		}
-	case p == Reduced && isa.Active == isa.AVX2 && min(w.m.Rows, w.m.Cols) >= minIntegerSide:
-		var longest float32
-		for j := 0; j < w.m.Cols; j += 16 {
-			var squares [16]float32
-			for k := range w.m.Rows {
-				AddProduct(squares[:], w.m.Row(k)[j:], w.m.Row(k)[j:])
-			}
-			longest = max(longest, slices.Max(squares[:]))
-		}
-		w.form, w.unit = integers, float32(math.Sqrt(float64(longest+minSquares)))/integerNorm
-		for k := range w.m.Rows / 2 {
-			integerRows(w.m.Row(k), w.m.Row(k/8*16+k%8), w.m.Row(k/8*16+k%8+8), 1/w.unit)
-		}
+	case p == Reduced && isa.Active == isa.AVX2 && w.m.Rows >= minIntegerDepth:
+		w.toIntegers()
 	default:
 		w.form = floats
 	}
+}
+
+// An Operand is the left factor of products with Weights, a contiguous matrix. It keeps its rounded
+// form for the next product. The zero value is ready for Set.
+type Operand struct {
+	values       []float32
+	rounded      bool
+	pairs, units Matrix
+}
+
+// Set makes o stand for the values, which must stay as they are while it is used.
+func (o *Operand) Set(values []float32) *Operand {
+	o.values, o.rounded = values, false
+	return o
 }
 
 // Apply sets c = d + a w, for contiguous matrices. d is nil for zero, one row for a bias, or as long
 // as c, which it may be. It is safe for concurrent use.
 //
 // Plain slices make short runs quicker than Matrix values would, which Go copies through memory.
-func (w *Weights) Apply(c, d, a []float32) {
+func (w *Weights) Apply(c, d []float32, a *Operand) {
 	depth, cols := w.m.Rows, w.m.Cols
 	var p job
-	p.rows, p.depth, p.cols, p.form, p.unit = len(c)/cols, depth, cols, w.form, w.unit
-	p.a, p.aRow, p.aCol = &a[:p.rows*depth][0], depth, 1
+	p.rows, p.depth, p.cols, p.form = len(c)/cols, depth, cols, w.form
+	p.a, p.aRow, p.aCol = &a.values[:p.rows*depth][0], depth, 1
 	p.b, p.bRow, p.c, p.cRow = &w.m.Data[0], w.m.Stride, &c[0], cols
 	if len(d) > cols {
 		p.d, p.dRow = &d[:len(c)][0], cols
@@ -120,6 +115,8 @@ func (w *Weights) Apply(c, d, a []float32) {
 	switch {
 	case w.form == floats:
 		p.run(blockRows)
+	case w.form == integers:
+		p.runOnRoundedRows(a, w.unit)
 	case p.rows*depth <= maxRounded:
 		p.run(p.rows)
 	default:
@@ -158,34 +155,6 @@ func pairTilesGo(p *job) {
 			for j, pair := range unsafe.Slice(offset(p.b, k/2*p.bRow), p.cols) {
 				c[j] += x * math.Float32frombits(math.Float32bits(pair)>>(k%2*16)<<16)
 			}
-		}
-	})
-}
-
-// minSquares keeps the scale of a row of zeros finite.
-const minSquares = 1e-32
-
-func toInteger(v, scale float32) int16 { return int16(math.RoundToEven(float64(v) * float64(scale))) }
-
-func integerRowsGo(dst, low, high []float32, scale float32) {
-	for j := range dst {
-		dst[j] = math.Float32frombits(uint32(uint16(toInteger(low[j], scale))) | uint32(toInteger(high[j], scale))<<16)
-	}
-}
-
-// integerTilesGo scales each row of a by a power of two, to a length from 2^13.5 to 2^14.5.
-func integerTilesGo(p *job) {
-	p.eachRow(func(i int, c []float32) {
-		a := unsafe.Slice(offset(p.a, i*p.aRow), p.depth)
-		_, exponent := math.Frexp(float64(dotGo(a, a) + minSquares))
-		scale := float32(math.Ldexp(1, 14-exponent>>1))
-		for j := range c {
-			var sum int32
-			for k, v := range a {
-				pair := math.Float32bits(*offset(p.b, (k/16*8+k%8)*p.bRow+j))
-				sum += int32(toInteger(v, scale)) * int32(int16(pair>>(k/8%2*16)))
-			}
-			c[j] += float32(sum) * (p.unit / scale)
 		}
 	})
 }

@@ -42,7 +42,7 @@ func TestWeightsMultiplyAsTheirMatrixDoes(t *testing.T) {
 			} else {
 				MulPlus(want, d, a, m)
 			}
-			w.Apply(c.Data, d.Data, a.Data)
+			w.Apply(c.Data, d.Data, new(Operand).Set(a.Data))
 			near := kerneltest.Near
 			if w.form == integers {
 				near = func(got, want float32) bool { return math.Abs(float64(got-want)) < 5e-4*float64(depth) }
@@ -63,9 +63,9 @@ func checkRowsAlone(t *testing.T) {
 	var w Weights
 	w.Pack(randomView(rng, 304, 80), Reduced)
 	a, all, one := randomView(rng, 111, 304).Clone(), NewMatrix(111, 80), NewMatrix(1, 80)
-	w.Apply(all.Data, nil, a.Data)
+	w.Apply(all.Data, nil, new(Operand).Set(a.Data))
 	for i := range a.Rows {
-		w.Apply(one.Data, nil, a.Row(i))
+		w.Apply(one.Data, nil, new(Operand).Set(a.Row(i)))
 		if !slices.Equal(one.Data, all.Row(i)) {
 			t.Fatalf("row %d differs when computed alone", i)
 		}
@@ -74,12 +74,13 @@ func checkRowsAlone(t *testing.T) {
 
 func TestWeightsDoNotAllocate(t *testing.T) {
 	var w Weights
+	var a Operand
 	m, c := NewMatrix(64, 64), NewMatrix(64, 64)
 	allocations := testing.AllocsPerRun(3, func() {
 		w.Pack(m, Float32)
-		w.Apply(c.Data, c.Data, m.Data)
+		w.Apply(c.Data, c.Data, a.Set(m.Data))
 		w.PackTransposed(m, Reduced)
-		w.Apply(c.Data, c.Data, m.Data)
+		w.Apply(c.Data, c.Data, a.Set(m.Data))
 	})
 	if allocations > 0 {
 		t.Errorf("%g allocations", allocations)

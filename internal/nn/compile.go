@@ -27,7 +27,7 @@ type Options struct {
 // Successive operations on one grid form a sweep, which goes down the rows as a
 // pipeline. A sweep is cut into segments wherever an operation reads its neighbours.
 // A segment takes a short run of a row through all its operations at once. So values
-// within a segment stay in the first-level cache, those between segments in a ring of
+// within a segment stay in the nearest caches, those between segments in a ring of
 // a few rows, and only those between sweeps take a whole tile's memory.
 //
 // Any number of passes may share a program.
@@ -59,6 +59,8 @@ type step struct {
 	rows, slot     int
 	// repeated says that Backward computes a local value again, which is quicker than storing it.
 	repeated bool
+	// sameOperand says that a product has the left factor of the one that has just run.
+	sameOperand bool
 	// A matrix has its values as they are used, packed for products and for their gradients.
 	matrix             kernel.Matrix
 	packed, transposed *kernel.Weights
@@ -73,8 +75,8 @@ type segment struct {
 }
 
 // chunkValues is about the length of the widest vectors' runs. Longer runs leave the
-// first-level cache, and shorter ones spend more on calls.
-const chunkValues = 4608
+// nearest caches, and shorter ones spend more on calls.
+const chunkValues = 9216
 
 // Compile returns the program that computes the outputs.
 func Compile(outputs []*Node, opts Options) *Program {
@@ -102,6 +104,7 @@ func Compile(outputs []*Node, opts Options) *Program {
 		p.chooseStorage(s)
 	}
 	p.shareBuffers()
+	p.shareOperands()
 	p.pack()
 	return p
 }
@@ -251,11 +254,13 @@ func (p *Program) shareBuffers() {
 				b.kind, b.until, from = kind{local: true}, s.lastReader.index, s.index
 			}
 		}
-		s.slot = slices.IndexFunc(buffers, func(old buffer) bool { return old.kind == b.kind && old.until < from })
-		if s.inPlace {
+		switch {
+		case s.inPlace:
 			s.slot = s.in[0].slot
-		} else if p.Sliding && !s.local {
+		case s.op == nil || p.Sliding && !s.local:
 			s.slot = -1
+		default:
+			s.slot = slices.IndexFunc(buffers, func(old buffer) bool { return old.until < from && old.kind == b.kind })
 		}
 		if s.slot < 0 {
 			s.slot, buffers = len(buffers), append(buffers, b)
@@ -263,6 +268,19 @@ func (p *Program) shareBuffers() {
 		buffers[s.slot] = b
 	}
 	p.slots = len(buffers)
+}
+
+// shareOperands lets successive products of one value round it once.
+func (p *Program) shareOperands() {
+	for _, s := range p.steps {
+		if s.op != (linear{}) {
+			continue
+		}
+		if i := slices.Index(s.segment.steps, s); i > 0 {
+			last := s.segment.steps[i-1]
+			s.sameOperand = last.op == linear{} && last.in[0] == s.in[0] && (last.repeated || !s.repeated)
+		}
+	}
 }
 
 // Refresh makes programs follow a change to their weights. No pass may run meanwhile.

@@ -39,9 +39,16 @@ func (o depthwise) forward(t *task, at run) {
 	} else {
 		clear(out)
 	}
-	rows := o.window(t, at)
-	depthwiseForward(out, base, rows[0], rows[1], rows[2], t.weights(1).Data, o.dilation*t.out.Width, t.out.Width)
+	rows, width := o.window(t, at), t.out.Width
+	for i, n := 0, max(1, depthwiseValues/width)*width; i < len(out); i += n {
+		depthwiseForward(out[i:min(i+n, len(out))], base[i:], rows[0][i:], rows[1][i:], rows[2][i:], t.weights(1).Data,
+			o.dilation*width, width)
+	}
 }
+
+// The kernel goes along its rows once for each vector of channels. So many values of them stay in the
+// first-level cache meanwhile.
+const depthwiseValues = 512
 
 func (o depthwise) backward(t *task, at run) {
 	d, width := t.dOut.values(at), t.out.Width

@@ -22,18 +22,23 @@ type linear struct{ pointwise }
 
 func (linear) multiplies() {}
 
-func (linear) forward(t *task, at run) { t.multiply(at, t.in[0].values(at), 2) }
+func (linear) forward(t *task, at run) {
+	if !t.step.sameOperand {
+		t.operand.Set(t.in[0].values(at))
+	}
+	t.multiply(at, t.operand, 2)
+}
 
 func (linear) backward(t *task, at run) {
 	t.multiplyBack(at, t.in[0].values(at), 2)
 	if t.learns(0) {
 		dx := t.dIn[0].values(at)
-		t.step.in[1].transposed.Apply(dx, dx, t.dOut.values(at))
+		t.step.in[1].transposed.Apply(dx, dx, t.operand.Set(t.dOut.values(at)))
 	}
 }
 
 // multiply sets the output to x times input 1, plus the addend if there is such an input.
-func (t *task) multiply(at run, x []float32, addend int) {
+func (t *task) multiply(at run, x *kernel.Operand, addend int) {
 	var d []float32
 	if addend < len(t.in) {
 		d = t.in[addend].values(at)

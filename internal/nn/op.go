@@ -47,6 +47,7 @@ type task struct {
 	out, dOut *buffer
 	in, dIn   []*buffer
 	scratch   *[2]kernel.Matrix
+	operand   *kernel.Operand
 	padded    *image.Rectangle
 }
 

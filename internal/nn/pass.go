@@ -26,6 +26,7 @@ type Pass struct {
 	padded              image.Rectangle
 	shared              []kernel.Matrix // by slot
 	scratch             [2]kernel.Matrix
+	operand             kernel.Operand
 }
 
 // NewPass returns a pass of the program.
@@ -39,7 +40,10 @@ func (p *Program) NewPass() *Pass {
 	}
 	for i, s := range p.steps {
 		t := &pass.tasks[i]
-		*t = task{step: s, out: &pass.values[i], dOut: &pass.gradients[i], scratch: &pass.scratch, padded: &pass.padded}
+		*t = task{
+			step: s, out: &pass.values[i], dOut: &pass.gradients[i],
+			scratch: &pass.scratch, operand: &pass.operand, padded: &pass.padded,
+		}
 		for _, in := range s.in {
 			t.in, t.dIn = append(t.in, &pass.values[in.index]), append(t.dIn, &pass.gradients[in.index])
 		}
@@ -236,9 +240,9 @@ func (p *Pass) runRow(seg *segment, y int) {
 	inside := work.Min.Y <= y && y < work.Max.Y
 	// What readers reach past the domain is zero.
 	for _, s := range seg.steps {
-		r, value := p.needed[s.index], &p.values[s.index]
+		r, value := &p.needed[s.index], &p.values[s.index]
 		switch {
-		case r == work || y < r.Min.Y || y >= r.Max.Y || s.scatters():
+		case *r == work || y < r.Min.Y || y >= r.Max.Y || s.scatters():
 		case inside:
 			clear(value.values(run{y, r.Min.X, work.Min.X}))
 			clear(value.values(run{y, work.Max.X, r.Max.X}))

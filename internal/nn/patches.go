@@ -89,14 +89,14 @@ func (o analyse) gather(t *task, at run) []float32 {
 	return patches
 }
 
-func (o analyse) forward(t *task, at run) { t.multiply(at, o.gather(t, at), o.addend()) }
+func (o analyse) forward(t *task, at run) { t.multiply(at, t.operand.Set(o.gather(t, at)), o.addend()) }
 
 func (o analyse) backward(t *task, at run) {
 	patches := o.gather(t, at)
 	t.multiplyBack(at, patches, o.addend())
 	minusLearns := o.difference && t.learns(2)
 	if t.learns(0) || minusLearns {
-		t.step.in[1].transposed.Apply(patches, nil, t.dOut.values(at))
+		t.step.in[1].transposed.Apply(patches, nil, t.operand.Set(t.dOut.values(at)))
 	}
 	if t.learns(0) {
 		overlapAdd(patches, o.strip(t.dIn[0], at), t.dIn[0].Stride, 1)
@@ -129,7 +129,7 @@ func (o synthesise) reach(i int, r image.Rectangle) image.Rectangle {
 
 func (o synthesise) forward(t *task, at run) {
 	patches := t.temporary(0, at.len()*patchValues)
-	t.step.in[1].packed.Apply(patches, nil, t.in[2].values(at))
+	t.step.in[1].packed.Apply(patches, nil, t.operand.Set(t.in[2].values(at)))
 	overlapAdd(patches, o.strip(t.out, at), t.out.Stride, 1)
 }
 
@@ -137,5 +137,5 @@ func (o synthesise) backward(t *task, at run) {
 	d, dz := t.temporary(0, at.len()*patchValues), t.dIn[2].values(at)
 	gather(d, o.strip(t.dOut, at), t.dOut.Stride, o.Stride, 0)
 	t.step.in[1].packed.AddGradient(t.dIn[1].Data, t.in[2].values(at), d)
-	t.step.in[1].transposed.Apply(dz, dz, d)
+	t.step.in[1].transposed.Apply(dz, dz, t.operand.Set(d))
 }

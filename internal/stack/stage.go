@@ -144,7 +144,7 @@ type builder struct {
 type band struct {
 	residual, guide, poolU, poolC, gate, gateBias, mix, mixBias, slope, synthesis *nn.Node
 	gainU, offsetU, gainC, offsetC                                                *nn.Node
-	u, c, e                                                                       *nn.Node
+	u, c, e, opening, mixing                                                      *nn.Node
 }
 
 func (b *builder) addStages() {
@@ -213,12 +213,19 @@ func (b *builder) addStage(name string, s Stage) {
 		b.h = widen(b.Graph, fmt.Sprintf("%scontext%d_", name, k), b.h, dilation)
 	}
 
+	// The products of h follow one another, so that it is rounded once.
+	for _, w := range bands {
+		w.opening = b.Linear(b.h, w.gate, w.gateBias)
+		if s.Guided && w.u != w.c {
+			w.mixing = b.Linear(b.h, w.mix, w.mixBias)
+		}
+	}
 	for c, w := range bands {
 		t := w.u
-		if s.Guided && w.u != w.c {
-			t = b.Mix(w.u, w.c, b.Linear(b.h, w.mix, w.mixBias))
+		if w.mixing != nil {
+			t = b.Mix(w.u, w.c, w.mixing)
 		}
-		z := b.Gate(t, b.Linear(b.h, w.gate, w.gateBias), w.e, w.slope, w.c)
+		z := b.Gate(t, w.opening, w.e, w.slope, w.c)
 		b.x[c] = b.Synthesise(patches, b.x[c], z, w.synthesis)
 	}
 }

@@ -3,10 +3,7 @@ package main
 import "go/types"
 
 func productKernels() {
-	kernel("tiles", func() {
-		a := func(i integer) (pointer, integer) { return rowOf("a", i) }
-		product(factors{a, upToArg("p.aCol"), upToArg("p.depth"), addMultiples, nil})
-	})
+	kernel("tiles", func() { product(factorsOfJob(addMultiples, nil)) })
 	bfloat16Kernel("pairTiles", pairTiles)
 	bfloat16Kernel("pairRows", func() {
 		eachVector(along("dst"), 16, func(i integer) {
@@ -15,12 +12,7 @@ func productKernels() {
 			put("dst", i, toBfloat16s(halves[0], halves[1]))
 		})
 	})
-	avx2Kernel("integerTiles", integerTiles)
-	avx2Kernel("integerRows", func() {
-		eachVector(along("dst"), 16, func(i integer) {
-			put("dst", i, toInt16s(get("low", i), get("high", i), splat("scale")))
-		})
-	})
+	integerKernels()
 	kernel("copyRows", func() {
 		eachRow(arg("rows"), "dst", "dstStride", "src", "srcStride", func(dst, src pointer) {
 			eachRun(upToArg("cols"), 1, []int{4, 1}, func(j integer, vectors int) {
@@ -60,8 +52,13 @@ type factors struct {
 	row          func(i integer) (start pointer, stride integer)
 	step, depth  bound
 	addMultiples func(sums []vector, factor pointer, row []vector)
-	// finish, unless nil, turns the sums of a tile that starts in row i into floats.
-	finish func(sums []vector, i integer, width int)
+	// unit, unless nil, says that the sums are integers, and returns what 1 stands for in row i + r.
+	unit func(i integer, r int) vector
+}
+
+func factorsOfJob(addMultiples func([]vector, pointer, []vector), unit func(integer, int) vector) factors {
+	a := func(i integer) (pointer, integer) { return rowOf("a", i) }
+	return factors{a, upToArg("p.aCol"), upToArg("p.depth"), addMultiples, unit}
 }
 
 // product covers c with the target's tiles, one panel of columns after another.
@@ -81,14 +78,14 @@ func product(f factors) {
 // tile adds d last, so that the multiply-adds need not wait for it.
 func tile(f factors, i, j integer, height, width int) {
 	sums := several(height*width, func(int) vector { return zero() })
-	eachSum := func(matrix string, visit func(sum vector, p pointer)) {
+	eachSum := func(matrix string, visit func(s int, p pointer)) {
 		row, stride := rowOf(matrix, i)
 		row = row.at(j).variable()
-		for s, sum := range sums {
+		for s := range sums {
 			if s > 0 && s%width == 0 {
 				row.advance(stride)
 			}
-			visit(sum, row.plus(s%width*lanes))
+			visit(s, row.plus(s%width*lanes))
 		}
 	}
 	first, stride := f.row(i)
@@ -102,13 +99,32 @@ func tile(f factors, i, j integer, height, width int) {
 		b.advance(arg("p.bRow"))
 	})
 
-	if f.finish != nil {
-		f.finish(sums, i, width)
+	hasAddend := condition{arg("p.d"), "!=", number(0)}
+	if f.unit == nil {
+		when(hasAddend, func() { eachSum("d", func(s int, p pointer) { sums[s].set(add(sums[s], load(p))) }) })
+	} else {
+		var unit vector
+		scaled := func(s int) (_, _ vector) {
+			if s%width == 0 {
+				unit = f.unit(i, s/width)
+			}
+			return toFloat(sums[s]), unit
+		}
+		when(hasAddend, func() {
+			eachSum("d", func(s int, p pointer) {
+				sum := load(p)
+				a, b := scaled(s)
+				addProduct(sum, a, b)
+				sums[s].set(sum)
+			})
+		})
+		when(hasAddend.not(), func() {
+			for s, sum := range sums {
+				sum.set(mul(scaled(s)))
+			}
+		})
 	}
-	when(condition{arg("p.d"), "!=", number(0)}, func() {
-		eachSum("d", func(sum vector, p pointer) { sum.set(add(sum, load(p))) })
-	})
-	eachSum("c", func(sum vector, p pointer) { store(p, sum) })
+	eachSum("c", func(s int, p pointer) { store(p, sums[s]) })
 }
 
 // pairTiles first rounds a to bfloat16, in one run if it is contiguous. Half a
@@ -137,81 +153,6 @@ func pairTiles() {
 		return pairs().at(i.times(stride)), stride
 	}
 	product(factors{a, upTo(number(1)), depth, addPairMultiples, nil})
-}
-
-// toInt16s rounds two vectors times scale, into the low and the high halves of the lanes.
-func toInt16s(low, high, scale vector) vector {
-	round := func(v vector) vector { return fma(v, scale, constant(3<<22)) } // into its lowest bits
-	return or(and(round(low), bits(0xffff)), shiftLeft(round(high), 16))
-}
-
-// integerTiles first turns each row of a into integers, with a scale of its own.
-func integerTiles() {
-	most := declared[int]("maxRounded")
-	mostRows := most / declared[int]("minIntegerSide")
-	pairs, squares := reserve(types.Int32, most/2), reserve(types.Float32, mostRows*lanes)
-	scales, units := reserve(types.Float32, mostRows), reserve(types.Float32, mostRows)
-	eachRow := func(byRow pointer, step int, body func(src pointer)) {
-		src, stride := slice("p.a").variable(), arg("p.aRow").variable()
-		repeat(arg("p.rows"), 1, func() {
-			body(src)
-			src.advance(stride)
-			byRow.advance(number(step))
-		})
-	}
-	sizes := []int{8 * lanes, 4 * lanes, 2 * lanes}
-	partial := squares().variable()
-	eachRow(partial, lanes, func(src pointer) {
-		sums := []vector{zero(), zero()}
-		eachBlock(upToArg("p.depth"), sizes, func(k integer, size int) {
-			for v, x := range loadRun(src.at(k), size/lanes) {
-				addProduct(sums[v%2], x, x)
-			}
-		})
-		store(partial, add(sums[0], sums[1]))
-	})
-	// The scales of a vector of rows come at once. Those past the last row are of no account.
-	eachBlock(upTo(arg("p.rows").plus(number(lanes-1))), []int{lanes}, func(i integer, _ int) {
-		sum := constant(declared[float32]("minSquares"))
-		for _, column := range transposed(loadRun(squares().at(i.times(number(lanes))), lanes)) {
-			sum = add(sum, column)
-		}
-		// Half the exponent of the sum of squares, in its place in a float32.
-		half := and(shiftRight(subInt(sum, bits(126<<23)), 1), bits(-1<<23))
-		scale := subInt(bits((127+14)<<23), half)
-		store(scales().at(i), scale)
-		store(units().at(i), div(splat("p.unit"), scale))
-	})
-	dst, next := pairs().variable(), scales().variable()
-	eachRow(next, 1, func(src pointer) {
-		scale := broadcast(next)
-		eachBlock(upToArg("p.depth"), sizes, func(k integer, size int) {
-			run := loadRun(src.at(k), size/lanes)
-			for v := 0; v < len(run); v += 2 {
-				store(dst.plus(v/2*lanes), toInt16s(run[v], run[v+1], scale))
-			}
-			dst.advance(number(size / 2))
-		})
-	})
-	depth := func() integer { return arg("p.depth").shiftRight(1) }
-	a := func(i integer) (pointer, integer) {
-		stride := depth()
-		return pairs().at(i.times(stride)), stride
-	}
-	addDots := func(sums []vector, factor pointer, row []vector) {
-		all := broadcast(factor)
-		for i, sum := range sums {
-			sum.set(addInt(sum, dotInt16s(all, row[i])))
-		}
-	}
-	product(factors{a, upTo(number(1)), depth, addDots, func(sums []vector, i integer, width int) {
-		for r := 0; r < len(sums); r += width {
-			unit := broadcast(units().at(i).plus(r / width))
-			for _, sum := range sums[r:][:width] {
-				sum.set(mul(toFloat(sum), unit))
-			}
-		}
-	}})
 }
 
 // eachColumnRun covers dst with runs of sums that stay in registers while the

@@ -63,6 +63,11 @@ func (x avx2) merge(a, b vector, order []int) vector {
 	return x.vector("VBLENDPS", number(fromB), permuted(b, ownLanes(order, 1)), permuted(a, ownLanes(order, 0)))
 }
 
+// joinHalves returns the low 16 bits of each lane of low, with the high 16 of high.
+func (x avx2) joinHalves(low, high vector) vector {
+	return x.vector("VPBLENDW", number(0xaa), high, low)
+}
+
 // avx2Kernel declares a kernel that is of use on no other target.
 func avx2Kernel(name string, describe func()) {
 	descriptions = append(descriptions, description{name, []*target{&avx2Target}, describe})
