@@ -11,18 +11,18 @@ import (
 	"math/cmplx"
 
 	"github.com/natprior/natprior/internal/parallel"
-	"gonum.org/v1/gonum/cmplxs"
-	"gonum.org/v1/gonum/dsp/fourier"
 )
 
 const (
 	// jobValues is the size of one core's share of a transform. Smaller arrays
 	// are not worth waking a second core for.
 	jobValues = 1 << 17
-	// gonum takes time in proportion to the prime factors of a length. Above
+	// A transform takes time in proportion to the prime factors of a length. Above
 	// directLength, a sum of factors over 5 that exceeds directFactors costs more
 	// than the two transforms of twice the length that Bluestein's method needs.
 	directLength, directFactors = 128, 40
+	// mostLanes lines are transformed side by side, so that a line of the cache is used whole.
+	mostLanes = 8
 )
 
 // An FFT transforms arrays of one shape in place. It is not for concurrent use,
@@ -49,13 +49,18 @@ func (t *FFT) Forward(x []complex128) {
 	stride := 1
 	for axis := len(t.shape) - 1; axis >= 0; axis-- {
 		n := t.shape[axis]
-		count, share := t.size/n, max(1, jobValues/n)
+		count, share := t.size/n, max(1, jobValues/n/mostLanes)*mostLanes
 		parallel.For((count+share-1)/share, func(worker, job int) {
 			if t.lines[axis][worker] == nil {
-				t.lines[axis][worker] = newLine(n)
+				t.lines[axis][worker] = newLine(n, min(count, mostLanes))
 			}
-			for i := job * share; i < min(count, (job+1)*share); i++ {
-				t.lines[axis][worker].transform(x[i/stride*stride*n+i%stride:], stride)
+			var starts [mostLanes]int
+			for first := job * share; first < min(count, (job+1)*share); first += mostLanes {
+				lanes := starts[:min(mostLanes, count-first)]
+				for k := range lanes {
+					lanes[k] = (first+k)/stride*stride*n + (first+k)%stride
+				}
+				t.lines[axis][worker].transform(x, lanes, stride)
 			}
 		})
 		stride *= n
@@ -83,26 +88,30 @@ func Signed(k, n int) int { return (k+n/2)%n - n/2 }
 // A line transforms n values. Where n is slow, it convolves with a chirp at a
 // power of two instead, since jk = (j² + k² - (k-j)²)/2.
 type line struct {
-	n      int
-	values []complex128
-	direct *fourier.CmplxFFT // nil where n is slow
+	n             int
+	plan          stockham
+	values, spare []complex128
 	// chirp[j] is exp(-πi j²/n), and response the transform of its conjugate, over
-	// the length.
+	// the length. Both are nil unless n is slow.
 	chirp, response []complex128
 }
 
-func newLine(n int) *line {
-	if n <= directLength || slowFactors(n) <= directFactors {
-		return &line{n: n, values: make([]complex128, n), direct: fourier.NewCmplxFFT(n)}
+func newLine(n, lanes int) *line {
+	m := n
+	if n > directLength && slowFactors(n) > directFactors {
+		m = 1 << bits.Len(uint(2*n-2))
 	}
-	m := 1 << bits.Len(uint(2*n-2))
-	l := &line{n, make([]complex128, m), nil, make([]complex128, n), make([]complex128, m)}
+	l := &line{n: n, plan: newStockham(m), values: make([]complex128, m*lanes), spare: make([]complex128, m*lanes)}
+	if m == n {
+		return l
+	}
+	l.chirp, l.response = make([]complex128, n), make([]complex128, m)
 	for j := range n {
 		l.chirp[j] = cmplx.Rect(1, -math.Pi*float64(int64(j)*int64(j)%int64(2*n))/float64(n))
 		l.response[j] = cmplx.Conj(l.chirp[j]) / complex(float64(m), 0)
 		l.response[(m-j)%m] = l.response[j]
 	}
-	fourier.CoefficientsRadix2(l.response)
+	l.response, _ = l.plan.transform(l.response, make([]complex128, m))
 	return l
 }
 
@@ -118,20 +127,37 @@ func slowFactors(n int) (sum int) {
 	return sum
 }
 
-func (l *line) transform(x []complex128, stride int) {
-	head := l.values[:l.n]
-	for j := range head {
-		head[j] = x[j*stride]
+// transform takes the lines of x that begin at starts.
+func (l *line) transform(x []complex128, starts []int, stride int) {
+	lanes := len(starts)
+	values, spare := l.values[:len(l.plan)*lanes], l.spare[:len(l.plan)*lanes]
+	for j := range l.n {
+		for k, start := range starts {
+			values[j*lanes+k] = x[start+j*stride]
+		}
 	}
-	if l.direct != nil {
-		l.direct.Coefficients(head, head)
-	} else {
-		clear(l.values[l.n:])
-		cmplxs.Mul(head, l.chirp)
-		cmplxs.Mul(fourier.CoefficientsRadix2(l.values), l.response)
-		cmplxs.Mul(fourier.SequenceRadix2(l.values)[:l.n], l.chirp)
+	clear(values[l.n*lanes:])
+	multiply(values, l.chirp, lanes)
+	values, spare = l.plan.transform(values, spare)
+	if l.chirp != nil {
+		multiply(values, l.response, lanes)
+		conjugate(values, 1)
+		values, _ = l.plan.transform(values, spare)
+		conjugate(values[:l.n*lanes], 1)
+		multiply(values, l.chirp, lanes)
 	}
-	for j, v := range head {
-		x[j*stride] = v
+	for j := range l.n {
+		for k, start := range starts {
+			x[start+j*stride] = values[j*lanes+k]
+		}
+	}
+}
+
+// multiply scales each run of so many values by its factor.
+func multiply(values, factors []complex128, lanes int) {
+	for j, factor := range factors {
+		for k := range lanes {
+			values[j*lanes+k] *= factor
+		}
 	}
 }

@@ -26,7 +26,8 @@ func complexNoise(n int, seed uint64) []complex128 {
 func TestTransformMatchesItsDefinition(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		shape := []int{rapid.IntRange(1, 3).Draw(t, "a"),
-			rapid.SampledFrom([]int{1, 2, 15, 64, 131, 2 * 97, 211}).Draw(t, "b"), rapid.IntRange(1, 4).Draw(t, "c")}
+			rapid.SampledFrom([]int{1, 2, 15, 64, 126, 131, 2 * 97, 211}).Draw(t, "b"),
+			rapid.IntRange(1, 4).Draw(t, "c")}
 		n := shape[0] * shape[1] * shape[2]
 		x, k := complexNoise(n, rapid.Uint64().Draw(t, "seed")), rapid.IntRange(0, n-1).Draw(t, "bin")
 		var want complex128

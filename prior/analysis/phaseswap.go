@@ -111,7 +111,8 @@ func withPhaseOf(a, b complex128) complex128 {
 	if b == 0 {
 		b = 1
 	}
-	return b * complex(cmplx.Abs(a)/cmplx.Abs(b), 0)
+	power := func(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
+	return b * complex(math.Sqrt(power(a)/power(b)), 0)
 }
 
 // centralLuminance returns the middle of an image, with the mean in its holes.
@@ -139,13 +140,16 @@ func centralLuminance(m dataset.Image, width, height int) (_ kernel.Matrix, mean
 // likeness correlates the pixels of two images, and their differences across and down.
 func likeness(a []float32, b kernel.Matrix, meanA, meanB float64) (pixels, edges float64) {
 	var values, steps cosineSum
-	for i, v := range b.Data {
-		values.add(float64(a[i])-meanA, float64(v)-meanB)
-		if i%b.Cols > 0 {
-			steps.add(float64(a[i]-a[i-1]), float64(v-b.Data[i-1]))
-		}
-		if i >= b.Cols {
-			steps.add(float64(a[i]-a[i-b.Cols]), float64(v-b.Data[i-b.Cols]))
+	for y := range b.Rows {
+		for x, v := range b.Row(y) {
+			i := y*b.Cols + x
+			values.add(float64(a[i])-meanA, float64(v)-meanB)
+			if x > 0 {
+				steps.add(float64(a[i]-a[i-1]), float64(v-b.Data[i-1]))
+			}
+			if y > 0 {
+				steps.add(float64(a[i]-a[i-b.Cols]), float64(v-b.Data[i-b.Cols]))
+			}
 		}
 	}
 	return values.cosine(), steps.cosine()
