@@ -57,7 +57,7 @@ func SSIM(a, b *Image, peak float64) (float64, error) {
 	return total / float64(windows*a.Channels), err
 }
 
-// slidingGaussian returns n rows, each with the window one place further on.
+// slidingGaussian is sliding for the window of SSIM.
 func slidingGaussian(size, n int) kernel.Matrix {
 	weights, sum := make([]float64, size), 0.0
 	for i := range weights {
@@ -65,11 +65,18 @@ func slidingGaussian(size, n int) kernel.Matrix {
 		weights[i] = math.Exp(-d * d / 2)
 		sum += weights[i]
 	}
-	m := kernel.NewMatrix(n, n+size-1)
+	window := make([]float32, size)
+	for i, w := range weights {
+		window[i] = float32(w / sum)
+	}
+	return sliding(window, n)
+}
+
+// sliding returns n rows, each with the window one place further on.
+func sliding(window []float32, n int) kernel.Matrix {
+	m := kernel.NewMatrix(n, n+len(window)-1)
 	for row := range n {
-		for i, w := range weights {
-			m.Row(row)[row+i] = float32(w / sum)
-		}
+		copy(m.Row(row)[row:], window)
 	}
 	return m
 }
@@ -116,7 +123,7 @@ func (t *ssimTile) read(p pair, r image.Rectangle) {
 //	(1 - 2 md² / (ms² + md² + 2 C1)) (1 - 2 vd / (vs + vd + 2 C2))
 //
 // In this form float32 is enough, since its errors scale with the distance from 1.
-func (t *ssimTile) similarity(channel int) (sum float64) {
+func (t *ssimTile) similarity(channel int) float64 {
 	x, y := t.pixels[0].Row(channel), t.pixels[1].Row(channel)
 	raw := kernel.View(4, len(x), t.raw.Data)
 	kernel.Combine(raw.Row(0), x, y, 1, 1)
@@ -138,14 +145,22 @@ func (t *ssimTile) similarity(channel int) (sum float64) {
 		kernel.Affine(mean, mean, 1, pedestals[i])
 		kernel.Product(mean, mean, mean)
 	}
-	md2, vs, vd := means.Row(1), means.Row(2), means.Row(3)
-	for i, ms2 := range means.Row(0) {
-		if i < len(t.absent) && t.absent[i] != Present {
-			continue
+	// With p and q for the two quotients, the index is 1 - 2 (p + q (1 - 2 p)).
+	spare, p, vs, q := means.Row(0), means.Row(1), means.Row(2), means.Row(3)
+	kernel.Axpy(spare, p, 1)
+	kernel.Quotient(p, p, spare, 2*ssimC1)
+	kernel.Axpy(vs, q, 1)
+	kernel.Quotient(q, q, vs, 2*ssimC2)
+	kernel.Affine(spare, p, -2, 1)
+	kernel.AddProduct(p, q, spare)
+	windows := len(p)
+	for i, why := range t.absent {
+		if why != Present {
+			p[i], windows = 0, windows-1
 		}
-		sum += float64((1 - 2*md2[i]/(ms2+md2[i]+2*ssimC1)) * (1 - 2*vd[i]/(vs[i]+vd[i]+2*ssimC2)))
 	}
-	return sum
+	kernel.Fill(spare, 2)
+	return float64(windows) - float64(kernel.Dot(p, spare))
 }
 
 // pedestal returns the value nearest to zero among some of x, or zero if they

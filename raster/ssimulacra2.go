@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/natprior/natprior/internal/kernel"
-	"github.com/natprior/natprior/internal/parallel"
 )
 
 // ErrNoScore marks images for which SSIMULACRA2 is not defined.
@@ -29,11 +28,14 @@ func SSIMULACRA2(a, b *Image, peak float64) (float64, error) {
 		linearRowsOf(p.a, Range{p.black, p.black + p.peak}, p.missing),
 		linearRowsOf(p.b, Range{p.black * ratio, (p.black + p.peak) * ratio}, p.missing),
 	}
-	scales := []scaleErrors{compareScale(rows, width, height)}
-	for len(scales) < maxScales && min(width, height) >= smallestScale {
-		rows = [2]linearRows{rows[0].halved(width, height), rows[1].halved(width, height)}
+	count := 1
+	for side := min(width, height); count < maxScales && side >= smallestScale; side = (side + 1) / 2 {
+		count++
+	}
+	scales := make([]scaleErrors, count)
+	for s := range scales {
+		scales[s], rows = compareScale(rows, width, height, weightsAt(s, count))
 		width, height = (width+1)/2, (height+1)/2
-		scales = append(scales, compareScale(rows, width, height))
 	}
 	return ssimulacra2Score(scales), nil
 }
@@ -77,24 +79,6 @@ func raise(v []float32, power float32) {
 	kernel.Exp2(v, v, 100)
 }
 
-// halved returns the means of squares of 2×2 pixels. An odd last row or column counts twice.
-func (read linearRows) halved(width, height int) linearRows {
-	half := kernel.NewMatrix(3*((height+1)/2), (width+1)/2)
-	parallel.For((height+bandRows-1)/bandRows, func(_, band int) {
-		upper, lower, spare := kernel.NewMatrix(3, width), kernel.NewMatrix(3, width), kernel.NewMatrix(3, width)
-		for y := band * bandRows; y < min((band+1)*bandRows, height); y += 2 {
-			read(upper, spare, 0, y)
-			read(lower, spare, 0, min(y+1, height-1))
-			for c := range 3 {
-				row := half.Row(y/2*3 + c)
-				row[half.Cols-1] = (upper.Row(c)[width-1] + lower.Row(c)[width-1]) / 2
-				kernel.Halve(row[:width/2], upper.Row(c), lower.Row(c))
-			}
-		}
-	})
-	return func(rgb, _ kernel.Matrix, x, y int) { kernel.Copy(rgb, half.Slice(3*y, 3*y+3, x, x+rgb.Cols)) }
-}
-
 // The responses of the long, medium and short cones in JPEG XL, and the light that each adds.
 var cones = kernel.View(3, 3, []float32{
 	0.30, 0.622, 0.078,
@@ -118,14 +102,21 @@ func toXYB(rgb, spare kernel.Matrix) {
 	kernel.Affine(b, b, 1, 0.55)
 }
 
-// ssimulacra2Score weighs the errors. As in the reference program, an image with fewer than
-// six scales takes the weights in their order, without gaps.
+// weightsAt returns the weights at one of so many scales. As in the reference program, an image
+// with fewer than six scales takes the weights in their order, without gaps.
+func weightsAt(scale, scales int) (weights scaleErrors) {
+	for c := range weights {
+		weights[c] = ssimulacra2Weights[c*scales+scale]
+	}
+	return weights
+}
+
 func ssimulacra2Score(scales []scaleErrors) float64 {
 	var sum float64
-	for c := range 3 {
-		for s := range scales {
-			for i, weight := range ssimulacra2Weights[c*len(scales)+s] {
-				sum += weight * scales[s][c][i]
+	for s, errors := range scales {
+		for c, weights := range weightsAt(s, len(scales)) {
+			for i, weight := range weights {
+				sum += weight * errors[c][i]
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package raster
 
 import (
 	"math"
+	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
@@ -36,18 +37,41 @@ const (
 	stripColumns = 248
 )
 
-func compareScale(rows [2]linearRows, width, height int) (errors scaleErrors) {
+// alongRow filters productColumns values at once.
+var alongRow = sliding(gaussian, productColumns).Transpose()
+
+// compareScale returns the errors of two images, and both at half their size. It leaves out
+// the dissimilarity of a plane in which that has no weight.
+func compareScale(rows [2]linearRows, width, height int, weights scaleErrors) (scaleErrors, [2]linearRows) {
+	var halves [2]kernel.Matrix // with the three planes of each row in turn
+	var halved [2]linearRows
+	for i := range halves {
+		halves[i] = kernel.NewMatrix(3*((height+1)/2), (width+1)/2)
+		halved[i] = func(rgb, _ kernel.Matrix, x, y int) {
+			kernel.Copy(rgb, halves[i].Slice(3*y, 3*y+3, x, x+rgb.Cols))
+		}
+	}
 	sums := make([]scaleErrors, (width+stripColumns-1)/stripColumns)
 	parallel.For(len(sums), func(_, i int) {
-		s := newStrip(i*stripColumns, min((i+1)*stripColumns, width), width)
+		s := newStrip(i*stripColumns, min((i+1)*stripColumns, width), width, weights)
 		for y := range height + gaussianReach {
-			for c := range 3 {
-				clear(s.moments[y%keptRows][c].Data)
+			for k := 0; k < len(rows) && y < height; k++ {
+				rgb := s.xyb[y%keptRows][k]
+				rows[k](rgb, s.spare, s.start-s.margin, y)
+				if y%2 == 0 {
+					kernel.Copy(s.upper[k], rgb)
+				}
+				if y%2 == 1 || y == height-1 {
+					s.halve(halves[k].Slice(y/2*3, y/2*3+3, 0, halves[k].Cols), s.upper[k], rgb)
+				}
+				toXYB(rgb, s.spare)
 			}
-			if y < height {
-				s.read(rows, y)
-			}
-			for c := range 3 {
+			for c := range s.planes {
+				if y < height {
+					s.filterRow(c, y)
+				} else {
+					clear(s.planes[c].moments[y%keptRows])
+				}
 				s.resonate(c, y)
 				if y >= gaussianReach {
 					s.addErrors(&sums[i][c], c, y-gaussianReach)
@@ -55,6 +79,7 @@ func compareScale(rows [2]linearRows, width, height int) (errors scaleErrors) {
 			}
 		}
 	})
+	var errors scaleErrors
 	for c := range errors {
 		for i := range errors[c] {
 			for _, sum := range sums {
@@ -63,87 +88,101 @@ func compareScale(rows [2]linearRows, width, height int) (errors scaleErrors) {
 			errors[c][i] = math.Pow(errors[c][i], []float64{1, 0.25}[i/3])
 		}
 	}
-	return errors
+	return errors, halved
 }
 
 // A strip holds the latest rows of some columns of two images, each at its number modulo keptRows.
 type strip struct {
-	// The rows of xyb start at column first, which is margin before the strip.
-	first, margin int
+	// The rows of xyb, and the last even ones in linear light, begin margin before column start.
+	start, margin int
 	xyb           [keptRows][2]kernel.Matrix
-	// moments has a, b, a², b² and ab for each plane, filtered along the row, and outputs has
-	// the last two outputs of each resonator for them.
-	moments      [keptRows][3]kernel.Matrix
-	outputs      [3][len(resonators)][2]kernel.Matrix
-	spare, means kernel.Matrix
-	padded, sum  []float32
+	upper         [2]kernel.Matrix
+	planes        [3]stripPlane
+	// padded has the moments of a row before they are filtered, and means after both filters.
+	padded, means, spare kernel.Matrix
+	sum, ones            []float32
 }
 
-func newStrip(x0, x1, width int) *strip {
-	s := &strip{first: max(x0-gaussianReach, 0), means: kernel.NewMatrix(5, x1-x0)}
-	s.margin, s.spare = x0-s.first, kernel.NewMatrix(3, min(x1+gaussianReach, width)-s.first)
-	s.padded, s.sum = make([]float32, x1-x0+2*gaussianReach), make([]float32, len(s.means.Data))
-	for i := range keptRows {
+// A stripPlane has a and b and, for the dissimilarity, a², b² and ab, laid out as a strip's means.
+type stripPlane struct {
+	count int
+	// moments are filtered along the row, and outputs are the last two of each resonator.
+	moments [keptRows][]float32
+	outputs [len(resonators)][2][]float32
+}
+
+func newStrip(x0, x1, width int, weights scaleErrors) *strip {
+	s := &strip{start: x0, margin: min(x0, gaussianReach), ones: slices.Repeat([]float32{1}, x1-x0)}
+	s.spare = kernel.NewMatrix(3, min(x1+gaussianReach, width)-x0+s.margin)
+	s.upper = [2]kernel.Matrix{s.spare.Clone(), s.spare.Clone()}
+	for i := range s.xyb {
 		s.xyb[i] = [2]kernel.Matrix{s.spare.Clone(), s.spare.Clone()}
-		s.moments[i] = [3]kernel.Matrix{s.means.Clone(), s.means.Clone(), s.means.Clone()}
 	}
-	for c := range s.outputs {
-		for k := range resonators {
-			s.outputs[c][k] = [2]kernel.Matrix{s.means.Clone(), s.means.Clone()}
+	stride := (x1 - x0 + 2*gaussianReach + productColumns - 1) / productColumns * productColumns
+	s.padded, s.sum = kernel.NewMatrix(6, stride), make([]float32, 5*stride) // the filter reads past the fifth row
+	s.means = kernel.Matrix{Rows: 5, Cols: x1 - x0, Stride: stride, Data: make([]float32, 5*stride)}
+	for c := range s.planes {
+		p := &s.planes[c]
+		p.count = 2
+		if weights[c][0]+weights[c][3] > 0 {
+			p.count = 5
+		}
+		for i := range p.moments {
+			p.moments[i] = make([]float32, p.count*stride)
+		}
+		for k := range p.outputs {
+			p.outputs[k] = [2][]float32{make([]float32, p.count*stride), make([]float32, p.count*stride)}
 		}
 	}
 	return s
 }
 
-func (s *strip) read(rows [2]linearRows, y int) {
-	xyb := &s.xyb[y%keptRows]
-	for i, read := range rows {
-		read(xyb[i], s.spare, s.first, y)
-		toXYB(xyb[i], s.spare)
+// halve sets the strip's part of half to the means of 2×2 pixels. An odd last column counts twice.
+func (s *strip) halve(half, upper, lower kernel.Matrix) {
+	n := s.means.Cols
+	for c := range 3 {
+		dst, a, b := half.Row(c)[s.start/2:], upper.Row(c)[s.margin:], lower.Row(c)[s.margin:]
+		dst[(n-1)/2] = (a[n-1] + b[n-1]) / 2
+		kernel.Halve(dst[:n/2], a, b)
 	}
-	line, taps := s.padded[gaussianReach-s.margin:][:s.spare.Cols], kernel.View(1, len(gaussian), gaussian)
-	shifted := kernel.Matrix{Rows: len(gaussian), Cols: s.means.Cols, Stride: 1, Data: s.padded}
-	for c, moments := range s.moments[y%keptRows] {
-		a, b := xyb[0].Row(c), xyb[1].Row(c)
-		for i, factors := range [...][2][]float32{{a}, {b}, {a, a}, {b, b}, {a, b}} {
-			if factors[1] == nil {
-				copy(line, factors[0])
-			} else {
-				kernel.Product(line, factors[0], factors[1])
-			}
-			kernel.Mul(moments.Slice(i, i+1, 0, moments.Cols), taps, shifted)
-		}
+}
+
+// filterRow sets the moments of row y of plane c, all by one product.
+func (s *strip) filterRow(c, y int) {
+	a, b, p := s.xyb[y%keptRows][0].Row(c), s.xyb[y%keptRows][1].Row(c), &s.planes[c]
+	line := func(i int) []float32 { return s.padded.Row(i)[gaussianReach-s.margin:][:len(a)] }
+	copy(line(0), a)
+	copy(line(1), b)
+	if p.count > 2 {
+		kernel.Product(line(2), a, a)
+		kernel.Product(line(3), b, b)
+		kernel.Product(line(4), a, b)
 	}
+	runs := p.count * s.padded.Stride / productColumns
+	kernel.Mul(kernel.View(runs, productColumns, p.moments[y%keptRows]),
+		kernel.Matrix{Rows: runs, Cols: alongRow.Rows, Stride: productColumns, Data: s.padded.Data}, alongRow)
 }
 
 // resonate takes in row y of plane c, and sets the means around the row gaussianReach above.
 func (s *strip) resonate(c, y int) {
-	kernel.Combine(s.sum, s.moments[y%keptRows][c].Data, s.moments[(y+1)%keptRows][c].Data, 1, 1)
-	clear(s.means.Data)
+	p := &s.planes[c]
+	sum, means := s.sum[:len(p.moments[0])], s.means.Data[:len(p.moments[0])]
+	kernel.Combine(sum, p.moments[y%keptRows], p.moments[(y+1)%keptRows], 1, 1)
 	for k, r := range resonators {
-		out, last := s.outputs[c][k][y%2].Data, s.outputs[c][k][1-y%2].Data
-		kernel.Scale(out, out, -1)
-		kernel.Axpy(out, last, r.feedback)
-		kernel.Axpy(out, s.sum, r.gain)
-		kernel.Axpy(s.means.Data, out, 1)
+		out := p.outputs[k][y%2]
+		kernel.Combine(out, out, p.outputs[k][1-y%2], -1, r.feedback)
+		kernel.Axpy(out, sum, r.gain)
 	}
+	kernel.Combine(means, p.outputs[0][y%2], p.outputs[1][y%2], 1, 1)
+	kernel.Axpy(means, p.outputs[2][y%2], 1)
 }
 
-// addErrors adds the errors of row y of plane c, and their fourth powers.
-func (s *strip) addErrors(sums *planeErrors, c, y int) {
+// dissimilarity returns 1 - SSIM, and uses up the second moments. With d = (ā - b̄)² and
+// r = var(a - b) / (var a + var b + stabilizer), SSIM is (1 - d)(1 - r).
+func (s *strip) dissimilarity() []float32 {
 	const stabilizer = 0.0009
 	meanA, meanB, aa, bb, ab := s.means.Row(0), s.means.Row(1), s.means.Row(2), s.means.Row(3), s.means.Row(4)
-	n := len(meanA)
-	shift, t, ones := s.sum[:n], s.sum[n:][:n], s.sum[2*n:][:n]
-	kernel.Fill(ones, 1)
-	add := func(i int, errors []float32) {
-		kernel.Relu(errors, errors)
-		sums[i] += float64(kernel.Dot(errors, ones))
-		kernel.Product(errors, errors, errors)
-		sums[3+i] += float64(kernel.Dot(errors, errors))
-	}
-
-	// With d = (ā - b̄)² and r = var(a - b) / (var a + var b + stabilizer), SSIM is (1 - d)(1 - r).
+	t := s.sum[:len(meanA)]
 	for _, moment := range [...][3][]float32{{aa, meanA, meanA}, {bb, meanB, meanB}, {ab, meanA, meanB}} {
 		kernel.Product(t, moment[1], moment[2])
 		kernel.Axpy(moment[0], t, -1)
@@ -151,12 +190,26 @@ func (s *strip) addErrors(sums *planeErrors, c, y int) {
 	kernel.Axpy(aa, bb, 1)
 	kernel.Combine(ab, aa, ab, 1, -2)
 	kernel.Quotient(ab, ab, aa, stabilizer)
+	shift := aa
 	kernel.Combine(shift, meanA, meanB, 1, -1)
 	kernel.Product(shift, shift, shift)
 	kernel.Affine(t, shift, -1, 1)
 	kernel.AddProduct(shift, ab, t)
-	add(0, shift)
+	return shift
+}
 
+// addErrors adds the errors of row y of plane c, and their fourth powers.
+func (s *strip) addErrors(sums *planeErrors, c, y int) {
+	add := func(i int, errors []float32) {
+		kernel.Relu(errors, errors)
+		sums[i] += float64(kernel.Dot(errors, s.ones))
+		kernel.Product(errors, errors, errors)
+		sums[3+i] += float64(kernel.Dot(errors, errors))
+	}
+	if s.planes[c].count > 2 {
+		add(0, s.dissimilarity())
+	}
+	meanA, meanB, t := s.means.Row(0), s.means.Row(1), s.sum[:s.means.Cols]
 	// Detail is a sample's distance from its mean.
 	for i, mean := range [...][]float32{meanA, meanB} {
 		kernel.Axpy(mean, s.xyb[y%keptRows][i].Row(c)[s.margin:], -1)
