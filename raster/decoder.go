@@ -14,6 +14,7 @@ import (
 
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
+	"github.com/natprior/natprior/raster/internal/icc"
 )
 
 // A decoder reads one file. Opening it admits every page and sets page.
@@ -203,12 +204,13 @@ func (d *decoder) omitFrom(offset int64) {
 	d.omitTrailer(trailer)
 }
 
-// dropInkProfile removes a CMYK image's profile, which does not describe its
-// conversion to RGB.
-func (d *decoder) dropInkProfile(meta *Metadata) {
+// takeInkProfile removes a CMYK image's profile, and returns its conversion to RGB or nil.
+func (d *decoder) takeInkProfile(meta *Metadata) *icc.Inks {
+	inks := icc.NewInks(meta.ICC)
 	d.omit("the CMYK separation (converted to RGB)")
-	d.omitIf(meta.ICC != nil, "the CMYK colour profile (not applied, so colours may differ)")
+	d.omitIf(meta.ICC != nil && inks == nil, "a damaged CMYK colour profile")
 	meta.ICC = nil
+	return inks
 }
 
 var errAnimation = fault.Unsupported("it is an animation; save its frames as separate images")

@@ -94,8 +94,7 @@ func (d *decoder) readJPEG(check func(Info) error) (*Image, error) {
 	m := jpegInfo(header).withBytes(decoded.Pix)
 	m.Meta = d.jpegMetadata(decoded.Segments, decoded.Trailer)
 	if header.Components == 4 {
-		storage{samples: 4, cmyk: true}.interpret(m)
-		d.dropInkProfile(&m.Meta)
+		storage{samples: 4, cmyk: true, inks: d.takeInkProfile(&m.Meta)}.interpret(m)
 	}
 	return m, nil
 }

@@ -134,6 +134,27 @@ func withSegments(file []byte, kind segmentKind, data []byte) []byte {
 	return slices.Insert(file, 2, segments...)
 }
 
+// The profile makes every mixture of inks green, until all four are nearly full.
+func TestInkProfileIsApplied(t *testing.T) {
+	header, line := make([]byte, 128), []byte{0, 0, 255, 255}
+	copy(header[16:], "CMYKLab ")
+	table := append(bytes.Repeat([]byte{200, 0, 60, 0, 190, 0}, 15), 0, 0, 128, 0, 128, 0)
+	profile := slices.Concat(header, []byte("\x00\x00\x00\x01A2B0\x00\x00\x00\x90\x00\x00\x00\x00mft2"),
+		[]byte{4: 4, 3, 2, 45: 2, 47: 2}, bytes.Repeat(line, 4), table, bytes.Repeat(line, 3))
+	jpeg := withSegments(fixture(t, "lossy/cmyk.jpg"), iccSegment, append([]byte{1, 1}, profile...))
+	tiff := handmadeTIFF(2, 8, func(d ifd.Dir) {
+		d.SetInts(ifd.Photometric, ifd.Short, 5)
+		d.SetInts(ifd.SamplesPerPixel, ifd.Short, 4)
+		d.SetBytes(ifd.ICC, ifd.Undefined, profile)
+	})
+	for _, file := range [][]byte{jpeg, tiff} {
+		m := must(decodeBytes(file))(t).Pages[0]
+		if m.Meta.ICC != nil || m.U8[1] < 200 || m.U8[0] > 100 || m.U8[2] > 100 {
+			t.Errorf("the first pixel is %v", m.U8[:3])
+		}
+	}
+}
+
 func TestInkProfileIsNotAttachedToRGB(t *testing.T) {
 	profile := icc.New("inks", false, 2, icc.SRGB)
 	copy(profile[16:], "CMYK")

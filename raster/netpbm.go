@@ -86,7 +86,7 @@ func (d *decoder) openNetpbm() error {
 		}
 		m.Meta.Comments = r.comments
 		if h.cmyk {
-			d.dropInkProfile(&m.Meta)
+			d.takeInkProfile(&m.Meta)
 		}
 		return m, nil
 	}

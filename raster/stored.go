@@ -3,6 +3,8 @@ package raster
 import (
 	"slices"
 
+	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/raster/internal/icc"
 	"github.com/natprior/natprior/raster/internal/packed"
 )
 
@@ -61,6 +63,7 @@ type storage struct {
 	samples       int // in a pixel
 	inverted      bool
 	cmyk          bool
+	inks          *icc.Inks // nil unless CMYK has a profile
 	premultiplied bool
 	alphaAt       int
 }
@@ -99,9 +102,19 @@ func (samples *typed[T]) interpret(s storage, m *Image) {
 			}
 		}
 		// Each of the four now says how much light its ink lets through.
-		for c := i; s.cmyk && c < i+3; c++ {
+		for c := i; s.cmyk && s.inks == nil && c < i+3; c++ {
 			pix[c] = T(float64(pix[c])*float64(pix[i+3])/full + rounding)
 		}
+	}
+	if s.inks != nil {
+		parallel.For(m.Height, func(_, y int) {
+			for p := range slices.Chunk(pix[y*m.Width*s.samples:][:m.Width*s.samples], s.samples) {
+				ink := func(c int) float64 { return 1 - float64(p[c])/full }
+				for c, v := range s.inks.RGB([4]float64{ink(0), ink(1), ink(2), ink(3)}) {
+					p[c] = T(v*full + rounding)
+				}
+			}
+		})
 	}
 	*samples = pix[:m.Width*m.Height*m.Samples()]
 	if m.Samples() < s.samples {

@@ -45,7 +45,7 @@ func metadataIn(dir ifd.Dir) Metadata {
 func (d *decoder) tiffMetadata(p tiffPage) Metadata {
 	dir, meta := p.Dir, metadataIn(p.Dir)
 	if p.storage.cmyk {
-		d.dropInkProfile(&meta)
+		d.takeInkProfile(&meta)
 	}
 	meta.native.planar = p.Planar && (p.info.Bands || meta.Stack != "" || p.info.Depth > Uint16)
 	meta.native.tiff = &tiffOrigin{

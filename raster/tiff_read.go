@@ -12,6 +12,7 @@ import (
 
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/raster/internal/fault"
+	"github.com/natprior/natprior/raster/internal/icc"
 	"github.com/natprior/natprior/raster/internal/ifd"
 	"github.com/natprior/natprior/raster/internal/packed"
 	"github.com/natprior/natprior/raster/internal/tiff"
@@ -277,6 +278,9 @@ func (p tiffPage) read() (*Image, error) {
 }
 
 func (p tiffPage) interpret(m *Image) *Image {
+	if p.storage.cmyk {
+		p.storage.inks = icc.NewInks(p.Dir.Fields[ifd.ICC].Data)
+	}
 	p.storage.interpret(m)
 	if p.storage.inverted && m.NoData != nil {
 		m.NoData = new(m.FullScale() - *m.NoData)

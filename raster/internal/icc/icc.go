@@ -1,6 +1,6 @@
 // Package icc makes the simplest ICC profiles: a power law, and for colour three
 // primaries. They carry a colour space into formats that have no other way to
-// name it.
+// name it. It also reads the profiles of CMYK, to turn that into sRGB.
 package icc
 
 import (
