@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +55,21 @@ func TestNumbersInNamesCompareByValue(t *testing.T) {
 		if got := CompareNumbered(fmt.Sprintf("f%d.png", a), fmt.Sprintf("f%0*d.png", width, b)); cmp.Compare(got,
 			0) != cmp.Compare(a, b) {
 			t.Fatalf("got %d", got)
+		}
+	})
+}
+
+// FuzzPairs checks that no file is in two pairs.
+func FuzzPairs(f *testing.F) {
+	f.Add("a_im2.png a_im6.png m_left.png m_right.jpg L/1.png R/1.png disp0.pfm")
+	f.Fuzz(func(t *testing.T, names string) {
+		pairs, _, _ := Pairs(slices.Compact(slices.Sorted(strings.FieldsSeq(names))))
+		seen := map[string]bool{}
+		for _, pair := range pairs {
+			if seen[pair[0]] || seen[pair[1]] || pair[0] == pair[1] {
+				t.Fatal(pairs)
+			}
+			seen[pair[0]], seen[pair[1]] = true, true
 		}
 	})
 }
