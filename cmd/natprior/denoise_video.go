@@ -35,7 +35,7 @@ func pipedY4M(ctx context.Context, inputs []string) bool {
 	}
 	// Reading the input meets the same error.
 	piped, _ := readInput(ctx, walk.Stdin, func(io.Reader) (bool, error) {
-		head, err := stdin.Peek(len(y4m.Signature))
+		head, err := walk.StdinBuffer.Peek(len(y4m.Signature))
 		return string(head) == y4m.Signature, err
 	})
 	return piped
@@ -72,7 +72,7 @@ func (d *videoDenoising) read(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: is an image, and its result cannot be the video %s", path, d.output)
 	}
 	if path == walk.Stdin {
-		d.reader, err = video.NewReader(ctx, stdin, d.settings)
+		d.reader, err = video.NewReader(ctx, walk.StdinBuffer, d.settings)
 	} else {
 		d.reader, err = video.Open(ctx, path, d.settings)
 	}

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -122,9 +122,6 @@ func findImages(screen *console, inputs []string) ([]string, error) {
 	return paths, nil
 }
 
-// stdin lets the start of standard input be looked at before it is read.
-var stdin = bufio.NewReader(os.Stdin)
-
 // openInput opens a file, or standard input for "-", and returns its name for messages.
 func openInput(path string) (r io.ReadCloser, name string, err error) {
 	switch {
@@ -134,7 +131,7 @@ func openInput(path string) (r io.ReadCloser, name string, err error) {
 	case term.IsTerminal(int(os.Stdin.Fd())):
 		return nil, "", usagef("standard input is a terminal: name a file or pipe an image in")
 	}
-	return io.NopCloser(stdin), "standard input", nil
+	return io.NopCloser(walk.StdinBuffer), "standard input", nil
 }
 
 // readInput passes a file, or standard input for "-", to decode. Its errors name the file.
@@ -179,18 +176,23 @@ func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error
 }
 
 // matrixTest returns the test for an input that is a matrix of samples, and no image:
-// a .npy file that has two axes, unless --axes names them.
+// a .npy file or pipe that has two axes, unless --axes names them.
 func matrixTest(cmd *cli.Command) func(path string) bool {
 	return func(path string) bool {
-		if !hasExtension(path, ".npy") || cmd.IsSet("axes") {
+		named := hasExtension(path, ".npy")
+		if !named && path != walk.Stdin || cmd.IsSet("axes") {
 			return false
 		}
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		if info, err := os.Stat(path); named && (err != nil || !info.Mode().IsRegular()) {
 			return true // reading it says what is wrong
 		}
 		d, err := readInput(context.Background(), path, func(r io.Reader) (npy.Description, error) {
+			if path == walk.Stdin {
+				head, _ := walk.StdinBuffer.Peek(walk.PipeSize) // reading meets the same error
+				r = bytes.NewReader(head)
+			}
 			return npy.ReadDescription(r, math.MaxInt64)
 		})
-		return err != nil || len(d.Shape) <= 2
+		return named && err != nil || err == nil && len(d.Shape) <= 2
 	}
 }

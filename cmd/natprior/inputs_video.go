@@ -2,22 +2,16 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/natprior/natprior/internal/escape"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior/dataset"
+	"github.com/natprior/natprior/raster/video"
 	"github.com/urfave/cli/v3"
 )
 
-// movieExtensions mark compressed video, which ffmpeg must decode.
-var movieExtensions = strings.Fields(".mp4 .m4v .mov .mkv .avi .webm .mpg .mpeg .mts .m2ts .wmv .flv .ogv .3gp .mxf")
-
-func isMovie(file walk.File) bool {
-	return slices.Contains(movieExtensions, strings.ToLower(filepath.Ext(file.Path())))
-}
+func isMovie(file walk.File) bool { return video.NamesCompressed(file.Path()) }
 
 func isY4M(file walk.File) bool { return hasExtension(file.Path(), ".y4m") }
 
@@ -33,36 +27,28 @@ func namesVideo(input string) bool {
 // videoClips returns the clips that inputs name.
 func videoClips(cmd *cli.Command, screen *console, inputs []string) (*dataset.Clips, error) {
 	if len(inputs) == 0 {
-		return nil, usagef("name Y4M video, a folder of frames, or - for standard input")
+		return nil, usagef("name a video, a folder of frames, or - for standard input")
 	}
-	var paths []string
-	var movies []walk.File
+	var paths, movies []string
 	for _, file := range walk.Files(inputs) {
 		switch {
 		case file.Err != nil && file.Named():
 			return nil, file.Err
-		case isMovie(file) && file.Named():
-			return nil, needsDecoding(cmd, file)
-		case isMovie(file):
-			movies = append(movies, file)
+		case isMovie(file) && !file.Named():
+			movies = append(movies, file.Path())
 		case file.Named() || isY4M(file) || hasImageExtension(file.Rel) || new(selection).holdsImage(file.Path()):
 			paths = append(paths, file.Path())
 		}
 	}
 	switch {
 	case paths == nil && movies != nil:
-		return nil, needsDecoding(cmd, movies[0])
+		paths = movies
 	case paths == nil:
-		return nil, fmt.Errorf("no Y4M video and no frames in %s", strings.Join(inputs, ", "))
-	case movies != nil:
-		screen.note("passed over %s of compressed video, such as %s", count(len(movies), "file"), movies[0].Path())
+		return nil, fmt.Errorf("no video and no frames in %s", strings.Join(inputs, ", "))
+	case movies != nil: // they are likely to be the originals of the rest
+		screen.note("passed over %s of compressed video, such as %s", count(len(movies), "file"), movies[0])
 	}
 	return clipsIn(cmd, screen, dataset.NewSet(paths...)), nil
-}
-
-func needsDecoding(cmd *cli.Command, movie walk.File) error {
-	return fmt.Errorf("%s is compressed video; pipe it in with: ffmpeg -i %s -pix_fmt yuv420p -f yuv4mpegpipe - | %s "+
-		"- [options]", movie.Path(), escape.Shell(movie.Path()), cmd.FullName())
 }
 
 // clipsIn returns the files of a set as video.

@@ -46,7 +46,7 @@ func (t *training) learnKind(ctx context.Context) (*prior.Model, error) {
 	if set.HoldsVideo() {
 		return t.learnVideo(ctx, clipsIn(t.cmd, t.screen, set), opts)
 	}
-	if err := t.refuse("needs video: give Y4M, or add --video if the images are frames", "frames", "lag"); err != nil {
+	if err := t.refuse("needs video: name one, or add --video if the images are frames", "frames", "lag"); err != nil {
 		return nil, err
 	}
 	opts.Noise = func(img *raster.Image) []prior.Spectrum {
@@ -76,14 +76,15 @@ func (t *training) learnMatrix(ctx context.Context, inputs []string, opts estima
 	if len(inputs) > 1 || t.cmd.IsSet("patch") || t.cmd.IsSet("grey") {
 		return nil, usagef("a .npy matrix is used as it is: give it alone, without --patch or --grey")
 	}
-	foreign, limit := []string{"stereo", "video", "frames", "lag"}, opts.Samples
-	if opts.Temporal() { // the rows are a sequence, which must not be thinned
-		foreign, limit = foreign[:2], 0
+	foreign := []string{"stereo", "video", "frames", "lag"}
+	read := func(path string) (prior.Matrix, error) { return readSamples(t.screen, path, opts.Samples) }
+	if opts.Temporal() {
+		foreign, read = foreign[:2], dataset.ReadSequence
 	}
 	if err := t.refuse("does not go with a .npy matrix, which is used as it is", foreign...); err != nil {
 		return nil, err
 	}
-	samples, err := readSamples(t.screen, inputs[0], limit)
+	samples, err := read(inputs[0])
 	if err != nil {
 		return nil, err
 	}

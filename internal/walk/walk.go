@@ -2,6 +2,7 @@
 package walk
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,12 @@ import (
 
 // Stdin is the input that stands for standard input.
 const Stdin = "-"
+
+// PipeSize is a buffer that is large enough to empty a pipe in one call.
+const PipeSize = 1 << 16
+
+// StdinBuffer is the one reader of standard input, so its start can be looked at and stay in it.
+var StdinBuffer = bufio.NewReaderSize(os.Stdin, PipeSize)
 
 // A File is one file that was named or found, or a place that could not be read.
 type File struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/video"
 	"github.com/natprior/natprior/raster/y4m"
 )
 
@@ -23,7 +24,8 @@ var ErrUnrelated = errors.New("unrelated pictures, not the frames of a clip: if 
 
 // Clips are video, of which only luminance is used. A clip is a Y4M file or
 // stream, an image file with several pages, or the images of one folder whose
-// names differ only in their numbers, in the order of those.
+// names differ only in their numbers, in the order of those. A compressed video
+// is one too if it is named itself; that needs ffmpeg, and Decode.Convert.
 //
 // The clips are read once, when the first blocks are drawn. If they take more
 // than 256 MB, pieces from all over them are kept, each of at least 64x64 pixels
@@ -111,9 +113,9 @@ func (c *Clips) read(ctx context.Context, side, span int) (*footage, error) {
 	f := newFootage(side, span, c.budget, c.Progress)
 	var stills []*source
 	for _, file := range c.sources {
-		if !file.isY4M() {
+		if !file.isVideo() {
 			stills = append(stills, file)
-		} else if err := c.readY4M(ctx, f, file); err != nil {
+		} else if err := c.readVideo(ctx, f, file); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.name(), err)
 		}
 	}
@@ -131,35 +133,45 @@ func (c *Clips) read(ctx context.Context, side, span int) (*footage, error) {
 	return f, nil
 }
 
-func (c *Clips) readY4M(ctx context.Context, f *footage, file *source) error {
-	return file.stream(func(r *bufio.Reader) error {
-		video, err := y4m.NewReader(r, cmp.Or(c.Decode.MaxPixels, raster.DefaultMaxPixels))
+func (c *Clips) readVideo(ctx context.Context, f *footage, file *source) error {
+	return file.stream(func(stream *bufio.Reader) (err error) {
+		var r *video.Reader
+		opts := video.Options{MaxPixels: c.Decode.MaxPixels, Convert: c.Decode.Convert}
+		if file.regular() {
+			r, err = video.Open(ctx, file.Path(), opts)
+		} else {
+			r, err = video.NewReader(ctx, stream, opts)
+		}
 		if err != nil {
 			return err
 		}
-		clip := newClip(file.name())
-		scale, levels := float32(int(1)<<((video.Bits+7)/8*8)-1), float32(video.White-video.Black)
-		clip.rate, clip.gain, clip.offset = video.Rate, scale/levels, -float32(video.Black)/levels
-		if video.Interlaced {
-			c.note("%s is interlaced: using one field of each frame, at half the size", clip.name)
-		}
-		for ctx.Err() == nil {
-			frame, err := video.Next()
-			switch {
-			case errors.Is(err, y4m.ErrCutShort) && len(clip.changes) > 0:
-				c.note("%s: %v: using the %d before it", clip.name, err, len(clip.changes))
-				return nil
-			case err == io.EOF:
-				return nil
-			case err != nil:
-				return err
-			case video.Interlaced:
-				frame = field(frame)
-			}
-			f.add(clip, Image{Image: frame, Step: 1 / scale})
-		}
-		return ctx.Err()
+		defer r.Close()
+		return c.readFrames(ctx, f, newClip(file.name()), r)
 	})
+}
+
+func (c *Clips) readFrames(ctx context.Context, f *footage, clip *clip, r *video.Reader) error {
+	scale, levels := float32(int(1)<<((r.Bits+7)/8*8)-1), float32(r.White-r.Black)
+	clip.rate, clip.gain, clip.offset = r.Rate, scale/levels, -float32(r.Black)/levels
+	if r.Interlaced {
+		c.note("%s is interlaced: using one field of each frame, at half the size", clip.name)
+	}
+	for ctx.Err() == nil {
+		frame, err := r.NextLuma()
+		switch {
+		case errors.Is(err, y4m.ErrCutShort) && len(clip.changes) > 0:
+			c.note("%s: %v: using the %d before it", clip.name, err, len(clip.changes))
+			return nil
+		case err == io.EOF:
+			return nil
+		case err != nil:
+			return cmp.Or(ctx.Err(), err)
+		case r.Interlaced:
+			frame = field(frame)
+		}
+		f.add(clip, Image{Image: frame, Step: 1 / scale})
+	}
+	return ctx.Err()
 }
 
 // field returns every other pixel of every other row of a grey frame: a picture

@@ -163,8 +163,9 @@ func (s *sampler) read(ctx context.Context, quota float64, first bool) error {
 			images[i].Image = luminance(images[i].Image)
 		}
 		m := images[0]
+		planes := min(m.Channels, cmp.Or(s.layout.Planes, 3))
 		coming := min(quota, float64(len(images)*m.Width*m.Height))
-		if err := checkMemory(float64(len(s.training)), coming, m.Channels*s.layout.Pixels()); err != nil {
+		if err := checkMemory(float64(len(s.training)), coming, planes*s.layout.Pixels()); err != nil {
 			return err
 		}
 		cuttings, room := s.cut(images, quota)
@@ -209,10 +210,20 @@ func (s *sampler) cut(pages []Image, quota float64) (cuttings []cutting, room fl
 		page := sort.SearchInts(starts, at+1) - 1
 		m, across := pages[page], pages[page].Width-side+1
 		if at -= starts[page]; m.Read(values, at%across, at/across, side, side) {
-			cuttings = append(cuttings, cutting{slices.Clone(values[:m.Channels*side*side]), m.Step})
+			cuttings = append(cuttings, cutting{slices.Clone(s.reduce(values[:m.Channels*side*side])), m.Step})
 		}
 	}
 	return cuttings, math.Floor(float64(positions) * float64(len(cuttings)) / float64(tries))
+}
+
+// reduce turns a colour patch into luminance, in place, if the layout is known to be grey.
+func (s *sampler) reduce(values []float32) []float32 {
+	n := s.layout.Pixels()
+	if s.layout.Planes != 1 || len(values) == n {
+		return values
+	}
+	yuv.ToGrey(values[:n], [][]float32{values[:n], values[n : 2*n], values[2*n:]})
+	return values[:n]
 }
 
 // assemble turns up to count cuttings into patches, in random order.
@@ -222,13 +233,9 @@ func (s *sampler) assemble(cuttings []cutting) prior.Matrix {
 	patches, pixels := kernel.NewMatrix(min(s.Count, len(cuttings)), s.layout.Inputs()), s.layout.Pixels()
 	planes := func(x []float32) [][]float32 { return slices.Collect(slices.Chunk(x, pixels)) }
 	for i := range patches.Rows {
-		values, patch := cuttings[i].values, patches.Row(i)
-		switch {
-		case len(values) < len(patch):
+		values, patch := s.reduce(cuttings[i].values), patches.Row(i)
+		if len(values) < len(patch) {
 			values = slices.Repeat(values, 3)
-		case len(values) > len(patch):
-			yuv.ToGrey(values[:pixels], planes(values))
-			values = values[:pixels]
 		}
 		// The mean goes first, so that small steps are not lost in a large offset.
 		s.result().RemoveDC(values)

@@ -2,26 +2,24 @@ package dataset
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/npy"
+	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/prior"
 )
 
-// ReadSamples reads a .npy matrix of numbers with one sample in each row. If
-// limit is positive, it keeps at most that many rows, evenly spaced. Rows that
+// ReadSamples reads a .npy matrix of numbers with one sample in each row. "-" is standard
+// input. If limit is positive, it keeps at most that many rows, evenly spaced. Rows that
 // hold NaN or an infinity are left out, and counted in dropped.
 func ReadSamples(path string, limit int) (samples prior.Matrix, dropped int, err error) {
-	file, err := os.Open(path)
-	if err != nil {
+	if samples, err = readMatrix(path, limit); err != nil {
 		return samples, 0, err
-	}
-	defer file.Close()
-	if samples, err = readRows(file, limit); err != nil {
-		return samples, 0, fmt.Errorf("%s: %w", path, err)
 	}
 	for i := range samples.Rows {
 		if Finite(samples.Row(i)) {
@@ -37,13 +35,33 @@ func ReadSamples(path string, limit int) (samples prior.Matrix, dropped int, err
 	return samples.Slice(0, samples.Rows-dropped, 0, samples.Cols), dropped, nil
 }
 
-func readRows(file *os.File, limit int) (prior.Matrix, error) {
-	stat, err := file.Stat()
-	if err != nil {
-		return prior.Matrix{}, err
+// ReadSequence is [ReadSamples] for rows that are consecutive times. It keeps them all.
+func ReadSequence(path string) (prior.Matrix, error) { return readMatrix(path, 0) }
+
+func readMatrix(path string, limit int) (samples prior.Matrix, err error) {
+	file, size := &source{File: walk.File{Input: path}}, int64(math.MaxInt64)
+	if path != walk.Stdin {
+		if file.Info, err = os.Stat(path); err != nil {
+			return samples, err
+		}
 	}
-	r := bufio.NewReaderSize(file, 1<<18)
-	h, err := npy.ReadHeader(r, stat.Size())
+	if file.regular() {
+		size = file.Info.Size()
+	}
+	err = file.stream(func(r *bufio.Reader) (err error) {
+		if samples, err = readRows(r, size, limit); err == io.EOF || err == io.ErrUnexpectedEOF {
+			return errors.New("the array is cut short")
+		}
+		return err
+	})
+	if err != nil {
+		return samples, fmt.Errorf("%s: %w", file.name(), err)
+	}
+	return samples, nil
+}
+
+func readRows(r io.Reader, size int64, limit int) (prior.Matrix, error) {
+	h, err := npy.ReadHeader(r, size)
 	if err != nil {
 		return prior.Matrix{}, err
 	}
@@ -64,6 +82,9 @@ func readRows(file *os.File, limit int) (prior.Matrix, error) {
 	samples := kernel.NewMatrix(rows, h.Cols)
 	source := func(i int) int { return int(int64(i) * int64(h.Rows) / int64(rows)) }
 	if h.Fortran {
+		if err := checkMemory(0, float64(h.Rows), 1); err != nil {
+			return prior.Matrix{}, err
+		}
 		column := make([]float32, h.Rows)
 		for j := 0; j < h.Cols && err == nil; j++ {
 			err = npy.Values(r, h, column)

@@ -12,11 +12,9 @@ import (
 
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/video"
 	"github.com/natprior/natprior/raster/y4m"
 )
-
-// streamBuffer is large enough to empty a pipe in one call.
-const streamBuffer = 1 << 16
 
 // A source is one file, with what its first reading found out.
 type source struct {
@@ -63,13 +61,13 @@ func (f *source) open() (err error) {
 	case f.spent:
 		return errors.New("a pipe cannot be read twice, and this one is too long to keep: save it as a file")
 	case f.Path() == walk.Stdin:
-		f.pipe = os.Stdin
+		f.pipe, f.buffer = os.Stdin, walk.StdinBuffer
 	default:
 		if f.pipe, err = os.Open(f.Path()); err != nil {
 			return err
 		}
+		f.buffer = bufio.NewReaderSize(f.pipe, walk.PipeSize)
 	}
-	f.buffer = bufio.NewReaderSize(f.pipe, streamBuffer)
 	head, _ := f.buffer.Peek(len(y4m.Signature)) // reading meets the same error
 	f.head = string(head)
 	return nil
@@ -89,8 +87,8 @@ func (f *source) stream(read func(*bufio.Reader) error) error {
 	return read(f.buffer)
 }
 
-// isY4M tells video from images, by the content or else by the name.
-func (f *source) isY4M() bool {
+// isVideo tells video from images, by the content or else by the name.
+func (f *source) isVideo() bool {
 	switch {
 	case f.pages != nil || f.Err != nil:
 		return false
@@ -99,12 +97,13 @@ func (f *source) isY4M() bool {
 	default:
 		_ = f.open()
 	}
-	return f.head == y4m.Signature || strings.EqualFold(filepath.Ext(f.Path()), ".y4m")
+	return f.head == y4m.Signature || strings.EqualFold(filepath.Ext(f.Path()), ".y4m") ||
+		f.Named() && video.NamesCompressed(f.Path())
 }
 
-// HoldsVideo reports whether one of the set's files is Y4M video. It looks at
+// HoldsVideo reports whether one of the set's files is video. It looks at
 // the start of a pipe without using it up.
-func (s *Set) HoldsVideo() bool { return slices.ContainsFunc(s.sources, (*source).isY4M) }
+func (s *Set) HoldsVideo() bool { return slices.ContainsFunc(s.sources, (*source).isVideo) }
 
 func (f *source) decode(ctx context.Context, opts raster.DecodeOptions) ([]*raster.Image, error) {
 	if f.Err != nil {

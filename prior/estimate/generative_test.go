@@ -1,13 +1,10 @@
 package estimate
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -173,28 +170,10 @@ func TestGenerativeModelsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 		{Kind: prior.KindNMF, Sparseness: 0.8}} {
 		opts.Patch, opts.Samples, opts.Steps = 4, 1000, 12
 		runtime.GOMAXPROCS(1)
-		want := fileOf(t, learned(t, opts, images...))
-
-		runtime.GOMAXPROCS(3)
-		opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
-		for stops := 0; ; stops++ {
-			ctx, stop := context.WithCancel(t.Context())
-			opts.Progress = func(p prior.Progress) {
-				if p.Objective != 0 && p.Step%4 == 0 {
-					stop()
-				}
-			}
-			m, err := Train(ctx, dataset.SetOf(images...), opts)
-			stop()
-			opts.Resume = true
-			if errors.Is(err, context.Canceled) && stops < 20 {
-				continue
-			}
-			if err != nil || stops == 0 || !bytes.Equal(fileOf(t, m), want) {
-				t.Errorf("%s: another model after %d stops; error %v", opts.Kind, stops, err)
-			}
-			break
-		}
+		want := learned(t, opts, images...)
+		checkInterruptedRuns(t, &opts, 4, want, func(ctx context.Context) (*prior.Model, error) {
+			return Train(ctx, dataset.SetOf(images...), opts)
+		})
 	}
 }
 

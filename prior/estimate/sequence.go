@@ -8,6 +8,7 @@ import (
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/prior"
+	"github.com/natprior/natprior/prior/dataset"
 )
 
 // The kinds that learn from change take pairs of patches, of this side and number.
@@ -64,17 +65,28 @@ func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (se
 	if err := checkMemory(size*2*(count+spans*length), "samples or frames"); err != nil {
 		return s, err
 	}
-	frames := kernel.View(count, size, x.Clone().Data)
-	for i := range count {
+	frames, times := withoutGaps(kernel.View(count, size, x.Clone().Data))
+	present := make([]bool, count)
+	for i, time := range times {
 		s.layout.RemoveDC(frames.Row(i))
-		if i%unbroken+(length-1)*s.step < unbroken {
-			s.starts = append(s.starts, i)
+		present[time] = true
+	}
+	for _, start := range times {
+		whole := start%unbroken+(length-1)*s.step < unbroken
+		for f := 1; f < length && whole; f++ {
+			whole = present[start+f*s.step]
+		}
+		if whole {
+			s.starts = append(s.starts, start)
 		}
 	}
-	r.random("spans").Shuffle(spans, func(i, j int) { s.starts[i], s.starts[j] = s.starts[j], s.starts[i] })
+	if len(s.starts) == 0 {
+		return s, fmt.Errorf("no %d rows that lie %d apart are all free of NaN and infinities", length, s.step)
+	}
+	r.random("spans").Shuffle(len(s.starts), func(i, j int) { s.starts[i], s.starts[j] = s.starts[j], s.starts[i] })
 	// A few scenes lack the symmetry that gives patches of photographs a mean of zero.
 	mean := r.centre(frames, prior.Layout{Columns: size}).mean
-	for i := range count {
+	for i := range frames.Rows {
 		kernel.Axpy(frames.Row(i), mean, -1)
 	}
 	var err error
@@ -86,9 +98,20 @@ func (r *run) sequence(x matrix, layout prior.Layout, length, usualDims int) (se
 		if r.Shuffled {
 			frame = row
 		}
-		s.place[frame] = row
+		s.place[times[frame]] = row
 	}
 	return s, nil
+}
+
+// withoutGaps moves the finite rows of frames up, and returns them with their former numbers.
+func withoutGaps(frames matrix) (kept matrix, times []int) {
+	for i := range frames.Rows {
+		if dataset.Finite(frames.Row(i)) {
+			copy(frames.Row(len(times)), frames.Row(i))
+			times = append(times, i)
+		}
+	}
+	return linalg.RowRange(frames, 0, len(times)), times
 }
 
 // spans returns those from the i-th up to the j-th, one a row, with their white

@@ -1,14 +1,11 @@
 package estimate
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -176,6 +173,29 @@ func TestSFAOrdersSourcesBySlowness(t *testing.T) {
 	}
 }
 
+// The first source hardly changes, but it is elsewhere after each gap.
+func TestNoPairCrossesAGap(t *testing.T) {
+	const frames, apart = 4000, 10
+	rng := rand.New(rand.NewPCG(1, 2))
+	x, level := linalg.Gaussian(rng, frames, 2), float32(0)
+	for i := 1; i < frames; i++ {
+		if i%apart == 0 {
+			level = float32(rng.NormFloat64())
+		}
+		x.Row(i)[0], x.Row(i)[1] = level, 0.99*x.Row(i - 1)[1]+0.14*x.Row(i)[1]
+	}
+	for i := apart; i < frames; i += apart {
+		x.Row(i)[1] = float32(math.NaN())
+	}
+	m, err := Fit(t.Context(), x, prior.Layout{Columns: 2}, Options{Kind: prior.KindSFA})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if slowest := m.Params.(*prior.Features).Filters.Row(0); math.Abs(float64(slowest[1]/slowest[0])) > 0.01 {
+		t.Errorf("the slowest filter is %v", slowest)
+	}
+}
+
 func TestSparseSFASeparatesEquallySlowSources(t *testing.T) {
 	sources, x := plantedCourse(6, 12_000, func(rng *rand.Rand, now, before []float32) {
 		for i := range 4 { // Gaussians that seldom jump; the other two always do
@@ -261,7 +281,7 @@ func TestTemporalDerivativesMatchFiniteDifferences(t *testing.T) {
 func TestTemporalKindsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 	_, x := plantedCourse(3, 3100, lastingMagnitudes)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for name, opts := range temporalForms {
+	for _, opts := range temporalForms {
 		fit := func(ctx context.Context) (*prior.Model, error) {
 			return Fit(ctx, x, prior.Layout{Columns: x.Cols}, opts)
 		}
@@ -271,30 +291,7 @@ func TestTemporalKindsDependOnNeitherThreadsNorInterruptions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		runtime.GOMAXPROCS(3)
-		opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
-		for stops := 0; ; stops++ {
-			ctx, stop := context.WithCancel(t.Context())
-			steps := 0
-			opts.Progress = func(p prior.Progress) {
-				if p.Objective != 0 {
-					steps++
-					if steps == 4 {
-						stop()
-					}
-				}
-			}
-			m, err := fit(ctx)
-			stop()
-			opts.Resume = true
-			if errors.Is(err, context.Canceled) && stops < 100 {
-				continue
-			}
-			if err != nil || stops == 0 && want.Training.Steps > 0 || !bytes.Equal(fileOf(t, m), fileOf(t, want)) {
-				t.Errorf("%s: another model after %d stops; error %v", name, stops, err)
-			}
-			break
-		}
+		checkInterruptedRuns(t, &opts, 4, want, fit)
 	}
 }
 

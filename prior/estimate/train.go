@@ -98,14 +98,15 @@ func (r *run) judge(m *prior.Model, patches dataset.Patches) *prior.HeldOut {
 
 // Fit learns a model of the rows of x, which it does not change. They are
 // patches as [dataset.DrawPatches] returns them, or, if layout.Columns is set, plain samples,
-// of which the model records the mean.
+// of which the model records the mean. For the kinds that learn from change, plain
+// samples are consecutive times, and a row with NaN or an infinity is a gap.
 func Fit(ctx context.Context, x prior.Matrix, layout prior.Layout, opts Options) (*prior.Model, error) {
 	r, err := newRun(ctx, opts, nil)
 	if err := cmp.Or(err, layout.Check(), layout.CheckRows(x)); err != nil {
 		return nil, err
 	}
 	for i := range x.Rows {
-		if !dataset.Finite(x.Row(i)) {
+		if !dataset.Finite(x.Row(i)) && (r.kind.input != sequences || layout.Window.Frames > 0) {
 			return nil, fmt.Errorf("sample %d holds NaN or an infinity", i)
 		}
 	}

@@ -117,32 +117,10 @@ func TestResultDependsOnNeitherThreadsNorInterruptions(t *testing.T) {
 		opts = quick(opts)
 		opts.Steps = 20
 		runtime.GOMAXPROCS(1)
-		want := fileOf(t, learned(t, opts, images...))
-
-		runtime.GOMAXPROCS(3)
-		opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
-		for stops := 0; ; stops++ {
-			ctx, stop := context.WithCancel(t.Context())
-			steps := 0
-			opts.Progress = func(p prior.Progress) {
-				if p.Objective != 0 {
-					steps++
-					if steps == 9 {
-						stop()
-					}
-				}
-			}
-			m, err := Train(ctx, dataset.SetOf(images...), opts)
-			stop()
-			opts.Resume = true
-			if errors.Is(err, context.Canceled) && stops < 100 {
-				continue
-			}
-			if err != nil || stops == 0 || !bytes.Equal(fileOf(t, m), want) {
-				t.Errorf("%s %s: another model after %d stops; error %v", opts.Kind, opts.Method, stops, err)
-			}
-			break
-		}
+		want := learned(t, opts, images...)
+		checkInterruptedRuns(t, &opts, 9, want, func(ctx context.Context) (*prior.Model, error) {
+			return Train(ctx, dataset.SetOf(images...), opts)
+		})
 		if _, err := Train(t.Context(), dataset.SetOf(images[1:]...), opts); err == nil ||
 			!strings.Contains(err.Error(), "other inputs") {
 			t.Errorf("resuming on other images: %v", err)
@@ -394,5 +372,37 @@ func TestDefaultUnitsFillAGridAndDetailCompletesTheModel(t *testing.T) {
 		if got, want := m.Training.HeldOut.Score, joint.Training.HeldOut.Score; got < want-0.15 {
 			t.Errorf("%s scores %.2f, but %.2f if all is learned together", m.Kind, got, want)
 		}
+	}
+}
+
+// checkInterruptedRuns stops fit after so many steps and resumes it, on three threads, until it ends
+// with the wanted model. fit must read opts.
+func checkInterruptedRuns(
+	t *testing.T, opts *Options, steps int, want *prior.Model, fit func(context.Context) (*prior.Model, error),
+) {
+	t.Helper()
+	runtime.GOMAXPROCS(3)
+	opts.Checkpoint = filepath.Join(t.TempDir(), "checkpoint")
+	for stops := 0; ; stops++ {
+		ctx, stop := context.WithCancel(t.Context())
+		taken := 0
+		opts.Progress = func(p prior.Progress) {
+			if p.Objective != 0 {
+				taken++
+			}
+			if taken == steps {
+				stop()
+			}
+		}
+		m, err := fit(ctx)
+		stop()
+		opts.Resume = true
+		if errors.Is(err, context.Canceled) && stops < 100 {
+			continue
+		}
+		if err != nil || stops == 0 && want.Training.Steps > 0 || !bytes.Equal(fileOf(t, m), fileOf(t, want)) {
+			t.Errorf("%s %s: another model after %d stops; error %v", opts.Kind, opts.Method, stops, err)
+		}
+		return
 	}
 }

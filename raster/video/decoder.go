@@ -95,10 +95,12 @@ func describe(ctx context.Context, folder *external.Folder) (d description, _ er
 // A decoder has ffmpeg send the frames as Y4M. That has no place for their times, which differ from
 // frame to frame in a phone's video, so ffprobe lists them meanwhile.
 type decoder struct {
-	about    description
-	frames   *bufio.Reader
-	times    *bufio.Scanner
-	commands [2]func() error // wait for the two programs
+	about  description
+	frames *bufio.Reader
+	times  *bufio.Scanner // nil until the first time is asked for
+	// start runs a program, and returns its output. It adds a wait for the program to commands.
+	start    func(name string, arguments ...[]string) (io.Reader, error)
+	commands []func() error
 	// last is the time of the last frame, and step its distance from the one before.
 	last, step int64
 	started    bool
@@ -121,34 +123,43 @@ func startDecoder(ctx context.Context, folder *external.Folder, maxPixels int64)
 	if p := about.picture; int64(p.Width)*int64(p.Height) > maxPixels {
 		return nil, fmt.Errorf("frames of %dx%d pixels: %w", p.Width, p.Height, raster.ErrTooLarge)
 	}
-	d, index := &decoder{about: about, step: 1}, strconv.Itoa(about.picture.Index)
-	arguments := [2][]string{
-		slices.Concat([]string{"-v", "error", "-nostdin", "-xerror"}, readInput, []string{
-			"-map", "0:" + index, "-fps_mode", "passthrough", "-enc_time_base", about.picture.TimeBase,
-			"-vf", "format=" + planarFormats(), "-strict", "-1", "-f", "yuv4mpegpipe", "-"}),
-		slices.Concat([]string{"-v", "error", "-select_streams", index, "-of", "compact", "-skip_loop_filter", "all",
-			"-show_entries", "frame=best_effort_timestamp,width,height"}, readInput),
-	}
-	var outputs [2]io.Reader
-	for i, name := range []string{"ffmpeg", "ffprobe"} {
-		cmd, err := folder.Command(ctx, program(name), arguments[i]...)
-		if err == nil {
-			outputs[i], err = cmd.StdoutPipe()
+	d := &decoder{about: about, step: 1}
+	d.start = func(name string, arguments ...[]string) (io.Reader, error) {
+		cmd, err := folder.Command(ctx, program(name), slices.Concat(arguments...)...)
+		if err != nil {
+			return nil, err
 		}
+		output, err := cmd.StdoutPipe()
 		if err == nil {
 			err = cmd.Start()
 		}
-		if err != nil {
-			return d, err
+		if err == nil {
+			d.commands = append(d.commands, sync.OnceValue(cmd.Wait))
 		}
-		d.commands[i] = sync.OnceValue(cmd.Wait)
+		return output, err
 	}
-	d.frames, d.times = bufio.NewReaderSize(outputs[0], 1<<16), bufio.NewScanner(outputs[1])
+	frames, err := d.start("ffmpeg", []string{"-v", "error", "-nostdin", "-xerror"}, readInput, []string{
+		"-map", "0:" + strconv.Itoa(about.picture.Index), "-fps_mode", "passthrough",
+		"-enc_time_base", about.picture.TimeBase,
+		"-vf", "format=" + planarFormats(), "-strict", "-1", "-f", "yuv4mpegpipe", "-"})
+	if err != nil {
+		return nil, err
+	}
+	d.frames = bufio.NewReaderSize(frames, 1<<16)
 	return d, nil
 }
 
 // nextTime returns the time of the next frame, which is after that of the last.
 func (d *decoder) nextTime() (int64, error) {
+	if d.times == nil {
+		list, err := d.start("ffprobe", []string{"-v", "error", "-select_streams", strconv.Itoa(d.about.picture.Index),
+			"-of", "compact", "-skip_loop_filter", "all", "-show_entries", "frame=best_effort_timestamp,width,height",
+		}, readInput)
+		if err != nil {
+			return 0, err
+		}
+		d.times = bufio.NewScanner(list)
+	}
 	fields := map[string]int64{}
 	for d.times.Scan() && !strings.HasPrefix(d.times.Text(), "frame|") {
 	}
@@ -185,8 +196,6 @@ func (d *decoder) failure(err error) error {
 
 func (d *decoder) wait() {
 	for _, wait := range d.commands {
-		if wait != nil {
-			_ = wait() // they were stopped
-		}
+		_ = wait() // they were stopped
 	}
 }

@@ -13,12 +13,23 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/natprior/natprior/internal/external"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/y4m"
 )
+
+// compressedExtensions mark the containers that ffmpeg must decode.
+var compressedExtensions = strings.Fields(
+	".mp4 .m4v .mov .mkv .avi .webm .mpg .mpeg .mts .m2ts .wmv .flv .ogv .3gp .mxf")
+
+// NamesCompressed reports whether a path has the extension of compressed video, in either case.
+func NamesCompressed(path string) bool {
+	return slices.Contains(compressedExtensions, strings.ToLower(filepath.Ext(path)))
+}
 
 // Options are the settings of a Reader and its Writer.
 type Options struct {
@@ -141,6 +152,16 @@ func (r *Reader) Next() (*raster.Image, error) {
 	defer r.mu.Unlock()
 	r.count, r.pending = r.count+1, append(r.pending, f)
 	return picture, nil
+}
+
+// NextLuma is [y4m.Reader.Next], for a video that is only to be read. It keeps no frame, and is
+// not to be mixed with Next.
+func (r *Reader) NextLuma() (*raster.Image, error) {
+	luma, err := r.stream.Next()
+	if err != nil {
+		return nil, cmp.Or(r.decoder.failure(err), err)
+	}
+	return luma, nil
 }
 
 // Close ends the programs, and removes their files.
