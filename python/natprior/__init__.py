@@ -9,7 +9,7 @@ far a long call has come; a function in its place is given each such line.
 """
 
 from ._estimators import ICA, ISA
-from ._images import compress, decompress, denoise, estimate_noise, merge, restore, synth, train
+from ._images import compress, decompress, denoise, estimate_noise, merge, restore, synth, synth_maps, train
 from ._program import NatpriorError, NatpriorWarning
 
 __all__ = [
@@ -24,5 +24,6 @@ __all__ = [
     "merge",
     "restore",
     "synth",
+    "synth_maps",
     "train",
 ]

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -45,6 +47,10 @@ def prepare(image: ArrayLike, channel_axis: int | None, flags: dict[str, Value])
 
 def in_counts(sigma: float | None) -> str | None:
     return None if sigma is None else f"{float(sigma)}dn"
+
+
+def in_pixels(shape: tuple[int, int] | None) -> str | None:
+    return None if shape is None else f"{shape[1]}x{shape[0]}"
 
 
 def denoise(
@@ -153,8 +159,30 @@ def synth(
 ) -> Array:
     """Returns a texture of (rows, columns) pixels, like an exemplar or drawn from a model."""
     inputs = [] if exemplar is None else [prepare(exemplar, channel_axis, flags)]
-    flags.update(output="-", format="npy", model=model, size=None if shape is None else f"{shape[1]}x{shape[0]}")
+    flags.update(output="-", format="npy", model=model, size=in_pixels(shape))
     return decode(run("synth", inputs, flags, progress))
+
+
+def synth_maps(
+    maps: Iterable[ArrayLike],
+    shape: tuple[int, int] | None = None,
+    *,
+    progress: Progress = False,
+    **flags: Value,
+) -> list[Array]:
+    """Returns a texture for each aligned map of a material, such as its colour, normals and height.
+
+    A map is (rows, columns) or (rows, columns, channels).
+    """
+    with tempfile.TemporaryDirectory(prefix="natprior-") as folder:
+        paths = []
+        for i, image in enumerate(maps):
+            paths.append(Path(folder, f"map-{i}.npy"))
+            np.save(paths[-1], image, allow_pickle=False)
+        out = Path(folder, "out")
+        flags.update(output=f"{out}{os.sep}", axes="yxc", size=in_pixels(shape))
+        run("synth", paths[:1], {**flags, "map": [*paths[1:]]}, progress)
+        return [np.load(out / path.name) for path in paths]
 
 
 def train(

@@ -76,10 +76,10 @@ def decode(file: bytes) -> Array:
 def run(
     command: str,
     inputs: Sequence[FilePath | bytes | Array],
-    flags: Mapping[str, Value],
+    flags: Mapping[str, Value | list[Value]],
     progress: Progress,
 ) -> bytes:
-    """Returns the standard output of a command. Flags that are None or False are left out."""
+    """Returns the standard output of a command. Flags that are None or False are left out, and a list repeats one."""
     with tempfile.TemporaryDirectory(prefix="natprior-") as folder:
 
         def argument(name: str, value: Value) -> str:
@@ -95,10 +95,11 @@ def run(
             flag = "--" + name.replace("_", "-")
             if isinstance(value, (bool, np.bool_)):
                 arguments += [flag] * bool(value)
+            elif isinstance(value, list):
+                arguments += [f"{flag}={argument(name, item)}" for item in value]
             elif value is not None:
                 arguments.append(f"{flag}={argument(name, value)}")
-        # train knows a matrix only as a file.
-        if command != "train" and len(inputs) == 1 and isinstance(inputs[0], (bytes, np.ndarray)):
+        if len(inputs) == 1 and isinstance(inputs[0], (bytes, np.ndarray)):
             return communicate([*arguments, "-"], encode(inputs[0]), progress)
         names = [argument(f"image-{i:06}", value) for i, value in enumerate(inputs)]
         return communicate([*arguments, "--", *names], [], progress)

@@ -110,6 +110,14 @@ def test_synth_makes_the_shape_that_was_asked_for():
     assert natprior.synth(shape=(24, 32), model="dct").shape[:2] == (24, 32)
 
 
+def test_the_maps_of_a_material_stay_aligned():
+    height = noisy(np.full((48, 48), 0.5)).astype(np.float32)
+    colour = np.dstack([height * 100, height * 200, height * 50]).astype(np.uint8)
+    new_colour, new_height = natprior.synth_maps([colour, height], (40, 72), tile=True)
+    assert (new_colour.shape, new_colour.dtype, new_height.dtype) == ((40, 72, 3), np.uint8, np.float32)
+    assert np.corrcoef(new_colour[..., 1].ravel(), new_height.ravel())[0, 1] > 0.95
+
+
 def test_a_trained_model_denoises():
     images = [noisy(scene(), 0.005), noisy(scene(64, 80), 0.005)]
     model = natprior.train(images, kind="pca", patch=4, samples=2000)
