@@ -7,20 +7,29 @@ import (
 	"github.com/natprior/natprior/internal/parallel"
 )
 
-// Transforms of about the length radix run at the full speed of a matrix product.
-const radix = 32
-
 // TorusStep divides both sides of a Torus.
-const TorusStep = radix
+const TorusStep = 32
 
 // A Torus filters real float32 planes of one size, whose opposite edges meet. It is many times
-// quicker than an [FFT], because each axis takes just two rounds of small matrix products, and
-// the frequencies are never sorted. It is not for concurrent use, but uses every core.
+// quicker than an [FFT], because it works on whole rows with vector kernels, and the frequencies
+// are never sorted. It is quickest if its width has a small odd factor. It is not for concurrent
+// use, but uses every core.
 type Torus struct {
 	Width, Height int
-	down, across  twoRounds
-	blocks        kernel.Matrix // the plane after the first round down its columns
-	scratch       [][2][]float32
+	down, across  axis
+	// up undoes down.first, and the gain of across.first and its transpose.
+	up      kernel.Matrix
+	blocks  kernel.Matrix // the plane after down.first: for each k, a row of real parts and one of imaginary
+	scratch []*scratch    // of each worker
+}
+
+// In a scratch, spectrum and spare hold a transposed block, with a row for each part and piece of
+// the axis across. slab holds one row of each piece of the axis down.
+type scratch struct{ spectrum, spare, slab kernel.Matrix }
+
+// staggered returns a matrix whose rows do not compete for the same lines of the cache.
+func staggered(rows, cols int) kernel.Matrix {
+	return kernel.NewMatrix(rows, cols+16).Slice(0, rows, 0, cols)
 }
 
 // A Response is the gain of a filter at each frequency, in an order that only its Torus knows.
@@ -29,138 +38,189 @@ type Response struct{ Re, Im []float32 }
 
 // NewTorus returns the smallest Torus of at least the given size.
 func NewTorus(width, height int) *Torus {
-	columns, rows := (width+radix-1)/radix, (height+radix-1)/radix
-	t := &Torus{Width: columns * radix, Height: rows * radix,
-		down: newTwoRounds(rows, true), across: newTwoRounds(columns, false)}
-	t.blocks = kernel.NewMatrix(t.down.first.Rows, radix*t.Width)
-	t.scratch = make([][2][]float32, parallel.Workers(math.MaxInt))
+	columns, rows := (width+TorusStep-1)/TorusStep, (height+TorusStep-1)/TorusStep
+	t := &Torus{Width: columns * TorusStep, Height: rows * TorusStep}
+	powerOfTwo := t.Width & -t.Width
+	t.down, t.across = newAxis(rows, TorusStep, true), newAxis(t.Width/powerOfTwo, powerOfTwo, false)
+	t.up = t.down.first.Clone()
+	for i, row := range kernel.Rows(t.up) {
+		scale := 1 / float32(rows*t.across.pieces)
+		if k := i / 2; 2*k%rows != 0 { // it stands for its mirror image too
+			scale *= 2
+		}
+		kernel.Scale(row, row, scale)
+	}
+	t.blocks = staggered(t.up.Rows, TorusStep*t.Width)
+	t.scratch = make([]*scratch, parallel.Workers(math.MaxInt))
 	return t
 }
 
-// twoRounds is Cooley and Tukey's transform of length n radix, in real matrices. Sample
-// j radix + i goes to frequency k + l n.
-type twoRounds struct {
-	first  kernel.Matrix   // from (part, j) to (k, part), where a part is real or imaginary
-	second []kernel.Matrix // for each k, from (part, i) to (part, l), twiddle factors included
+// An axis is Cooley and Tukey's transform of some pieces whose length is a power of two. The samples
+// are the coefficients of a polynomial in z. A matrix product gives its remainder modulo
+// z^length - exp(-2πi k/pieces) for each k, and radix-2 butterflies divide these further.
+type axis struct {
+	pieces, length int
+	// first takes complex samples from (part, piece) to (part, k), where a part is real or imaginary. It
+	// takes real ones from piece to (k, part), without the k whose frequencies mirror others.
+	first kernel.Matrix
+	// twiddles has a cosine and a sine for each remainder. That of k is node pieces+k, and node i is
+	// divided into 2i and 2i+1.
+	twiddles [][2]float32
 }
 
-// newTwoRounds leaves out, for real samples, the k whose frequencies mirror others.
-func newTwoRounds(n int, isReal bool) twoRounds {
-	count, parts := n, 2
+func newAxis(pieces, length int, isReal bool) axis {
+	a := axis{pieces, length, kernel.NewMatrix(2*pieces, 2*pieces), make([][2]float32, pieces*length)}
 	if isReal {
-		count, parts = n/2+1, 1
+		a.first = kernel.NewMatrix(2*(pieces/2+1), pieces)
 	}
-	cos, sin := make([]float32, n*radix), make([]float32, n*radix)
-	for i := range cos {
-		s, c := math.Sincos(2 * math.Pi * float64(i) / float64(len(cos)))
-		cos[i], sin[i] = float32(c), float32(s)
-	}
-	// set makes two rows multiply value j of so many by exp(-2πi phase/length).
-	set := func(re, im []float32, j, values, phase int) {
-		c, s := cos[phase%len(cos)], sin[phase%len(cos)]
-		re[j], im[j] = c, -s
-		if len(re) > values {
-			re[values+j], im[values+j] = s, c
+	var divide func(node int, angle float64)
+	divide = func(node int, angle float64) {
+		if node < len(a.twiddles) {
+			a.twiddles[node] = unitVector(angle / 2)
+			divide(2*node, angle/2+math.Pi)
+			divide(2*node+1, angle/2)
 		}
 	}
-	r := twoRounds{first: kernel.NewMatrix(2*count, parts*n)}
-	for k := range count {
-		for j := range n {
-			set(r.first.Row(2*k), r.first.Row(2*k+1), j, n, j*k*radix)
-		}
-		m := kernel.NewMatrix(2*radix, 2*radix)
-		for l := range radix {
-			for i := range radix {
-				set(m.Row(l), m.Row(radix+l), i, radix, i*(k+l*n))
+	for k := range a.first.Rows / 2 {
+		angle := -2 * math.Pi * float64(k) / float64(pieces)
+		divide(pieces+k, angle)
+		for j := range pieces {
+			w := unitVector(angle * float64(j))
+			if isReal {
+				a.first.Row(2 * k)[j], a.first.Row(2*k + 1)[j] = w[0], w[1]
+			} else {
+				re, im := a.first.Row(k), a.first.Row(pieces+k)
+				re[j], re[pieces+j], im[j], im[pieces+j] = w[0], -w[1], w[1], w[0]
 			}
 		}
-		r.second = append(r.second, m)
 	}
-	return r
+	return a
+}
+
+func unitVector(angle float64) [2]float32 {
+	sin, cos := math.Sincos(angle)
+	return [2]float32{float32(cos), float32(sin)}
+}
+
+const eighthTurn = math.Sqrt2 / 2 // its cosine and sine
+
+// forward turns the remainder at a node into its frequencies, in place and keeping its energy.
+// Each coefficient is a run of values, which are transformed side by side.
+func (a *axis) forward(re, im []float32, node int) {
+	half, w := len(re)/2, a.twiddles[node]
+	kernel.Rotate(re[half:], im[half:], w[0], w[1])
+	kernel.Rotate(re[:half], re[half:], eighthTurn, eighthTurn)
+	kernel.Rotate(im[:half], im[half:], eighthTurn, eighthTurn)
+	if 2*node < len(a.twiddles) {
+		a.forward(re[:half], im[:half], 2*node)
+		a.forward(re[half:], im[half:], 2*node+1)
+	}
+}
+
+// backward undoes forward.
+func (a *axis) backward(re, im []float32, node int) {
+	half, w := len(re)/2, a.twiddles[node]
+	if 2*node < len(a.twiddles) {
+		a.backward(re[:half], im[:half], 2*node)
+		a.backward(re[half:], im[half:], 2*node+1)
+	}
+	kernel.Rotate(re[:half], re[half:], eighthTurn, -eighthTurn)
+	kernel.Rotate(im[:half], im[half:], eighthTurn, -eighthTurn)
+	kernel.Rotate(re[half:], im[half:], w[0], -w[1])
 }
 
 // Response returns that of the filter which turns a point at the origin into the given plane.
 func (t *Torus) Response(impulse []float32) Response {
-	size := len(t.down.second) * radix * t.Width
+	size, scale := t.blocks.Rows/2*t.blocks.Cols, float32(math.Sqrt(float64(t.down.length*t.across.length)))
 	r := Response{make([]float32, size), make([]float32, size)}
-	t.eachBlock(impulse, func(k int, spectrum, _ []float32) {
-		for i := range t.across.second {
-			at := (k*len(t.across.second) + i) * run
-			copy(r.Re[at:at+run], spectrum[2*i*run:])
-			copy(r.Im[at:at+run], spectrum[(2*i+1)*run:])
+	t.eachBlock(impulse, func(k int, s *scratch) {
+		for i := range t.across.pieces {
+			re, im, at := t.piece(s, k, i)
+			kernel.Scale(r.Re[at:][:len(re)], re, scale)
+			kernel.Scale(r.Im[at:][:len(im)], im, scale)
 		}
 	})
 	return r
 }
 
-// run is the number of real parts that follow each other in a spectrum, before their imaginary parts.
-const run = radix * radix
-
 // Filter sets dst, which may be src, to the circular convolution of src with a filter.
 func (t *Torus) Filter(dst, src []float32, r Response) {
-	n := t.Height / radix
-	t.eachBlock(src, func(k int, spectrum, product []float32) {
-		for i := range t.across.second {
-			at, re, im := (k*len(t.across.second)+i)*run, 2*i*run, (2*i+1)*run
-			kernel.Product(product[re:re+run], spectrum[re:re+run], r.Re[at:at+run])
-			kernel.Product(product[im:im+run], spectrum[im:im+run], r.Re[at:at+run])
-			if r.Im != nil {
-				kernel.Scale(spectrum[im:im+run], spectrum[im:im+run], -1)
-				kernel.AddProduct(product[re:re+run], spectrum[im:im+run], r.Im[at:at+run])
-				kernel.AddProduct(product[im:im+run], spectrum[re:re+run], r.Im[at:at+run])
-			}
+	t.eachBlock(src, func(k int, s *scratch) {
+		for i := range t.across.pieces {
+			re, im, at := t.piece(s, k, i)
+			r.multiply(re, im, at, s.spare.Row(0))
+			t.across.backward(re, im, t.across.pieces+i)
 		}
-		scale := 1 / float32(t.Width*t.Height)
-		if 2*k%n != 0 { // it stands for its mirror image too
-			scale *= 2
-		}
-		t.backward(k, product, spectrum, scale)
+		kernel.MulTA(s.spare, t.across.first, s.spectrum)
+		t.eachTransposed(k, s, kernel.TransposeTo)
+		t.down.backward(t.blocks.Row(2*k), t.blocks.Row(2*k+1), t.down.pieces+k)
 	})
-	t.eachSlab(dst, func(blocks, plane kernel.Matrix) { kernel.MulTA(plane, t.down.first, blocks) })
+	t.eachSlab(dst, func(blocks, plane, slab kernel.Matrix) {
+		kernel.MulTA(slab, t.up, blocks)
+		kernel.Copy(plane, slab)
+	})
 }
 
-// eachSlab cuts the first round down the columns into jobs.
-func (t *Torus) eachSlab(plane []float32, job func(blocks, plane kernel.Matrix)) {
-	all := kernel.View(t.Height/radix, t.blocks.Cols, plane)
-	parallel.For(radix, func(_, i int) {
+// multiply applies the gains from an index on to a part of a spectrum.
+func (r Response) multiply(re, im []float32, at int, spare []float32) {
+	if r.Im == nil {
+		kernel.Product(re, re, r.Re[at:])
+		kernel.Product(im, im, r.Re[at:])
+		return
+	}
+	kernel.Product(spare, im, r.Im[at:])
+	kernel.Product(im, im, r.Re[at:])
+	kernel.AddProduct(im, re, r.Im[at:])
+	kernel.Product(re, re, r.Re[at:])
+	kernel.Axpy(re, spare, -1)
+}
+
+// eachBlock transforms a plane, and passes on the spectrum of each k.
+func (t *Torus) eachBlock(src []float32, use func(k int, s *scratch)) {
+	t.eachSlab(src, func(blocks, plane, slab kernel.Matrix) {
+		kernel.Copy(slab, plane)
+		kernel.Mul(blocks, t.down.first, slab)
+	})
+	parallel.For(t.blocks.Rows/2, func(worker, k int) {
+		s := t.scratchOf(worker)
+		t.down.forward(t.blocks.Row(2*k), t.blocks.Row(2*k+1), t.down.pieces+k)
+		t.eachTransposed(k, s, func(block, piece kernel.Matrix) { kernel.TransposeTo(piece, block) })
+		kernel.Mul(s.spectrum, t.across.first, s.spare)
+		for i := range t.across.pieces {
+			re, im, _ := t.piece(s, k, i)
+			t.across.forward(re, im, t.across.pieces+i)
+		}
+		use(k, s)
+	})
+}
+
+// eachSlab cuts the matrix product down the columns into jobs.
+func (t *Torus) eachSlab(plane []float32, job func(blocks, plane, slab kernel.Matrix)) {
+	all := kernel.View(t.down.pieces, t.blocks.Cols, plane)
+	parallel.For(TorusStep, func(worker, i int) {
 		from, to := i*t.Width, (i+1)*t.Width
-		job(t.blocks.Slice(0, t.blocks.Rows, from, to), all.Slice(0, all.Rows, from, to))
+		job(t.blocks.Slice(0, t.blocks.Rows, from, to), all.Slice(0, all.Rows, from, to), t.scratchOf(worker).slab)
 	})
 }
 
-// eachBlock transforms a plane, and passes on the spectrum of each k with as much spare memory.
-func (t *Torus) eachBlock(src []float32, use func(k int, spectrum, spare []float32)) {
-	t.eachSlab(src, func(blocks, plane kernel.Matrix) { kernel.Mul(blocks, t.down.first, plane) })
-	parallel.For(len(t.down.second), func(worker, k int) {
-		if t.scratch[worker][0] == nil {
-			t.scratch[worker] = [2][]float32{make([]float32, 2*radix*t.Width), make([]float32, 2*radix*t.Width)}
-		}
-		a, b, half := t.scratch[worker][0], t.scratch[worker][1], radix*t.Width
-		kernel.Mul(kernel.View(2*radix, t.Width, a), t.down.second[k], t.block(k))
-		for _, part := range []int{0, half} {
-			kernel.TransposeTo(kernel.View(t.Width, radix, b[part:]), kernel.View(radix, t.Width, a[part:]))
-		}
-		kernel.Mul(kernel.View(t.across.first.Rows, run, a), t.across.first, kernel.View(t.across.first.Rows, run, b))
-		for i, m := range t.across.second {
-			kernel.Mul(kernel.View(2*radix, radix, b[2*i*run:]), m, kernel.View(2*radix, radix, a[2*i*run:]))
-		}
-		use(k, b, a)
-	})
+// eachTransposed pairs the columns of block k with their places in s.spare.
+func (t *Torus) eachTransposed(k int, s *scratch, use func(block, piece kernel.Matrix)) {
+	n, length := t.across.pieces, t.across.length
+	for i := range 2 * n {
+		block, x := kernel.View(TorusStep, t.Width, t.blocks.Row(2*k+i/n)), i%n*length
+		use(block.Slice(0, TorusStep, x, x+length), kernel.View(length, TorusStep, s.spare.Row(i)))
+	}
 }
 
-func (t *Torus) block(k int) kernel.Matrix {
-	return kernel.View(2*radix, t.Width, t.blocks.Data[2*k*t.blocks.Cols:])
+// piece returns piece i of the spectrum of block k, and its index in a Response.
+func (t *Torus) piece(s *scratch, k, i int) (re, im []float32, at int) {
+	return s.spectrum.Row(i), s.spectrum.Row(t.across.pieces + i), k*t.blocks.Cols + i*s.spectrum.Cols
 }
 
-// backward takes the spectrum a back to block k by the transposed steps. It spoils a and b.
-func (t *Torus) backward(k int, a, b []float32, scale float32) {
-	for i, m := range t.across.second {
-		kernel.MulTA(kernel.View(2*radix, radix, b[2*i*run:]), m, kernel.View(2*radix, radix, a[2*i*run:]))
+func (t *Torus) scratchOf(worker int) *scratch {
+	if t.scratch[worker] == nil {
+		rows, cols := 2*t.across.pieces, t.across.length*TorusStep
+		t.scratch[worker] = &scratch{staggered(rows, cols), staggered(rows, cols), staggered(t.down.pieces, t.Width)}
 	}
-	kernel.MulTA(kernel.View(t.across.first.Rows, run, a), t.across.first, kernel.View(t.across.first.Rows, run, b))
-	for _, part := range []int{0, radix * t.Width} {
-		kernel.TransposeTo(kernel.View(radix, t.Width, b[part:]), kernel.View(t.Width, radix, a[part:]))
-	}
-	kernel.Scale(b, b, scale)
-	kernel.MulTA(t.block(k), t.down.second[k], kernel.View(2*radix, t.Width, b))
+	return t.scratch[worker]
 }

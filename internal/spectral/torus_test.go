@@ -1,6 +1,7 @@
 package spectral
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -32,11 +33,16 @@ func TestATorusConvolvesAsTheSumDoes(t *testing.T) {
 }
 
 func BenchmarkTorus(b *testing.B) {
-	torus := NewTorus(800, 544)
-	plane := make([]float32, torus.Width*torus.Height)
-	response := torus.Response(plane)
-	for b.Loop() {
-		torus.Filter(plane, plane, response)
+	for _, size := range [][2]int{{128, 96}, {800, 544}, {1248, 1056}, {1280, 1056}} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			torus := NewTorus(size[0], size[1])
+			plane := make([]float32, torus.Width*torus.Height)
+			response := torus.Response(plane)
+			torus.Filter(plane, plane, response) // takes its memory
+			for b.Loop() {
+				torus.Filter(plane, plane, response)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(plane)), "ns/pixel")
+		})
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(plane)), "ns/pixel")
 }
