@@ -3,7 +3,6 @@ package restore
 import (
 	"image"
 	"math"
-	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
 )
@@ -18,6 +17,8 @@ type blurred struct {
 	kernel *Kernel
 	// noise is the deviation of the data, in 1/255 of the range.
 	noise float64
+	// floor is the value of no light at all.
+	floor float32
 	// data has the latest guess where free is 1, and an observation where it is 0.
 	data, free planes
 	// clipped has for each channel the data that were at least as high as they read.
@@ -33,9 +34,9 @@ type bound struct {
 	least float32
 }
 
-func newBlurred(k *Kernel, size image.Point, channels int, noise float64) *blurred {
+func newBlurred(k *Kernel, size image.Point, channels int, noise float64, floor float32) *blurred {
 	f := newFilters(k, size)
-	return &blurred{filters: f, kernel: k, noise: noise, scratch: f.newPlane(),
+	return &blurred{filters: f, kernel: k, noise: noise, floor: floor, scratch: f.newPlane(),
 		data: newPlanes(channels, f.Width, f.Height), free: newPlanes(channels, f.Width, f.Height)}
 }
 
@@ -67,29 +68,22 @@ func (b *blurred) watch(r image.Rectangle) {
 func (b *blurred) margin() int { return max(b.kernel.reach().X, b.kernel.reach().Y) + 8 }
 
 // rounds returns the schedule, whose numbers gave the highest PSNR on training photographs. A fifth
-// round adds only 0.1 dB, but much more where clipping has left the prior to decide.
+// round adds only 0.1 dB.
 func (b *blurred) rounds() []round {
-	const fewClipped = 0.002 // of the samples
-	noise, clipped := b.noise, 0
+	noise := b.noise
 	rounds := []round{
-		{sigma: 49 * math.Pow(noise, 0.3), rho: 0.5, relaxation: 1.25, first: true, coarse: true},
-		{sigma: 26 * math.Pow(noise, 0.4), rho: 0.3, relaxation: 1.3, momentum: 0.1},
-		{sigma: 10 * math.Pow(noise, 0.55), rho: 0.38, relaxation: 1.4, momentum: 0.1},
+		{sigma: 49 * math.Pow(noise, 0.3), rho: 1, relaxation: 1.25, first: true, coarse: true},
+		{sigma: 26 * math.Pow(noise, 0.4), rho: 0.48, relaxation: 1.3, momentum: 0.1},
+		{sigma: 10 * math.Pow(noise, 0.55), rho: 0.48, relaxation: 1.4, momentum: 0.1},
 		{sigma: 3.75 * math.Pow(noise, 0.7), rho: 0.56, relaxation: 1.5},
-	}
-	for _, channel := range b.clipped {
-		clipped += len(channel)
-	}
-	if float64(clipped) > fewClipped*float64(len(b.data)*area(b.bounds())) {
-		rounds[0].coarse = false
-		rounds = slices.Insert(rounds, 1,
-			round{sigma: 38 * math.Pow(noise, 0.35), rho: 0.33, relaxation: 1.3, momentum: 0.25})
 	}
 	for i := range rounds {
 		rounds[i].rho *= math.Pow(noise/rounds[i].sigma, 2)
 	}
 	return rounds
 }
+
+func (b *blurred) black() float32 { return b.floor }
 
 func (b *blurred) residual(r, x []float32, channel int) {
 	b.Filter(r, x, b.blur)
@@ -125,7 +119,7 @@ func (b *blurred) adjoint(r []float32, channel int, now round) {
 			continue
 		}
 		w.load(w.r, residual, 0)
-		w.guess(steps, nil)
+		w.guess(steps, 0, nil)
 		w.store(w.r, residual)
 	}
 	kernel.Axpy(data, r, 1)

@@ -14,7 +14,9 @@ import (
 
 const (
 	// tileSide trades the work in the tiles' margins against memory and cache.
-	tileSide = 1152
+	tileSide = 1344
+	// A side of a torus over longSide is an even number of steps, which are quicker to transform.
+	longSide = 1024
 	// A tile takes so many float planes for each channel, and besides.
 	channelPlanes, tilePlanes = 7, 10
 	// leastNoise, in 1/255 of the range, stands for the errors of the kernel and of rounding.
@@ -146,6 +148,14 @@ func (d *deblurring) findCeiling() float32 {
 	return highest - wobble
 }
 
+// floor returns the value of no light. Only unsigned samples tell it.
+func (d *deblurring) floor() float32 {
+	if depth := d.source.Depth(); depth.Signed() || depth.Float() {
+		return -math.MaxFloat32
+	}
+	return float32(-d.span.Low / d.span.Span())
+}
+
 // joins reports whether the last line across a direction differs from the first no more than the
 // lines near them do. That holds for a seamless texture, and after a blur by Fourier transform.
 func (d *deblurring) joins(direction image.Point) bool {
@@ -216,6 +226,9 @@ func cut(n, reach int, wraps bool) (intervals []interval) {
 			v.first, v.end = max(v.first, 0), min(v.end, n)
 		}
 		v.torus = roundUp(v.end - v.first + gap)
+		if v.torus > longSide {
+			v.torus += v.torus % (2 * spectral.TorusStep)
+		}
 		intervals = append(intervals, v)
 	}
 	return intervals
@@ -261,7 +274,7 @@ func (d *deblurring) read(t tile) (*blurred, error) {
 		if err := ram.Check(size); err != nil {
 			return nil, err
 		}
-		b = newBlurred(d.kernel, t.torus, m.Channels, d.noise)
+		b = newBlurred(d.kernel, t.torus, m.Channels, d.noise, d.floor())
 	}
 	d.last, b.clipped, d.gaps = b, make([][]bound, m.Channels), image.NewAlpha(b.bounds())
 	for _, plane := range b.free {

@@ -17,13 +17,15 @@ const (
 	// A clipped pixel tells of the scene where the kernel has at least faintWeight.
 	faintWeight = 0.02
 	// Data that are glowEvidence darker than their clipped neighbours allow show that there is a light.
-	glowEvidence = 0.15
-	// A pixel is white if whiteShare of its blur was clipped, or if it hides more than brightLight.
-	whiteShare, brightLight = 0.93, 2
+	glowEvidence = 0.3
+	// A pixel is white if whiteShare of what was seen of its blur is clipped, or if it hides more than brightLight.
+	whiteShare, brightLight = 0.96, 2
 	// No real kernel is so exact that data with more than trustedGlow of hidden light are of use.
-	trustedGlow = 0.1
+	trustedGlow = 0.4
 	// Lights are fitted in lightSteps, against a scene whose neighbours differ by sceneRoughness/255.
 	lightSteps, sceneRoughness = 22, 15
+	// Steps that explain less than lightGain of the noise's variance would take the scene's detail for lights.
+	lightGain = 0.01
 )
 
 // removeLights takes the light above the ceiling out of a channel's data, and marks the free data
@@ -32,13 +34,15 @@ func (b *blurred) removeLights(ctx context.Context, channel int, ceiling float32
 	if len(b.clipped[channel]) == 0 {
 		return nil, nil
 	}
-	// share is that of each pixel's light which fell on clipped data, and level is what those read.
-	share, level := b.newPlane(), b.newPlane()
+	// Of each pixel's light, seen fell on data, and share on clipped data. These count by their level,
+	// which is 1 at the ceiling.
+	share, seen := b.newPlane(), b.newPlane()
+	kernel.Affine(seen, b.free[channel].Data, -1, 1)
 	for _, c := range b.clipped[channel] {
-		share[c.index], level[c.index] = 1, c.least
+		share[c.index], seen[c.index] = c.least/ceiling, 1
 	}
-	b.Filter(level, level, b.back)
 	b.Filter(share, share, b.back)
+	b.Filter(seen, seen, b.back)
 
 	// Without lights, all that a clipped pixel sees is at the ceiling, and glows into its neighbours.
 	var white []bound
@@ -46,9 +50,9 @@ func (b *blurred) removeLights(ctx context.Context, channel int, ceiling float32
 	for i, s := range share {
 		if s > faintWeight {
 			b.scratch[i] = ceiling
-		}
-		if s > whiteShare {
-			white = append(white, bound{i, level[i] / s})
+			if s > whiteShare*seen[i] {
+				white = append(white, bound{i, ceiling * s / seen[i]})
+			}
 		}
 	}
 	b.Filter(b.scratch, b.scratch, b.blur)
@@ -93,8 +97,8 @@ func (b *blurred) removeLightsIn(r image.Rectangle, channel int, share []float32
 	l, peak := &lights{plane: w.newPlane()}, b.kernel.peak()
 	for i := range area(r) {
 		p := image.Pt(i%r.Dx(), i/r.Dx())
-		if share[b.index(p.Add(r.Min))] > faintWeight && b.kernel.bounds.Add(p).In(inside) &&
-			w.free[w.index(p.Add(peak))] == 1 {
+		if share[b.index(p.Add(r.Min))] > faintWeight && w.free[w.index(p.Add(peak))] == 1 &&
+			b.kernel.bounds.Add(p.Add(r.Min)).Intersect(b.bounds()).In(r) {
 			l.places = append(l.places, w.index(p))
 		}
 	}
@@ -102,7 +106,7 @@ func (b *blurred) removeLightsIn(r image.Rectangle, channel int, share []float32
 	l.brightness, l.descent, l.step = make([]float32, n), make([]float32, n), make([]float32, n)
 	w.setWeight(math.Pow(b.noise/sceneRoughness, 2), w.responseOf(&laplacian).Re)
 	l.curvature = kernel.Dot(w.power, w.precision.Re) / float32(len(w.power))
-	w.guess(lightSteps, l)
+	w.guess(lightSteps, float32(lightGain*math.Pow(b.noise/255, 2)), l)
 
 	// What lies under the ceiling goes back to the scene, where the prior can judge it.
 	kept, hidden := w.newPlane(), w.newPlane()

@@ -120,6 +120,8 @@ func (d *masked) adjoint(r []float32, _ int, _ round) {
 	d.relax(r, sweeps, 1)
 }
 
+func (d *masked) black() float32 { return -math.MaxFloat32 }
+
 // relax moves each hole towards the mean of its neighbours, by successive over-relaxation.
 func (d *masked) relax(v []float32, sweeps int, factor float32) {
 	width := d.known.Cols

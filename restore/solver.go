@@ -2,6 +2,7 @@ package restore
 
 import (
 	"context"
+	"math"
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/kernel"
@@ -45,6 +46,8 @@ type degradation interface {
 	// adjoint replaces a residual r by the likeliest correction of x. For white errors of x, that is
 	// Aᵀ (A Aᵀ + ρ)⁻¹ r.
 	adjoint(r []float32, channel int, now round)
+	// black returns the least value that the scene can have.
+	black() float32
 }
 
 // A round has the settings of one step towards the data and one towards the prior.
@@ -90,6 +93,7 @@ func (s solver) solve(ctx context.Context, d degradation, x planes, rounds []rou
 		}
 		for c, plane := range x {
 			kernel.Combine(plane.Data, next[c].Data, last[c].Data, float32(1+now.momentum), float32(-now.momentum))
+			kernel.Clamp(plane.Data, plane.Data, d.black(), math.MaxFloat32)
 		}
 		next, last = last, next
 		s.tick(i+1, len(rounds))

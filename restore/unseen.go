@@ -53,8 +53,9 @@ func (w *window) store(own []float32, tile kernel.Matrix) {
 }
 
 // guess lowers rᵀ precision r, which is what it costs the scene to explain r, by steps of
-// preconditioned conjugate gradients. The unknowns are the free data and the lights, if any.
-func (w *window) guess(steps int, l *lights) {
+// preconditioned conjugate gradients. The unknowns are the free data and the lights, if any. It
+// stops after a step that gains less than leastGain for each sample.
+func (w *window) guess(steps int, leastGain float32, l *lights) {
 	previous := float32(math.Inf(1))
 	w.Filter(w.gradient, w.r, w.precision)
 	for range steps {
@@ -74,11 +75,15 @@ func (w *window) guess(steps int, l *lights) {
 			change = l.turn(w, slope/previous)
 		}
 		w.Filter(w.scratch, change, w.precision)
-		length := -kernel.Dot(change, w.gradient) / kernel.Dot(change, w.scratch)
+		descent := -kernel.Dot(change, w.gradient)
+		length := descent / kernel.Dot(change, w.scratch)
 		kernel.Axpy(w.gradient, w.scratch, length)
 		kernel.Axpy(w.r, change, length)
 		if l != nil {
 			kernel.Axpy(l.brightness, l.step, length)
+		}
+		if length*descent < leastGain*float32(len(w.r)) {
+			return
 		}
 		previous = slope
 	}
