@@ -95,8 +95,19 @@ func BucketStart(bucket int) (start, extra int) {
 // Magnitude codes a number up to MaxMagnitude.
 func (c *Coder) Magnitude(chances *Magnitudes, magnitude int) int {
 	wanted, bucket := BucketOf(magnitude), 0
-	for bucket < lastBucket && c.Adaptive(&chances[min(bucket, Buckets-1)], bucket < wanted) {
-		bucket++
+	// Each bit is an adaptive one. The loop branches on it at once, as a wrong guess costs less the sooner it is seen.
+	for ; bucket < lastBucket; bucket++ {
+		ch := &chances[min(bucket, Buckets-1)]
+		first := c.part(ch.Probability())
+		if c.decoding && c.low >= first || !c.decoding && bucket == wanted {
+			ch.Learn(false)
+			c.narrow(first, c.width-first)
+			break
+		}
+		ch.Learn(true)
+		if c.width = first; first < minWidth {
+			c.shift()
+		}
 	}
 	start, extra := BucketStart(bucket)
 	if extra == 0 {
@@ -119,10 +130,10 @@ func (m *Magnitudes) Cost(magnitude int) float32 {
 // Signed codes a magnitude and, unless that is zero, a sign whose values are equally likely.
 func (c *Coder) Signed(chances *Magnitudes, value int) int {
 	magnitude := c.Magnitude(chances, max(value, -value))
-	if magnitude != 0 && c.Bit(1<<(ProbabilityBits-1), value < 0) {
-		return -magnitude
+	if magnitude == 0 {
+		return 0
 	}
-	return magnitude
+	return magnitude * (1 - 2*Count(c.Bit(1<<(ProbabilityBits-1), value < 0)))
 }
 
 // Tree codes a number below len(chances), a power of two, from its highest bit down. Each bit has a

@@ -86,9 +86,12 @@ func (c *Coder) Finish() []byte {
 // ProbabilityBits is the precision of the probabilities that Bit takes.
 const ProbabilityBits = 16
 
+// part returns the width that stands for a probability.
+func (c *Coder) part(p uint32) uint64 { return c.width >> ProbabilityBits * uint64(p) }
+
 // Bit codes a bit that is set with a probability of p, from 1 to 2^ProbabilityBits - 1.
 func (c *Coder) Bit(p uint32, bit bool) bool {
-	first := c.width >> ProbabilityBits * uint64(p)
+	first := c.part(p)
 	if c.decoding {
 		bit = c.low < first
 	}
