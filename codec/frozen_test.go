@@ -85,7 +85,7 @@ func TestCommittedFilesDecodeAsEver(t *testing.T) {
 // samples before the post-filter to the last bit.
 func TestFilesOfVersion2DecodeAsEver(t *testing.T) {
 	paths := must(filepath.Glob("testdata/v2/*.npi"))
-	if len(paths) < 12 {
+	if len(paths) < 13 {
 		t.Fatalf("only %d files", len(paths))
 	}
 	for _, path := range paths {

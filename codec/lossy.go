@@ -33,6 +33,7 @@ type readyComponent struct {
 	picture     lossy.Picture
 	tuning      *lossy.Tuning
 	drawn       bool
+	jpeg        lossy.JPEGHistory
 	description []byte
 }
 
@@ -70,6 +71,9 @@ func newLossyEncoder(ctx context.Context, page *pageEncoder) (*lossyEncoder, err
 			ready.tuning = lossy.PSNR
 		}
 		ready.drawn = lossy.IsDrawn(ready.picture)
+		if isPlain(m) {
+			ready.jpeg = lossy.FindJPEGHistory(ready.picture)
+		}
 		if ready.description, err = ready.describe(ctx, own); err != nil {
 			return nil, err
 		}
@@ -87,7 +91,7 @@ func (e *lossyEncoder) try(ctx context.Context, step float64) (*attempt, error) 
 	data := slices.Clone(e.alpha)
 	for i, c := range e.components {
 		settings := e.settings
-		settings.Tuning = c.tuning
+		settings.Tuning, settings.JPEG = c.tuning, c.jpeg
 		settings.Step, settings.Drawn, settings.Progress = step, c.drawn, func(p prior.Progress) {
 			e.Progress.Count(p.Stage, i*p.Total+p.Step, len(e.components)*p.Total)
 		}

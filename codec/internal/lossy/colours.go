@@ -16,10 +16,12 @@ const sqrt3 = 1.7320508
 
 var (
 	// PSNR counts every error alike.
-	PSNR = &Tuning{colours: yuv.FromRGB}
+	PSNR = &Tuning{colours: yuv.FromRGB, gains: [3]float32{sqrt3, 1.805, 1.573}, leastJPEGStep: 0.7}
 	// Looks counts errors as the eye does.
 	Looks = &Tuning{
-		colours: [3][3]float32{{0.3 * sqrt3, 0.62 * sqrt3, 0.08 * sqrt3}, {-0.24, -0.36, 0.6}, {0.8, -0.8, 0}},
+		colours:       [3][3]float32{{0.3 * sqrt3, 0.62 * sqrt3, 0.08 * sqrt3}, {-0.24, -0.36, 0.6}, {0.8, -0.8, 0}},
+		gains:         [3]float32{sqrt3, 1.19, 1.69},
+		leastJPEGStep: 1.6,
 		curves: [3][9]float32{
 			{-0.45, -0.45, -0.45, -0.45, -0.35, 0, 0.3, 0.4, 0.4},
 			{-0.7, -0.7, -0.7, -0.5, -0.1, 0.4, 0.8, 1, 1},
@@ -30,7 +32,26 @@ var (
 )
 
 // unit returns the step as a share of the range.
-func (h *header) unit() float64 { return math.Exp2(3 - float64(h.step)/stepsInOctave) }
+func (h *header) unit() float64 {
+	log := 3 - float64(h.step)/stepsInOctave
+	if h.jpeg != nil {
+		// The samples of JPEG blocks depend on it, and must be the same everywhere.
+		return float64(exact.Exp2(float32(log)))
+	}
+	return math.Exp2(log)
+}
+
+// jpegColours has JFIF's shares of red, green and blue in Y, Cb and Cr.
+var jpegColours = [3][3]float32{{0.299, 0.587, 0.114}, {-0.168736, -0.331264, 0.5}, {0.5, -0.418688, -0.081312}}
+
+// gain returns the factor by which a plane of JPEG's, or a single channel, is weighted.
+func (h *header) gain(plane int) float32 {
+	// Grey should look as it would in three equal channels, while its PSNR counts only one.
+	if h.channels == 1 && !h.tuning.Varies() {
+		return 1
+	}
+	return h.tuning.gains[plane]
+}
 
 // A converter takes rows from a picture's channels to planes, and back.
 type converter struct {
@@ -44,11 +65,13 @@ func (h *header) newConverter() *converter {
 	c := &converter{toPlanes: kernel.NewMatrix(h.channels, h.channels)}
 	for i, v := range h.origin {
 		copy(c.toPlanes.Row(i), h.tuning.colours[i][:])
+		if h.jpeg != nil {
+			kernel.Scale(c.toPlanes.Row(i), jpegColours[i][:], h.gain(i))
+		}
 		c.origin = append(c.origin, float32(v)/math.MaxUint8)
 	}
-	// Grey should look as it would in three equal channels, while its PSNR counts only one.
 	if h.channels == 1 {
-		c.toPlanes.Data[0] = []float32{1, sqrt3}[rangecoder.Count(h.tuning.Varies())]
+		c.toPlanes.Data[0] = h.gain(0)
 	}
 	kernel.Scale(c.toPlanes.Data, c.toPlanes.Data, float32(1/h.unit()))
 	var inverse mat.Dense
@@ -98,6 +121,11 @@ func (s *searcher) setSource(h *header, read Rows, r image.Rectangle, samples []
 			kernel.Clamp(row[:r.Dx()], c.planes.Row(p), -exact.MaxSample/2, exact.MaxSample/2)
 			kernel.Fill(row[r.Dx():], row[r.Dx()-1])
 		}
+	}
+	s.jpegSteps = h.jpegSteps()
+	if h.jpeg != nil {
+		s.findJPEGBlocks(h)
+		s.wanted = s.trial.blocks
 	}
 	if s.tuning.Varies() {
 		s.setMasking(float32(h.unit() / sqrt3))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natprior/natprior/codec/internal/rangecoder"
 	v1 "github.com/natprior/natprior/codec/internal/v1"
+	"github.com/natprior/natprior/codec/internal/wire"
 	"github.com/natprior/natprior/internal/kernel/kerneltest"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
@@ -71,4 +72,23 @@ func TestTilesDecodeAsEver(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestJPEGBlocksDecodeAsEver(t *testing.T) {
+	model, from := builtinModel("coding"), &wire.Parser{Data: must(os.ReadFile("testdata/jpeg.picture"))}
+	h := parseHeader(from, model, Picture{Size: frozenSize, Channels: 3})
+	from.Take(h.regions().count())
+	data := from.Section()
+	kerneltest.OnEachTarget(t, func(t *testing.T) {
+		tile, hash := newTile(model, h.tuning, false), sha256.New()
+		tile.resize(frozenSize, 3, nil)
+		tile.drawn, tile.jpegSteps, tile.coder = h.drawn, h.jpegSteps(), rangecoder.NewDecoder(data)
+		tile.code()
+		for _, plane := range tile.samples {
+			hash.Write(must(binary.Append(nil, binary.LittleEndian, plane)))
+		}
+		if sum := hex.EncodeToString(hash.Sum(nil)[:12]); sum != "74f732ac5c6603d9762928cd" {
+			t.Errorf("the samples have hash %s", sum)
+		}
+	})
 }

@@ -35,7 +35,9 @@ type Settings struct {
 	Tuning *Tuning
 	Effort int
 	// Drawn switches on the tools for text and graphics.
-	Drawn    bool
+	Drawn bool
+	// JPEG, unless nil, lets trees be coded as the JPEG blocks that they once were.
+	JPEG     JPEGHistory
 	Progress progress.Func
 }
 
@@ -61,7 +63,14 @@ type header struct {
 	filter int
 	// origin is the colour that is coded as zero, in 255ths of the range.
 	origin []byte
+	// jpeg has a table for each plane, or is nil. With it, the planes are JPEG's.
+	jpeg []jpegTable
 }
+
+// jpegFlag follows those of the tuning, of copies and of the post-filter.
+const jpegFlag = 16
+
+var jpegOrigin = []byte{128, 128, 128}
 
 func newHeader(m *Model, p Picture, s Settings) header {
 	h := header{size: p.Size, channels: p.Channels, tuning: s.Tuning, drawn: s.Drawn}
@@ -70,6 +79,10 @@ func newHeader(m *Model, p Picture, s Settings) header {
 	most := []int{photoTileSide, MaxTileSide}[rangecoder.Count(s.Drawn)]
 	side := func(n int) int { return parts(n, parts(n, most)*tileUnit) * tileUnit }
 	h.tileSize = image.Pt(side(p.Size.X), side(p.Size.Y))
+	if s.JPEG != nil && s.JPEG.pays(&h) {
+		h.jpeg, h.origin = slices.Clone(s.JPEG), jpegOrigin[:p.Channels]
+		return h
+	}
 	first := [][]float32{{0}, {0}, {0}}[:p.Channels]
 	p.Read(first, 0, 0)
 	for _, v := range first {
@@ -83,15 +96,28 @@ func parts(n, size int) int { return (n + size - 1) / size }
 
 func (h *header) bytes() []byte {
 	flags := rangecoder.Count(h.tuning.Varies()) | rangecoder.Count(h.drawn)<<1 | h.filter<<2
-	return append(wire.AppendNumbers(nil, flags, h.step, h.tileSize.X/tileUnit, h.tileSize.Y/tileUnit), h.origin...)
+	flags |= jpegFlag * rangecoder.Count(h.jpeg != nil)
+	data := wire.AppendNumbers(nil, flags, h.step, h.tileSize.X/tileUnit, h.tileSize.Y/tileUnit)
+	if h.jpeg == nil {
+		return append(data, h.origin...)
+	}
+	coder := rangecoder.NewEncoder()
+	codeTables(&coder, h.jpeg)
+	return wire.AppendSection(data, coder.Finish())
 }
 
 func parseHeader(from *wire.Parser, m *Model, p Picture) header {
-	flags := from.Number(0, len(m.Filters)<<2|3)
+	flags := from.Number(0, 2*jpegFlag-1)
 	h := header{size: p.Size, channels: p.Channels, tuning: []*Tuning{PSNR, Looks}[flags&1], drawn: flags&2 != 0}
-	h.filter, h.step = flags>>2, from.Number(0, maxStep)
+	h.filter, h.step = flags>>2&3, from.Number(0, maxStep)
+	from.Failed = from.Failed || h.filter > len(m.Filters)
 	h.tileSize = image.Pt(from.Number(1, MaxTileSide/tileUnit), from.Number(1, MaxTileSide/tileUnit)).Mul(tileUnit)
-	h.origin = from.Take(p.Channels)
+	if flags&jpegFlag == 0 {
+		h.origin = from.Take(p.Channels)
+		return h
+	}
+	h.jpeg, h.origin = make([]jpegTable, p.Channels), jpegOrigin[:p.Channels]
+	codeTables(new(rangecoder.NewDecoder(from.Section())), h.jpeg)
 	return h
 }
 
@@ -170,7 +196,7 @@ func Decode(ctx context.Context, m *Model, p Picture, data []byte) error {
 		}
 		t := tiles[worker]
 		t.resize(h.tiles().rectangle(i).Size(), h.channels, samples)
-		t.drawn, t.coder = h.drawn, rangecoder.NewDecoder(sections[i])
+		t.drawn, t.jpegSteps, t.coder = h.drawn, h.jpegSteps(), rangecoder.NewDecoder(sections[i])
 		t.code()
 		return t
 	})

@@ -67,10 +67,15 @@ func (t *tile) reconstruct(v *view, c *choice) {
 		record.activity += float32(exact.Abs(value) * q.steps[j])
 		count += rangecoder.Count(value != 0)
 	}
-	unit := t.Families[Luma][t.levels-1].Core
-	share := float32(2*unit*unit) / float32(v.Side*v.Side)
+	share := t.cellShare(v.Side)
 	record.activity, record.count = record.activity*v.step*share, float32(count)*share
 	t.record(v.node, record)
+}
+
+// cellShare takes a sum over a block to a cell's units.
+func (t *tile) cellShare(side int) float32 {
+	unit := t.Families[Luma][t.levels-1].Core
+	return float32(2*unit*unit) / float32(side*side)
 }
 
 func (t *tile) record(n node, record cell) {

@@ -23,6 +23,9 @@ type searcher struct {
 	prices             priceTable
 	low                [1 + maxGuides][MaxLevels]lowWeights
 	recorder           *Recorder
+	// trial has all of the source's JPEG blocks, and jpegErrors the squared error of each.
+	trial      jpegCoder
+	jpegErrors [][]float32
 
 	// These describe the node whose block is being chosen. weight is that of an error of one step.
 	weight      float32
@@ -59,6 +62,9 @@ func newSearcher(m *Model, tuning *Tuning, e effort) *searcher {
 	s.tile.search = func(root node) {
 		if root.x == 0 && root.y == 0 {
 			s.startPlane()
+			if s.hasJPEG() && s.plane < Kinds {
+				s.trial.reset()
+			}
 		}
 		if root.x == 0 {
 			s.prices.refresh(s.tile)
@@ -91,6 +97,14 @@ func (s *searcher) search(n node) float32 {
 	if s.overhangs(n) {
 		return s.searchChildren(n, infinite)
 	}
+	if s.mayBeJPEG(n) {
+		return s.searchWithJPEG(n)
+	}
+	return s.searchNode(n)
+}
+
+// searchNode is search among the model's own blocks, for a node inside the tile.
+func (s *searcher) searchNode(n node) float32 {
 	v, c := &s.slotAt(n).view, &s.slotAt(n).choice
 	s.look(v, n)
 	blend, blendCost := s.load(v)

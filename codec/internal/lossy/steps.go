@@ -12,6 +12,11 @@ import (
 type Tuning struct {
 	// colours has the shares of red, green and blue in each plane.
 	colours [3][3]float32
+	// gains make errors in JPEG's Y, Cb and Cr count as they would in those planes.
+	gains [3]float32
+	// leastJPEGStep is the mean step of a JPEG's low frequencies, in the picture's, from which its blocks gain more
+	// than its planes lose.
+	leastJPEGStep float32
 	// curves has the logarithm of each plane's step at the frequencies 1/256, 1/128 and so on up to 1.
 	curves [3][9]float32
 	// following says how far each plane's step follows the tile's map of steps, from 0 to 1.

@@ -22,6 +22,10 @@ type tile struct {
 	steps              stepMap
 	// drawn says that the tile may hold copies.
 	drawn bool
+	// jpegSteps is set for the planes that may hold JPEG blocks. An encoder has those in wanted.
+	jpegSteps [1 + maxGuides]*jpegSteps
+	jpeg      jpegCoder
+	wanted    [][]jpegBlock
 
 	plane   int
 	chances [Contexts]rangecoder.Magnitudes
@@ -79,10 +83,10 @@ func (n node) children() [4]node {
 
 // A choice is what the file says of a node.
 type choice struct {
-	split  bool
-	symbol int
-	blend  [maxGuides]uint8
-	vector vector
+	jpeg, split bool
+	symbol      int
+	blend       [maxGuides]uint8
+	vector      vector
 	// The first groups of values are coded, each in its own step. The rest are zero.
 	groups int
 	values []float32
@@ -141,7 +145,7 @@ func (t *tile) resize(size image.Point, planes int, samples [][]float32) {
 	t.steps.resize(image.Pt(t.cols, t.rows).Mul(t.Cell))
 }
 
-func resizePlanes[T cell | float32](planes [][]T, n, size int) [][]T {
+func resizePlanes[T cell | jpegBlock | float32](planes [][]T, n, size int) [][]T {
 	if len(planes) != n || cap(planes[0]) < size {
 		planes = make([][]T, n)
 		for i := range planes {
@@ -161,6 +165,10 @@ const trendRate = 1.0 / 32
 func (t *tile) code() {
 	if t.tuning.Varies() {
 		t.steps.code(&t.coder)
+	}
+	if t.hasJPEG() {
+		t.jpeg.coder = &t.coder
+		t.jpeg.resize(t)
 	}
 	side := 1 << (t.levels - 1)
 	for t.plane = range t.samples {
@@ -209,6 +217,9 @@ func (t *tile) reset() {
 	if t.drawn {
 		t.vectors.reset(t.plane)
 	}
+	if t.hasJPEG() {
+		t.jpeg.reset()
+	}
 }
 
 // impossible is the bias of a symbol that no encoder writes.
@@ -230,6 +241,11 @@ func (t *tile) codeNode(n node) {
 	}
 	if !t.overhangs(n) {
 		v, c := &t.slotAt(n).view, &t.slotAt(n).choice
+		if t.mayBeJPEG(n) && t.jpeg.codeChosen(t, n, c.jpeg) {
+			t.jpeg.codeBlocks(t, n, t.wanted)
+			t.recordJPEG(n, t.jpeg.blocks[t.plane])
+			return
+		}
 		if t.search == nil {
 			t.look(v, n)
 		}

@@ -105,7 +105,8 @@ func (c *Coder) Magnitude(chances *Magnitudes, magnitude int) int {
 			break
 		}
 		ch.Learn(true)
-		if c.width = first; first < minWidth {
+		c.width = first
+		if first < minWidth {
 			c.shift()
 		}
 	}
