@@ -273,7 +273,7 @@ func (b *batch) read(ctx context.Context, t *task) error {
 			return err
 		}
 	}
-	if info := t.input.Info; info != nil && max(info.Size(), t.pixels) > largeSize {
+	if info := t.input.Info; info != nil && (t.pixels > largePixels || info.Size() > largeHeap) {
 		b.memory.expectLarge()
 	}
 	t.work = b.start(t.job)

@@ -13,8 +13,8 @@ import (
 // collection at all. For a large one the headroom would double the memory, and
 // since images hold no pointers, collecting often costs next to nothing.
 const (
-	largeSize     = 1 << 20  // pixels, or bytes of a file
-	largeHeap     = 16 << 20 // bytes in use once a first input is read
+	largePixels   = 1 << 21
+	largeHeap     = 16 << 20 // bytes of a file, or in use once a first input is read
 	smallHeap     = 72 << 20 // bytes that small inputs may fill before a collection
 	leanGCPercent = 5
 	// A stack of small pages is in between: little is in use, and garbage comes fast.
@@ -59,9 +59,16 @@ func (c *collector) change(state func()) {
 
 // measureFirst catches a large first input whose size was not known beforehand, as from a pipe.
 func (c *collector) measureFirst() {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	if stats.HeapAlloc > uint64(largeHeap+c.held) {
+	large := func() bool {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc > uint64(largeHeap+c.held)
+	}
+	if c.lean || !large() {
+		return
+	}
+	runtime.GC() // most of it may be the buffers that a pipe outgrew
+	if large() {
 		c.expectLarge()
 	}
 }
