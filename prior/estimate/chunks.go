@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -12,8 +11,8 @@ import (
 )
 
 const (
-	// Each run of stratumChunks chunks is sorted by energy.
-	stratumChunks = 16
+	// Each run of stratumSamples samples is sorted by energy.
+	stratumSamples = 16 * chunkSamples
 	// The gradient of a contrast grows with a sample's energy, here relative to the mean,
 	// and levels off. A chunk's importance follows it, within these bounds.
 	leastImportance, fullImportance = 0.05, 1.05
@@ -33,9 +32,18 @@ func newObjective(z matrix, g contrast, p pooling) *objective {
 	for i := range order {
 		order[i], energies[i] = i, linalg.SquaredNorm(z.Row(i))
 	}
-	for stratum := range slices.Chunk(order, stratumChunks*chunkSamples) {
-		slices.SortStableFunc(stratum, func(a, b int) int { return cmp.Compare(energies[a], energies[b]) })
-	}
+	strata := slices.Collect(slices.Chunk(order, stratumSamples))
+	parallel.For(len(strata), func(_, s int) {
+		// An energy's bits sort as it does, and the lowest give way to its place in the stratum.
+		keys := make([]uint64, len(strata[s]))
+		for j, i := range strata[s] {
+			keys[j] = math.Float64bits(energies[i])/stratumSamples*stratumSamples + uint64(j)
+		}
+		slices.Sort(keys)
+		for j, key := range keys {
+			strata[s][j] = s*stratumSamples + int(key%stratumSamples)
+		}
+	})
 	o, mean := inChunks(z, order, 1), floats.Sum(energies)/float64(z.Rows)
 	o.contrast, o.pooling = g, p
 	for c := range o.chunks {
@@ -65,8 +73,7 @@ func inChunks(z matrix, order []int, frames int) *objective {
 
 // first returns the terms of the mean over the first n samples, or a few more.
 func (o *objective) first(n int) []term {
-	const stratum = stratumChunks * chunkSamples
-	n = min(o.samples, (n+stratum-1)/stratum*stratum)
+	n = min(o.samples, (n+stratumSamples-1)/stratumSamples*stratumSamples)
 	terms := make([]term, (n+chunkSamples-1)/chunkSamples)
 	for c := range terms {
 		terms[c] = term{o.chunks[c], 1 / float32(n)}

@@ -25,6 +25,9 @@ const (
 	samplesPerComponent = 500
 	// maxHalvings bounds the search for a step that lowers the objective.
 	maxHalvings = 6
+	// A step that promises less than leastPromise times the tolerance is not tried. That ends
+	// the descent at once where it converges quadratically, as on truly independent sources.
+	leastPromise = 0.02
 )
 
 // A descent minimizes an objective over V by preconditioned L-BFGS, in steps
@@ -90,7 +93,7 @@ func (r *run) descend(name string, o *objective, tolerance float64, v matrix) (_
 			floats.AddConst(at.value/float64(v.Rows)-d.Objective, d.Trail)
 		}
 		fall := 0.0
-		if next, moved := d.step(at); moved {
+		if next, moved := d.step(at, leastPromise*plan.toleranceAt(d.phase)); moved {
 			at, d.matrices[0], d.Values[0] = next, next.v, next.logDet
 			fall = d.fall(at.value / float64(at.v.Rows))
 		} else {
@@ -204,9 +207,13 @@ func (d *descent) direction(gradient matrix) matrix {
 	return linalg.Scaled(-1, q)
 }
 
-// step looks for a lower point, and remembers the way there.
-func (d *descent) step(from point) (point, bool) {
+// step looks for a lower point, and remembers the way there. It does not look if the
+// slope promises no more than the least gain for each component.
+func (d *descent) step(from point, least float64) (point, bool) {
 	way := d.direction(from.gradient)
+	if math.Abs(float64(kernel.Dot(way.Data, from.gradient.Data))) <= least*float64(way.Rows) {
+		return from, false
+	}
 	if turn := math.Sqrt(kernel.SumOfSquares(way.Data) / float64(way.Rows)); turn > maxTurn {
 		way = linalg.Scaled(float32(maxTurn/turn), way)
 	}

@@ -246,12 +246,17 @@ func (s schedule) start() int {
 // holds reports whether the phase uses samples that there are.
 func (s schedule) holds(p *phase) bool { return p.Samples >= 1 && p.Samples <= s.all }
 
+// toleranceAt returns the tolerance on the phase's present samples.
+func (s schedule) toleranceAt(p *phase) float64 {
+	return s.tolerance * (float64(s.all) / float64(p.Samples))
+}
+
 // advance takes the objective's fall after a step, and ends the phase or gives
 // it more samples if that is due. It reports whether the samples have changed.
 func (s schedule) advance(p *phase, fall float64, limit int) bool {
 	p.Step++
 	ratio := float64(s.all) / float64(p.Samples)
-	tolerance := s.tolerance * ratio
+	tolerance := s.toleranceAt(p)
 	// The work on each size is taken to be as large as that on all smaller ones,
 	// and the fall to shrink by a constant factor a step.
 	if !math.IsInf(fall, 1) && fall > tolerance {
