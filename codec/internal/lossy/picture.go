@@ -48,6 +48,9 @@ const (
 	// photoTileSide keeps the cores busy, although each tile starts with nothing to predict from. In drawn
 	// pictures, copies gain more from the largest tiles.
 	photoTileSide = 768
+	// A photograph that fits in one is halved all the same, for a second core, if it has more than leastHalved
+	// pixels. That costs 0.4% in size, which the highest efforts do not give away.
+	leastHalved, leastEffortForOneTile = 512 * 512, 8
 	// The step is 2^(3 - n/stepsInOctave) for a number n up to maxStep.
 	stepsInOctave, maxStep = 512, 1<<14 - 1
 )
@@ -77,8 +80,11 @@ func newHeader(m *Model, p Picture, s Settings) header {
 	h.step = min(max(int(math.Round((3-math.Log2(s.Step))*stepsInOctave)), 0), maxStep)
 	h.filter = min(s.effort().filter, len(m.Filters))
 	most := []int{photoTileSide, MaxTileSide}[rangecoder.Count(s.Drawn)]
-	side := func(n int) int { return parts(n, parts(n, most)*tileUnit) * tileUnit }
-	h.tileSize = image.Pt(side(p.Size.X), side(p.Size.Y))
+	tiles := image.Pt(parts(p.Size.X, most), parts(p.Size.Y, most))
+	if tiles == image.Pt(1, 1) && !s.Drawn && s.Effort < leastEffortForOneTile && p.Size.X*p.Size.Y > leastHalved {
+		tiles = []image.Point{{2, 1}, {1, 2}}[rangecoder.Count(p.Size.Y > p.Size.X)]
+	}
+	h.tileSize = image.Pt(parts(p.Size.X, tiles.X*tileUnit), parts(p.Size.Y, tiles.Y*tileUnit)).Mul(tileUnit)
 	if s.JPEG != nil && s.JPEG.pays(&h) {
 		h.jpeg, h.origin = slices.Clone(s.JPEG), jpegOrigin[:p.Channels]
 		return h
