@@ -207,7 +207,7 @@ func fillPart(
 			l.read(guide, x-hole.Rect.Min.X, y-hole.Rect.Min.Y, structure, at, len(run))
 		})
 	}
-	filled, err := inpaint(ctx, l.planes, around.unknown, structure, seed)
+	filled, err := inpaint(ctx, l.planes, len(l.colours()), around.unknown, structure, seed)
 	if err != nil {
 		return err
 	}

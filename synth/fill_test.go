@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/raster"
 	"gonum.org/v1/gonum/stat"
 )
@@ -38,6 +39,41 @@ func TestGuideDecidesWhereTheShoreRuns(t *testing.T) {
 		within(t, "the shore", (stat.Mean(values(m.Crop(image.Rect(74, 0, 86, 150))), nil)-0.3)/0.5*150, shore, 4)
 		within(t, "the roughness of the water", stat.StdDev(values(m.Crop(image.Rect(55, 94, 105, 108))), nil),
 			0.05, 0.015)
+	}
+}
+
+// Water and haze have one mean, and so the guide does not say which lies above the band.
+func TestANarrowBandCrossesAWideHole(t *testing.T) {
+	rng, r := rand.New(rand.NewPCG(2, 2)), image.Rect(80, 60, 180, 140)
+	scene := func(contrast float64) *raster.Image {
+		return draw(260, 200, func(_, y float64) float64 {
+			switch {
+			case y < 80:
+				return 0.5 + contrast*0.01*rng.NormFloat64()
+			case y < 88:
+				return 0.5 - contrast*0.12
+			}
+			return 0.5 + contrast*0.08*rng.NormFloat64()
+		})
+	}
+	m := scene(1)
+	must(0, FillGuided(t.Context(), m, holeAt(r), scene(0.3).Crop(r), Options{}))
+	within(t, "the band, less the haze", stat.Mean(values(m.Crop(image.Rect(110, 81, 150, 87))), nil)-
+		stat.Mean(values(m.Crop(image.Rect(110, 70, 150, 78))), nil), -0.12, 0.04)
+	within(t, "the roughness of the haze", stat.StdDev(steps(m.Crop(image.Rect(110, 62, 150, 76))), nil), 0, 0.02)
+}
+
+func TestCorrelogramFavoursOffsetsAlongStripes(t *testing.T) {
+	stripes := newPicture(60, 40, 1, 0)
+	for y := range stripes.height {
+		kernel.Fill(stripes.row(y), float32(y/4%2))
+		kernel.Fill(stripes.row(y)[20:30], hole)
+	}
+	g := newCorrelogram(pyramid{{}, stripes}, 1)
+	// Of the 50 known columns, 40 have a partner 5 further on.
+	along := 40 / (40 + 50*fewPairs) * (1 + fewPairs)
+	for from, correlation := range map[corner]float64{{0, 0}: 1, {-10, 0}: along, {0, 8}: 0} {
+		within(t, "the factor", float64(g.factor(from, corner{}, 0)), math.Pow(strangerFactor, 1-correlation), 1e-3)
 	}
 }
 

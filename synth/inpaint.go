@@ -15,6 +15,10 @@ const (
 	roughnessWeight = 1
 	// A guide sets what is coarser than guidedOctaves of a level, on all levels but the finest freeLevels.
 	guidedOctaves, freeLevels = 2, 1
+	// The coarsest blurredLevels are too small to show a narrow band, so a guided fill starts after them.
+	blurredLevels = 2
+	// Differences of hue count hueWeight times in a match, since they tell materials apart.
+	hueWeight = 3
 	// membraneReach is how many pixels into a hole a mismatch at its edge is spread.
 	membraneReach = 32
 	// sourceSamples is how many patches of a level are offered to the random search.
@@ -40,10 +44,12 @@ func schedule(level int, top bool) (stride, passes int) {
 
 // inpaint returns planes in which the unknown pixels are replaced by patches of the others, from coarse
 // to fine (Wexler, Shechtman and Irani; the roughness plane is Newson's). A structure, unless it is
-// nil, is planes that show what the result should look like from afar.
-func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []matrix, seed uint64) ([]matrix, error) {
+// nil, is planes that show what the result should look like from afar. The first planes are so many colours.
+func inpaint(
+	ctx context.Context, planes []matrix, colours int, unknown []bool, structure []matrix, seed uint64,
+) ([]matrix, error) {
 	rough := roughness(planes)
-	known := interleave(append(slices.Clip(planes), rough))
+	known := interleave(append(saturated(planes, colours, hueWeight), rough))
 	for i, is := range unknown {
 		if is {
 			kernel.Fill(known.pixel(i%known.width, i/known.width), hole)
@@ -53,13 +59,17 @@ func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []m
 	if err != nil {
 		return nil, err
 	}
+	sharp := max(len(levels)-1-blurredLevels, freeLevels)
 	levels, waves := levels.regular(guidedPeriod)
 	for len(levels) > 1 && !slices.ContainsFunc(levels[len(levels)-1].values.Data, isHole) {
 		levels, waves = levels[:len(levels)-1], nil
 	}
 	var guides pyramid
 	if structure != nil {
-		guides = pyramid{interleave(append(structure, rough))}
+		if waves == nil {
+			levels = levels[:min(sharp+1, len(levels))]
+		}
+		guides = pyramid{interleave(append(saturated(structure, colours, hueWeight), rough))}
 		for len(guides) < len(levels) {
 			guides = append(guides, guides[len(guides)-1].halve())
 		}
@@ -75,7 +85,7 @@ func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []m
 		return nil, err
 	}
 	c.meet(levels[top], side/2)
-	lattice := c.newLattice(waves, 0)
+	lattice, offsets := c.newLattice(waves, 0), newCorrelogram(levels, min(sharp, top))
 	var matched *matching
 	for level, exemplar := range slices.Backward(levels) {
 		stride, passes := schedule(level, level == top)
@@ -83,7 +93,8 @@ func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []m
 			c.descend()
 			passes++
 		}
-		m := &matcher{exemplar: exemplar, guides: lattice.guides(c), whole: wholePatches(exemplar, sourceSamples)}
+		m := &matcher{exemplar: exemplar, level: level, whole: wholePatches(exemplar, sourceSamples),
+			guides: lattice.guides(c), offsets: offsets}
 		for i := range passes {
 			c.keep(exemplar)
 			if guides != nil && level >= min(freeLevels, top) {
@@ -103,12 +114,25 @@ func inpaint(ctx context.Context, planes []matrix, unknown []bool, structure []m
 	}
 	c.meet(known, membraneReach)
 	filled := make([]matrix, len(planes))
-	for i, plane := range planes {
+	for i := range filled {
 		filled[i] = c.plane(i)
+	}
+	filled = saturated(filled, colours, 1./hueWeight)
+	for i, plane := range planes {
 		low, high := rangeOf(plane)
 		kernel.Clamp(filled[i].Data, filled[i].Data, low, high)
 	}
 	return filled, nil
+}
+
+// saturated returns planes of which the first so many lie further from their mean by a factor.
+func saturated(planes []matrix, colours int, factor float32) []matrix {
+	grey, result := brightness(planes[:colours]), slices.Clone(planes)
+	for i, plane := range planes[:colours] {
+		result[i] = kernel.NewMatrix(plane.Rows, plane.Cols)
+		kernel.Combine(result[i].Data, plane.Data, grey.Data, factor, 1-factor)
+	}
+	return result
 }
 
 // roughness returns the local mean of the size of the gradient.

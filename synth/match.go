@@ -14,7 +14,8 @@ const (
 	enlargingGuidance = 30
 	// enlargingSwitchPenalty keeps that blur from moving a source along a guide.
 	enlargingSwitchPenalty = 0.7
-	// roamingTries is how many patches from all over the exemplar are tried for one in a hole.
+	// roamingTries is how many patches from all over the exemplar are tried for one in a hole. Each
+	// coarser level tries twice as many.
 	roamingTries = 128
 )
 
@@ -73,8 +74,10 @@ func links(corners, earlier []int, n, earlierN, zoom int, tiles bool) [][2]link 
 // size of the canvas. It searches as PatchMatch does (Barnes and others).
 type matcher struct {
 	exemplar picture
+	level    int
 	whole    []corner // of some patches without a hole
 	guides   []guide
+	offsets  *correlogram
 }
 
 // A search is the hunt for the source of one patch.
@@ -82,7 +85,7 @@ type search struct {
 	*matcher
 	patch       []float32
 	at, best    corner
-	cost, error float32 // of the best: all told, and the part that is squared difference
+	cost, error float32 // of the best: all told, and the part that grows with the squared difference
 	guidance    float32 // multiplies the cost of the guides
 }
 
@@ -99,7 +102,8 @@ func (s *search) try(x, y int32) {
 	if cost >= s.cost {
 		return
 	}
-	if d := kernel.Distance(s.patch, e.window(int(from.x), int(from.y), side)); cost+d < s.cost {
+	d := kernel.Distance(s.patch, e.window(int(from.x), int(from.y), side))
+	if d *= s.offsets.factor(from, s.at, s.level); cost+d < s.cost {
 		s.best, s.cost, s.error = from, cost+d, d
 	}
 }
@@ -172,7 +176,7 @@ func (p *pass) change(_ int, b batch) {
 			}
 			s.cost -= p.switchPenalty() * s.error
 			random := rand.NewPCG(p.seed, uint64(b.row*len(p.xs)+column))
-			s.roam(random.Uint64(), roamingTries)
+			s.roam(random.Uint64(), min(roamingTries<<s.level, len(p.whole)))
 			s.scatter(random.Uint64())
 			s.searchNeighbours()
 		} else if p.guides != nil {
