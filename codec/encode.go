@@ -22,10 +22,10 @@ type Result struct {
 	BitsPerPixel float64
 	// PSNR is that of the decoded channels, in decibels, as [raster.PSNR] takes it. It is infinite if they are exact.
 	PSNR float64
-	// SSIMULACRA2 is measured only where it is the target.
+	// SSIMULACRA2 is measured only where it is the target, and in a dim image over the range in use.
 	SSIMULACRA2 float64
-	// Headroom is the decibels by which the peak of those measures lies above the range in use, and so flatters
-	// them. It is set for lossy coding of 16 bits, whose full scale is often far above the data.
+	// Headroom is the decibels by which the peak of the PSNR lies above the range in use, and so flatters it. It is
+	// set for lossy coding of a dim image: one of 16 bits that uses under a quarter of its full scale.
 	Headroom float64
 }
 

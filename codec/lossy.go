@@ -24,7 +24,9 @@ type lossyEncoder struct {
 	alpha      []byte
 	components []readyComponent
 	// decoded is what the last attempt decodes to, but for its alpha.
-	decoded  *raster.Image
+	decoded *raster.Image
+	// used and headroom are set for a dim image.
+	used     raster.Range
 	headroom float64
 }
 
@@ -41,6 +43,9 @@ type readyComponent struct {
 // nothing, and so it is not tuned for looks unless that is asked for.
 const mostNarrowingForLooks = 4
 
+// An image of 16 bits is dim if it uses under this share of its full scale.
+const dimShare = 0.25
+
 func newLossyEncoder(ctx context.Context, page *pageEncoder) (*lossyEncoder, error) {
 	m := page.source
 	model, err := page.Model.lossy()
@@ -49,7 +54,9 @@ func newLossyEncoder(ctx context.Context, page *pageEncoder) (*lossyEncoder, err
 	}
 	e := &lossyEncoder{pageEncoder: page, model: model, settings: page.settings()}
 	if m.Depth() == raster.Uint16 {
-		e.headroom = 20 * math.Log10(m.FullScale()/m.Range().Span())
+		if used := m.Range(); used.Low < used.High && used.Span() < dimShare*m.FullScale() {
+			e.used, e.headroom = used, 20*math.Log10(m.FullScale()/used.Span())
+		}
 	}
 	if m.Alpha {
 		alpha, err := encodeLattices(ctx, nil, m, latticesOf(m, m.Channels), nil)
@@ -119,8 +126,23 @@ func (e *lossyEncoder) try(ctx context.Context, step float64) (*attempt, error) 
 		return a, nil
 	}
 	var err error
-	a.SSIMULACRA2, err = raster.SSIMULACRA2(e.source, e.decoded, 0)
+	a.SSIMULACRA2, err = raster.SSIMULACRA2(e.shown(e.source), e.shown(e.decoded), 0)
 	return a, err
+}
+
+// shown returns an image as it is looked at: if the source is dim, with the range in use from black to white.
+func (e *lossyEncoder) shown(m *raster.Image) *raster.Image {
+	if e.headroom == 0 {
+		return m
+	}
+	stretched := raster.New(m.Width, m.Height, m.Channels, false, raster.Uint16)
+	stretched.Bands = m.Bands
+	rows := kernel.Rows(kernel.NewMatrix(m.Channels, m.Width))
+	for y := range m.Height {
+		m.ReadRowIn(e.used, rows, 0, y)
+		stretched.WriteRow(rows, 0, y)
+	}
+	return stretched
 }
 
 // psnr is raster.PSNR, and quicker for a plain picture. Where no pixel has data, nothing has been lost.

@@ -38,7 +38,7 @@ type Options struct {
 	Model *Model
 	// Quality runs from 1, very small, to 100, visually lossless. Zero means DefaultQuality.
 	Quality float64
-	// PSNR asks for at least so many decibels, and at most 0.1 more.
+	// PSNR asks for at least so many decibels, and at most 0.1 more. One that would erase a dim image is refused.
 	PSNR float64
 	// SSIMULACRA2 asks for at least this score, and at most 0.3 more.
 	SSIMULACRA2 float64

@@ -28,7 +28,19 @@ type goal struct {
 	slope, firstStep float64
 }
 
+// leastDimPSNR is the decibels over its range in use under which little is left of a dim image.
+const leastDimPSNR = 20
+
 func (e *lossyEncoder) reachPSNR(ctx context.Context, psnr float64) (*attempt, error) {
+	if least := e.headroom + leastDimPSNR; e.headroom > 0 && psnr < least {
+		if e.start != nil {
+			return nil, fmt.Errorf("%g dB of full scale would erase an image that uses only 1/%.0f of it: "+
+				"ask for %.0f dB to get %g over the range in use, or for a quality",
+				psnr, math.Pow(10, e.headroom/20), psnr+e.headroom, psnr)
+		}
+		// A dark page is no reason to give up a stack that has been begun.
+		psnr = least
+	}
 	// In photographs the error is near a third of the step.
 	step := 3 * math.Pow(10, -psnr/20)
 	if span := e.components[0].span; span > 0 {

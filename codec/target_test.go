@@ -32,6 +32,23 @@ func TestTargetsAreMet(t *testing.T) {
 	}
 }
 
+func TestTargetsKeepADimImage(t *testing.T) {
+	m := dim()
+	if _, _, r := roundTrip(t, m, Options{PSNR: 80}); r.PSNR < 80 || r.PSNR > 80.1 {
+		t.Errorf("%.3f dB for 80", r.PSNR)
+	}
+	bright := scene(120, 100, 1, false, raster.Uint16, 1)
+	_, _, want := roundTrip(t, bright, Options{SSIMULACRA2: 80})
+	if _, _, r := roundTrip(t, m, Options{SSIMULACRA2: 80}); math.Abs(r.PSNR-r.Headroom-want.PSNR) > 3 {
+		t.Errorf("%+v, but %+v for the same scene at full scale", r, want)
+	}
+	w := must(NewWriter(new(bytes.Buffer), raster.Stack{Pages: 2}, Options{PSNR: 40}))
+	results := must(w.WritePages(t.Context(), []*raster.Image{bright, m}))
+	if r := results[1]; r.PSNR-r.Headroom < 20 {
+		t.Errorf("a dark page: %+v", r)
+	}
+}
+
 func TestImpossibleRequestsWriteNothing(t *testing.T) {
 	m, deep := scene(40, 40, 1, false, raster.Uint8, 3), scene(40, 40, 1, false, raster.Uint16, 3)
 	for cause, c := range map[string]struct {
@@ -40,6 +57,7 @@ func TestImpossibleRequestsWriteNothing(t *testing.T) {
 	}{
 		"smallest file": {m, Options{BitsPerPixel: 0.01}},
 		"finest step":   {deep, Options{PSNR: 110}},
+		"would erase":   {dim(), Options{PSNR: 40}},
 		"only one":      {m, Options{Quality: 50, PSNR: 30}},
 		"from 1 to 100": {m, Options{Quality: math.NaN()}},
 		"grey or RGB":   {scene(9, 9, 2, false, raster.Uint8, 1), Options{SSIMULACRA2: 70}},

@@ -190,16 +190,12 @@ func (c *compressing) writePages(
 	return nil
 }
 
-// An image with more than dimHeadroom decibels uses under a quarter of its full scale.
-const dimHeadroom = 12
-
 func (c *compressing) report(screen *console, r report) error {
 	quality, psnr, pages := "exact", (*float64)(nil), c.reader.Stack.Pages
 	if !math.IsInf(c.total.PSNR, 1) {
 		quality, psnr = fmt.Sprintf("PSNR %.2f dB", c.total.PSNR), &c.total.PSNR
 	}
-	dim := c.total.Headroom > dimHeadroom
-	if dim {
+	if c.total.Headroom > 0 && psnr != nil {
 		quality += fmt.Sprintf(" (%.2f dB over the range in use)", c.total.PSNR-c.total.Headroom)
 	}
 	if c.options.SSIMULACRA2 > 0 {
@@ -210,7 +206,7 @@ func (c *compressing) report(screen *console, r report) error {
 	}
 	screen.note("%s -> %s: %d bytes, %.3f bits per pixel, %s",
 		r.Input, r.Output, c.total.Bytes, c.total.BitsPerPixel, quality)
-	if dim && (c.options.PSNR > 0 || c.options.SSIMULACRA2 > 0) {
+	if c.total.Headroom > 0 && c.options.PSNR > 0 {
 		screen.warn("%s: the target refers to full scale, of which the image uses only 1/%.0f: "+
 			"--quality refers to the range in use", r.Input, math.Pow(10, c.total.Headroom/20))
 	}
