@@ -18,12 +18,16 @@ const (
 	// and less than grainShare of its mean squared step between neighbours. Higher takes in maps that only
 	// resemble them, and gives these their grain.
 	unexplainedShare, grainShare = 0.04, 0.25
+	// A filter may leave unfilteredShare, since the scale space only comes near the one that made the map.
+	unfilteredShare = 0.15
 )
 
 // A derivation is a plane of a further map as a function of the first map's colours, as a roughness or a
 // mask often is. The result's plane is that function of the result's colours, plus a copy of what the
 // function leaves. It is a regression tree with oblique splits.
 type derivation struct {
+	// filter, unless nil, makes the tree's input from the colours around a pixel, as for a map of edges.
+	filter    filterMix
 	nodes     []treeNode
 	low, high float32
 }
@@ -45,50 +49,61 @@ func (m *material) findDerived() {
 	if len(m.layers) == 1 {
 		return
 	}
-	colours := threeOf(m.layers[0].colours())
-	var sample [3]matrix
-	for c, plane := range colours {
-		values := sampleOf(plane, 2*derivationSamples)
-		sample[c] = kernel.View(1, len(values), values)
-	}
+	colours := m.layers[0].colours()
+	samples := sampleScaleSpace(colours, 2*derivationSamples)
 	for _, l := range m.layers[1:] {
 		parallel.For(len(l.planes), func(_, i int) {
 			if l.normals == nil {
-				l.derived[i] = learnDerivation(sample, l.planes[i])
+				l.derived[i] = learnDerivation(samples, len(colours), l.planes[i])
 			}
 			if l.derived[i] != nil {
-				l.derived[i].add(l.planes[i], colours, -1)
+				l.derived[i].add(l.planes[i], colours, false, -1)
 			}
 		})
 	}
 }
 
-func threeOf(planes []matrix) [3]matrix {
-	return [3]matrix{planes[0], planes[1%len(planes)], planes[2%len(planes)]}
+func threeOf[T any](planes []T) [3]T {
+	return [3]T{planes[0], planes[1%len(planes)], planes[2%len(planes)]}
 }
 
-// learnDerivation returns nil unless a plane varies, and is a function of the colours, of which it takes a sample.
-func learnDerivation(colours [3]matrix, plane matrix) *derivation {
+// learnDerivation returns nil unless a plane varies, and is a function of the colours. It takes samples of
+// their scale space, of which so many are the colours themselves.
+func learnDerivation(samples [][]float32, colours int, plane matrix) *derivation {
 	values := sampleOf(plane, 2*derivationSamples)
-	var examples []example
-	for i := 0; i < len(values); i += 2 {
-		colour := r3.Vec{X: float64(colours[0].Data[i]), Y: float64(colours[1].Data[i]), Z: float64(colours[2].Data[i])}
-		examples = append(examples, example{colour, values[i]})
-	}
-	d, errors := &derivation{}, kernel.View(1, len(values), slices.Clone(values))
-	d.grow(examples, maxTreeDepth)
-	d.add(errors, colours, -1)
-	var missed, variance float32
+	var variance float32
 	for i, mean := 1, meanOf(values); i < len(values); i += 2 {
-		missed, variance = missed+errors.Data[i]*errors.Data[i], variance+(values[i]-mean)*(values[i]-mean)
+		variance += (values[i] - mean) * (values[i] - mean)
 	}
 	steps := differences(plane, 1)
 	grain := kernel.Dot(steps, steps) / float32(len(steps)) * float32(len(values)/2)
-	if missed >= min(unexplainedShare*variance, grainShare*grain) {
-		return nil
+	limit := func(share float32) float32 { return min(share*variance, grainShare*grain) }
+	if d, missed := fitTree(threeOf(samples[:colours]), values); missed < limit(unexplainedShare) {
+		return d
 	}
-	d.low, d.high = slices.Min(values), slices.Max(values)
-	return d
+	if filter, filtered := fitFilterMix(samples, values); filter != nil {
+		if d, missed := fitTree([3][]float32{filtered, filtered, filtered}, values); missed < limit(unfilteredShare) {
+			d.filter = filter
+			return d
+		}
+	}
+	return nil
+}
+
+// fitTree learns from the even samples, and returns the sum of the squared errors at the odd ones.
+func fitTree(colours [3][]float32, values []float32) (d *derivation, missed float32) {
+	var examples []example
+	r, g, b := colours[0], colours[1], colours[2]
+	for i := 0; i < len(values); i += 2 {
+		examples = append(examples, example{r3.Vec{X: float64(r[i]), Y: float64(g[i]), Z: float64(b[i])}, values[i]})
+	}
+	d = &derivation{low: slices.Min(values), high: slices.Max(values)}
+	d.grow(examples, maxTreeDepth)
+	for i := 1; i < len(values); i += 2 {
+		miss := values[i] - d.predict(r[i], g[i], b[i])
+		missed += miss * miss
+	}
+	return d, missed
 }
 
 // grow adds the subtree of some examples. A split is across the direction of their linear regression.
@@ -127,28 +142,37 @@ func (d *derivation) grow(examples []example, depth int) {
 	d.grow(examples[near:], depth-1)
 }
 
+// predict returns the value of a colour's leaf.
+func (d *derivation) predict(r, g, b float32) float32 {
+	n, i := &d.nodes[0], int32(0)
+	for ; n.far > 0; n = &d.nodes[i] {
+		i++
+		if n.normal[0]*r+n.normal[1]*g+n.normal[2]*b > n.value {
+			i = n.far
+		}
+	}
+	return n.value
+}
+
 // add adds a multiple of the function of colours to a plane.
-func (d *derivation) add(plane matrix, colours [3]matrix, weight float32) {
+func (d *derivation) add(plane matrix, colours []matrix, tiles bool, weight float32) {
+	if d.filter != nil {
+		colours = []matrix{d.filter.apply(colours, tiles)}
+	}
+	inputs := threeOf(colours)
 	eachRow(plane.Rows, 16*plane.Cols, func(y int) {
-		row, r, g, b := plane.Row(y), colours[0].Row(y), colours[1].Row(y), colours[2].Row(y)
+		row, r, g, b := plane.Row(y), inputs[0].Row(y), inputs[1].Row(y), inputs[2].Row(y)
 		for x := range row {
-			n, i := &d.nodes[0], int32(0)
-			for ; n.far > 0; n = &d.nodes[i] {
-				i++
-				if n.normal[0]*r[x]+n.normal[1]*g[x]+n.normal[2]*b[x] > n.value {
-					i = n.far
-				}
-			}
-			row[x] += weight * n.value
+			row[x] += weight * d.predict(r[x], g[x], b[x])
 		}
 	})
 }
 
 // derive completes the derived planes of a result, given its finished first layer.
-func (l *layer) derive(planes, colours []matrix) {
+func (l *layer) derive(planes, colours []matrix, tiles bool) {
 	for i, d := range l.derived {
 		if d != nil {
-			d.add(planes[i], threeOf(colours), 1)
+			d.add(planes[i], colours, tiles, 1)
 			kernel.Clamp(planes[i].Data, planes[i].Data, d.low, d.high)
 		}
 	}

@@ -1,6 +1,8 @@
 package synth
 
 import (
+	"math"
+
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 )
@@ -24,6 +26,17 @@ func blur(plane, scratch matrix, from, to int) {
 				}
 			}
 		})
+	}
+}
+
+// gradientSizes sets dst to the length of the gradient of some planes together.
+func gradientSizes(dst matrix, planes ...matrix) {
+	clear(dst.Data)
+	for _, plane := range planes {
+		addSquaredGradient(dst, plane)
+	}
+	for i, v := range dst.Data {
+		dst.Data[i] = float32(math.Sqrt(float64(v)))
 	}
 }
 

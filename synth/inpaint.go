@@ -2,7 +2,6 @@ package synth
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/natprior/natprior/internal/kernel"
@@ -138,12 +137,8 @@ func saturated(planes []matrix, colours int, factor float32) []matrix {
 // roughness returns the local mean of the size of the gradient.
 func roughness(planes []matrix) matrix {
 	sums := kernel.NewMatrix(planes[0].Rows, planes[0].Cols)
-	for _, plane := range planes {
-		addSquaredGradient(sums, plane)
-	}
-	for i, v := range sums.Data {
-		sums.Data[i] = roughnessWeight * float32(math.Sqrt(float64(v)))
-	}
+	gradientSizes(sums, planes...)
+	kernel.Scale(sums.Data, sums.Data, roughnessWeight)
 	blur(sums, sums.Clone(), 0, 3)
 	return sums
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/natprior/natprior/internal/property"
 	"github.com/natprior/natprior/prior/dataset"
 	"github.com/natprior/natprior/raster"
+	"github.com/natprior/natprior/raster/testimage"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r3"
 	"gonum.org/v1/gonum/stat"
@@ -88,6 +89,35 @@ func TestMapsStayAlignedInTheirOwnSamples(t *testing.T) {
 		if slices.ContainsFunc(results[3].U8, func(label uint8) bool { return label%5 != 0 }) {
 			t.Errorf("%s: labels were mixed", name)
 		}
+	}
+}
+
+func TestFiltersOfTheColoursStayThose(t *testing.T) {
+	// filtered returns a function of the brightness in each 5x5 square of a tile.
+	filtered := func(m *raster.Image, f func(at func(dx, dy int) float64) float64) *raster.Image {
+		grey, n := values(mapped(m, func(r, g, b float64) float64 { return (r + g + b) / 3 })), m.Width
+		out := raster.New(n, n, 1, false, raster.Float32)
+		for i := range out.F32 {
+			out.F32[i] = float32(f(func(dx, dy int) float64 { return grey[(i/n+dy+n)%n*n+(i%n+dx+n)%n] }))
+		}
+		return out
+	}
+	albedo := testimage.Leaves(200, 200, 3, 1).Convert(raster.Uint8)
+	for name, f := range map[string]func(func(int, int) float64) float64{
+		"edges": func(at func(int, int) float64) float64 {
+			return math.Hypot(at(1, 0)-at(-1, 0), at(0, 1)-at(0, -1))
+		},
+		"cavities": func(at func(int, int) float64) (depth float64) {
+			for i := range 25 {
+				depth += (at(i%5-2, i/5-2) - at(0, 0)) / 25
+			}
+			return depth
+		},
+	} {
+		made := filtered(albedo, f).Crop(albedo.Bounds().Inset(2))
+		maps := []*raster.Image{albedo.Crop(albedo.Bounds().Inset(2)), made}
+		results := must(FromMaps(t.Context(), maps, Options{Width: 100, Height: 100, Tile: true}))
+		within(t, name, stat.Correlation(values(results[1]), values(filtered(results[0], f)), nil), 1, 0.02)
 	}
 }
 

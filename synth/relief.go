@@ -101,8 +101,10 @@ func (s *slopes) blurTo(octaves int) {
 
 // neighbours returns the views of the next and the previous pixel: across for axis 0, and down for 1.
 func (s *slopes) neighbours(axis int) (ahead, behind matrix) {
-	view := func(x, y int) matrix {
-		return s.padded.Slice(slopeMargin+y, s.padded.Rows-slopeMargin+y, slopeMargin+x, s.padded.Cols-slopeMargin+x)
-	}
-	return view(1-axis, axis), view(axis-1, -axis)
+	return unpadded(s.padded, 1-axis, axis), unpadded(s.padded, axis-1, -axis)
+}
+
+// unpadded returns the view of a plane without its margin, moved by (x, y).
+func unpadded(plane matrix, x, y int) matrix {
+	return plane.Slice(slopeMargin+y, plane.Rows-slopeMargin+y, slopeMargin+x, plane.Cols-slopeMargin+x)
 }

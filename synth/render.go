@@ -128,7 +128,7 @@ func (r *renderer) render(
 		if needed[n] {
 			colours[n] = planes[:len(l.colours())]
 		}
-		l.derive(planes, colours[0])
+		l.derive(planes, colours[0], r.tiles)
 		if l.relief != nil {
 			l.addRelief(planes, colours[l.relief.source], r.tiles, 1)
 		}
