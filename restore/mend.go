@@ -33,7 +33,7 @@ func mend(ctx context.Context, m *raster.Image, opts Options) error {
 		if err != nil {
 			return err
 		}
-		return refineThin(ctx, p.Image, mask, thin)
+		return refineThin(ctx, p.Image, mask, thin, similarSquares)
 	})
 	if err != nil || wide == nil || isMosaic(m) {
 		return err

@@ -77,7 +77,7 @@ func TestSimilarSquaresContinueAPattern(t *testing.T) {
 		filled.F32[p.Y*60+p.X] = 0.4
 	}
 	before := psnr(truth, filled)
-	if err := refineThin(t.Context(), filled, mask, mask); err != nil {
+	if err := refineThin(t.Context(), filled, mask, mask, similarSquares); err != nil {
 		t.Fatal(err)
 	}
 	if after := psnr(truth, filled); after < before+8 {

@@ -9,7 +9,9 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/raster"
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
 )
 
 // The prior knows what pictures are like, but not what this one repeats. So each square that was
@@ -18,17 +20,19 @@ import (
 
 const (
 	// Squares of squareSide pixels start every squareStep, which trades time against 0.05 dB.
-	squareSide, squareStep = 8, 3
-	// Each is predicted from similarSquares others, at most searchRadius pixels away.
-	similarSquares, searchRadius = 32, 28
-	// ridge, as a share of the samples' energy, keeps their weights from fitting noise.
-	ridge = 0.002
+	squareSide, squareStep = 8, 4
+	// Each is predicted from similarSquares others, at most searchRadius pixels away. Half as many are
+	// quicker, and lose 0.15 dB.
+	similarSquares, searchRadius = 128, 28
+	// ridge, as a share of a sample's energy, keeps their weights from fitting noise.
+	ridge = 0.04
 	// predictedShare is the prediction's weight against the prior's result. Their errors differ.
-	predictedShare = 0.7
+	predictedShare = 0.9
 )
 
-// refineThin improves the pixels of m that thin marks. All that mask marks have been filled.
-func refineThin(ctx context.Context, m *raster.Image, mask, thin *image.Alpha) error {
+// refineThin improves the pixels of m that thin marks, each from so many squares. All that mask marks have
+// been filled.
+func refineThin(ctx context.Context, m *raster.Image, mask, thin *image.Alpha, squares int) error {
 	const margin = searchRadius + squareSide
 	if min(m.Width, m.Height) < 2*squareSide {
 		return nil // too few squares
@@ -36,7 +40,7 @@ func refineThin(ctx context.Context, m *raster.Image, mask, thin *image.Alpha) e
 	for _, p := range cover(thin, func(p patch) int { return area(p.Inset(-margin)) }) {
 		own := thin.SubImage(p.Rectangle).(*image.Alpha)
 		s := readSurroundings(m, mask, p.Inset(-margin).Intersect(m.Bounds()))
-		if err := s.predictAll(ctx, s.cornersAround(own)); err != nil {
+		if err := s.predictAll(ctx, s.cornersAround(own), squares); err != nil {
 			return err
 		}
 		pixel := kernel.Rows(kernel.NewMatrix(m.Channels, 1))
@@ -121,10 +125,11 @@ func (s *surroundings) cornersAround(marks *image.Alpha) (corners []image.Point)
 var bell = [squareSide]float32{0.38, 0.61, 0.84, 0.98, 0.98, 0.84, 0.61, 0.38}
 
 // predictAll adds up what the squares at the corners predict.
-func (s *surroundings) predictAll(ctx context.Context, corners []image.Point) error {
+func (s *surroundings) predictAll(ctx context.Context, corners []image.Point, squares int) error {
 	changes := kernel.NewMatrix(len(corners), squareSide*squareSide*s.channels)
-	err := parallel.Try(ctx, len(corners), func(_, i int) error {
-		s.predict(changes.Row(i), corners[i])
+	regressions := make([]regression, parallel.Workers(len(corners)))
+	err := parallel.Try(ctx, len(corners), func(worker, i int) error {
+		s.predict(changes.Row(i), corners[i], squares, &regressions[worker])
 		return nil
 	})
 	for i, corner := range corners {
@@ -139,13 +144,23 @@ func (s *surroundings) predictAll(ctx context.Context, corners []image.Point) er
 	return err
 }
 
+// A regression is the memory that predict works in.
+type regression struct {
+	samples, seen, products kernel.Matrix
+	gram                    []float64
+}
+
 // predict sets change to the prediction of a square less its values. It leaves it at zero if the
 // numbers overflow.
-func (s *surroundings) predict(change []float32, corner image.Point) {
+func (s *surroundings) predict(change []float32, corner image.Point, squares int, r *regression) {
 	own, known := s.square(s.values, corner).Clone().Data, s.square(s.known, corner).Clone().Data
-	similar := s.search(own, corner)
+	similar := s.search(own, corner, squares)
 	n := len(similar)
-	samples, seen := kernel.NewMatrix(n, len(own)), kernel.NewMatrix(n, len(own))
+	r.samples.Resize(n, len(own))
+	r.seen.Resize(n, len(own))
+	r.products.Resize(n, n)
+	r.gram = slices.Grow(r.gram[:0], n*n)[:n*n]
+	samples, seen := r.samples, r.seen
 	offset := make([]float32, len(own)) // of the samples' mean from the square
 	for i, at := range similar {
 		kernel.Copy(kernel.View(squareSide*s.channels, squareSide, samples.Row(i)), s.square(s.values, at))
@@ -153,47 +168,48 @@ func (s *surroundings) predict(change []float32, corner image.Point) {
 		kernel.Axpy(offset, samples.Row(i), 1/float32(n))
 	}
 	var energy float64
-	right := mat.NewVecDense(n, nil)
+	weights := make([]float64, n)
 	for i := range n {
 		kernel.Axpy(samples.Row(i), offset, -1)
 		kernel.Product(seen.Row(i), samples.Row(i), known)
-		right.SetVec(i, -float64(kernel.Dot(seen.Row(i), offset)))
+		weights[i] = -float64(kernel.Dot(seen.Row(i), offset))
 		energy += float64(kernel.Dot(seen.Row(i), seen.Row(i)))
 	}
-	products, gram := kernel.NewMatrix(n, n), mat.NewSymDense(n, nil)
-	kernel.MulTB(products, seen, seen)
-	for i := range n {
-		gram.SetSym(i, i, float64(products.Row(i)[i])+ridge*energy+1e-9)
-		for j, v := range products.Row(i)[:i] {
-			gram.SetSym(j, i, float64(v))
-		}
+	kernel.MulTB(r.products, seen, seen)
+	for i, v := range r.products.Data[:n*n] {
+		r.gram[i] = float64(v)
 	}
-	var factors mat.Cholesky
-	var weights mat.VecDense
-	if !(energy < math.MaxFloat32) || !factors.Factorize(gram) || factors.SolveVecTo(&weights, right) != nil {
+	for i := range n {
+		r.gram[i*n+i] += ridge*energy/float64(n) + 1e-9
+	}
+	factor, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: r.gram})
+	if !ok || !(energy < math.MaxFloat32) {
 		return
 	}
+	for _, transpose := range [...]blas.Transpose{blas.Trans, blas.NoTrans} {
+		blas64.Trsv(transpose, factor, blas64.Vector{N: n, Inc: 1, Data: weights})
+	}
 	for i := range n {
-		kernel.Axpy(offset, samples.Row(i), float32(weights.AtVec(i)))
+		kernel.Axpy(offset, samples.Row(i), float32(weights[i]))
 	}
 	if kernel.Dot(offset, offset) < math.MaxFloat32 {
 		copy(change, offset)
 	}
 }
 
-// search returns the corners of the other squares that are nearest to own in value.
-func (s *surroundings) search(own []float32, corner image.Point) []image.Point {
-	best, distances := make([]image.Point, 0, similarSquares+1), make([]float32, 0, similarSquares+1)
+// search returns the corners of so many other squares, those that are nearest to own in value.
+func (s *surroundings) search(own []float32, corner image.Point, count int) []image.Point {
+	best, distances := make([]image.Point, 0, count+1), make([]float32, 0, count+1)
 	area := pixelAt(corner).Inset(-searchRadius).Intersect(s.corners())
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		for x := area.Min.X; x < area.Max.X; x++ {
 			at := image.Pt(x, y)
 			d := kernel.Distance(own, s.square(s.values, at))
-			if at == corner || len(best) == similarSquares && !(d < distances[similarSquares-1]) {
+			if at == corner || len(best) == count && !(d < distances[count-1]) {
 				continue
 			}
 			i, _ := slices.BinarySearch(distances, d)
-			n := min(len(best)+1, similarSquares)
+			n := min(len(best)+1, count)
 			best, distances = slices.Insert(best, i, at)[:n], slices.Insert(distances, i, d)[:n]
 		}
 	}

@@ -27,7 +27,7 @@ func sketchWide(ctx context.Context, m *raster.Image, depths *image.Alpha, model
 			return err
 		}
 		for range sketchRefinements {
-			if err := refineThin(ctx, small, mask, thin); err != nil {
+			if err := refineThin(ctx, small, mask, thin, sketchSquares); err != nil {
 				return err
 			}
 		}
@@ -50,8 +50,8 @@ const (
 	// In its reduced picture a hole has a depth of sketchDepth, and sketchMargin pixels around it. A
 	// greater depth keeps narrower bands, such as a far shore, and takes longer.
 	sketchDepth, sketchMargin = 14, 28
-	// Each of the sketchRefinements draws lines further in.
-	sketchRefinements = 2
+	// Each of the sketchRefinements draws lines further in. More than sketchSquares would blur them.
+	sketchRefinements, sketchSquares = 2, 32
 )
 
 // capped takes no depth for more than sketchDepth.
