@@ -20,6 +20,7 @@ func FuzzBlur(f *testing.F) {
 // FuzzSeries checks that no file is in two series.
 func FuzzSeries(f *testing.F) {
 	f.Add("a_t1_c1.tif a_t2_c1.tif A-T 03_c2.tif b/z1t1.fits.gz b/z2t1.fits.gz")
+	f.Add("0_A0 0_A\x00")
 	f.Fuzz(func(t *testing.T, names string) {
 		paths := slices.Compact(slices.Sorted(strings.FieldsSeq(names)))
 		for _, path := range slices.Concat(numberedSeries(paths)...) {

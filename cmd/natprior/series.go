@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -33,7 +34,7 @@ func numberedSeries(paths []string) (series [][]string) {
 			f.labels, f.numbers = append(f.labels, match[1]), append(f.numbers, strings.TrimLeft(match[2], "0"))
 		}
 		key := filepath.Join(filepath.Dir(path), labelledNumber.ReplaceAllString(name, "$1\x00")) +
-			path[len(stem(path)):]
+			path[len(stem(path)):] + "\x00" + strconv.Itoa(len(f.numbers))
 		families[key] = append(families[key], f)
 	}
 	for _, key := range slices.Sorted(maps.Keys(families)) {
