@@ -54,6 +54,11 @@ func (r row) makeInputs() error {
 }
 
 func makeInput(name string, s size) error {
+	if name == "mask.png" {
+		mask := raster.New(s.width, s.height, 1, false, raster.Uint8)
+		copy(mask.U8, scratches(s).Pix)
+		return write(name, mask)
+	}
 	path := *photo
 	if name == "texture.png" {
 		path = *exemplar
@@ -78,6 +83,17 @@ func makeInput(name string, s size) error {
 		middle.X++
 	}
 	return write(name, cut(source, middle, s))
+}
+
+// scratches marks diagonal lines that are 3 pixels wide and 200 apart.
+func scratches(s size) *image.Alpha {
+	mask := image.NewAlpha(image.Rect(0, 0, s.width, s.height))
+	for i := range mask.Pix {
+		if (i%s.width+i/s.width)%200 < 3 {
+			mask.Pix[i] = 255
+		}
+	}
+	return mask
 }
 
 // cut returns a part of the 8-bit image m from corner on, mirroring m as often as that takes.

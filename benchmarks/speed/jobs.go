@@ -64,6 +64,7 @@ func allRows(photo size) (rows []row) {
 	texture := func(side int) size { return size{width: 256, height: 256, side: side} }
 	textures := []size{texture(256), texture(648), texture(2048)}
 	burst := func(width, height int) size { return size{width: width, height: height, images: burstFrames} }
+	bursts := []size{burst(256, 256), burst(1280, 960)}
 	jpg, pngs, folder := []string{"in.jpg"}, []string{"in.png", "other.png"}, []string{"set"}
 	sample := []string{"texture.png"}
 
@@ -77,13 +78,23 @@ func allRows(photo size) (rows []row) {
 		name: "denoise -m isa", sizes: slowPeer, inputs: jpg, call: denoising("isa"),
 		command: "natprior denoise in.jpg -m isa -f -o out.jpg", peer: nlmeans,
 	}, {
-		name: "merge", sizes: []size{burst(256, 256), burst(1280, 960)}, inputs: []string{"clip"}, call: merging,
+		name: "denoise --frames", sizes: bursts, inputs: []string{"clip"}, call: denoisingFrames,
+		command: "natprior denoise clip --frames 4 -f -o clean/",
+	}, {
+		name: "merge", sizes: bursts, inputs: []string{"clip"}, call: merging,
 		command: "natprior merge clip -f -o out.jpg",
 	}, {
 		name: "restore --blur", sizes: screens[:2], inputs: jpg, call: deblurring,
 		command: "natprior restore in.jpg --blur gaussian:1.5 -f -o out.jpg",
 	}, {
-		name: "compress", sizes: screens, inputs: pngs[:1], call: compressing,
+		name: "restore --mask", sizes: screens[:2], inputs: []string{"in.jpg", "mask.png"}, call: mending,
+		command: "natprior restore in.jpg --mask mask.png -f -o out.jpg",
+	}, {
+		name: "compress --lossless", sizes: screens[:2], inputs: pngs[:1],
+		call:    compressing(codec.Options{Lossless: true}),
+		command: "natprior compress in.png --lossless -f -o exact.npi", peer: "cjxl -d 0 in.png peer.jxl",
+	}, {
+		name: "compress", sizes: screens, inputs: pngs[:1], call: compressing(codec.Options{}),
 		command: "natprior compress in.png -f -o in.npi", peer: avifenc,
 	}, {
 		name: "decompress", sizes: screens, inputs: pngs[:1], call: decompressing,
@@ -117,6 +128,7 @@ func allRows(photo size) (rows []row) {
 	}, {
 		name: "compare", sizes: photos, inputs: pngs, call: comparing,
 		command: "natprior compare in.png other.png",
+		peer:    "ffmpeg -i in.png -i other.png -lavfi [0][1]psnr;[0][1]ssim -f null -",
 	}}
 	for _, j := range append(jobs, studyJobs([]size{sets[0], sets[2]}, photos[:2])...) {
 		for _, s := range j.sizes {
@@ -136,19 +148,39 @@ func denoising(name string) func(size) call {
 	}
 }
 
-func merging(s size) call {
+// readFrames reads a clip, and returns the function that gives its frames.
+func readFrames(s size) func(int) (*raster.Image, error) {
 	var frames []*raster.Image
 	for i := range s.images {
 		frames = append(frames, read(fmt.Sprint("clip/", i, ".png")))
 	}
-	return func(ctx context.Context) error {
-		return errorOf(denoise.Merge(ctx, func(i int) (*raster.Image, error) {
-			if i == len(frames) {
-				return nil, io.EOF
-			}
-			return frames[i], nil
-		}, denoise.Options{}))
+	return func(i int) (*raster.Image, error) {
+		if i >= len(frames) {
+			return nil, io.EOF
+		}
+		return frames[i], nil
 	}
+}
+
+func denoisingFrames(s size) call {
+	frames := readFrames(s)
+	return func(ctx context.Context) (err error) {
+		sequence := denoise.NewSequence(frames, denoise.DefaultNeighbours, denoise.Options{})
+		for i := 0; i < s.images && err == nil; i++ {
+			_, _, err = sequence.Frame(ctx, i)
+		}
+		return err
+	}
+}
+
+func merging(s size) call {
+	frames := readFrames(s)
+	return func(ctx context.Context) error { return errorOf(denoise.Merge(ctx, frames, denoise.Options{})) }
+}
+
+func mending(s size) call {
+	m, opts := read("in.jpg"), restore.Options{Mask: scratches(s)}
+	return func(ctx context.Context) error { return errorOf(restore.Image(ctx, m, opts)) }
 }
 
 func deblurring(size) call {
@@ -156,9 +188,12 @@ func deblurring(size) call {
 	return func(ctx context.Context) error { return errorOf(restore.Image(ctx, m, opts)) }
 }
 
-func compressing(size) call {
-	m, opts := read("in.png"), codec.Options{Model: must(codec.Builtin(codec.DefaultModel))}
-	return func(ctx context.Context) error { return errorOf(codec.Encode(ctx, io.Discard, m, opts)) }
+func compressing(opts codec.Options) func(size) call {
+	return func(size) call {
+		m := read("in.png")
+		opts.Model = must(codec.Builtin(codec.DefaultModel))
+		return func(ctx context.Context) error { return errorOf(codec.Encode(ctx, io.Discard, m, opts)) }
+	}
 }
 
 func decompressing(size) call {
