@@ -21,11 +21,11 @@ const (
 	// A pixel is white if whiteShare of what was seen of its blur is clipped, or if it hides more than brightLight.
 	whiteShare, brightLight = 0.96, 2
 	// No real kernel is so exact that data with more than trustedGlow of hidden light are of use.
-	trustedGlow = 0.4
+	trustedGlow = 0.1
 	// Lights are fitted in lightSteps, against a scene whose neighbours differ by sceneRoughness/255.
 	lightSteps, sceneRoughness = 22, 15
 	// Steps that explain less than lightGain of the noise's variance would take the scene's detail for lights.
-	lightGain = 0.01
+	lightGain = 0.003
 )
 
 // removeLights takes the light above the ceiling out of a channel's data, and marks the free data
