@@ -4,11 +4,14 @@ import (
 	"context"
 	"image"
 	"math"
+	"sync"
 
 	"github.com/natprior/natprior/denoise"
 	"github.com/natprior/natprior/internal/kernel"
+	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/ram"
 	"github.com/natprior/natprior/internal/spectral"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/raster"
 )
 
@@ -19,6 +22,8 @@ const (
 	longSide = 1024
 	// A tile takes so many float planes for each channel, and besides.
 	channelPlanes, tilePlanes = 7, 10
+	// Up to mostLanes tiles are solved at once, since a third of a tile's work is on one core.
+	mostLanes = 4
 	// leastNoise, in 1/255 of the range, stands for the errors of the kernel and of rounding.
 	leastNoise = 0.5
 )
@@ -39,19 +44,9 @@ func deblur(ctx context.Context, m *raster.Image, opts Options) (err error) {
 			}
 		}
 		d := newDeblurring(p.Image, p.maskOf(opts.Mask), k, noise)
-		tiles := d.tiles()
-		for i, tile := range tiles {
-			x, err := d.solve(ctx, tile, solver{opts.Model, func(done, rounds int) {
-				const steps = 20 // of progress in a tile
-				before := (p.index*len(tiles) + i) * steps
-				opts.Progress.Count("deblurring", before+done*steps/rounds, p.count*len(tiles)*steps)
-			}})
-			if err != nil {
-				return err
-			}
-			d.write(p.Image, tile, x)
-		}
-		return nil
+		return d.run(ctx, p.Image, opts.Model, func(done, total int) {
+			opts.Progress.Count("deblurring", p.index*total+done, p.count*total)
+		})
 	})
 }
 
@@ -66,10 +61,50 @@ type deblurring struct {
 	ceiling float32 // samples from here up were clipped
 	// wraps says for x and y whether the image goes on at its opposite edge.
 	wraps [2]bool
+}
 
-	// The rest is of the latest tile. gaps marks the pixels of its window that have free data.
-	last *blurred
+// A lane solves one tile after another, in the same memory.
+type lane struct {
+	*deblurring
+	solver solver
+	last   *blurred
+	scene  planes
+	// gaps marks the pixels of the latest tile's window that have free data.
 	gaps *image.Alpha
+}
+
+// run writes the result to m.
+func (d *deblurring) run(ctx context.Context, m *raster.Image, model *prior.Model,
+	progress func(done, total int)) error {
+	tiles, bytes := d.tiles(), 0.0
+	for _, t := range tiles {
+		bytes = max(bytes, 4*float64(t.torus.X*t.torus.Y)*float64(channelPlanes*m.Channels+tilePlanes))
+	}
+	if err := ram.Check(bytes); err != nil {
+		return err
+	}
+	var mutex sync.Mutex
+	done := 0
+	tick := func(rounds int) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		done++
+		progress(done, rounds*len(tiles))
+	}
+	idle := make(chan *lane, min(parallel.Workers(len(tiles)), mostLanes))
+	// Further lanes leave room for their garbage.
+	for len(idle) == 0 || len(idle) < cap(idle) && ram.Check(2*bytes*float64(len(idle)+1)) == nil {
+		idle <- &lane{deblurring: d, solver: solver{model: model, tick: tick}}
+	}
+	return parallel.Try(ctx, len(tiles), func(_, i int) error {
+		l := <-idle
+		defer func() { idle <- l }()
+		x, err := l.solve(ctx, tiles[i])
+		if err == nil {
+			d.write(m, tiles[i], x)
+		}
+		return err
+	})
 }
 
 func newDeblurring(m *raster.Image, mended *image.Alpha, k *Kernel, noise *denoise.Noise) *deblurring {
@@ -243,22 +278,22 @@ func (t tile) inset(p planes) image.Point {
 }
 
 // solve returns the scene on a tile's torus.
-func (d *deblurring) solve(ctx context.Context, t tile, s solver) (planes, error) {
-	b, err := d.read(t)
-	if err != nil {
-		return nil, err
-	}
+func (l *lane) solve(ctx context.Context, t tile) (planes, error) {
+	b := l.read(t)
+	var err error
 	rounds, white := b.rounds(), make([][]bound, len(b.data))
+	seen := sync.OnceValue(b.seenShares)
 	for c := range white {
-		if white[c], err = b.removeLights(ctx, c, d.ceiling, d.gaps); err != nil {
+		if white[c], err = b.removeLights(ctx, c, l.ceiling, seen, l.gaps); err != nil {
 			return nil, err
 		}
 	}
-	for _, r := range windowsAround(d.gaps, b.margin()) {
+	for _, r := range windowsAround(l.gaps, b.margin()) {
 		b.watch(r)
 	}
-	x := b.data.clone()
-	err = s.solve(ctx, b, x, rounds)
+	x := l.scene
+	x.copyFrom(b.data)
+	err = l.solver.solve(ctx, b, x, rounds)
 	for c, plane := range x {
 		for _, w := range white[c] {
 			plane.Data[w.index] = max(plane.Data[w.index], w.least)
@@ -267,16 +302,13 @@ func (d *deblurring) solve(ctx context.Context, t tile, s solver) (planes, error
 	return x, err
 }
 
-func (d *deblurring) read(t tile) (*blurred, error) {
-	b, m := d.last, d.source
+func (l *lane) read(t tile) *blurred {
+	b, m := l.last, l.source
 	if b == nil || b.bounds().Size() != t.torus {
-		size := 4 * float64(t.torus.X*t.torus.Y) * float64(channelPlanes*m.Channels+tilePlanes)
-		if err := ram.Check(size); err != nil {
-			return nil, err
-		}
-		b = newBlurred(d.kernel, t.torus, m.Channels, d.noise, d.floor())
+		b = newBlurred(l.kernel, t.torus, m.Channels, l.noise, l.floor())
+		l.scene = newPlanes(m.Channels, t.torus.X, t.torus.Y)
 	}
-	d.last, b.clipped, d.gaps = b, make([][]bound, m.Channels), image.NewAlpha(b.bounds())
+	l.last, b.clipped, l.gaps = b, make([][]bound, m.Channels), image.NewAlpha(b.bounds())
 	for _, plane := range b.free {
 		kernel.Fill(plane.Data, 1)
 	}
@@ -285,7 +317,7 @@ func (d *deblurring) read(t tile) (*blurred, error) {
 		for x := t.window.Min.X; x < t.window.Max.X; {
 			from := image.Pt(wrap(x, m.Width), wrap(y, m.Height))
 			n := min(t.window.Max.X-x, m.Width-from.X)
-			d.readRun(b, image.Pt(x, y).Sub(t.window.Min).Add(inset), from, n)
+			l.readRun(b, image.Pt(x, y).Sub(t.window.Min).Add(inset), from, n)
 			x += n
 		}
 	}
@@ -294,21 +326,21 @@ func (d *deblurring) read(t tile) (*blurred, error) {
 		bridge(plane, observed)
 	}
 	b.watchBorders(observed)
-	return b, nil
+	return b
 }
 
 // readRun takes n pixels of a row to a place on the torus.
-func (d *deblurring) readRun(b *blurred, to, from image.Point, n int) {
-	rows, missing, start := b.data.row(to.X, to.Y, n), d.missing.Row(from.X, from.Y), b.index(to)
-	d.source.ReadRowIn(d.span, rows, from.X, from.Y)
+func (l *lane) readRun(b *blurred, to, from image.Point, n int) {
+	rows, missing, start := b.data.row(to.X, to.Y, n), l.missing.Row(from.X, from.Y), b.index(to)
+	l.source.ReadRowIn(l.span, rows, from.X, from.Y)
 	for c, free := range b.free.row(to.X, to.Y, n) {
 		clear(free)
 		for i, v := range rows[c] {
 			if missing != nil && missing[i] != raster.Present ||
-				d.mended != nil && isMarked(d.mended, from.X+i, from.Y) {
-				free[i], d.gaps.Pix[start+i] = 1, 1
-			} else if v >= d.ceiling {
-				free[i], d.gaps.Pix[start+i] = 1, 1
+				l.mended != nil && isMarked(l.mended, from.X+i, from.Y) {
+				free[i], l.gaps.Pix[start+i] = 1, 1
+			} else if v >= l.ceiling {
+				free[i], l.gaps.Pix[start+i] = 1, 1
 				b.clipped[c] = append(b.clipped[c], bound{start + i, v})
 			}
 		}

@@ -28,21 +28,32 @@ const (
 	lightGain = 0.003
 )
 
+// seenShares returns how much of each pixel's light fell on data. That is the same in all channels until
+// lights are removed.
+func (b *blurred) seenShares() []float32 {
+	seen := b.newPlane()
+	kernel.Affine(seen, b.free[0].Data, -1, 1)
+	for _, c := range b.clipped[0] {
+		seen[c.index] = 1
+	}
+	b.Filter(seen, seen, b.back)
+	return seen
+}
+
 // removeLights takes the light above the ceiling out of a channel's data, and marks the free data
 // around the lights in gaps. It returns the pixels of the scene that are known to be white.
-func (b *blurred) removeLights(ctx context.Context, channel int, ceiling float32, gaps *image.Alpha) ([]bound, error) {
+func (b *blurred) removeLights(ctx context.Context, channel int, ceiling float32, seenShares func() []float32,
+	gaps *image.Alpha) ([]bound, error) {
 	if len(b.clipped[channel]) == 0 {
 		return nil, nil
 	}
 	// Of each pixel's light, seen fell on data, and share on clipped data. These count by their level,
 	// which is 1 at the ceiling.
-	share, seen := b.newPlane(), b.newPlane()
-	kernel.Affine(seen, b.free[channel].Data, -1, 1)
+	share, seen := b.newPlane(), seenShares()
 	for _, c := range b.clipped[channel] {
-		share[c.index], seen[c.index] = c.least/ceiling, 1
+		share[c.index] = c.least / ceiling
 	}
 	b.Filter(share, share, b.back)
-	b.Filter(seen, seen, b.back)
 
 	// Without lights, all that a clipped pixel sees is at the ceiling, and glows into its neighbours.
 	var white []bound

@@ -61,11 +61,12 @@ func mendThin(ctx context.Context, m *raster.Image, mask, depths *image.Alpha, m
 			spans[i] = holed.read(m, mask, p.window(), s.corners[i])
 		}
 		x := holed.smoothFill()
-		tick := func(int, int) {
+		tick := func(int) {
 			done += s.size.X * s.size.Y
 			progress(done, total)
 		}
-		if err := (solver{model, tick}).solve(ctx, holed, x, mendingRounds(s.patches[0].depth)); err != nil {
+		sheetSolver := solver{model: model, tick: tick}
+		if err := sheetSolver.solve(ctx, holed, x, mendingRounds(s.patches[0].depth)); err != nil {
 			return err
 		}
 		for i, p := range s.patches {

@@ -111,6 +111,18 @@ func TestTilesMeetWithoutASeam(t *testing.T) {
 	}
 }
 
+func TestTilesDoNotDependOnThoseBefore(t *testing.T) {
+	k := hook()
+	photo := blur(testimage.Leaves(3*tileSide+100, 24, 1, 3), k, 2)
+	opts := Options{Blur: k, Noise: denoise.WhiteNoise(2)}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	inTurn := must(Image(t.Context(), photo, opts))
+	runtime.GOMAXPROCS(mostLanes)
+	if !slices.Equal(inTurn.U8, must(Image(t.Context(), photo, opts)).U8) {
+		t.Error("the result depends on the threads")
+	}
+}
+
 func TestAClippedLightDoesNotRing(t *testing.T) {
 	scene, k := raster.New(100, 100, 1, false, raster.Float32), must(Motion(15, 20))
 	for i := range scene.F32 {

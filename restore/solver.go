@@ -29,6 +29,12 @@ func (p planes) clone() (q planes) {
 	return q
 }
 
+func (p planes) copyFrom(q planes) {
+	for c, plane := range q {
+		kernel.Copy(p[c], plane)
+	}
+}
+
 // row returns n values of each plane, from (x, y) rightwards.
 func (p planes) row(x, y, n int) [][]float32 {
 	rows := make([][]float32, len(p))
@@ -65,17 +71,24 @@ type round struct {
 	momentum float64
 }
 
-// A solver holds what all the pictures of a job share.
+// A solver serves the pictures of a job, one at a time.
 type solver struct {
 	model *prior.Model
-	// tick is called after each round.
-	tick func(done, rounds int)
+	// tick is called after each of so many rounds.
+	tick func(rounds int)
+
+	// The rest is kept for the next picture of the same size.
+	next, last planes
+	canvas     *raster.Image
 }
 
 // solve improves the estimate x in place.
-func (s solver) solve(ctx context.Context, d degradation, x planes, rounds []round) error {
-	next, last := newPlanes(len(x), x[0].Cols, x[0].Rows), x.clone()
-	canvas := canvasFor(x)
+func (s *solver) solve(ctx context.Context, d degradation, x planes, rounds []round) error {
+	if s.next == nil || s.next[0].Cols != x[0].Cols || s.next[0].Rows != x[0].Rows {
+		s.next, s.last, s.canvas = x.clone(), x.clone(), canvasFor(x)
+	}
+	next, last := s.next, s.last
+	last.copyFrom(x)
 	for i, now := range rounds {
 		for c, plane := range next {
 			d.residual(plane.Data, x[c].Data, c)
@@ -86,7 +99,7 @@ func (s solver) solve(ctx context.Context, d degradation, x planes, rounds []rou
 		if now.coarse {
 			err = s.denoiseCoarsely(ctx, next, now.sigma)
 		} else {
-			err = s.denoise(ctx, next, canvas, shifts[i%len(shifts)], now.sigma)
+			err = s.denoise(ctx, next, s.canvas, shifts[i%len(shifts)], now.sigma)
 		}
 		if err != nil {
 			return err
@@ -96,7 +109,7 @@ func (s solver) solve(ctx context.Context, d degradation, x planes, rounds []rou
 			kernel.Clamp(plane.Data, plane.Data, d.black(), math.MaxFloat32)
 		}
 		next, last = last, next
-		s.tick(i+1, len(rounds))
+		s.tick(len(rounds))
 	}
 	return nil
 }
@@ -112,7 +125,7 @@ func canvasFor(x planes) *raster.Image {
 }
 
 // denoise works on x in place, by way of a slightly larger image.
-func (s solver) denoise(ctx context.Context, x planes, canvas *raster.Image, shift [2]int, sigma float64) error {
+func (s *solver) denoise(ctx context.Context, x planes, canvas *raster.Image, shift [2]int, sigma float64) error {
 	width, height := x[0].Cols, x[0].Rows
 	line := kernel.Rows(kernel.NewMatrix(len(x), canvas.Width))
 	for y := range canvas.Height {
@@ -137,7 +150,7 @@ func (s solver) denoise(ctx context.Context, x planes, canvas *raster.Image, shi
 }
 
 // denoiseCoarsely serves for noise so strong that little of the finest octave outlasts it.
-func (s solver) denoiseCoarsely(ctx context.Context, x planes, sigma float64) error {
+func (s *solver) denoiseCoarsely(ctx context.Context, x planes, sigma float64) error {
 	const kept = 0.3 // of that octave
 	small := newPlanes(len(x), x[0].Cols/2, x[0].Rows/2)
 	for c, plane := range small {
