@@ -1,9 +1,11 @@
 package restore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"image"
+	"image/jpeg"
 	"math"
 	"runtime"
 	"slices"
@@ -259,18 +261,29 @@ func TestBadSettingsAreExplained(t *testing.T) {
 	}
 }
 
+// asJPEG returns a grey picture after Go's JPEG coder.
+func asJPEG(m *raster.Image) *raster.Image {
+	var file bytes.Buffer
+	grey := &image.Gray{Pix: m.Convert(raster.Uint8).U8, Stride: m.Width, Rect: m.Bounds()}
+	must(0, jpeg.Encode(&file, grey, &jpeg.Options{Quality: 85}))
+	return raster.FromImage(must(jpeg.Decode(&file)))
+}
+
 func TestBlurIsEstimated(t *testing.T) {
 	scene := convolve(testimage.Leaves(256, 256, 1, 7), must(Gaussian(ownBlur)))
 	for _, want := range []Ellipse{{1.2, 1.2, 0}, {2.5, 1.2, 30}, {2, 1, -70}} {
-		got := must(EstimateBlur(blur(scene, must(want.Kernel()), 2)))
-		if got == nil || math.Abs(got.Major/want.Major-1) > 0.15 || math.Abs(got.Minor/want.Minor-1) > 0.15 ||
-			want.Major > want.Minor && math.Abs(got.Angle-want.Angle) > 8 {
-			t.Errorf("got %v, want %v", got, want)
+		photo := blur(scene, must(want.Kernel()), 2)
+		for i, photo := range []*raster.Image{photo, asJPEG(photo)} {
+			got := must(EstimateBlur(photo))
+			if got == nil || math.Abs(got.Major/want.Major-1) > 0.15 || math.Abs(got.Minor/want.Minor-1) > 0.15 ||
+				want.Major > want.Minor && math.Abs(got.Angle-want.Angle) > 8 {
+				t.Errorf("picture %d: got %v, want %v", i, got, want)
+			}
 		}
 	}
 	flat := raster.New(100, 100, 3, false, raster.Uint8)
 	tiny := scene.Crop(image.Rect(0, 0, 9, 9))
-	for i, photo := range []*raster.Image{scene, flat, denoise.AddNoise(flat, 5, 1), tiny} {
+	for i, photo := range []*raster.Image{scene, asJPEG(scene), flat, denoise.AddNoise(flat, 5, 1), tiny} {
 		if got := must(EstimateBlur(photo)); got != nil {
 			t.Errorf("picture %d has a blur of %v", i, got)
 		}

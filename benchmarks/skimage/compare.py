@@ -6,6 +6,7 @@ The photographs are 8-bit RGB PNG files. natprior must be on the PATH, and is ne
 """
 
 import argparse
+import io
 import itertools
 import os
 import subprocess
@@ -90,6 +91,12 @@ def lines(photo: Picture, kernel: Picture, peers: bool) -> Scores:
     return scores
 
 
+def compressed(picture: Picture) -> Picture:
+    file = io.BytesIO()
+    Image.fromarray(picture.astype(np.uint8)).save(file, "JPEG", quality=90)
+    return np.asarray(Image.open(file), dtype=float)
+
+
 def auto(photo: Picture, kernel: Picture, peers: bool) -> Scores:
     major, minor = rng.uniform(1, 2.5, 2)
     if rng.random() < 0.5:
@@ -100,11 +107,18 @@ def auto(photo: Picture, kernel: Picture, peers: bool) -> Scores:
     data, truth = blurred(photo, kernel / kernel.sum(), 2), inside(photo, kernel)
     known = psnr(truth, natprior("restore", data, blur=kernel))
     blind = psnr(truth, natprior("restore", data, "--blur=auto"))
-    return {"blurred": psnr(truth, data), "known": known, "auto": blind, "auto less known": blind - known}
+    return {
+        "blurred": psnr(truth, data),
+        "known": known,
+        "auto": blind,
+        "auto less known": blind - known,
+        "auto, from a JPEG": psnr(truth, natprior("restore", compressed(data), "--blur=auto")),
+    }
 
 
 def sharp(photo: Picture, kernel: Picture, peers: bool) -> Scores:
-    return {"unchanged": float(np.array_equal(natprior("restore", photo, "--blur=auto"), photo))}
+    pictures = {"unchanged": photo, "unchanged, from a JPEG": compressed(photo)}
+    return {name: float(np.array_equal(natprior("restore", p, "--blur=auto"), p)) for name, p in pictures.items()}
 
 
 def seconds(work: Callable[[], object]) -> float:
