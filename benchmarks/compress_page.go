@@ -69,6 +69,7 @@ table { border-collapse: collapse }
 td, th { padding: .2em .8em; text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
 .wide { overflow-x: auto }
 td:first-child, th:first-child, td:last-child, th:last-child { text-align: left }
+th[colspan] { text-align: center }
 tbody tr { border-top: 1px solid #ccc }
 h3, dd, figcaption { overflow-wrap: anywhere }
 .plot { width: 100%; max-width: 1200px }

@@ -251,7 +251,7 @@ func (r *CompressReport) verdicts(i int) (lines []string) {
 	switch {
 	case c.ModelHash == "" || c.family == plainDCT || c.family == matchedDCT:
 	case c.family == codec.DefaultModel:
-		verdict(s.Against[1], " That is what its learned bases gain: all else is alike.")
+		verdict(s.Against[1], " The two differ only in their bases.")
 	default:
 		verdict(s.Against[0], "")
 	}
