@@ -19,19 +19,24 @@ type effort struct {
 	chain int
 	// filter is the best of the model's post-filters that may be used, counted from 1, or zero for none.
 	filter int
+	// haste, from 0 to 1, gives up a little size for fewer blocks and shorter walks along the trellis.
+	haste float32
 }
 
+// Full haste takes hastySplit from the log odds of a split, and adds hastyTail steps to the tailLimit.
+const hastySplit, hastyTail = 1.5, 0.5
+
 var efforts = [MostEffort + 1]effort{
-	0: {1, 1, 1, 0, 0, 0, 0, 1, 0},
-	1: {2, 1, 1, 3, 0, 0, 0.5, 2, 0},
-	2: {3, 2, 1, 4, 2, 0, 1, 4, 1},
-	3: {5, 2, 1, 5, 3, 0, 1.5, 6, 1},
-	4: {8, 3, 1, 6, 3, 0, 2, 8, 1},
-	5: {12, 4, 2, 7, 4, 0.6, 2.5, 12, 1},
-	6: {20, 6, 3, 8, 5, 1, 3.5, 16, 1},
-	7: {32, 10, 4, 10, 6, 1.5, 5, 32, 1},
-	8: {48, 16, 6, 12, 8, 2.5, 7, 64, 2},
-	9: {128, 32, 12, 16, 12, 4, 12, 128, 2},
+	0: {1, 1, 1, 0, 0, 0, 0, 1, 0, 1},
+	1: {2, 1, 1, 3, 0, 0, 0.5, 2, 0, 0},
+	2: {3, 2, 1, 4, 2, 0, 1, 4, 1, 0},
+	3: {5, 2, 1, 5, 3, 0, 1.5, 6, 1, 0},
+	4: {8, 3, 1, 6, 3, 0, 2, 8, 1, 0},
+	5: {12, 4, 2, 7, 4, 0.6, 2.5, 12, 1, 0},
+	6: {20, 6, 3, 8, 5, 1, 3.5, 16, 1, 0},
+	7: {32, 10, 4, 10, 6, 1.5, 5, 32, 1, 0},
+	8: {48, 16, 6, 12, 8, 2.5, 7, 64, 2, 0},
+	9: {128, 32, 12, 16, 12, 4, 12, 128, 2, 0},
 }
 
 // Steps are fine above this quality. A trial then takes more time and gains less, and in a photograph the edges of

@@ -220,6 +220,7 @@ func (s *searcher) propose(v *view, blend [maxGuides]uint8, copyCost float32) *P
 	s.workspace.words.Set(p.Input)
 	v.proposal.run(p.logits, &s.workspace.words, p.Features[:], nil, &s.workspace)
 	kernel.Axpy(p.logits, p.Priors, 1)
+	p.logits[len(p.logits)-exact.Lanes] -= hastySplit * s.haste
 	return p
 }
 

@@ -113,7 +113,7 @@ func newTrellis(scales int) trellis {
 // returns their cost. It may stop looking once the cost is sure to be above limit.
 func (s *searcher) quantize(v *view, c *choice, targets []float32, limit float32) float32 {
 	t, class, q, n := &s.trellis, &v.classes[c.symbol/2], s.quantizer(v, c.symbol/2), v.Functions
-	groups := (s.round(targets, q, tailLimit) + GroupSize - 1) / GroupSize
+	groups := (s.round(targets, q, tailLimit+hastyTail*s.haste) + GroupSize - 1) / GroupSize
 	t.tails[groups] = s.weight * kernel.Dot(targets[groups*GroupSize:], targets[groups*GroupSize:])
 	for g := groups - 1; g >= 0; g-- {
 		t.tails[g] = t.tails[g+1] + s.weight*kernel.Dot(targets[g*GroupSize:][:GroupSize], targets[g*GroupSize:])
