@@ -79,7 +79,7 @@ func (s *Simulator) photographed(size image.Point, planes int) *pair {
 	c, smoothed := s.newCamera(size), s.chance(0.62)
 	sigma := s.logUniform(3, 48) / 255
 	if smoothed {
-		sigma = s.logUniform(3.5, 24) / 255
+		sigma = s.logUniform(4, 28) / 255
 	}
 	p := &pair{deep: !smoothed && s.chance(0.3)}
 	noisy, clean := c.expose(scene, sigma)
@@ -258,24 +258,28 @@ func (c *camera) finish(p *pair, smoothed bool, sigma float64) {
 	c.mix(p.noisy, toYCbCr)
 	c.mix(p.target, toYCbCr)
 	if smoothed {
-		for range c.pick(0.12, 0.55, 0.33) {
-			c.reduce(p.noisy[0], p.target[0], c.logUniform(0.6, 2), sigma*c.logUniform(0.4, 2.5), c.uniform(0.4, 1))
+		for range c.pick(0.1, 0.45, 0.45) {
+			c.adapt(p, 0, detailGain{width: c.logUniform(0.6, 2), threshold: sigma * c.logUniform(0.4, 2.5),
+				flat: -c.uniform(0.4, 1)})
 		}
-		blur, width, threshold := c.logUniform(0.6, 2.2), c.logUniform(1.5, 5), sigma*c.logUniform(0.1, 1.5)
-		share := max(0, c.uniform(-0.4, 0.9))
+		blur := c.logUniform(0.7, 2.8)
+		chroma := detailGain{width: c.logUniform(1.5, 5), threshold: sigma * c.logUniform(0.1, 1.5),
+			flat: min(max(c.uniform(-1.2, 0.3), -1), 0)}
 		for i := 1; i < 3; i++ {
 			c.blur(p.noisy[i], blur)
 			c.blur(p.target[i], blur)
-			c.reduce(p.noisy[i], p.target[i], width, threshold, share)
+			c.adapt(p, i, chroma)
 		}
 	}
-	soften, width, amount := max(0, c.uniform(-0.7, 0.9)), c.uniform(0.7, 1.8), c.logUniform(0.2, 1.8)
-	sharpened := smoothed && c.chance(0.85) || c.chance(0.2)
+	if smoothed && c.chance(0.85) || c.chance(0.2) {
+		soften, amount := max(0, c.uniform(-0.7, 0.9)), c.logUniform(0.2, 2.2)
+		c.blur(p.noisy[0], soften)
+		c.blur(p.target[0], soften)
+		// Many cameras sharpen the edges more than the flat parts.
+		c.adapt(p, 0, detailGain{width: c.uniform(0.7, 1.8), threshold: sigma * c.logUniform(0.1, 0.8),
+			flat: amount * min(1, c.uniform(-0.2, 1.8)), edge: amount})
+	}
 	for _, planes := range [][]plane{p.noisy, p.target} {
-		if sharpened {
-			c.blur(planes[0], soften)
-			c.sharpen(planes[0], width, amount)
-		}
 		c.mix(planes, fromYCbCr)
 		for _, q := range planes {
 			clamp(q, 0, 1)
@@ -283,23 +287,37 @@ func (c *camera) finish(p *pair, smoothed bool, sigma float64) {
 	}
 }
 
-// reduce takes a share of the detail below width out of the noisy plane where that detail is
-// not well above a threshold, which leaves the noise along edges. The target loses as much.
-func (b *bench) reduce(noisy, target plane, width, threshold, share float64) {
-	if share == 0 {
+// A detailGain adds a share of the detail below width: flat where that detail is well under the
+// threshold, and edge where it is well over. Both smoothing and sharpening so leave most noise on edges.
+type detailGain struct{ width, threshold, flat, edge float64 }
+
+// adapt applies a gain to plane i. The noise sways the gain, which is more noise: the target gets the
+// gain that a shot has on average.
+func (b *bench) adapt(p *pair, i int, gain detailGain) {
+	if gain.flat == 0 && gain.edge == 0 {
 		return
 	}
 	defer b.release(b.used)
-	detail := func(p plane) plane {
-		d := b.blurred(p, width)
-		add(d, p, -1)
-		return d
+	size, limit, window := sizeOf(p.noisy[i]), gain.threshold*gain.threshold, gain.width*b.uniform(0.4, 1.2)
+	energy := func(detail plane, window float64) plane {
+		e := b.copyOf(detail)
+		multiply(e, detail)
+		b.blur(e, window)
+		return e
 	}
-	lost := detail(noisy)
-	flatness, limit := b.copyOf(lost), threshold*threshold
-	multiply(flatness, lost)
-	b.blur(flatness, max(1, width))
-	kernel.Quotient(flatness.Data, b.flat(sizeOf(noisy), share*limit).Data, flatness.Data, float32(limit))
-	kernel.AddProduct(noisy.Data, lost.Data, flatness.Data)
-	kernel.AddProduct(target.Data, detail(target).Data, flatness.Data)
+	var details [2]plane
+	planes := [2]plane{p.noisy[i], p.target[i]}
+	for k, q := range planes {
+		details[k] = b.copyOf(q)
+		add(details[k], b.blurred(q, gain.width), -1)
+	}
+	noise := b.copyOf(details[0])
+	add(noise, details[1], -1)
+	energies := [2]plane{energy(details[0], window), energy(details[1], window)}
+	add(energies[1], energy(noise, 4), 1)
+	for k, share := range energies {
+		kernel.Quotient(share.Data, b.flat(size, limit).Data, share.Data, float32(limit))
+		scale(share, gain.flat-gain.edge, gain.edge)
+		kernel.AddProduct(planes[k].Data, details[k].Data, share.Data)
+	}
 }

@@ -145,6 +145,20 @@ func (b *bench) leaves(size image.Point, planes int) canvas {
 	return c
 }
 
+// pixelArt returns a small picture, often of few colours, whose pixels are shown as squares.
+func (s *Simulator) pixelArt(size image.Point, planes int) (c canvas) {
+	side, step := int(s.logUniform(2, 13)), s.logUniform(1, 80)/255
+	for _, small := range s.scene(size.Div(side).Add(image.Pt(smallestSide, smallestSide)), planes, 0.3) {
+		quantize(small, step)
+		p := s.plane(size)
+		for i := range p.Data {
+			p.Data[i] = small.Row(i / size.X / side)[i%size.X/side]
+		}
+		c = append(c, p)
+	}
+	return c
+}
+
 // gradient returns a sky, a wall or a blank frame.
 func (b *bench) gradient(size image.Point, planes int) canvas {
 	c := b.canvas(size, planes, b.colour(0.1))

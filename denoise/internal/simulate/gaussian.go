@@ -60,7 +60,7 @@ func (s *Simulator) whiteNoise(size image.Point, planes int) *pair {
 	if s.chance(0.25) {
 		p.target = s.bestPhoto(size, planes, 4, leastDetail)
 	} else {
-		p.target = s.scene(size, planes, 0.35)
+		p.target = s.scene(size, planes, 0.45)
 	}
 	if p.deep && s.chance(0.2) {
 		s.addHotPixels(p.target[0], usualSigma/255.0)
@@ -134,8 +134,8 @@ func (b *bench) unevenness(size image.Point) plane {
 	return factor
 }
 
-// grain returns a scene under noise of any other simple kind: speckle, or noise that was smoothed
-// or has been through a JPEG encoder.
+// grain returns a scene under noise of any other simple kind, which may have been smoothed or
+// have been through a JPEG encoder.
 func (s *Simulator) grain(size image.Point, planes int) *pair {
 	p := &pair{deep: s.chance(0.2)}
 	switch {
@@ -147,6 +147,9 @@ func (s *Simulator) grain(size image.Point, planes int) *pair {
 		p.target = s.scene(size, planes, 0.25)
 	}
 	sigma, width, colourless := s.logUniform(3, 40)/255, max(0, s.uniform(-1.5, 1.3)), max(0, s.uniform(-1.5, 0.9))
+	if planes == 3 && s.chance(0.15) { // as an editor's "monochromatic" noise
+		p.target, colourless = s.bestPhoto(size, planes, 2, contrast), 1
+	}
 	strength := s.strength(p.target, false)
 	if s.chance(0.2) {
 		multiply(strength, s.unevenness(size))
@@ -174,6 +177,21 @@ func (s *Simulator) grain(size image.Point, planes int) *pair {
 	return p
 }
 
+// speckled returns a whole scene whose light is off by a random factor in each pixel, as from a
+// path tracer or a radar.
+func (s *Simulator) speckled(size image.Point, planes int) *pair {
+	p := &pair{target: s.bestPhoto(size, planes, 3, contrast), deep: s.chance(0.3)}
+	spread := s.logUniform(0.06, 0.35)
+	p.noisy = s.grainNoise(size, planes, 0, min(1, s.uniform(0.7, 1.5)))
+	for c, factor := range p.noisy {
+		clamp(factor, -4, 4)
+		exponential(factor, spread)
+		scale(factor, 1/mean(factor), 0)
+		multiply(factor, p.target[c])
+	}
+	return p
+}
+
 // addBlotches adds broad noise that has colour and no brightness.
 func (b *bench) addBlotches(rgb []plane, deviation float64) {
 	defer b.release(b.used)
@@ -193,7 +211,7 @@ func (s *Simulator) film(size image.Point, planes int) *pair {
 		p.target = s.photo(size, planes, s.uniform(1, 2))
 	}
 	sigma, strength := s.logUniform(4.5, 24)/255, s.strength(p.target, true)
-	p.noisy = s.grainNoise(size, planes, s.logUniform(0.4, 1.6), min(1, s.uniform(0.5, 1.8)))
+	p.noisy = s.grainNoise(size, planes, s.logUniform(0.35, 1.6), min(1, s.uniform(0.5, 1.8)))
 	for c, noise := range p.noisy {
 		multiply(noise, strength)
 		kernel.Combine(noise.Data, noise.Data, p.target[c].Data, float32(sigma), 1)
@@ -269,7 +287,7 @@ func (b *bench) grainNoise(size image.Point, planes int, width, colourless float
 // clean returns a picture that is to stay as it is.
 func (s *Simulator) clean(size image.Point, planes int) *pair {
 	p := &pair{deep: s.chance(0.15)}
-	switch s.pick(0.25, 0.16, 0.36, 0.1, 0.09, 0.04) {
+	switch s.pick(0.24, 0.14, 0.36, 0.09, 0.08, 0.045, 0.045) {
 	case 0:
 		p.noisy = s.scene(size, planes, 0.35)
 	case 1:
@@ -281,6 +299,8 @@ func (s *Simulator) clean(size image.Point, planes int) *pair {
 	case 4:
 		p.noisy = s.sharpPhoto(size, planes)
 		s.roughen(p.noisy)
+	case 5:
+		p.noisy = s.pixelArt(size, planes)
 	default:
 		p.noisy = s.halftone(size, planes)
 	}

@@ -90,9 +90,9 @@ func (b *bench) glyphs(size image.Point) plane {
 func (s *Simulator) halftone(size image.Point, planes int) []plane {
 	scene := s.photo(size, planes, s.uniform(1, 2))
 	defer s.release(s.used)
-	period, angle, blur := s.logUniform(3.5, 12), s.uniform(0, math.Pi), s.uniform(0.4, 1.1)
-	lines, ink, paper := s.chance(0.15), s.uniform(0, 0.25), s.uniform(0.8, 1)
-	screen := s.plane(size)
+	period, angle, blur := s.logUniform(3, 12), s.uniform(0, math.Pi), s.uniform(0.3, 1.1)
+	lines, ink, paper := s.chance(0.15), max(0, s.uniform(-0.15, 0.25)), min(1, s.uniform(0.8, 1.1))
+	screen, hardness := s.plane(size), period*s.logUniform(1, 10)
 	for c, p := range scene {
 		sin, cos := math.Sincos(angle + float64(c)*math.Pi/6)
 		triangle := func(v float64) float64 { return math.Abs(v/period - math.Floor(v/period) - 0.5) }
@@ -105,7 +105,7 @@ func (s *Simulator) halftone(size image.Point, planes int) []plane {
 			screen.Data[i] = float32(along + across)
 		}
 		add(p, screen, -1)
-		scale(p, 2*period, 0.5)
+		scale(p, hardness, 0.5)
 		clamp(p, 0, 1)
 		s.blur(p, blur)
 		scale(p, paper-ink, ink)

@@ -79,6 +79,17 @@ func (b *bench) stain(size image.Point) plane {
 	uneven := b.field(size, b.logUniform(1.2, 12))
 	exponential(uneven, b.uniform(0.1, 1))
 	multiply(p, uneven)
+	if b.chance(0.5) { // bodies are mottled inside, as nuclei are by chromatin
+		mottle := b.field(size, b.logUniform(0.9, 2.5))
+		exponential(mottle, b.uniform(0.2, 0.7))
+		multiply(p, mottle)
+	}
+	if b.chance(0.4) { // the tissue around them glows faintly
+		tissue := b.nebula(size)
+		add(tissue, b.field(size, b.logUniform(1.5, 5)), b.uniform(0, 0.15))
+		clamp(tissue, 0, 10)
+		add(p, tissue, b.logUniform(0.01, 0.15))
+	}
 	b.blur(p, b.logUniform(0.5, 2))
 	if b.chance(0.4) { // light from out of focus
 		add(p, b.blurred(p, b.uniform(3, 6)), b.logUniform(0.2, 2))

@@ -11,7 +11,7 @@ import (
 
 // surface returns fine detail of variance 1 that is not noise: grit, fibres, cloth, sand or roughness.
 func (b *bench) surface(size image.Point) (detail plane) {
-	switch b.pick(0.25, 0.1, 0.35, 0.3) {
+	switch b.pick(0.22, 0.1, 0.43, 0.25) {
 	case 0:
 		detail = b.grit(size)
 	case 1:
@@ -21,7 +21,7 @@ func (b *bench) surface(size image.Point) (detail plane) {
 	default:
 		detail = b.roughness(size)
 	}
-	b.blur(detail, b.logUniform(0.2, 0.7))
+	b.blur(detail, b.logUniform(0.15, 0.7))
 	scale(detail, 1, -mean(detail))
 	scale(detail, 1/math.Sqrt(kernel.SumOfSquares(detail.Data)/float64(len(detail.Data))+1e-9), 0)
 	add(detail, b.field(size, b.logUniform(3, 40)), b.logUniform(0.03, 0.5))
@@ -47,8 +47,16 @@ func (s *Simulator) closeUp(size image.Point, planes int) canvas {
 		ink, radius, relief := s.colour(0.08), s.logUniform(0.6, 6), s.uniform(0, 0.5)
 		s.curve(size, func(from, to point) { c.stroke(from, to, radius, 1.5, relief, ink) })
 	}
-	if s.chance(0.55) {
-		s.layOn(c, s.bestPhoto(size, planes, 2, leastDetail))
+	if s.chance(0.65) {
+		thing := s.bestPhoto(size, planes, 2, leastDetail)
+		if s.chance(0.6) { // it has a surface too, so that no part of the picture is smooth
+			own := s.surface(size)
+			scale(own, contrast*s.uniform(1, 3), 1)
+			for _, p := range thing {
+				multiply(p, own)
+			}
+		}
+		s.layOn(c, thing)
 	}
 	return c
 }
@@ -77,9 +85,10 @@ func (b *bench) roughen(scene []plane) {
 	size := sizeOf(scene[0])
 	area := b.blurred(b.luma(scene), 2)
 	middle := float64(area.Data[b.rng.IntN(len(area.Data))])
+	width := b.logUniform(0.5, 2) * math.Sqrt(max(contrast(area), 1e-6))
 	scale(area, 1, -middle)
 	multiply(area, area)
-	scale(area, -1/math.Pow(b.logUniform(0.08, 0.5), 2), 1)
+	scale(area, -1/(width*width), 1)
 	scale(area, 3, 0)
 	clamp(area, 0, 1)
 	if b.chance(0.5) {
@@ -111,9 +120,9 @@ func (b *bench) grit(size image.Point) plane {
 
 // sand returns grains that are smaller than a pixel, and so nearly Gaussian, with a few larger ones.
 func (b *bench) sand(size image.Point) plane {
-	p, sign := b.field(size, b.uniform(0.3, 0.6)), float64(1-2*b.pick(0.4, 0.6))
+	p, sign := b.field(size, b.uniform(0.25, 0.6)), float64(1-2*b.pick(0.4, 0.6))
 	defer b.release(b.used)
-	skew := sign * b.logUniform(0.02, 0.25)
+	skew := sign * b.logUniform(0.04, 0.25)
 	exponential(p, skew)
 	scale(p, 1/skew, 0)
 	if b.chance(0.5) {
