@@ -29,8 +29,10 @@ func (s *steinSums) add(other steinSums) {
 	s.divergence += other.divergence
 }
 
-// risk is Stein's unbiased estimate of the squared error.
-func (s steinSums) risk() float64 { return s.residual + 2*s.divergence - s.variance }
+// risk is Stein's unbiased estimate of the squared error, if the true variance is factor times that of z.
+func (s steinSums) risk(factor float64) float64 {
+	return s.residual + factor*(2*s.divergence-s.variance)
+}
 
 // factor returns the true variance over that of z, if no other strength of f would be better.
 func (s steinSums) factor() float64 { return s.residual / (s.variance - s.divergence) }

@@ -116,7 +116,9 @@ func judgeNoisy(ctx context.Context, heldOut *pool, models [2]*prior.Model) (*pr
 			}
 		}
 	}
-	risk, factor := risks{sums[0].risk(), sums[1].risk()}, sums[0].factor()
+	// The risk is a small part of the variance, so what is left of the error in that counts many times.
+	factor := sums[0].factor()
+	risk := risks{sums[0].risk(factor), sums[1].risk(factor)}
 	if !(1/mostFactor < factor && factor < mostFactor && min(risk[0], risk[1]) > 0) {
 		return nil, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/nn"
+	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/stack"
 	"github.com/natprior/natprior/internal/yuv"
 	"github.com/natprior/natprior/raster"
@@ -44,13 +45,19 @@ func (r *recorrupter) noisyParts(ctx context.Context, p *piece) (parts []noisyPa
 	return parts, nil
 }
 
-func recorruptedLesson(ctx context.Context, learn *pool) (_ lesson, err error) {
+func recorruptedLesson(ctx context.Context, learn *pool) (lesson, error) {
+	found := make([][]noisyPart, len(learn.Pieces))
+	workers := make([]recorrupter, parallel.Workers(len(found)))
+	err := parallel.Try(ctx, len(found), func(worker, i int) (err error) {
+		found[i], err = workers[worker].noisyParts(ctx, learn.Pieces[i])
+		return err
+	})
+	if err != nil {
+		return lesson{}, err
+	}
 	parts := map[*piece][]noisyPart{}
-	var first recorrupter
-	for _, p := range learn.Pieces {
-		if parts[p], err = first.noisyParts(ctx, p); err != nil {
-			return lesson{}, err
-		}
+	for i, p := range learn.Pieces {
+		parts[p] = found[i]
 	}
 	return lesson{method: recorrupted, noisyTargets: true, judge: judgeNoisy, newDrawer: func() drawer {
 		var r recorrupter
