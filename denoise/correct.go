@@ -41,7 +41,7 @@ func (s *source) pilesUpAtEnds() bool {
 
 // clippedOvershoot is how many deviations a clipped sample of Gaussian noise lay past the end
 // of the range, on average: from 0.8 if the scene is at that end to 0.5 if it is one inside.
-const clippedOvershoot = 0.72
+const clippedOvershoot = 0.7
 
 // atEnd returns -1 or 1 for a value at an end of the range, and 0 for any other.
 func atEnd(v float32) float32 {

@@ -88,7 +88,7 @@ func TestNoiseThatGrowsWithBrightnessIsMeasured(t *testing.T) {
 		t.Fatal("the noise was taken to be the same everywhere")
 	}
 	for _, k := range n.fields[0].brightness {
-		if math.Abs(k.deviation/deviation(k.brightness)-1) > 0.35 {
+		if math.Abs(k.deviation/deviation(k.brightness)-1) > 0.15 {
 			t.Errorf("at %g the deviation is %g, found %g", k.brightness, deviation(k.brightness), k.deviation)
 		}
 	}
@@ -145,7 +145,7 @@ func page(width, height int, seed uint64) *raster.Image {
 func TestNoiseIsFoundInDensePrint(t *testing.T) {
 	clean := page(200, 200, 1)
 	noisy := AddNoise(clean, 20, 1)
-	if gain := psnrOf(t, clean, mustDenoise(t, noisy, Options{})) - psnrOf(t, clean, noisy); gain < 0.3 {
+	if gain := psnrOf(t, clean, mustDenoise(t, noisy, Options{})) - psnrOf(t, clean, noisy); gain < 3 {
 		t.Errorf("gained %.2f dB", gain)
 	}
 }
@@ -169,11 +169,13 @@ func TestCloseUpOfATextureIsNotNoise(t *testing.T) {
 }
 
 func TestDrawingsAreLeftAlone(t *testing.T) {
-	screenshot := page(200, 200, 1)
+	screenshot, text := page(200, 200, 1), image.Rect(0, 112, 200, 200)
 	copy(screenshot.U8, cameraNoise(testimage.Leaves(200, 100, 1, 1), 8, 1).Convert(raster.Uint8).U8)
+	if psnr := psnrOf(t, screenshot.Crop(text), mustDenoise(t, screenshot, Options{Region: text})); psnr < 50 {
+		t.Errorf("the text under a noisy picture changed: %.1f dB", psnr)
+	}
 	for name, img := range map[string]*raster.Image{
-		"screenshot": screenshot,
-		"print":      page(200, 150, 1), "discs": testimage.Leaves(200, 150, 3, 1).Convert(raster.Uint8),
+		"print": page(200, 150, 1), "discs": testimage.Leaves(200, 150, 3, 1).Convert(raster.Uint8),
 		"blank": raster.New(50, 50, 3, false, raster.Uint16),
 	} {
 		if psnr := psnrOf(t, img, mustDenoise(t, img, Options{})); psnr < 50 {
