@@ -57,10 +57,13 @@ func (s *Simulator) scene(size image.Point, planes int, drawn float64) []plane {
 // whiteNoise returns a scene under white Gaussian noise, which 8 bits cut off at their ends.
 func (s *Simulator) whiteNoise(size image.Point, planes int) *pair {
 	p := &pair{deep: s.chance(0.5)}
-	if s.chance(0.25) {
+	switch s.pick(0.25, 0.15, 0.6) {
+	case 0:
 		p.target = s.bestPhoto(size, planes, 4, leastDetail)
-	} else {
-		p.target = s.scene(size, planes, 0.45)
+	case 1:
+		p.target = s.aliasedPhoto(size, planes)
+	default:
+		p.target = s.scene(size, planes, 0.5)
 	}
 	if p.deep && s.chance(0.2) {
 		s.addHotPixels(p.target[0], usualSigma/255.0)
@@ -149,6 +152,7 @@ func (s *Simulator) grain(size image.Point, planes int) *pair {
 	sigma, width, colourless := s.logUniform(3, 40)/255, max(0, s.uniform(-1.5, 1.3)), max(0, s.uniform(-1.5, 0.9))
 	if planes == 3 && s.chance(0.15) { // as an editor's "monochromatic" noise
 		p.target, colourless = s.bestPhoto(size, planes, 2, contrast), 1
+		s.fade(p.target)
 	}
 	strength := s.strength(p.target, false)
 	if s.chance(0.2) {
@@ -209,6 +213,8 @@ func (s *Simulator) film(size image.Point, planes int) *pair {
 	p := &pair{target: s.bestPhoto(size, planes, 3, contrast), deep: s.chance(0.2)}
 	if s.chance(0.1) {
 		p.target = s.photo(size, planes, s.uniform(1, 2))
+	} else {
+		s.fade(p.target)
 	}
 	sigma, strength := s.logUniform(4.5, 24)/255, s.strength(p.target, true)
 	p.noisy = s.grainNoise(size, planes, s.logUniform(0.35, 1.6), min(1, s.uniform(0.5, 1.8)))
@@ -220,6 +226,14 @@ func (s *Simulator) film(size image.Point, planes int) *pair {
 		s.saveAsJPEG(p.noisy, s.uniform(70, 96), 0.75)
 	}
 	return p
+}
+
+// fade lowers the contrast of some scenes, as haze, age or a flat scan does.
+func (b *bench) fade(scene []plane) {
+	gain, veil := min(1, b.logUniform(0.25, 5)), b.uniform(0.2, 0.8)
+	for _, p := range scene {
+		scale(p, gain, (1-gain)*veil)
+	}
 }
 
 // strength returns a factor on the noise's deviation, which may depend on brightness.
@@ -287,7 +301,7 @@ func (b *bench) grainNoise(size image.Point, planes int, width, colourless float
 // clean returns a picture that is to stay as it is.
 func (s *Simulator) clean(size image.Point, planes int) *pair {
 	p := &pair{deep: s.chance(0.15)}
-	switch s.pick(0.24, 0.14, 0.36, 0.09, 0.08, 0.045, 0.045) {
+	switch s.pick(0.21, 0.12, 0.44, 0.08, 0.07, 0.04, 0.04) {
 	case 0:
 		p.noisy = s.scene(size, planes, 0.35)
 	case 1:

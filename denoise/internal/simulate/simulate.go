@@ -71,10 +71,10 @@ var kinds = []kind{
 	{share: 0.04, grey: 0.3, edited: 0.1, make: (*Simulator).unevenNoise},
 	{share: 0.08, grey: 0.2, edited: 0.2, make: (*Simulator).grain},
 	{share: 0.015, grey: 0.2, edited: 0.05, make: (*Simulator).speckled},
-	{share: 0.065, grey: 0.22, edited: 0.12, make: (*Simulator).film},
+	{share: 0.08, grey: 0.22, edited: 0.12, make: (*Simulator).film},
 	{share: 0.33, grey: 0.05, edited: 0.42, make: (*Simulator).photographed},
 	{share: 0.145, grey: 0.75, edited: 0.05, make: (*Simulator).counted},
-	{share: 0.145, grey: 0.3, edited: 0.15, make: (*Simulator).clean},
+	{share: 0.165, grey: 0.3, edited: 0.15, make: (*Simulator).clean},
 	{share: 0.09, grey: 0.12, edited: 0.08, make: (*Simulator).blocky},
 }
 

@@ -11,7 +11,7 @@ import (
 
 // surface returns fine detail of variance 1 that is not noise: grit, fibres, cloth, sand or roughness.
 func (b *bench) surface(size image.Point) (detail plane) {
-	switch b.pick(0.22, 0.1, 0.43, 0.25) {
+	switch b.pick(0.2, 0.08, 0.5, 0.22) {
 	case 0:
 		detail = b.grit(size)
 	case 1:
@@ -122,7 +122,7 @@ func (b *bench) grit(size image.Point) plane {
 func (b *bench) sand(size image.Point) plane {
 	p, sign := b.field(size, b.uniform(0.25, 0.6)), float64(1-2*b.pick(0.4, 0.6))
 	defer b.release(b.used)
-	skew := sign * b.logUniform(0.04, 0.25)
+	skew := sign * b.logUniform(0.07, 0.32)
 	exponential(p, skew)
 	scale(p, 1/skew, 0)
 	if b.chance(0.5) {
