@@ -21,25 +21,29 @@ var fractions = sync.OnceValue(func() []float32 {
 	return table
 })
 
-// dither adds to the change of integer samples from (x, y) on. It fades with the noise, so that a
-// clean picture stays clean.
+// Dithered rounding has an error of its own, with a deviation of 0.41 steps, so that removing less
+// noise than that gains nothing. The change fades in from leastRemovable steps to fullyRemovable.
+const leastRemovable, fullyRemovable = 0.4, 0.7
+
+// dither readies the change of integer samples from (x, y) on for rounding.
 func (r *reader) dither(change [][]float32, x, y int) {
 	step, n := r.step(), len(change[0])
 	if step == 0 {
 		return
 	}
-	offsets := r.scratch.get(1, n)[0]
-	kernel.Affine(offsets, r.deviationRow(x, y, n), 2, -step/2)
-	kernel.Clamp(offsets, offsets, 0, step)
+	const slope = 1 / (fullyRemovable - leastRemovable)
+	shares := r.scratch.get(1, n)[0]
+	kernel.Affine(shares, r.deviationRow(x, y, n), slope/step, -slope*leastRemovable)
+	kernel.Clamp(shares, shares, 0, 1)
 	start := uint64(y+1) * 0x9e3779b97f4a7c15
 	start = (start ^ start>>31) * 0xbf58476d1ce4e5b9 >> 40
-	for rest := offsets; len(rest) > 0; {
-		table := fractions()[(int(start)+x+n-len(rest))%ditherPeriod:]
-		part := rest[:min(len(rest), len(table))]
-		kernel.Product(part, part, table)
-		rest = rest[len(part):]
-	}
 	for _, row := range change {
-		kernel.Axpy(row, offsets, 1)
+		kernel.Product(row, row, shares)
+		for rest := row; len(rest) > 0; {
+			table := fractions()[(int(start)+x+n-len(rest))%ditherPeriod:]
+			part := rest[:min(len(rest), len(table))]
+			kernel.Axpy(part, table, step)
+			rest = rest[len(part):]
+		}
 	}
 }
