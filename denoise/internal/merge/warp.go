@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"image"
 	"math"
 	"sync"
 
@@ -35,6 +36,35 @@ func lanczos(taps int) kernel.Matrix {
 		kernel.Scale(filter, filter, 1/sum)
 	}
 	return filters
+}
+
+// warp sets strips to a row of blocks of the aligned frame. Where the flow varies, as it does under
+// rotation, each quarter of a block leans towards the blocks that it touches.
+func (m *motion) warp(strips []kernel.Matrix, by int, blocks image.Point) {
+	// Displacements that differ by far more than edge belong to different things.
+	const edge, negligible = 2, 0.03
+	for bx := range blocks.X {
+		own := m.flow[by*blocks.X+bx]
+		lean := func(dx, dy int) vector {
+			d := m.affine.change(vector{float32(dx), float32(dy)}.times(block))
+			if at := image.Pt(bx+dx, by+dy); at.In(image.Rectangle{Max: blocks}) {
+				d = m.flow[at.Y*blocks.X+at.X].minus(own)
+			}
+			return d.times(0.25 / (1 + d.squared()/(edge*edge)))
+		}
+		across, down := [2]vector{lean(-1, 0), lean(1, 0)}, [2]vector{lean(0, -1), lean(0, 1)}
+		corner := cornerOf(bx, by).plus(own)
+		if max(across[0].squared(), across[1].squared(), down[0].squared(), down[1].squared()) < negligible*negligible {
+			sharp().fetch(strips, bx*block, 0, m.frame.Planes, corner)
+			continue
+		}
+		// Each fetch writes a whole block, of which later ones cover all but its first quarter.
+		for i := range 4 {
+			x, y := i%2*cell, i/2*cell
+			place := corner.plus(vector{float32(x), float32(y)}).plus(across[i%2]).plus(down[i/2])
+			sharp().fetch(strips, bx*block+x, y, m.frame.Planes, place)
+		}
+	}
 }
 
 // fetch sets the block at (x, y) of each strip to that of a plane whose corner is at a place, or as

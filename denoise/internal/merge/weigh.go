@@ -27,21 +27,15 @@ func (m *Merger) compare(c *comparison, a *motion) {
 	}
 	c.present.Resize(m.cells.Y, m.cells.X)
 	c.noise = min(max(a.gain*a.gain*a.frame.Variance/m.reference.Variance, 1./16), 16)
-	// Under rotation, a block's corners would be too far off. It is then fetched in quarters.
-	const mostTurn = 0.01
-	side := block
-	if max(a.affine.across.squared(), a.affine.down.squared()) > mostTurn*mostTurn {
-		side = cell
-	}
 	m.measure(&c.misfit, 1+c.noise, func() differenceRows {
 		strips := make([]kernel.Matrix, len(planes))
 		for p := range strips {
-			strips[p] = kernel.NewMatrix(2*block-side, width+block-side)
+			strips[p] = kernel.NewMatrix(block+cell, width+cell)
 		}
 		return func(p, y int) []float32 {
 			flow := a.flow[y/block*width/block:]
 			if p == 0 && y%block == 0 {
-				m.fetch(strips, y, side, flow, a)
+				a.warp(strips, y/block, blocksOf(size))
 			}
 			if p == 0 && y%cell == 0 {
 				present, middle := c.present.Row(y/cell), float32(min(y+cell/2, size.Y-1))
@@ -64,31 +58,24 @@ func (m *Merger) compare(c *comparison, a *motion) {
 	c.shared = m.sharedNoise(c)
 }
 
-// fetch sets strips to the row of blocks at y in an aligned frame, in squares of the given side.
-func (m *Merger) fetch(strips []kernel.Matrix, top, side int, flow []vector, a *motion) {
-	for y := 0; y < block; y += side {
-		for x := 0; x < m.cells.X*cell; x += side {
-			offset := vector{float32(x%block + (side-block)/2), float32(y + (side-block)/2)}
-			u := flow[x/block].plus(a.affine.change(offset))
-			sharp().fetch(strips, x, y, a.frame.Planes, vector{float32(x), float32(top + y)}.plus(u))
-		}
-	}
-}
-
 // differenceRows gives a row of a plane. It is asked for a row of cells at a time, from the top of
 // a block down, and plane by plane.
 type differenceRows func(plane, y int) []float32
 
 // measure sets the misfit of differences that have so many times the reference's noise.
 func (m *Merger) measure(to *misfit, noise float32, newRows func() differenceRows) {
-	planes := len(m.reference.Planes)
+	// Most of a scene's detail is in luma, so that is where a bad fit shows.
+	shares := []float32{1}
+	if len(m.reference.Planes) == 3 {
+		shares = []float32{0.6, 0.2, 0.2}
+	}
 	m.eachBand(func(first, end int) {
 		rows, sums := newRows(), kernel.NewMatrix(3, m.cells.X*cell)
 		for cy := first; cy < end; cy++ {
 			fine, coarse, means := m.raw.fine.Row(cy), m.raw.coarse.Row(cy), sums.Row(2)[:m.cells.X]
 			clear(fine)
 			clear(coarse)
-			for p := range planes {
+			for p, share := range shares {
 				clear(sums.Data)
 				for y := cy * cell; y < (cy+1)*cell; y++ {
 					d := rows(p, y)
@@ -96,10 +83,10 @@ func (m *Merger) measure(to *misfit, noise float32, newRows func() differenceRow
 					kernel.Axpy(sums.Row(1), d, 1./cell)
 				}
 				meansOf(means, sums.Row(0), cell)
-				kernel.Axpy(fine, means, 1/(noise*float32(planes)*cell*m.noise.Spectra[0][p].Variance()))
+				kernel.Axpy(fine, means, share/(noise*cell*m.noise.Spectra[0][p].Variance()))
 				meansOf(means, sums.Row(1), cell)
 				kernel.Product(means, means, means)
-				kernel.Axpy(coarse, means, 1/(noise*float32(planes)*m.noise.Spectra[2][p].Variance()))
+				kernel.Axpy(coarse, means, share/(noise*m.noise.Spectra[2][p].Variance()))
 			}
 			kernel.Quotient(fine, fine, m.variances.Row(cy), 0)
 			kernel.Quotient(coarse, coarse, m.variances.Row(cy), 0)
@@ -140,7 +127,7 @@ func (m *Merger) sharedNoise(c *comparison) float32 {
 // weigh sets the weights that a misfit earns.
 func (f *misfit) weigh(weights *kernel.Matrix, strictness float32) {
 	// A misfit counts from what noise alone often gives, and halves the weight at a further value.
-	const fineNoise, fineHalf, coarseNoise, coarseHalf = 0.9, 0.2, 1.4, 1.5
+	const fineNoise, fineHalf, coarseNoise, coarseHalf = 0.9, 0.27, 1.4, 1.8
 	weights.Resize(f.fine.Rows, f.fine.Cols)
 	for i, fine := range f.fine.Data {
 		excess := strictness * (max(fine-fineNoise, 0)*(1/fineHalf) +
