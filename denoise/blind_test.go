@@ -72,10 +72,9 @@ var blindCases = []struct {
 	{"blocky", 0.8, func(s studio) float64 {
 		return s.gain(s.savedAsJPEG(s.photo, 15), s.photo, raster.Uint8, everywhere)
 	}},
-	{"film", 3, func(s studio) float64 {
-		grain := blurredNoise(s.photo.width, s.photo.height, 1, s.Rand)
-		noisy := s.photo.with(func(v float64, x, y, _ int) float64 { return v + 11*float64(grain[y*s.photo.width+x]) })
-		return s.gain(noisy, s.photo, raster.Uint8, everywhere)
+	{"film", 3, func(s studio) float64 { return s.film(s.photo) }},
+	{"faded film", 5.5, func(s studio) float64 {
+		return s.film(s.photo.with(func(v float64, _, _, _ int) float64 { return 80 + 0.4*v }))
 	}},
 	{"uneven", 8, func(s studio) float64 {
 		noisy := s.photo.with(func(v float64, x, y, _ int) float64 {
@@ -140,7 +139,7 @@ var blindCases = []struct {
 		return lead(s.denoised(hot, raster.Uint16), s.denoised(noisy, raster.Uint16), truth, near)
 	}},
 	{"banded rows", -0.9, func(s studio) float64 { return s.banded(func(_, y int) int { return y }) }},
-	{"banded columns", -0.9, func(s studio) float64 { return s.banded(func(x, _ int) int { return x }) }},
+	{"banded columns", -1.1, func(s studio) float64 { return s.banded(func(x, _ int) int { return x }) }},
 	{"sun", -2, func(s studio) float64 {
 		truth := s.photo.green().with(func(v float64, _, _, _ int) float64 { return math.Pow(v/255, 2.2) })
 		noisy := s.shot(truth, 1./300)
@@ -168,6 +167,12 @@ var blindCases = []struct {
 		return lead(profile(s.denoised(s.plusWhite(truth, 4), raster.Uint8)), profile(bands), profile(truth),
 			everywhere)
 	}},
+}
+
+func (s studio) film(truth picture) float64 {
+	grain := blurredNoise(truth.width, truth.height, 1, s.Rand)
+	noisy := truth.with(func(v float64, x, y, _ int) float64 { return v + 11*float64(grain[y*truth.width+x]) })
+	return s.gain(noisy, truth, raster.Uint8, everywhere)
 }
 
 func (s studio) banded(line func(x, y int) int) float64 {

@@ -200,6 +200,7 @@ func TestPhotonCountsKeepBackgroundAndSpots(t *testing.T) {
 	const side, spacing = 256, 64
 	for _, c := range []struct{ background, peak, gain, offset, readNoise float64 }{
 		{2, 30, 1, 100, 1.5}, {1, 20, 10, 0, 0}, {5, 15, 4, 400, 2}, {0.5, 50, 1, 0, 0}, {2.4, 10, 1, 100, 1.5},
+		{0.05, 50, 1, 0, 0},
 	} {
 		img, rng := raster.New(side, side, 1, false, raster.Uint16), rand.New(rand.NewPCG(1, 1))
 		for i := range img.U16 {

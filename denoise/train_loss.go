@@ -26,6 +26,8 @@ const (
 	verdictShare = 0.3
 	// fluxShare counts the error of a cell's sum so many more times around spots.
 	fluxShare = 12
+	// levelShare does so for the mean of a measurement, so that faint backgrounds keep their level.
+	levelShare = 30
 )
 
 // maxPull is how many times harder too low a variance can pull than too high a one.
@@ -191,14 +193,15 @@ func (l *learner) imageLoss(e *example, errors []kernel.Matrix) float64 {
 	l.scratch.Resize(2, size.X)
 	var total float64
 	for _, plane := range errors {
+		level := levelShare * weightedMean(plane, e.weights)
 		for top := 0; top < size.Y; top += stack.Cell {
 			strip := plane.Slice(top, min(top+stack.Cell, size.Y), 0, size.X)
 			flux, weighted := l.scratch.Row(0), l.scratch.Row(1)
 			total += fluxErrors(flux, strip, e, top)
 			for y, row := range kernel.Rows(strip) {
-				copy(weighted, row)
+				kernel.Affine(weighted, row, 1, level)
 				if e.weights.Rows > 0 {
-					kernel.Product(weighted, row, e.weights.Row(top+y))
+					kernel.Product(weighted, weighted, e.weights.Row(top+y))
 				}
 				total += float64(kernel.Dot(row, weighted))
 				kernel.Combine(row, weighted, flux, 1, 1)
@@ -212,6 +215,18 @@ func (l *learner) imageLoss(e *example, errors []kernel.Matrix) float64 {
 		}
 	}
 	return math.Log(total / (e.floor * float64(len(errors)*size.X*size.Y)))
+}
+
+// weightedMean returns 0 if there are no weights.
+func weightedMean(plane, weights kernel.Matrix) (mean float32) {
+	var total float32
+	for _, w := range weights.Data {
+		total += w
+	}
+	for y, row := range kernel.Rows(weights) {
+		mean += kernel.Dot(row, plane.Row(y)) / total
+	}
+	return mean
 }
 
 // fluxErrors returns the weighted squares of the errors in the sums of a strip's cells around spots,

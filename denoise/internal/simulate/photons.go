@@ -35,7 +35,7 @@ func (s *Simulator) counted(size image.Point, planes int) *pair {
 	read := []float64{0, s.logUniform(0.05, 0.5), s.logUniform(0.5, 6)}[s.pick(0.25, 0.35, 0.4)]
 	switch s.pick(0.3, 0.5, 0.2) {
 	case 0:
-		sky := s.logUniform(0.3, 3000)
+		sky := s.logUniform(0.05, 3000)
 		deviation := math.Sqrt(sky + read*read)
 		var light plane
 		light, p.spots = s.stars(size, s.logUniform(1, 6)*deviation, s.logUniform(3, 3000))

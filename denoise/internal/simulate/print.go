@@ -12,7 +12,7 @@ import (
 
 // write fills a rectangle with lines of words.
 func (b *bench) write(c canvas, r image.Rectangle, ink colour) {
-	if b.chance(0.6) {
+	if b.chance(0.5) {
 		b.typeset(c, r, ink)
 	} else {
 		b.scribble(c, r, ink)
@@ -21,17 +21,23 @@ func (b *bench) write(c canvas, r image.Rectangle, ink colour) {
 
 // scribble writes in a made-up alphabet.
 func (b *bench) scribble(c canvas, r image.Rectangle, ink colour) {
-	var alphabet [20][4]point
+	var alphabet [20][]point
+	strokes := 3 + b.rng.IntN(4)
 	for i := range alphabet {
-		for j := range alphabet[i] {
-			alphabet[i][j] = point{float64(b.rng.IntN(3)) / 4, float64(b.rng.IntN(4)) / 4}
+		for range strokes + 1 {
+			alphabet[i] = append(alphabet[i], point{float64(b.rng.IntN(3)) / 4, float64(b.rng.IntN(4)) / 4})
 		}
 	}
 	height, softness := b.logUniform(7, 30), b.softness()
 	radius, leading := max(0.5, height*b.uniform(0.03, 0.08)), height*b.uniform(1.05, 1.9)
+	advance, spaces := 0.5*height+3*radius, b.uniform(0, 0.25)
+	if b.chance(0.45) { // small print, with its stems on whole pixels
+		height, radius, softness = float64(8+4*b.rng.IntN(2)), 0.5, 1
+		leading, advance = height+float64(b.rng.IntN(5)), height/2+float64(2+b.rng.IntN(2))
+	}
 	for y := float64(r.Min.Y); y+height*0.75 < float64(r.Max.Y); y += leading {
-		for x := float64(r.Min.X); x+height/2 < float64(r.Max.X); x += 0.5*height + 3*radius {
-			if b.chance(0.18) {
+		for x := float64(r.Min.X); x+height/2 < float64(r.Max.X); x += advance {
+			if b.chance(spaces) {
 				continue
 			}
 			letter := alphabet[b.rng.IntN(len(alphabet))]
