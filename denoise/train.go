@@ -137,7 +137,7 @@ func Train(ctx context.Context, set *dataset.Set, opts TrainOptions) (*prior.Mod
 		return nil, err
 	}
 
-	// Half precision costs under 0.001 dB, and halves the file.
+	// Half precision halves the file, and is finer than the bfloat16 that inference may round to.
 	for _, a := range trained.Arrays() {
 		for i, v := range a.Data {
 			a.Data[i] = kernel.FromHalf(kernel.ToHalf(v))
