@@ -196,19 +196,23 @@ func TestPicturesThatPeopleBring(t *testing.T) {
 
 func TestFaintStarsKeepTheirLight(t *testing.T) {
 	s := newStudio(t)
-	// Their peaks are four deviations of the sky.
-	noisy := s.shot(stars(func(int, int) float64 { return 113 }), 1)
-	sum := func(p picture) (light float64) {
-		p.with(func(v float64, x, y, _ int) float64 {
-			if lattice(x, y) < 4.5 {
-				light += v - 800
-			}
-			return v
-		})
-		return light
-	}
-	if share := sum(s.denoised(noisy, raster.Uint16)) / sum(noisy); share < 0.95 || share > 1.05 {
-		t.Errorf("they keep %.3f of it", share)
+	for _, width := range []float64{1.4, 2.5, 4} {
+		// Each star as a whole is ten deviations of the sky.
+		noisy := s.shot(drawPicture(288, 288, 1, func(x, y, _ int) float64 {
+			return 800 + 160/width*math.Exp(-square(lattice(x, y)/width)/2)
+		}), 1)
+		sum := func(p picture) (light float64) {
+			p.with(func(v float64, x, y, _ int) float64 {
+				if lattice(x, y) < 3*width {
+					light += v - 800
+				}
+				return v
+			})
+			return light
+		}
+		if share := sum(s.denoised(noisy, raster.Uint16)) / sum(noisy); share < 0.95 || share > 1.05 {
+			t.Errorf("with a width of %g they keep %.3f of it", width, share)
+		}
 	}
 }
 

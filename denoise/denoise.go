@@ -25,6 +25,9 @@ type Options struct {
 	// HotPixels, unless nil, asks for isolated outliers to be replaced, and has their number
 	// added to it. Otherwise they keep their values.
 	HotPixels *int
+	// Shrunk leaves faint stars and spots as dim as the model makes them, which suits a solver that
+	// fits the data itself. Otherwise, in images of more than 8 bits, they keep their sums.
+	Shrunk bool
 	// Region, unless empty, is the only part to compute and return. It equals
 	// that crop of the whole result.
 	Region image.Rectangle

@@ -12,6 +12,7 @@ import (
 	"github.com/natprior/natprior/internal/tiling"
 	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
+	"github.com/natprior/natprior/raster"
 )
 
 // A method readies a model for a job, and returns what makes each worker's pass.
@@ -78,6 +79,10 @@ func methodOf(model *prior.Model) (_ method, err error) {
 func blindMethod(blind *stack.Blind) method {
 	return func(j *job) (func() pass, error) {
 		network := blind.Network(j.source.Channels, j.field.white)
+		// Sums are measured in deep images, not in those of 8 bits.
+		if j.source.Depth() != raster.Uint8 && !j.Shrunk {
+			network.Refit()
+		}
 		program := network.Compile(nn.Options{Precision: j.precision(), Sliding: true})
 		j.slides = true
 		var raise [stack.CodeWidth]float32

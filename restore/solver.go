@@ -139,7 +139,8 @@ func (s *solver) denoise(ctx context.Context, x planes, canvas *raster.Image, sh
 		}
 		canvas.WriteRow(line, 0, y)
 	}
-	clean, err := denoise.Image(ctx, canvas, denoise.Options{Model: s.model, Noise: denoise.WhiteNoise(sigma)})
+	opts := denoise.Options{Model: s.model, Noise: denoise.WhiteNoise(sigma), Shrunk: true}
+	clean, err := denoise.Image(ctx, canvas, opts)
 	if err != nil {
 		return err
 	}

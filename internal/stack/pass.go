@@ -41,6 +41,7 @@ type Pass struct {
 	*nn.Pass
 	network *Network
 	size    image.Point
+	reach   image.Rectangle // the pixels that the tile needs
 	pyramid tiling.Pyramid
 }
 
@@ -55,6 +56,7 @@ func (p *Pass) Plan(size image.Point, tile image.Rectangle) {
 	p.size = size
 	p.Pass.Plan(size, []image.Rectangle{tile, tile, tile}[:planes]...)
 	levels := needs(p.Pass, &p.network.Noisy)
+	p.reach = levels[0]
 	if p.Sliding {
 		clear(levels)
 	}
@@ -65,7 +67,9 @@ func (p *Pass) Plan(size image.Point, tile image.Rectangle) {
 func (p *Pass) Slide(band image.Rectangle) {
 	p.Pass.Slide(band)
 	levels := needs(p.Pass, &p.network.Noisy)
-	levels[0] = levels[0].Union(band) // for Noisy
+	// Noisy covers the band, also where the network has no more use for it.
+	band.Min.X, band.Max.X = p.reach.Min.X, p.reach.Max.X
+	levels[0] = levels[0].Union(band)
 	p.pyramid.Slide(levels...)
 }
 
