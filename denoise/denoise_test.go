@@ -14,6 +14,7 @@ import (
 
 	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/property"
+	"github.com/natprior/natprior/prior"
 	"github.com/natprior/natprior/prior/builtin"
 	"github.com/natprior/natprior/raster"
 	"github.com/natprior/natprior/raster/testimage"
@@ -75,7 +76,13 @@ func TestResultIgnoresTilesThreadsAndRegion(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkRegion(t, best, 40, 300, image.Rect(3, 170, 30, 260))
+	plain, err := prior.ReadFile("../prior/testdata/frozen/stack.prior")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, model := range []*prior.Model{best, plain} {
+		checkRegion(t, model, 40, 300, image.Rect(3, 170, 30, 260))
+	}
 	for _, r := range []image.Rectangle{image.Rect(0, 0, 9, 7), image.Rect(207, 181, 218, 190),
 		image.Rect(401, 333, 430, 370)} {
 		if got := mustDenoise(t, noisy, Options{Region: r}); !slices.Equal(got.F32, want.Crop(r).F32) {
