@@ -221,10 +221,6 @@ func (d *denoising) page(
 	if d.image != nil {
 		d.memory.collect() // the result can take the place of the estimator's maps
 	}
-	// The larger stack has no estimator of its own, and is ahead of the default only under white noise.
-	if d.model == "best" && !opts.Noise.White() {
-		opts.Model = nil
-	}
 	run := denoise.Image
 	if d.preview {
 		run, opts.HotPixels = denoise.Preview, nil
