@@ -83,6 +83,13 @@ func TestResultIgnoresTilesThreadsAndRegion(t *testing.T) {
 	for _, model := range []*prior.Model{best, plain} {
 		checkRegion(t, model, 40, 300, image.Rect(3, 170, 30, 260))
 	}
+	white, region := Options{Model: best, Noise: WhiteNoise(8)}, image.Rect(3, 70, 20, 90)
+	narrow := noisy.Crop(image.Rect(0, 0, 151, 100))
+	whole := mustDenoise(t, narrow, white)
+	white.Region = region
+	if !slices.Equal(mustDenoise(t, narrow, white).F32, whole.Crop(region).F32) {
+		t.Error("with a mirrored pass, a region differs from that crop of the whole")
+	}
 	for _, r := range []image.Rectangle{image.Rect(0, 0, 9, 7), image.Rect(207, 181, 218, 190),
 		image.Rect(401, 333, 430, 370)} {
 		if got := mustDenoise(t, noisy, Options{Region: r}); !slices.Equal(got.F32, want.Crop(r).F32) {

@@ -61,7 +61,7 @@ func methodOf(model *prior.Model) (_ method, err error) {
 	}
 	switch params := model.Params.(type) {
 	case *prior.BlindStack:
-		return blindMethod(params.Weights()), nil
+		return blindMethod(params.Weights(), isLarge(params)), nil
 	case *prior.Stack:
 		return func(j *job) (func() pass, error) {
 			network := params.Weights().Network(j.source.Channels)
@@ -76,7 +76,8 @@ func methodOf(model *prior.Model) (_ method, err error) {
 	}, nil
 }
 
-func blindMethod(blind *stack.Blind) method {
+// blindMethod makes a second, mirrored pass under white noise if it is to be thorough.
+func blindMethod(blind *stack.Blind, thorough bool) method {
 	return func(j *job) (func() pass, error) {
 		network := blind.Network(j.source.Channels, j.field.white)
 		// Sums are measured in deep images, not in those of 8 bits.
@@ -90,9 +91,13 @@ func blindMethod(blind *stack.Blind) method {
 			factor, _ := j.strength(min(i/stack.Bands, j.source.Channels-1))
 			raise[i] = stack.Encode(factor*factor) - stack.Encode(1)
 		}
-		return func() pass {
+		newPass := func() pass {
 			return &blindPass{Pass: network.NewPass(program), input: network.Code, field: j.field, raise: raise[:]}
-		}, nil
+		}
+		if thorough && j.field.white {
+			return func() pass { return &mirroredPass{straight: newPass(), mirrored: newPass()} }, nil
+		}
+		return newPass, nil
 	}
 }
 

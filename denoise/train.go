@@ -184,7 +184,7 @@ func startingStack(baseline *prior.Model, opts TrainOptions) (_ *prior.BlindStac
 	if err != nil {
 		return nil, "", 0, err
 	}
-	if opts.Size == "default" || len(start.Shape().Stages) >= len(fresh.Shape().Stages) {
+	if opts.Size == "default" || isLarge(start) {
 		return start, from, adaptRate, nil
 	}
 	fresh.Weights().GrowFrom(start.Weights(), opts.Seed)

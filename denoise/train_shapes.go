@@ -10,6 +10,9 @@ var shapes = map[string]prior.BlindShape{
 	"best":    {Estimator: 96, Shape: prior.StackShape{Hidden: 64, Stages: bestStages}, White: bestStages},
 }
 
+// isLarge reports whether a stack has the size of "best".
+func isLarge(s *prior.BlindStack) bool { return len(s.Shape().Stages) >= len(bestStages) }
+
 // toldShares are the shares of the examples that go to the weights for white noise. A large stack
 // gains more from them than from other noise, where it is the simulator's realism that sets the limit.
 var toldShares = map[string]float64{"default": 0.2, "best": 0.4}
