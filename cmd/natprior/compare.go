@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/natprior/natprior/codec"
+	"github.com/natprior/natprior/internal/parallel"
 	"github.com/natprior/natprior/internal/walk"
 	"github.com/natprior/natprior/raster"
 	"github.com/urfave/cli/v3"
@@ -69,10 +71,10 @@ func runCompare(ctx context.Context, cmd *cli.Command) error {
 	}
 	for i := range pages {
 		var images [2]*raster.Image
-		for k, file := range files {
-			if images[k], err = file.page(ctx, i); err != nil {
-				return err
-			}
+		var failures [2]error
+		parallel.For(len(files), func(_, k int) { images[k], failures[k] = files[k].page(ctx, i) })
+		if err := cmp.Or(failures[:]...); err != nil {
+			return err
 		}
 		c, err := interruptible(ctx, func() (comparison, error) {
 			return compare(images[0], images[1], cmd.Float("peak"))
