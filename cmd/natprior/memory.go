@@ -79,3 +79,14 @@ func (c *collector) collect() {
 		runtime.GC()
 	}
 }
+
+// collectOften keeps garbage from doubling the memory of a large sample. Matrices hold no pointers, so
+// collections are cheap. A small sample is done before the first, which sets that pace.
+func collectOften() {
+	const percent = 20
+	new(collector).expectSmall()
+	runtime.AddCleanup(new([16]int), func(limit int64) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}, heapRoom())
+}

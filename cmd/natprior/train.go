@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/natprior/natprior/internal/atomicfile"
@@ -114,10 +113,6 @@ func namesOf(flags []cli.Flag) (names []string) {
 	}
 	return names
 }
-
-// collectOften keeps garbage from doubling the memory of a large sample. Matrices hold
-// no pointers, so a collection costs next to nothing.
-func collectOften() { debug.SetGCPercent(20) }
 
 // checkFiles finds what would stop the model from being written, before the work.
 func (t *training) checkFiles() error {

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/natprior/natprior/internal/kernel"
 	"github.com/natprior/natprior/internal/linalg"
 	"github.com/natprior/natprior/internal/parallel"
+	"github.com/natprior/natprior/internal/ram"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -65,8 +67,15 @@ func inChunks(z matrix, order []int, frames int) *objective {
 		scratch: make([]objectiveScratch, parallel.Workers(maxLanes)),
 		lanes:   make([]moments, max(1, min(maxLanes, laneValues/(n*n)))),
 	}
-	parallel.For(len(parts), func(_, c int) {
-		o.chunks[c], o.importance[c+1] = linalg.PickRows(z, parts[c]).Transpose(), float64(c+1)*fullImportance
+	all, picked := ram.Make[float32](len(order)*z.Cols), make([]matrix, parallel.Workers(len(parts)))
+	parallel.For(len(parts), func(worker, c int) {
+		picked[worker].Resize(len(parts[c]), z.Cols)
+		for i, row := range parts[c] {
+			copy(picked[worker].Row(i), z.Row(row))
+		}
+		o.chunks[c] = kernel.View(z.Cols, len(parts[c]), all[c*chunkSamples*z.Cols:][:len(parts[c])*z.Cols])
+		kernel.TransposeTo(o.chunks[c], picked[worker])
+		o.importance[c+1] = float64(c+1) * fullImportance
 	})
 	return o
 }

@@ -49,7 +49,9 @@ func (s samples) load(dst matrix, first int, scale float32) {
 		if s.weights != nil {
 			kernel.Product(dst.Row(i), dst.Row(i), s.weights)
 		}
-		kernel.Scale(dst.Row(i), dst.Row(i), gain)
+		if gain != 1 {
+			kernel.Scale(dst.Row(i), dst.Row(i), gain)
+		}
 	}
 }
 
