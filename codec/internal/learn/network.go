@@ -101,6 +101,10 @@ type fitter[S any] struct {
 // A pass takes stepsInPass steps, each on halves parts of its samples.
 const stepsInPass, halves = 6, 2
 
+// largestWeight keeps a model valid however long it learns. Adam takes whole steps on the least of slopes, so the
+// logarithm of a scale that should be zero would sink for ever.
+const largestWeight = 64
+
 // newFitter starts the graph's weights, and makes them the tables.
 func newFitter[S any](t task[S], tables map[string][]float32, rate float64, seed uint64) *fitter[S] {
 	f := &fitter[S]{task: t, program: nn.Compile(t.outputs, nn.Options{Training: true})}
@@ -115,6 +119,7 @@ func newFitter[S any](t task[S], tables map[string][]float32, rate float64, seed
 	}
 	refresh := func() {
 		for i, p := range parameters {
+			kernel.Clamp(free[i].Data, free[i].Data, -largestWeight, largestWeight)
 			if link := t.links[p.Name]; link != nil {
 				link(p.Data, free[i].Data)
 			}
@@ -193,13 +198,16 @@ func (w *batchWorker[S]) Learn(half *int, gradient []kernel.Matrix) (loss float6
 	return loss / float64(len(samples))
 }
 
+// leastChance is the label smoothing. It holds the logit of what never happens about where the coder's weights end.
+const leastChance = 1.0 / (1 << exact.WeightBits)
+
 // judgeFlag returns the bits of a flag with the given log odds, and their slope.
 func judgeFlag(logit float32, set bool) (bits, slope float32) {
 	p := 1 / (1 + exact.Exp2(-logit))
 	if set {
-		return -rangecoder.Log2(p), p - 1
+		return -rangecoder.Log2(p), p - (1 - leastChance)
 	}
-	return -rangecoder.Log2(max(1-p, 1e-7)), p
+	return -rangecoder.Log2(max(1-p, 1e-7)), p - leastChance
 }
 
 // judgeSymbol returns the bits of a symbol, and sets their slopes at the logits, which may be the same memory.
@@ -210,7 +218,8 @@ func judgeSymbol(slopes, logits []float32, symbol int) float32 {
 	for _, weight := range slopes {
 		total += weight
 	}
-	kernel.Scale(slopes, slopes, 1/total)
-	slopes[symbol]--
-	return -rangecoder.Log2(max(slopes[symbol]+1, 1e-7))
+	bits := -rangecoder.Log2(max(slopes[symbol]/total, 1e-7))
+	kernel.Affine(slopes, slopes, 1/total, -leastChance)
+	slopes[symbol] -= 1 - leastChance*float32(len(slopes))
+	return bits
 }
